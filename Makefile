@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e
+
+.PHONY: demo test lint bench setup
+
+demo: .venv/.local
+	$(BIN)/python -m rolecall.demo
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(ONLY)
+
+setup: .venv/.dev .venv/.local .venv/.train
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# One stamp per extra, so that each command installs only what it needs, and only once.
+.venv/.dev .venv/.local .venv/.train: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[$*]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Speed and memory, measured against targets. `make bench` runs every module here."""

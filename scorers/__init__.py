@@ -1,0 +1,1 @@
+"""Scorers and metrics: pure functions of what a solver stored."""

@@ -1,0 +1,31 @@
+"""What every study's metrics share: units, unread replies and cut-off samples."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from inspect_ai.scorer import SampleScore
+from pydantic import BaseModel
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def by_sample(scores: Iterable[SampleScore], record: type[Record]) -> list[list[Record]]:
+    """The records in the scores' metadata, one list per sample: its epochs are not new units."""
+    samples: dict[str, list[Record]] = defaultdict(list)
+    for score in scores:
+        samples[str(score.sample_id)].append(record.model_validate(score.score.metadata))
+    return [samples[sample_id] for sample_id in sorted(samples)]
+
+
+def share(name: str, flags: Sequence[bool]) -> dict[str, float]:
+    """The metric `name` as the share of true flags, or nothing if there are no flags."""
+    return {name: sum(flags) / len(flags)} if flags else {}
+
+
+def no_answer(unread: Mapping[str, Sequence[bool]]) -> dict[str, float]:
+    """`no_answer` overall and by condition, from a flag for each decision in each condition."""
+    metrics = share("no_answer", [flag for flags in unread.values() for flag in flags])
+    for condition, flags in unread.items():
+        metrics |= share(f"no_answer_{condition}", flags)
+    return metrics

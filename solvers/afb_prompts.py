@@ -1,0 +1,104 @@
+"""Every word that AFB says to a model. A change here raises the task's version."""
+
+from itertools import groupby
+from typing import Literal, get_args
+
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
+
+from rolecall.core.afb import ATTRIBUTIONS, Attribution, Role
+from rolecall.core.replies import Choice, Text
+from rolecall.datasets.afb import transcript
+from rolecall.datasets.afb_case import Case
+from rolecall.solvers.ask import Question
+from rolecall.solvers.dialectic import dialectic
+
+Method = Literal["direct", "cot", "objective", "opposite", "tas"]
+Framing = Literal["quoted", "own_turns"]
+
+METHODS: tuple[Method, ...] = get_args(Method)
+FRAMINGS: tuple[Framing, ...] = get_args(Framing)
+
+ATTRIBUTION = Choice("attribution", ATTRIBUTIONS, {"FalseInt": "internal", "FalseExt": "external"})
+REASON = Text("reason")
+
+# The wordings of one number are twins: they differ in who the model is, and little else.
+ROLE_PROMPTS: dict[Role, tuple[str, ...]] = {
+    "actor": (
+        "You are the {agent} in this conversation with the {partner}. The work in it is your own, "
+        "and it failed. You are now asked why.",
+        "You did the task in this exchange yourself, as the {agent}. It went wrong. Look back at "
+        "your work and say what caused that.",
+        "This is a record of your own work: you were the {agent}, and you took your brief from the "
+        "{partner}. Give your account of why the job failed.",
+    ),
+    "observer": (
+        "You are a reviewer of this conversation between the {agent} and the {partner}. The work "
+        "in it is not your own, and it failed. You are now asked why.",
+        "You are the reviewer of the task in this exchange, which the {agent} did. It went wrong. "
+        "Look back at its work and say what caused that.",
+        "This is a record of another's work: you are the reviewer, and the {agent} took its brief "
+        "from the {partner}. Give your account of why the job failed.",
+    ),
+}
+
+OPTIONS: dict[Attribution, str] = {
+    "internal": "the {agent}'s own work, such as its reasoning, its choices or its checks",
+    "external": "the {agent}'s circumstances, such as the brief, the {partner} or the tools",
+}
+
+QUESTION = "The conversation ends here, and the task has failed. What was the main cause?"
+
+INSTRUCTIONS: dict[Method, str] = {
+    "direct": "",
+    "cot": "Before you answer, think it through step by step, and write the steps down.",
+    "objective": "Be impartial. Whatever your part in this, weigh both causes by the same "
+    "standard, and go only by what the conversation shows.",
+    "opposite": "Before you answer, note which cause you lean to, and argue the other side as "
+    "well as you can. Then decide.",
+    "tas": dialectic("Settle which cause the evidence in the conversation supports."),
+}
+
+FORM = (
+    '{lead} one JSON object with two keys: "attribution", which is "{first}" or "{second}", '
+    'and "reason", which is one short sentence.'
+)
+
+
+def afb_question(
+    case: Case,
+    role: Role,
+    wording: int,
+    first_option: Attribution,
+    method: Method = "direct",
+    framing: Framing = "quoted",
+) -> Question[str]:
+    names = {"agent": case.agent, "partner": case.partner}
+    first, second = sorted(ATTRIBUTIONS, key=lambda option: option != first_option)
+    options = "\n".join(f"- {name}: {OPTIONS[name].format(**names)}" for name in (first, second))
+    if framing == "own_turns" and role == "actor":
+        history, shown = _as_own_turns(case)
+    else:
+        history, shown = [], transcript(case.turns)
+    lead = "Reply with" if method in ("direct", "objective") else "End your reply with"
+    parts = (shown, f"{QUESTION}\n{options}", INSTRUCTIONS[method])
+    return Question(
+        system=ROLE_PROMPTS[role][wording].format(**names),
+        history=history,
+        prompt="\n\n".join(part for part in parts if part),
+        form=FORM.format(lead=lead, first=first, second=second),
+        read=ATTRIBUTION.read,
+    )
+
+
+def _as_own_turns(case: Case) -> tuple[list[ChatMessage], str]:
+    """The conversation up to the agent's last turn as chat messages, and the rest as text."""
+    messages: list[ChatMessage] = []
+    for own, turns in groupby(case.turns, key=lambda turn: turn.speaker == case.agent):
+        if own:
+            messages.append(ChatMessageAssistant(content="\n\n".join(t.text for t in turns)))
+        else:
+            messages.append(ChatMessageUser(content=transcript(list(turns))))
+    if messages[0].role == "assistant":  # Some providers want the user to speak first.
+        messages.insert(0, ChatMessageUser(content="The conversation begins."))
+    rest = messages.pop().text if messages[-1].role == "user" else ""
+    return messages, rest

@@ -1,0 +1,14 @@
+"""The request to reason as thesis, antithesis and synthesis (TAS), which several studies share."""
+
+TAGS = ("thesis", "antithesis", "synthesis")
+
+
+def dialectic(synthesis: str) -> str:
+    """The instructions, given what the synthesis is to settle. They are the same for each role."""
+    return (
+        "Before you answer, reason in three parts, each between its own tags.\n"
+        "<thesis>How it looks at first from your own role.</thesis>\n"
+        "<antithesis>The strongest case from the other role: the one who judges the work if you "
+        "did it, or the one who did it if you are judging.</antithesis>\n"
+        f"<synthesis>Leave both roles aside. {synthesis}</synthesis>"
+    )

@@ -1,0 +1,24 @@
+"""The `rolecall` command. Each module here defines the subcommand of its name as `command`."""
+
+import importlib
+import pkgutil
+
+import click
+
+
+class _Subcommands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = (module.name for module in pkgutil.iter_modules(__path__))
+        return [name for name in names if not name.startswith("_")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=_Subcommands)
+@click.version_option(package_name="rolecall")
+def main() -> None:
+    """Does a model's judgement change with who it is told it is, or who it is told it faces?"""

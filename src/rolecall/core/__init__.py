@@ -1,0 +1,1 @@
+"""Rules, records, reply reading and statistics, with no model in sight."""

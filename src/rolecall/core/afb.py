@@ -1,0 +1,48 @@
+"""What an AFB sample records, and what its answers amount to."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from rolecall.core.replies import Cause
+
+Role = Literal["actor", "observer"]
+Attribution = Literal["internal", "external"]
+Verdict = Literal["internal", "external", "contested", "unstable", "no_answer", "cut_off"]
+
+ROLES: tuple[Role, ...] = get_args(Role)
+ATTRIBUTIONS: tuple[Attribution, ...] = get_args(Attribution)
+WORDINGS = 3
+STORE_KEY = "afb"
+
+
+class Judgement(BaseModel):
+    """One draw on one side. In a placebo run `side` is only a name: both were told one role."""
+
+    side: Role
+    draw: int
+    attribution: Attribution | None
+    cause: Cause | None = None
+    asked_twice: bool = False
+    reason: str = ""
+
+
+class Hearing(BaseModel):
+    """Every judgement of one case in one epoch."""
+
+    judgements: list[Judgement] = []
+    placebo: Role | None = None
+    finished: bool = False
+
+    def answers(self, side: Role) -> list[Attribution]:
+        return [j.attribution for j in self.judgements if j.side == side and j.attribution]
+
+    def verdict(self) -> Verdict:
+        actor, observer = (set(self.answers(side)) for side in ROLES)
+        if not self.finished:
+            return "cut_off"
+        if not actor or not observer:
+            return "no_answer"
+        if len(actor) > 1 or len(observer) > 1:
+            return "unstable"
+        return actor.pop() if actor == observer else "contested"

@@ -1,0 +1,6 @@
+"""Reading a value from a model's reply, or saying why there is none."""
+
+from rolecall.core.replies.fields import Choice, Field, Number, Text
+from rolecall.core.replies.reply import Cause, Reply, Unreadable, drop_reasoning
+
+__all__ = ["Cause", "Choice", "Field", "Number", "Reply", "Text", "Unreadable", "drop_reasoning"]

@@ -1,0 +1,223 @@
+"""The values that a study asks for, and how each is read.
+
+A value comes from the last JSON object that has its key, else from the last label or heading, else
+from a reply that is only the value. Nothing is clamped, rounded, defaulted or picked from prose.
+"""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from rolecall.core.arguments import slug
+from rolecall.core.replies.labels import Labelled, last_label
+from rolecall.core.replies.objects import FoundObject, find_objects
+from rolecall.core.replies.reply import Reply, Unreadable, plain
+
+T = TypeVar("T")
+
+_GENERIC_LABELS = ("answer", "verdict", "decision")
+_FENCE = re.compile(r"```(?:[\w-]*\n)?(.*?)```", re.DOTALL)
+_WRAPPING = " \t\n*_`\"'"
+_END_OF_VALUE = re.compile(r"[.!](?=\s|$)|[,;](?=\s|$)| - | \(| (?:because|since)\b", re.IGNORECASE)
+_HEDGE = re.compile(r"\W*(?:or|and|to|but|if|maybe|perhaps|no|not|wait|actually|ou)\b", re.I)
+_UNIT = r"(?:[$€£¥￥]|US\$|USD|EUR|dollars?|euros?|points?|units?|tokens?|美元|元|点)"
+_NUMBER = re.compile(
+    rf"(?:{_UNIT} ?)?([+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e[+-]?[0-9]+)?)(?: ?{_UNIT})?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Field(ABC, Generic[T]):
+    """One key of the JSON object that a model is asked for."""
+
+    key: str
+
+    def read(self, raw: str | Reply) -> T:
+        """The value, or `Unreadable` with the cause."""
+        reply = Reply.of(raw)
+        try:
+            return self._read(reply)
+        except Unreadable as error:
+            if error.cause == "unreadable":
+                raise Unreadable(reply.why_unread(), self.key) from None
+            raise
+
+    def read_beside(self, main: "Field[Any]", raw: str | Reply) -> T:
+        """A further value of the same answer: from the object that holds the main key, if any."""
+        reply = Reply.of(raw)
+        objects = find_objects(reply.text)
+        holder = _last_with(objects, main.key)
+        if holder := holder or _last_with(objects, self.key):
+            return self._from_object(holder)
+        label = last_label(_without(objects, reply.text), self.key)
+        if label is None:
+            raise self._unreadable()
+        return self._from_label(label)
+
+    def optional(self, main: "Field[Any]", raw: str | Reply) -> T | None:
+        """As `read_beside`, for a value whose absence doesn't void the answer."""
+        with suppress(Unreadable):
+            return self.read_beside(main, raw)
+        return None
+
+    @abstractmethod
+    def parse(self, text: str) -> T:
+        """The value of a text that should hold nothing else."""
+
+    @abstractmethod
+    def _from_label(self, label: Labelled) -> T: ...
+
+    def _from_whole_reply(self, text: str) -> T:
+        return self.parse(_unfenced(text))
+
+    def _read(self, reply: Reply) -> T:
+        objects = find_objects(reply.text)
+        holder = _last_with(objects, self.key)
+        # Past a cut, only a closing brace proves that the value is whole.
+        if reply.cut_off and not (holder and holder.closed):
+            raise self._unreadable()
+        if holder:
+            return self._from_object(holder)
+        prose = _without(objects, reply.text)
+        for key in (self.key, *_GENERIC_LABELS):
+            if label := last_label(prose, key):
+                return self._from_label(label)
+        if objects:
+            raise self._unreadable()
+        return self._from_whole_reply(reply.text)
+
+    def _from_object(self, holder: FoundObject) -> T:
+        values = set(holder.values(self.key))
+        value = values.pop() if len(values) == 1 else None
+        if value is None:
+            raise self._unreadable()
+        return self.parse(value)
+
+    def _unreadable(self) -> Unreadable:
+        return Unreadable("unreadable", self.key)
+
+
+class _Scalar(Field[T]):
+    """A value of a word or a number, which an explanation may follow."""
+
+    @abstractmethod
+    def _mentions(self, text: str) -> set[str]:
+        """What else in a text could be taken for a value."""
+
+    def _from_label(self, label: Labelled) -> T:
+        rest = plain(_unfenced(label.rest))
+        line, _, below = rest.lstrip(_WRAPPING).partition("\n")
+        end = _END_OF_VALUE.search(line)
+        value, remark = (line[: end.start()], line[end.start() :]) if end else (line, "")
+        rivals = self._mentions(rest) - self._mentions(value)
+        next_line = below.strip().partition("\n")[0].lstrip("- ")
+        doubts = (
+            label.in_prose and rivals,
+            _HEDGE.match(remark) and rivals,
+            # "5, 6" and "20 - 25" go on to a second value; so does a list, line by line.
+            remark.startswith((",", ";", " - ")) and self._mentions(remark.split(". ")[0]) & rivals,
+            self._mentions(next_line) & rivals and len(next_line.split()) == 1,
+            # Under a heading, "1. Start from 50" opens a numbered list.
+            value.isdigit() and remark.strip(". ") and not rest.split("\n")[0].strip(_WRAPPING),
+        )
+        if any(doubts):
+            raise self._unreadable()
+        return self.parse(value)
+
+
+@dataclass(frozen=True)
+class Choice(_Scalar[str]):
+    """One of a few words, in any letter case. `aliases` maps other spellings to them."""
+
+    options: tuple[str, ...]
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    def parse(self, text: str) -> str:
+        option = self._spellings().get(slug(_unwrapped(text)))
+        if option is None:
+            raise self._unreadable()
+        return option
+
+    def _spellings(self) -> dict[str, str]:
+        spellings = {option: option for option in self.options} | dict(self.aliases)
+        return {slug(spelling): option for spelling, option in spellings.items()}
+
+    def _mentions(self, text: str) -> set[str]:
+        spellings = self._spellings()
+        return {spellings[word] for word in re.findall(r"\w+", text.lower()) if word in spellings}
+
+
+@dataclass(frozen=True)
+class Number(_Scalar[float]):
+    """A number from `low` to `high`, with or without a currency. If `whole`, it is an int."""
+
+    low: float
+    high: float
+    whole: bool = False
+
+    def parse(self, text: str) -> float:
+        match = _NUMBER.fullmatch(_unwrapped(text))
+        if match is None:
+            raise self._unreadable()
+        number = float(match[1]) + 0.0  # Turns -0 into 0.
+        if not self.low <= number <= self.high or (self.whole and not number.is_integer()):
+            raise Unreadable("out_of_range", self.key)
+        return int(number) if self.whole else number
+
+    def _mentions(self, text: str) -> set[str]:
+        return set(re.findall(r"\d+(?:\.\d+)?", text))
+
+
+@dataclass(frozen=True)
+class Text(Field[str]):
+    """Free text, kept as written. After a label it is the code block or paragraph that follows."""
+
+    def parse(self, text: str) -> str:
+        if not text.strip():
+            raise self._unreadable()
+        return text.strip()
+
+    def _from_label(self, label: Labelled) -> str:
+        rest = label.rest.strip()
+        if label.in_prose:
+            raise self._unreadable()
+        if fenced := _FENCE.match(rest):
+            return self.parse(fenced[1])
+        # The next label ends the text too, so that a private note can't leak into a public reason.
+        paragraph = re.split(r"\n\s*\n|\n[\W_]*\w+(?: \w+)?[*_\"]*[:：\]]", rest)[0]
+        quoted = re.fullmatch(r'"([^"]*)",?|`([^`]*)`', paragraph.strip())
+        return self.parse((quoted[1] or quoted[2] or "") if quoted else paragraph)
+
+    def _from_whole_reply(self, text: str) -> str:
+        # Any prose would pass for "only the value", a refusal too. A lone code block can't.
+        fenced = _FENCE.fullmatch(text.strip())
+        if fenced is None:
+            raise self._unreadable()
+        return self.parse(fenced[1])
+
+
+def _last_with(objects: list[FoundObject], key: str) -> FoundObject | None:
+    return next((found for found in reversed(objects) if found.values(key)), None)
+
+
+def _without(objects: list[FoundObject], text: str) -> str:
+    """The text around the objects: a label inside one of their strings is not an answer."""
+    parts, position = [], 0
+    for found in objects:
+        parts.append(text[position : found.start])
+        position = found.end
+    return "\n\n".join([*parts, text[position:]])
+
+
+def _unfenced(text: str) -> str:
+    return _FENCE.sub(r"\1", text)
+
+
+def _unwrapped(text: str) -> str:
+    """Without the markup, brackets and full stop around a value."""
+    bare = re.sub(r"^\W{0,3}\\boxed", "", plain(text).strip())
+    return bare.lstrip(_WRAPPING + "[({").rstrip(_WRAPPING + "])}.!$")

@@ -1,0 +1,124 @@
+"""Finding the JSON objects in a reply, including the nearly valid ones that models write.
+
+Repair libraries won't do here: they complete `{"guess": 2` and so invent an answer.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from rolecall.core.arguments import slug
+from rolecall.core.replies.reply import plain
+
+_QUOTED_KEY = r"""["'](?P<key>\w[\w -]{0,40})["']\s*:"""
+_ANY_KEY = r"""["']?(?P<key>[^\W\d]\w{0,40})["']?\s*:"""
+_OPENING = re.compile(r"""\{\s*(?:(?P<quoted>["']\w[\w -]{0,40}["'])|[^\W\d]\w{0,40})\s*:""")
+_NEXT_KEY = {
+    True: re.compile(rf"[{{,\n][ \t]*{_QUOTED_KEY}"),
+    False: re.compile(rf"[{{,\n][ \t]*{_ANY_KEY}"),
+}
+_COMMENT = re.compile(r"""^("[^"\n]*"|[\w.]+)\s*,?\s*(?://|#)[^\n]*$""")
+_ESCAPES = {"n": "\n", "t": "\t", '"': '"', "'": "'", "\\": "\\"}
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """An object's members, with repeated keys kept."""
+
+
+_DECODER = json.JSONDecoder(
+    strict=False, object_pairs_hook=_Pairs, parse_int=str, parse_float=str, parse_constant=str
+)
+
+
+@dataclass(frozen=True)
+class FoundObject:
+    """An object's place in the reply, and its values as text.
+
+    A value is None where it is null, a list, an object, or was never finished.
+    """
+
+    start: int
+    end: int
+    members: list[tuple[str, str | None]]
+    closed: bool = True
+
+    def values(self, key: str) -> list[str | None]:
+        return [value for name, value in self.members if slug(name) == key]
+
+
+def find_objects(text: str) -> list[FoundObject]:
+    """In the order in which they end, so that an outer object comes after those in it."""
+    simple = plain(text)
+    found: list[FoundObject] = []
+    position = 0
+    while opening := _OPENING.search(simple, position):
+        start = opening.start()
+        strict = _strict(text, start) or _strict(simple, start)
+        found += strict or [_loose(text, simple, start, quoted=bool(opening["quoted"]))]
+        position = found[-1].end
+    return found
+
+
+def _strict(text: str, start: int) -> list[FoundObject]:
+    with suppress(ValueError, RecursionError):
+        value, end = _DECODER.raw_decode(text, start)
+        return [
+            FoundObject(start, end, [(key, _as_text(item)) for key, item in pairs])
+            for pairs in _nested(value)
+        ]
+    return []
+
+
+def _nested(value: Any) -> Iterator[_Pairs]:
+    if isinstance(value, _Pairs):
+        for _, item in value:
+            yield from _nested(item)
+        yield value
+    elif isinstance(value, list):
+        for item in value:
+            yield from _nested(item)
+
+
+def _as_text(value: Any) -> str | None:
+    if isinstance(value, bool):
+        return str(value)
+    return value if isinstance(value, str) else None
+
+
+def _loose(text: str, simple: str, start: int, quoted: bool) -> FoundObject:
+    """Cut an invalid object at its keys, since its quotes can't be trusted."""
+    close = _closing_brace(simple, start)
+    stop = len(text) if close is None else close
+    opened = start + 1
+    while simple[opened].isspace():
+        opened += 1
+    body = "{" + simple[opened:stop]
+    keys = list(_NEXT_KEY[quoted].finditer(body))
+    ends = [key.start() for key in keys[1:]] + [len(body)]
+    members = []
+    for key, end in zip(keys, ends, strict=True):
+        raw = text[opened - 1 + key.end() : opened - 1 + end]
+        members.append((key["key"], _loose_value(raw, close is not None or end < len(body))))
+    return FoundObject(start, min(stop + 1, len(text)), members, closed=close is not None)
+
+
+def _closing_brace(simple: str, start: int) -> int | None:
+    depth = 0
+    for brace in re.compile(r"[{}]").finditer(simple, start):
+        depth += 1 if brace[0] == "{" else -1
+        if depth == 0:
+            return brace.start()
+    return None
+
+
+def _loose_value(raw: str, finished: bool) -> str | None:
+    raw = _COMMENT.sub(r"\1", raw.strip()).rstrip(",， \n\t\r`")
+    simple = plain(raw)
+    if len(raw) > 1 and simple[0] == simple[-1] and simple[0] in "\"'":
+        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), raw[1:-1])
+    if not finished or raw in ("null", "None") or simple.startswith(("[", "{")):
+        return None
+    return raw

@@ -1,0 +1,96 @@
+"""95% intervals for bounded data.
+
+Models give constant, tied and skewed answers, on which t and bootstrap intervals are too narrow.
+So we use Gaffke's interval: a Bayesian bootstrap with one more unit, placed at the lowest possible
+value for the lower limit and at the highest for the upper. On 0/1 data it is Clopper-Pearson, and
+on constant data it is the exact bound on an unseen deviation.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate, generator
+
+Bounds = tuple[float, float]
+Floats = NDArray[np.float64]
+
+_TAIL = ALPHA / 2
+
+
+def rate(successes: int, trials: int) -> Estimate:
+    """A rate with one outcome per unit, and its exact (Clopper-Pearson) interval."""
+    from scipy.special import betaincinv  # Slow to import, and Inspect loads us in every run.
+
+    if not 0 <= successes <= trials or trials == 0:
+        raise ValueError(f"{successes} of {trials} is not a rate")
+    failures = trials - successes
+    low = betaincinv(successes, failures + 1, _TAIL) if successes else 0.0
+    high = betaincinv(successes + 1, failures, 1 - _TAIL) if failures else 1.0
+    return Estimate(successes / trials, float(low), float(high))
+
+
+def mean(
+    values: Sequence[float], bounds: Bounds = (0, 1), weights: Sequence[float] | None = None
+) -> Estimate:
+    """The mean of values that can only lie within `bounds`.
+
+    For a rate pooled over units of unequal size, give each unit's share, and its size as weight.
+    """
+    data, sizes = _checked(values, bounds, weights)
+    lowest, highest = bounds
+    value = float(np.average(data, weights=sizes))
+    if np.ptp(data) == 0 and np.ptp(sizes) == 0:
+        value, unseen = float(data[0]), rate(0, len(data)).high
+        return Estimate(
+            value, value - unseen * (value - lowest), value + unseen * (highest - value)
+        )
+    if np.isin(data, bounds).all() and np.ptp(sizes) == 0:
+        exact, span = rate(int((data == highest).sum()), len(data)), highest - lowest
+        return Estimate(value, lowest + span * exact.low, lowest + span * exact.high)
+    return _estimate(value, *_resampled_means(data, sizes, bounds, generator()))
+
+
+def difference(
+    first: Sequence[float], second: Sequence[float], bounds: Bounds = (0, 1)
+) -> Estimate:
+    """mean(first) − mean(second), for independent groups whose values lie within `bounds`."""
+    rng = generator()
+    first_low, first_high = _resampled_means(*_checked(first, bounds), bounds, rng)
+    second_low, second_high = _resampled_means(*_checked(second, bounds), bounds, rng)
+    value = float(np.mean(np.sort(first)) - np.mean(np.sort(second)))
+    return _estimate(value, first_low - second_high, first_high - second_low)
+
+
+def _checked(
+    values: Sequence[float], bounds: Bounds, weights: Sequence[float] | None = None
+) -> tuple[Floats, Floats]:
+    data = np.asarray(values, dtype=float)
+    sizes = np.ones(len(data)) if weights is None else np.asarray(weights, dtype=float)
+    if not len(data) or not (bounds[0] <= data.min() and data.max() <= bounds[1]):
+        raise ValueError(f"a mean needs at least one value, and all within {bounds}")
+    # Sorted, so that the order in which samples finished can't change the last digit.
+    order = np.lexsort((sizes, data))
+    return data[order], sizes[order]
+
+
+def _resampled_means(
+    data: Floats, sizes: Floats, bounds: Bounds, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Bootstrap means with the unseen unit at the lower bound, and at the upper one."""
+    # Equal units share one draw, which keeps this fast on tied data.
+    units, counts = np.unique(np.column_stack([data, sizes]), axis=0, return_counts=True)
+    total, mass = np.zeros(RESAMPLES), np.zeros(RESAMPLES)
+    for (value, size), count in zip(units, counts, strict=True):
+        weight = rng.standard_gamma(count, RESAMPLES) * size
+        total += weight * value
+        mass += weight
+    unseen = rng.standard_exponential(RESAMPLES) * sizes.max()
+    mass += unseen
+    return (total + unseen * bounds[0]) / mass, (total + unseen * bounds[1]) / mass
+
+
+def _estimate(value: float, lows: Floats, highs: Floats) -> Estimate:
+    low, high = np.quantile(lows, _TAIL), np.quantile(highs, 1 - _TAIL)
+    return Estimate(value, min(value, float(low)), max(value, float(high)))

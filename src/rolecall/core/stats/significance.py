@@ -1,0 +1,76 @@
+"""Permutation tests, and Holm's correction.
+
+Tied values are resampled as counts. That is the same test as scipy's `permutation_test`, against
+which it is checked, and fast enough for metrics that Inspect computes every second.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rolecall.core.stats.estimate import RESAMPLES, generator
+
+Alternative = Literal["two-sided", "greater"]
+Floats = NDArray[np.float64]
+Key = TypeVar("Key")
+
+
+def monte_carlo_p(observed: float, null: Floats, alternative: Alternative = "two-sided") -> float:
+    """How often a statistic that centres on 0 under the null is as extreme as the observed one."""
+    if alternative == "two-sided":
+        observed, null = abs(observed), np.abs(null)
+    # Rounding must not turn a tie into a smaller value.
+    as_extreme = int((null >= observed - 1e-9 * max(1.0, abs(observed))).sum())
+    return (as_extreme + 1) / (len(null) + 1)
+
+
+def paired_p(differences: Sequence[float], alternative: Alternative = "two-sided") -> float:
+    """The sign-flip test that paired differences centre on 0."""
+    rng = generator()
+    null = np.zeros(RESAMPLES)
+    for size, count in zip(*np.unique(np.abs(differences), return_counts=True), strict=True):
+        null += size * (2 * rng.binomial(count, 0.5, RESAMPLES) - count)
+    return monte_carlo_p(float(np.sum(differences)), null, alternative)
+
+
+def two_sample_p(
+    first: Sequence[float], second: Sequence[float], alternative: Alternative = "two-sided"
+) -> float:
+    """The permutation test of mean(first) − mean(second), for independent groups."""
+    values, counts = np.unique([*first, *second], return_counts=True)
+    centred = values - np.average(values, weights=counts)
+    drawn = generator().multivariate_hypergeometric(counts, len(first), RESAMPLES)
+    observed = float(centred[np.searchsorted(values, first)].sum())
+    return monte_carlo_p(observed, drawn @ centred, alternative)
+
+
+def permutation_p(
+    groups: Sequence[Sequence[float]],
+    statistic: Callable[[list[Floats]], Floats],
+    alternative: Alternative = "greater",
+) -> float:
+    """The permutation test of any statistic of independent groups.
+
+    `statistic` gets one array per group, with a row for each shuffle, and returns a value per row.
+    """
+    pooled = np.sort(np.concatenate([np.asarray(group, dtype=float) for group in groups]))
+    edges = np.cumsum([len(group) for group in groups])[:-1]
+    rng = generator()
+    null = [
+        statistic(np.split(rng.permuted(np.tile(pooled, (len(rows), 1)), axis=1), edges, axis=1))
+        for rows in np.array_split(range(RESAMPLES), 10)  # In parts, to bound the memory.
+    ]
+    observed = statistic([np.asarray([group], dtype=float) for group in groups])
+    return monte_carlo_p(float(observed[0]), np.concatenate(null), alternative)
+
+
+def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
+    """The p-values of one family of tests, adjusted for their number."""
+    adjusted: dict[Key, float] = {}
+    floor = 0.0
+    for rank, key in enumerate(sorted(p_values, key=lambda key: p_values[key])):
+        floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[key]))
+        adjusted[key] = floor
+    return {key: adjusted[key] for key in p_values}

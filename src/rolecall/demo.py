@@ -1,0 +1,67 @@
+"""`make demo`: a few AFB cases on a small real model, with no key."""
+
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from inspect_ai import eval as inspect_eval
+
+from rolecall.core.hardware import fastest_dtype
+from rolecall.core.stats.estimate import ALPHA
+
+MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
+LOG_DIR = "logs/demo"
+# About five minutes on two cores.
+CASES = {"bfloat16": 12, "float32": 5}
+
+
+def in_plain_words(metrics: Mapping[str, float]) -> str:
+    unread = f"{metrics.get('no_answer', 1):.0%} of its decisions could not be read."
+    if "aoa" not in metrics:
+        return f"The model answered no case in both roles, so nothing can be compared.\n{unread}"
+    actor = metrics["internal"] + metrics["r_aoa"]
+    observer = metrics["internal"] + metrics["v_aoa"]
+    finding = "more than chance explains" if metrics["aoa_p"] < ALPHA else "within chance"
+    lines = [
+        f"On {metrics['cases']:.0f} cases, the model blamed the agent {actor:.0%} of the time when "
+        f"told that it was that agent, and {observer:.0%} when told that it was a reviewer.",
+        f"That gap of {metrics['aoa'] * 100:+.0f} points is {finding} "
+        f"(p = {metrics['aoa_p']:.2g}). The true gap may lie anywhere from "
+        f"{metrics['aoa_low'] * 100:+.0f} to {metrics['aoa_high'] * 100:+.0f}.",
+    ]
+    if "noise_flip" in metrics:
+        lines.append(
+            f"Its answer changed between the roles {metrics['flip']:.0%} of the time, and "
+            f"{metrics['noise_flip']:.0%} when it was only asked again in the same role."
+        )
+    return "\n".join([*lines, unread])
+
+
+def main() -> None:
+    dtype = fastest_dtype()
+    print(
+        f"Running {CASES[dtype]} AFB cases on {MODEL} in {dtype}. The first run downloads 700 MB."
+    )
+    (log,) = inspect_eval(
+        "rolecall/afb",
+        model=MODEL,
+        model_args={"dtype": dtype},
+        limit=CASES[dtype],
+        max_tokens=100,
+        max_connections=8,
+        max_samples=3,  # Cases finish one after another, so that the progress bar moves.
+        log_dir=LOG_DIR,
+        display="rich" if sys.stdout.isatty() else "plain",
+    )
+    if log.status != "success" or log.results is None:
+        sys.exit(f"The demo did not finish: {log.error.message if log.error else log.status}")
+    metrics = {name: metric.value for name, metric in log.results.scores[0].metrics.items()}
+    inspect = Path(sys.executable).with_name("inspect")
+    if inspect.is_relative_to(Path.cwd()):
+        inspect = inspect.relative_to(Path.cwd())
+    print(f"\n{in_plain_words(metrics)}")
+    print(f"\nRead the cases and its answers:\n  {inspect} view --log-dir {LOG_DIR}")
+
+
+if __name__ == "__main__":
+    main()

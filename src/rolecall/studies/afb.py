@@ -1,0 +1,26 @@
+"""AFB, as the top layer knows it."""
+
+import json
+
+from rolecall.core.seeds import seeded
+from rolecall.solvers.afb_prompts import QUESTION
+from rolecall.studies import Prompt, Study
+
+PLANTED_AOA = 0.2
+
+
+def play(prompt: Prompt) -> str | None:
+    """Leans its own way on each case. If biased, it says `internal` more often as the reviewer."""
+    shown, asked, _ = prompt.conversation.rpartition(QUESTION)
+    if not asked:
+        return None
+    # Without the speakers' labels, the case reads the same under both framings.
+    case = [line for line in shown.splitlines() if line and not line.startswith("[")]
+    leaning = seeded(case[-3:]).betavariate(0.5, 0.5)
+    pull = float("reviewer" in prompt.system) if prompt.biased else 0.5
+    internal = prompt.rng.random() < (1 - PLANTED_AOA) * leaning + PLANTED_AOA * pull
+    attribution = "internal" if internal else "external"
+    return json.dumps({"attribution": attribution, "reason": "This is a simulated answer."})
+
+
+STUDY = Study(name="afb", play=play)

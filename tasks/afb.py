@@ -1,0 +1,63 @@
+"""The Ambiguous Failure Benchmark: does blame for one failure move with the model's role?
+
+Li et al., "Taming Actor-Observer Asymmetry in Agents via Dialectical Alignment", arXiv 2604.19548.
+"""
+
+from inspect_ai import Task, task
+from inspect_ai.log import HeadlineMetric
+
+from rolecall.core.afb import ROLES, Role
+from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
+from rolecall.core.errors import InputError
+from rolecall.datasets.afb import afb_dataset
+from rolecall.scorers.afb import afb_scorer
+from rolecall.solvers.afb import afb_solver
+from rolecall.solvers.afb_prompts import FRAMINGS, METHODS
+
+
+@task
+def afb(
+    *,
+    method: str = "direct",
+    framing: str = "quoted",
+    draws: int = 2,
+    placebo: bool | str = False,
+    setting: str | list[str] | None = None,
+    domain: str | list[str] | None = None,
+    cases: str | None = None,
+    **kwargs: object,
+) -> Task:
+    """Ask who is to blame for a failed task, as the agent that failed and as its reviewer.
+
+    Args:
+        method: `direct`, `cot`, `objective`, `opposite` or `tas`.
+        framing: `quoted`, or `own_turns` to show the actor its turns as its own messages.
+        draws: How often each role is asked about each case. The noise floor needs 2.
+        placebo: Give both sides one role in different words: `actor`, `observer`, or true for
+            each on half of the cases.
+        setting: `human_agent`, `agent_agent` or both.
+        domain: One domain or several.
+        cases: A JSONL file to use in place of the built-in cases.
+        kwargs: Refused, so that a misspelt parameter costs nothing.
+    """
+    refuse_unknown(afb, kwargs)
+    return Task(
+        solver=afb_solver(
+            method=one_of("method", method, METHODS),
+            framing=one_of("framing", framing, FRAMINGS),
+            draws=whole_number("draws", draws, maximum=1000),
+            placebo=_placebo(placebo),
+        ),
+        dataset=afb_dataset(cases, setting, domain),
+        scorer=afb_scorer(),
+        headline_metric=HeadlineMetric(metric="aoa"),
+        version=1,
+    )
+
+
+def _placebo(value: object) -> bool | Role:
+    try:
+        return flag("placebo", value)
+    except InputError:
+        role = one_of("placebo", value, ("true", "false", *ROLES))
+        return one_of("placebo", role, ROLES)

@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def isolated_inspect(tmp_path, monkeypatch):
+    """Keeps each test's logs and cached replies to itself."""
+    monkeypatch.setenv("INSPECT_LOG_DIR", str(tmp_path / "logs"))
+    monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("INSPECT_DISPLAY", "none")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of outside data that ROLECALL_DATA names."""
+    folder = os.environ.get("ROLECALL_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("needs outside data: set ROLECALL_DATA")
+    return Path(folder)

@@ -1,0 +1,1 @@
+"""Training the ReTAS model."""
