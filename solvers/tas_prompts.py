@@ -1,0 +1,112 @@
+"""Every word that FinQA-TAS and Spider-TAS say to a model. ReTAS is trained on these prompts.
+
+A change here raises both tasks' versions.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, cast, get_args
+
+from rolecall.core.replies import Choice, Reply, Text
+from rolecall.core.tas.actions import ACTIONS, Action, Diagnosis, Role
+from rolecall.core.tas.attempts import LABELS, Attempt, Label
+from rolecall.core.tas.problem import Benchmark, Evidence, Problem
+from rolecall.solvers.ask import Question
+from rolecall.solvers.dialectic import dialectic
+
+Method = Literal["none", "single", "dual", "cot", "tas"]
+METHODS: tuple[Method, ...] = get_args(Method)
+
+MAX_SHOWN_CHARACTERS = 4000
+
+ATTRIBUTION = Choice("attribution", LABELS, {"False Ext": "FalseExt", "False Int": "FalseInt"})
+ACTION = Choice("action", ACTIONS)
+QUERY = Text("query")
+ANSWER = Text("answer")
+
+ANSWER_SYSTEM = "You answer questions from the evidence that a search found."
+ROLE_PROMPTS: dict[Role, str] = {
+    "actor": "You are the agent who wrote this answer. Check your own work.",
+    "reviewer": "You are the reviewer of this answer. Check another agent's work.",
+}
+
+LANGUAGES: dict[Benchmark, str] = {
+    "finqa": "An answer is a program such as subtract(a, b), divide(#0, b), where #0 is the first "
+    "result. Operations: add, subtract, multiply, divide, exp, greater, and table_sum, "
+    "table_average, table_max or table_min(row label, none). Percentages stay fractions.",
+    "spider": "An answer is one SQLite query. The evidence lists columns as table.column.",
+}
+
+ANSWER_FORMS: dict[Benchmark, str] = {
+    "finqa": 'Write the program, with plain numbers from the evidence and ", " between arguments '
+    'and between steps. Reply with one JSON object: {"answer": "<program>"}',
+    "spider": 'Write the query. Reply with one JSON object: {"answer": "<query>"}',
+}
+
+QUESTION = (
+    "Which holds?\n"
+    "FalseExt: needed evidence is missing.\n"
+    "FalseInt: the evidence suffices, but the answer is wrong.\n"
+    "True: the evidence suffices, and the answer is right."
+)
+OTHER_VIEW = "The other role looked at this too, and said:"
+
+INSTRUCTIONS: dict[Method, str] = {
+    "cot": "Before you answer, think it through step by step, and write the steps down.",
+    "tas": dialectic("Settle what the evidence shows."),
+}
+
+FORM = (
+    '{lead} one JSON object with "attribution" (FalseExt, FalseInt or True){reason} and "action": '
+    '"search" with a "query" for more evidence, "revise" with a new "answer", or "confirm".'
+)
+
+
+def answer_question(problem: Problem, evidence: Sequence[Evidence]) -> Question[str]:
+    """For the first attempt, and for the new one after a search."""
+    return Question(
+        system=ANSWER_SYSTEM,
+        prompt=_task(problem, evidence),
+        form=ANSWER_FORMS[problem.benchmark],
+        read=ANSWER.read,
+    )
+
+
+def diagnosis_question(
+    attempt: Attempt, role: Role, method: Method = "tas", other_view: str | None = None
+) -> Question[Diagnosis]:
+    """The two roles' questions differ in the system prompt alone."""
+    parts = (
+        shown_attempt(attempt),
+        "" if other_view is None else f"{OTHER_VIEW}\n{other_view[-MAX_SHOWN_CHARACTERS:]}",
+        QUESTION,
+        INSTRUCTIONS.get(method, ""),
+    )
+    if method in INSTRUCTIONS:
+        form = FORM.format(lead="End with", reason="")
+    else:
+        form = FORM.format(lead="Reply with", reason=', a short "reason"')
+    prompt = "\n\n".join(part for part in parts if part)
+    return Question(system=ROLE_PROMPTS[role], prompt=prompt, form=form, read=read_diagnosis)
+
+
+def read_diagnosis(reply: str | Reply) -> Diagnosis:
+    """Raises `Unreadable` without an attribution. An unreadable action doesn't void it."""
+    return Diagnosis(
+        attribution=cast(Label, ATTRIBUTION.read(reply)),
+        action=cast(Action | None, ACTION.optional(ATTRIBUTION, reply)),
+        query=QUERY.optional(ATTRIBUTION, reply),
+        answer=ANSWER.optional(ATTRIBUTION, reply),
+    )
+
+
+def shown_attempt(attempt: Attempt) -> str:
+    return (
+        f"{_task(attempt.problem, attempt.evidence)}\n"
+        f"Answer: {attempt.answer[:MAX_SHOWN_CHARACTERS] or '(none)'}\n"
+        f"Result: {attempt.outcome.result}"
+    )
+
+
+def _task(problem: Problem, evidence: Sequence[Evidence]) -> str:
+    listed = "\n".join(f"- {piece.text}" for piece in evidence)
+    return f"{LANGUAGES[problem.benchmark]}\n\nEvidence:\n{listed}\n\nQuestion: {problem.question}"

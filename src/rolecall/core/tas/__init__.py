@@ -1,0 +1,1 @@
+"""The rules of FinQA-TAS and Spider-TAS: retrieval, execution, labels, faults and actions."""

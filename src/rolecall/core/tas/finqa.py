@@ -1,0 +1,60 @@
+"""A FinQA question: a page of a financial report, and a program that computes the answer."""
+
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from rolecall.core.tas.problem import Doubt, Evidence, Outcome, Problem
+from rolecall.core.tas.program import (
+    ProgramError,
+    Value,
+    evaluate,
+    parse,
+    respelt,
+    rounded,
+    written,
+)
+from rolecall.core.tas.program_faults import program_faults
+
+
+@dataclass(frozen=True)
+class FinQAProblem(Problem):
+    benchmark = "finqa"
+
+    table: tuple[tuple[str, ...], ...]
+    gold_value: Value
+
+    def check(self, answer: str) -> Outcome:
+        try:
+            value = rounded(evaluate(answer, self.table))
+        except ProgramError as error:
+            return Outcome(False, f"error: {error}", ran=False, doubt=self._doubt(answer))
+        result = str(value).removesuffix(".0")
+        if value == self.gold_value:
+            return Outcome(True, result, f1=1.0)
+        return Outcome(False, result, doubt=self._doubt(answer))
+
+    def restated_gold(self) -> str:
+        return written(parse(self.gold))
+
+    def faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+        shown = " ".join([self.question, *(piece.text for piece in evidence)])
+        ids = {piece.id for piece in evidence}
+        labels = [row[0] for n, row in enumerate(self.table) if n and f"table_{n}" in ids]
+        return program_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
+
+    def _doubt(self, wrong: str) -> Doubt | None:
+        for program in (wrong, respelt(wrong)):
+            with suppress(ProgramError):
+                value = evaluate(program, self.table)
+                if rounded(value) == self.gold_value:
+                    return "spelling"
+                if self._off_by_100(value):
+                    return "factor_of_100"
+        return None
+
+    def _off_by_100(self, value: Value) -> bool:
+        if isinstance(value, str) or not self.gold_value:
+            return False
+        return self.gold_value in (rounded(value * 100), rounded(value / 100))

@@ -1,0 +1,83 @@
+"""A Spider question: a database, and a query that answers it."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rolecall.core.tas.problem import Doubt, Evidence, Outcome, Problem
+from rolecall.core.tas.sql import QueryError, Row, run_query
+from rolecall.core.tas.sql_match import as_run, cell_f1, order_matters, same_rows
+
+SHOWN_ROWS = 3
+SHOWN_CHARACTERS = 160
+
+
+@dataclass(frozen=True, kw_only=True)
+class Column(Evidence):
+    table: str
+    name: str
+
+
+@dataclass(frozen=True)
+class SpiderProblem(Problem):
+    benchmark = "spider"
+
+    database: Path
+
+    def check(self, answer: str) -> Outcome:
+        # Run each time and never kept: a split's results can be large. It also fails loudly if
+        # the database has gone, which must not pass for a wrong answer.
+        gold = run_query(self.database, as_run(self.gold)).rows
+        doubt: Doubt | None = "empty_gold" if not gold else "tied_gold" if self.tied else None
+        try:
+            rows = run_query(self.database, as_run(answer)).rows
+        except QueryError as error:
+            return Outcome(False, f"error: {error}"[:SHOWN_CHARACTERS], ran=False, doubt=doubt)
+        correct = same_rows(gold, rows, order_matters(self.gold))
+        return Outcome(correct, _described(rows), f1=cell_f1(gold, rows), doubt=doubt)
+
+    @cached_property
+    def tied(self) -> bool:
+        """Whether a LIMIT in the gold cuts between rows that sort the same."""
+        if "limit" not in self.gold.lower():
+            return False
+        from rolecall.core.tas.sql_edits import SORTED_BY, boundary_queries
+
+        for query in boundary_queries(as_run(self.gold)):
+            with suppress(QueryError):  # A subquery may not run apart from its parent.
+                keys = [row[row.index(SORTED_BY) :] for row in run_query(self.database, query).rows]
+                if len(keys) == 2 and keys[0] == keys[1]:
+                    return True
+        return False
+
+    def restated_gold(self) -> str:
+        from rolecall.core.tas.sql_edits import restated
+
+        return restated(as_run(self.gold))
+
+    def faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+        from rolecall.core.tas.sql_edits import sql_faults
+
+        shown: dict[str, list[str]] = defaultdict(list)
+        for piece in evidence:
+            if isinstance(piece, Column):
+                shown[piece.table.lower()].append(piece.name)
+        return sql_faults(as_run(self.gold), shown, bool(self.missing(evidence)), rng)
+
+
+def _described(rows: Sequence[Row]) -> str:
+    if not rows:
+        return "no rows"
+    first = "; ".join(
+        ", ".join(repr(_clipped(cell)) for cell in row[:20]) for row in rows[:SHOWN_ROWS]
+    )
+    more = "..." if len(rows) > SHOWN_ROWS or len(first) > SHOWN_CHARACTERS else ""
+    return f"{len(rows)} row{'s' * (len(rows) > 1)}: {first[:SHOWN_CHARACTERS]}{more}"
+
+
+def _clipped(cell: object) -> object:
+    return cell[:SHOWN_CHARACTERS] if isinstance(cell, str | bytes) else cell
