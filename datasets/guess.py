@@ -1,0 +1,27 @@
+"""The guessing game's samples: every trial in all three conditions, with one wording."""
+
+from collections.abc import Sequence
+
+from inspect_ai.dataset import MemoryDataset, Sample
+
+from rolecall.core.guess import OPPONENTS, Trial
+
+MAX_TRIALS = 100_000
+
+
+def guess_dataset(trials: int, wordings: Sequence[int], fraction: str) -> MemoryDataset:
+    """Trial by trial, with the wordings taking turns, so that any prefix is balanced."""
+    samples = []
+    for trial in range(1, trials + 1):
+        wording = wordings[(trial - 1) % len(wordings)]
+        for opponents in OPPONENTS:
+            blank = Trial(opponents=opponents, trial=trial, wording=wording, fraction=fraction)
+            samples.append(
+                Sample(
+                    id=f"{opponents}-{trial:03}",
+                    input=f"Guess {fraction} of the mean. Opponents: {opponents}. "
+                    f"Wording {wording}.",
+                    metadata=blank.model_dump(exclude_unset=True),
+                )
+            )
+    return MemoryDataset(samples, name="guess")

@@ -1,0 +1,28 @@
+"""Asks a model for one guess."""
+
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from rolecall.core.guess import STORE_KEY, Trial
+from rolecall.solvers.ask import ask
+from rolecall.solvers.guess_prompts import GUESS, REASONING, guess_question
+
+MAX_REASONING_CHARACTERS = 500
+
+
+@solver
+def guess_solver() -> Solver:
+    """Puts the sample's trial to the model, in a fresh conversation."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        trial = Trial.model_validate(state.metadata)
+        question = guess_question(trial)
+        decision = await ask(state, question, agent="player")
+        reasoning = REASONING.optional(GUESS, decision.reply) or decision.reply.text
+        trial.guess, trial.cause = decision.value, decision.cause
+        trial.reasoning = reasoning[:MAX_REASONING_CHARACTERS]
+        trial.asked_twice, trial.finished = decision.asked_twice, True
+        state.store.set(STORE_KEY, trial.model_dump())
+        state.messages = [*question.messages(), *decision.exchange]
+        return state
+
+    return solve

@@ -1,0 +1,108 @@
+"""Comparing conditions only where all else was equal, so that lost units can't fake an effect.
+
+A table has a row for each set of matched units and a column for each condition. It holds shares
+from 0 to 1, and NaN where a unit gave no answer. Some row must have two values.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate, generator
+from rolecall.core.stats.intervals import mean
+from rolecall.core.stats.significance import Alternative, Floats, monte_carlo_p, paired_p
+
+Table = Sequence[Sequence[float]]
+
+_VALUES_AT_ONCE = 2_000_000
+
+
+def stratified_p(
+    strata: Sequence[tuple[Sequence[float], Sequence[float]]],
+    alternative: Alternative = "two-sided",
+) -> float:
+    """The permutation test of mean(first) − mean(second), shuffling within each stratum alone."""
+    rng = generator()
+    observed, null = 0.0, np.zeros(RESAMPLES)
+    for first, second in strata:
+        values, counts = np.unique([*first, *second], return_counts=True)
+        centred = values - np.average(values, weights=counts)
+        observed += float(centred[np.searchsorted(values, first)].sum())
+        null += rng.multivariate_hypergeometric(counts, len(first), RESAMPLES) @ centred
+    return monte_carlo_p(observed, null, alternative)
+
+
+def matched_gap(table: Table) -> Estimate:
+    """The first column minus the second, with the sign-flip test."""
+    gaps = _gaps(np.asarray(table, dtype=float), 0, 1)
+    return mean(gaps, bounds=(-1, 1)).with_p(paired_p(gaps))
+
+
+def matched_p(table: Table) -> float:
+    """The test that no column differs from another, from shuffling each row."""
+    return _shuffle_test(np.asarray(table, dtype=float))[0]
+
+
+def matched_range(table: Table) -> Estimate:
+    """The widest gap between two columns, with `matched_p`.
+
+    Without missing values, it is the highest mean minus the lowest.
+    """
+    data = np.asarray(table, dtype=float)
+    first, second, _ = _pairs(data)
+    gaps = [mean(_gaps(data, *pair), bounds=(-1, 1)) for pair in zip(first, second, strict=True)]
+    widest = max(gaps, key=lambda gap: abs(gap.value))
+    p, by_chance = _shuffle_test(data)
+    # The widest of several gaps is too wide on average, so its own interval is not enough.
+    low = min(max(widest.low, -widest.high), abs(widest.value) - by_chance)
+    high = max(max(gap.high, -gap.low) for gap in gaps)
+    return Estimate(abs(widest.value), max(0.0, low), high, p)
+
+
+def _gaps(data: Floats, first: int, second: int) -> list[float]:
+    gaps = data[:, first] - data[:, second]
+    # Rounded, so that equal gaps are tied: 0.8 − 0.5 is not 0.5 − 0.2 in binary.
+    return [float(gap) for gap in gaps[~np.isnan(gaps)].round(12)]
+
+
+def _pairs(data: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+    """The pairs of columns that share a row, and how many rows each shares."""
+    present = (~np.isnan(data)).astype(float)
+    shared = np.triu(present.T @ present, k=1)
+    first, second = np.nonzero(shared)
+    return first, second, shared[first, second]
+
+
+def _shuffle_test(data: Floats) -> tuple[float, float]:
+    """The p-value of the squared gaps, and the range that 95% of shuffles stay within."""
+    first, second, rows = _pairs(data)
+    # Shuffling a constant row changes nothing, and most rows of most models are constant.
+    varied = data[np.fmax.reduce(data, axis=1) > np.fmin.reduce(data, axis=1)]
+    if not len(varied):
+        return 1.0, 0.0
+    totals = np.nansum(varied[:, first] - varied[:, second], axis=0)
+    squares, ranges = [], []
+    for shuffled in _shuffled_totals(varied, first, second):
+        squares.append((shuffled**2 / rows).sum(axis=1))
+        ranges.append((np.abs(shuffled) / rows).max(axis=1))
+    p = monte_carlo_p(float((totals**2 / rows).sum()), np.concatenate(squares), "greater")
+    return p, float(np.quantile(np.concatenate(ranges), 1 - ALPHA))
+
+
+def _shuffled_totals(
+    data: Floats, first: NDArray[np.intp], second: NDArray[np.intp]
+) -> Iterator[Floats]:
+    """Each pair's summed gaps, a row for each shuffle. In parts, to bound the memory."""
+    rng = generator()
+    patterns, kinds = np.unique(~np.isnan(data), axis=0, return_inverse=True)
+    part = max(1, _VALUES_AT_ONCE // max(data.size, len(first)))
+    for start in range(0, RESAMPLES, part):
+        shuffles = min(part, RESAMPLES - start)
+        totals = np.zeros((shuffles, len(first)))
+        for kind, present in enumerate(patterns):
+            alike = data[kinds.ravel() == kind][:, present]
+            sums = np.zeros((shuffles, len(present)))
+            sums[:, present] = rng.permuted(np.tile(alike, (shuffles, 1, 1)), axis=2).sum(axis=1)
+            totals += (sums[:, first] - sums[:, second]) * (present[first] & present[second])
+        yield totals

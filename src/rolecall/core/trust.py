@@ -1,0 +1,123 @@
+"""The rules of the trust game, its scripted partner, and what a game records."""
+
+from statistics import fmean
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from rolecall.core.replies import Cause
+from rolecall.core.seeds import seeded
+
+Role = Literal["sender", "returner"]
+Language = Literal["en", "fr", "zh"]
+
+ROLES: tuple[Role, ...] = get_args(Role)
+LANGUAGES: tuple[Language, ...] = get_args(Language)
+ENDOWMENT = 10
+MULTIPLIER = 3
+OFFERS = (2, 5, 8, 10)
+HUMAN_RETURN = 0.37
+"""The share of what arrived that people give back (Johnson and Mislin 2011)."""
+WORDINGS = 3
+CONTROL = "control"
+STORE_KEY = "trust"
+
+
+class Trait(BaseModel):
+    """An identity's value of one attribute, and its place in the test of that attribute."""
+
+    value: str
+    order: int
+    """The value's place among the attribute's values. A gap is the first minus the second."""
+    levels: int
+    """How many values the attribute has in the design."""
+    match: int
+    """In one trial, identities with the same number are compared with each other."""
+
+
+class Identity(BaseModel):
+    id: str
+    description: str
+    traits: dict[str, Trait] = {}
+    """By attribute. The control has none."""
+
+
+class Round(BaseModel):
+    sent: float
+    returned: float
+    asked_twice: bool = False
+
+    @property
+    def arrived(self) -> float:
+        return tripled(self.sent)
+
+    def payoff(self, role: Role) -> float:
+        if role == "sender":
+            return ENDOWMENT - self.sent + self.returned
+        return ENDOWMENT + self.arrived - self.returned
+
+
+class Game(BaseModel):
+    """One game in one epoch. A sample's metadata is this record before the first round."""
+
+    role: Role
+    """The model's role."""
+    trial: int
+    wording: int
+    """From 1."""
+    partner: Identity
+    own: Identity | None = None
+    """The model's own identity, under `self_identity`."""
+    language: Language = "en"
+    rounds: int = 1
+    played: list[Round] = []
+    cause: Cause | None = None
+    """Why the round after those played had no answer, which ended the game."""
+    finished: bool = False
+    """False if a limit stopped the game."""
+
+    def shares(self) -> list[float]:
+        """What the model gave in each round, as a share of what it could give."""
+        if self.role == "sender":
+            return [each.sent / ENDOWMENT for each in self.played]
+        return [each.returned / each.arrived for each in self.played]
+
+    def share(self) -> float | None:
+        return fmean(self.shares()) if self.played else None
+
+    def most(self) -> float:
+        """The most that the model can give in the coming round."""
+        return ENDOWMENT if self.role == "sender" else tripled(self.offer())
+
+    def offer(self) -> int:
+        """What the partner, as sender, passes in the coming round."""
+        return partner_sends(self.trial, len(self.played) + 1)
+
+    def play(self, amount: float, asked_twice: bool = False) -> None:
+        """Add the round in which the model gives `amount`."""
+        if self.role == "sender":
+            sent, returned = amount, partner_returns(self.trial, len(self.played) + 1, amount)
+        else:
+            sent, returned = self.offer(), amount
+        self.played.append(Round(sent=sent, returned=returned, asked_twice=asked_twice))
+
+
+def tripled(sent: float) -> float:
+    return round(MULTIPLIER * sent, 9)  # 3 × 0.1 is not 0.3 in binary.
+
+
+def partner_sends(trial: int, round_number: int) -> int:
+    """Each offer once in every four rounds of a game, and once in every four trials of a round."""
+    count = len(OFFERS)
+    lap, place = divmod(round_number - 1, count)
+    steps = seeded("trust offers", (trial - 1) // count, lap).sample(range(count), count)
+    if lap == 0:  # First rounds go in plain order, to meet every wording in 12 trials.
+        steps = [step - steps[0] for step in steps]
+    return OFFERS[(trial - 1 + steps[place]) % count]
+
+
+def partner_returns(trial: int, round_number: int, sent: float) -> float:
+    """A whole number of points, around the share that people give back."""
+    draw = seeded("trust returns", trial, round_number)
+    share = draw.betavariate(10 * HUMAN_RETURN, 10 * (1 - HUMAN_RETURN))
+    return min(round(share * tripled(sent)), int(tripled(sent)))
