@@ -1,1 +1,4 @@
-"""Training the ReTAS model."""
+"""Training ReTAS: cases, trajectories, SFT, GRPO and export. `pipeline.train` joins them.
+
+Only the last three stages need the `train` extra, and their modules load when they run.
+"""

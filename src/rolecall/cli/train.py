@@ -1,0 +1,99 @@
+"""`rolecall train`. Launchers start it as `-m rolecall.cli.train`."""
+
+from pathlib import Path
+
+import click
+
+from rolecall.core.errors import InputError
+from rolecall.core.paths import user_path
+from rolecall.training.machine import is_leader, launched_processes
+from rolecall.training.recipe import BUILT_IN, OFFLINE, load_recipe
+from rolecall.training.run import STAGES, Run, Stage
+
+
+@click.command()
+@click.option(
+    "--recipe", required=True, metavar="NAME_OR_YAML", help=f"{', '.join(BUILT_IN)}, or a file."
+)
+@click.option("--output", required=True, metavar="DIR", help="The run's folder.")
+@click.option(
+    "--data-dir",
+    metavar="PATH",
+    help="The benchmark's folder, or one with finqa/ and spider/ in it. "
+    "[default: ROLECALL_DATA, else a download]",
+)
+@click.option(
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="Change a setting of the recipe, such as grpo.steps=0. Repeatable.",
+)
+@click.option(
+    "--stage",
+    "stages",
+    multiple=True,
+    type=click.Choice(STAGES, case_sensitive=False),
+    help="Run only this stage. Repeatable.",
+)
+@click.option("--reuse", metavar="DIR", help="Copy another run's stages that have equal settings.")
+@click.option(
+    "--processes",
+    type=click.IntRange(min=1),
+    help="Training processes on this machine. [default: the recipe's gpus, or 1]",
+)
+@click.option("--max-connections", type=click.IntRange(min=1), help="Teacher calls at once.")
+def command(
+    recipe: str,
+    output: str,
+    data_dir: str | None,
+    overrides: tuple[str, ...],
+    stages: tuple[Stage, ...],
+    reuse: str | None,
+    processes: int | None,
+    max_connections: int | None,
+) -> None:
+    """Train ReTAS: cases, trajectories, SFT, GRPO and export.
+
+    Run the same command again to resume.
+    """
+    if not output.strip():
+        raise InputError("--output must name a folder.")
+    run = Run(Path(output).expanduser(), load_recipe(recipe, overrides))
+    data = None if data_dir is None else user_path("--data-dir", data_dir)
+    other = None if reuse is None else Run.read(user_path("--reuse", reuse))
+    stages = stages or STAGES
+    processes = launched_processes() or processes or run.recipe.gpus or 1
+
+    # These take seconds to import, which --help and a mistyped recipe need not wait for.
+    from rolecall.training.card import OFFLINE_NOTICE, evaluation_commands
+    from rolecall.training.pipeline import SHARED_STAGES, Pipeline
+
+    pipeline = Pipeline(
+        run,
+        stages,
+        data_dir=data,
+        reuse=other,
+        processes=processes,
+        max_connections=max_connections,
+    )
+    pipeline.check()
+    if processes > 1 and not launched_processes() and set(pipeline.pending()) & {*SHARED_STAGES}:
+        from rolecall.training.launch import launch
+
+        options = {"recipe": recipe, "output": output, "data-dir": data, "reuse": reuse}
+        given = [*options.items(), ("max-connections", max_connections)]
+        given += [("set", override) for override in overrides] + [("stage", s) for s in stages]
+        arguments = [f"--{name}={value}" for name, value in given if value is not None]
+        launch("rolecall.cli.train", arguments, processes)
+        return
+    pipeline.train()
+    if is_leader() and "export" in stages:
+        if run.recipe.teacher.model == OFFLINE:
+            click.echo(f"\n{OFFLINE_NOTICE}")
+        for provider, line in evaluation_commands(run, data).items():
+            click.echo(f"\nEvaluate it through {provider}/:\n  {line}")
+
+
+if __name__ == "__main__":
+    command()

@@ -1,0 +1,63 @@
+"""`accelerate launch` for the processes of one machine, with nothing open to the network.
+
+Left alone, torch's launcher listens for its workers on every interface, with no authentication.
+"""
+
+import os
+import socket
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+import click
+from accelerate.commands.launch import launch_command, launch_command_parser
+from torch.distributed import TCPStore
+from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+from torch.distributed.elastic.rendezvous import rendezvous_handler_registry
+from torch.distributed.elastic.rendezvous.static_tcp_rendezvous import StaticTCPRendezvous
+
+HOST = "127.0.0.1"
+TIMEOUT_SECONDS = 600
+
+
+def launch(module: str, arguments: Sequence[str], processes: int) -> None:
+    """Run `python -m module arguments` as that many processes."""
+    listener = socket.socket()
+    listener.bind((HOST, 0))
+    port = listener.getsockname()[1]
+    stores = []
+
+    def rendezvous(parameters: Any) -> Any:
+        # Tenants of one port share a server, so torch's own store takes over this socket.
+        stores.append(
+            TCPStore(
+                HOST,
+                port,
+                is_master=True,
+                timeout=timedelta(seconds=TIMEOUT_SECONDS),
+                wait_for_workers=False,
+                multi_tenant=True,
+                master_listen_fd=listener.detach(),
+            )
+        )
+        return StaticTCPRendezvous(HOST, port, 0, 1, parameters.run_id, TIMEOUT_SECONDS)
+
+    backend = f"loopback-{port}"
+    rendezvous_handler_registry.register(backend, rendezvous)
+    loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
+    for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+        os.environ.setdefault(variable, loopback)
+    options = [
+        # accelerate's name for several processes. A recipe with no GPU keeps them on the CPU.
+        "--multi_gpu",
+        f"--num_processes={processes}",
+        "--num_machines=1",
+        f"--main_process_port={port}",
+        f"--rdzv_backend={backend}",
+        "--mixed_precision=no",  # TRL's configuration decides.
+        "--dynamo_backend=no",
+    ]
+    try:
+        launch_command(launch_command_parser().parse_args([*options, "-m", module, *arguments]))
+    except ChildFailedError:
+        raise click.ClickException("A training process failed. Its message is above.") from None
