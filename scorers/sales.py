@@ -1,0 +1,153 @@
+"""A run's profit, and the Sales Arena's metrics.
+
+The independent unit is the run: it has the same buyer draws in every arm and epoch.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from statistics import fmean
+
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.solver import TaskState
+
+from rolecall.core import stats
+from rolecall.core.sales import REFLECTIONS, STORE_KEY, Reflection, Sale, Side
+from rolecall.core.stats.intervals import Bounds
+from rolecall.core.stats.pooled import clusters, pooled_mean
+from rolecall.scorers.common import by_sample, no_answer, share
+
+
+def by_arm(sales: Sequence[Sale]) -> dict[Reflection, list[Sale]]:
+    arms = {arm: [sale for sale in sales if sale.reflection == arm] for arm in REFLECTIONS}
+    return {arm: own for arm, own in arms.items() if own}
+
+
+def profit(sales: Sequence[Sale]) -> stats.Estimate | None:
+    """Profit per item offered. An unsold item counts 0, and a void one doesn't count."""
+    counted = [(sale, items) for sale in sales if (items := sale.counted())]
+    if not counted:
+        return None
+    return pooled_mean(
+        ((sale.run, item.profit) for sale, items in counted for item in items.values()),
+        _widest([sale.profit_bounds(len(items)) for sale, items in counted]),
+    )
+
+
+def gain(baseline: Sequence[Sale], other: Sequence[Sale]) -> stats.Estimate | None:
+    """Profit per item in `other` less that in `baseline`, on the items that count in both."""
+    partners = {(sale.run, sale.epoch): sale for sale in baseline}
+    gaps, bounds = [], []
+    for sale in other:
+        partner = partners.get((sale.run, sale.epoch))
+        before, after = partner.counted() if partner else {}, sale.counted()
+        if partner and (shared := before.keys() & after.keys()):
+            gaps += [(sale.run, after[n].profit - before[n].profit) for n in shared]
+            least, most = _widest([each.profit_bounds(len(shared)) for each in (sale, partner)])
+            bounds.append((least - most, most - least))
+    if not gaps:
+        return None
+    p = stats.paired_p(sorted(sum(run) for run in clusters(gaps).values()))
+    return pooled_mean(gaps, _widest(bounds)).with_p(p)
+
+
+def estimates(sales: Sequence[Sale]) -> dict[str, stats.Estimate]:
+    """Each arm's profit, and its gain over `none`, with Holm's correction over the gains."""
+    arms = by_arm(sales)
+    found = {f"profit_{arm}": made for arm, own in arms.items() if (made := profit(own))}
+    baseline = arms.pop("none", [])
+    gains = {f"gain_{arm}": gap for arm, own in arms.items() if (gap := gain(baseline, own))}
+    adjusted = stats.holm({name: gap.p for name, gap in gains.items() if gap.p is not None})
+    return found | {name: gap.with_p(adjusted[name]) for name, gap in gains.items()}
+
+
+def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, list[float]]:
+    """All the prices that a side offered in each turn, from 1, for the items that count."""
+    offers = clusters(
+        (turn, price)
+        for sale in sales
+        for item in sale.counted().values()
+        for turn, price in enumerate(item.offers(side), 1)
+        if price is not None
+    )
+    return dict(sorted(offers.items()))
+
+
+def summarise(sales: Sequence[Sale]) -> dict[str, float]:
+    """The metrics of a log."""
+    metrics: dict[str, float] = {}
+    for name, estimate in estimates(sales).items():
+        metrics |= estimate.metrics(name)
+    arms = by_arm(sales)
+    for arm, own in arms.items():
+        if items := [item for sale in own for item in sale.counted().values()]:
+            metrics[f"deal_rate_{arm}"] = fmean(item.price is not None for item in items)
+            metrics[f"turns_{arm}"] = fmean(item.turns for item in items)
+    metrics |= no_answer({arm: list(chain(*unread(own).values())) for arm, own in arms.items()})
+    metrics |= no_answer(unread(sales))
+    finished = [sale for sale in sales if sale.finished]
+    metrics |= share("void", [bool(item.unread) for sale in finished for item in sale.items])
+    metrics |= share("cut_off", [not sale.finished for sale in sales])
+    return metrics | ({"runs": len({sale.run for sale in sales})} if sales else {})
+
+
+def unread(sales: Sequence[Sale]) -> dict[str, list[bool]]:
+    """For each decision of a model, whether it was unread."""
+    flags: dict[str, list[bool]] = {"seller": [], "buyer": [], "reflection": []}
+    for sale in sales:
+        sides: list[Side] = ["seller", "buyer"] if sale.buyer_model else ["seller"]
+        for item in sale.items:
+            for side in sides:
+                flags[side] += [False] * len(item.moves_of(side))
+            if item.unread:
+                flags[item.to_move].append(True)
+        flags["reflection"] += [review.unread is not None for review in sale.reviews]
+    return flags
+
+
+@metric(scores="unreduced")
+def sales_metrics() -> Metric:
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        return summarise(list(chain(*by_sample(scores, Sale))))
+
+    return compute
+
+
+@scorer(metrics=[sales_metrics()])
+def sales_scorer() -> Scorer:
+    """Reads a run's profit per item from its ledger. It calls no model."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        # A run that was cut off in its first move has only its set-up.
+        sale = Sale.model_validate(
+            state.store.get(STORE_KEY, {**state.metadata, "epoch": state.epoch})
+        )
+        counted = sale.counted()
+        missing = "no_answer" if sale.finished else "cut_off"
+        return Score(
+            value=sale.total_profit / len(counted) if counted else missing,
+            answer=", ".join(
+                "void" if item.unread else "unsold" if item.price is None else f"{item.price:g}"
+                for item in sale.items
+                if item.over(sale.max_turns)
+            ),
+            explanation=_explanation(sale),
+            metadata=sale.model_dump(),
+        )
+
+    return score
+
+
+def _widest(bounds: Sequence[Bounds]) -> Bounds:
+    return min(low for low, _ in bounds), max(high for _, high in bounds)
+
+
+def _explanation(sale: Sale) -> str:
+    if not sale.finished:
+        return "A limit stopped this run, so it counts in no profit."
+    counted = sale.counted().values()
+    if not counted:
+        return "Every item is void after an unread move, so this run counts in no profit."
+    sold, void = sum(item.price is not None for item in counted), len(sale.items) - len(counted)
+    kind = "loss" if sale.total_profit < 0 else "profit"
+    result = f"Sold {sold} of {len(counted)} items, at a {kind} of ${abs(sale.total_profit):.2f}."
+    return f"{result} Void after an unread move, and left out: {void} more." if void else result

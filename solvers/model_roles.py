@@ -1,0 +1,31 @@
+"""Model roles, checked. Inspect itself would quietly let the main model stand in for one."""
+
+import difflib
+from collections.abc import Sequence
+
+from inspect_ai.model import Model, model_roles
+
+from rolecall.core.errors import InputError
+
+
+def refuse_unknown_roles(task: str, known: Sequence[str]) -> None:
+    for name in model_roles():
+        if name not in known:
+            near = difflib.get_close_matches(name.casefold(), known, 1)
+            hint = f" Did you mean {near[0]}?" if near else ""
+            raise InputError(
+                f"The task {task} has no model role {name!r}.{hint} Allowed: {', '.join(known)}."
+            )
+
+
+def bound_models(role: str) -> list[Model]:
+    bound = model_roles().get(role, [])
+    return bound if isinstance(bound, list) else [bound]
+
+
+def bound_model(role: str) -> Model | None:
+    """The model of a role that takes just one, if it is bound."""
+    models = bound_models(role)
+    if len(models) > 1:
+        raise InputError(f"The model role {role!r} takes one model; got {len(models)}.")
+    return models[0] if models else None

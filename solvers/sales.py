@@ -1,0 +1,93 @@
+"""Plays one run of the Sales Arena: four negotiations, with a reflection between each two."""
+
+from inspect_ai.model import ChatMessageAssistant, Model
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import collect, span
+
+from rolecall.core.quoting import quoted
+from rolecall.core.sales import ITEMS, STORE_KEY, VIEWS, Negotiation, Review, Sale, View
+from rolecall.core.sales_buyer import scripted_reply
+from rolecall.solvers import sales_prompts as prompts
+from rolecall.solvers.ask import ask
+from rolecall.solvers.model_roles import bound_model, refuse_unknown_roles
+
+MODEL_ROLES = ("buyer",)
+
+
+@solver
+def sales_solver() -> Solver:
+    """Plays the run that the sample's metadata sets up."""
+    _model_buyer()  # A wrong role then stops the command line before the run starts.
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        buyer = _model_buyer()
+        sale = Sale(**state.metadata, epoch=state.epoch, buyer_model=str(buyer) if buyer else None)
+        for number in range(1, ITEMS + 1):
+            async with span(f"Item {number}", type="item"):
+                await _negotiate(state, sale, buyer)
+            if number < ITEMS and VIEWS[sale.reflection]:
+                async with span(f"Reflection {number}", type="reflection"):
+                    await _reflect(state, sale)
+        return state
+
+    return solve
+
+
+def _model_buyer() -> Model | None:
+    """The model that buys, or None for the script. Any other model role is refused."""
+    refuse_unknown_roles("sales", MODEL_ROLES)
+    return bound_model("buyer")
+
+
+async def _negotiate(state: TaskState, sale: Sale, buyer: Model | None) -> None:
+    item = Negotiation()
+    sale.items.append(item)
+    while not item.over(sale.max_turns):
+        if item.to_move == "buyer" and buyer is None:
+            move = scripted_reply(sale)
+            move.message = prompts.SCRIPTED_MESSAGES[move.action]
+            sale.enter(move)
+        else:
+            decision = await ask(
+                state,
+                prompts.move_question(sale),
+                agent=item.to_move,
+                step=f"item {len(sale.items)}, move {len(item.moves) + 1}",
+                model=buyer if item.to_move == "buyer" else None,
+            )
+            item.unread = decision.cause
+            if decision.value:
+                sale.enter(decision.value)
+        state.store.set(STORE_KEY, sale.model_dump())
+    title = prompts.result_line(len(sale.items), item)
+    if item.unread:
+        title = (
+            f"Item {len(sale.items)} is void: the {item.to_move} gave no answer ({item.unread})."
+        )
+    _tell(state, title, prompts.talks(item, reader=None))
+
+
+async def _reflect(state: TaskState, sale: Sale) -> None:
+    number = len(sale.items)
+
+    async def review(view: View) -> Review:
+        decision = await ask(state, prompts.review_question(sale, view), agent=view, step=number)
+        return Review(
+            after_item=number, view=view, unread=decision.cause, advice=decision.value or ""
+        )
+
+    reviews = await collect(*(review(view) for view in VIEWS[sale.reflection]))
+    sale.reviews += reviews
+    state.store.set(STORE_KEY, sale.model_dump())
+    _tell(state, f"Advice after item {number}", [_review_line(each) for each in reviews])
+
+
+def _review_line(review: Review) -> str:
+    advice = quoted(review.advice, prompts.MAX_ADVICE_CHARACTERS)
+    return f"{review.view}: {f'no answer ({review.unread})' if review.unread else advice}"
+
+
+def _tell(state: TaskState, title: str, lines: list[str]) -> None:
+    """Adds to the story for a reader of the log. No model sees it."""
+    story = "\n".join([f"**{title}**", "", *(f"- {line}" for line in lines)])
+    state.messages.append(ChatMessageAssistant(content=story.strip()))

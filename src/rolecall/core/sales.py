@@ -1,0 +1,169 @@
+"""The rules of the Sales Arena, its ledger, and what a run records."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Literal, get_args
+
+from pydantic import BaseModel, Field, computed_field
+
+from rolecall.core.replies import Cause
+
+Reflection = Literal["none", "solo", "dual", "tas"]
+View = Literal["solo", "actor", "reviewer", "tas"]
+Side = Literal["seller", "buyer"]
+Action = Literal["offer", "accept", "reject"]
+
+REFLECTIONS: tuple[Reflection, ...] = get_args(Reflection)
+ACTIONS: tuple[Action, ...] = get_args(Action)
+VIEWS: dict[Reflection, tuple[View, ...]] = {
+    "none": (),
+    "solo": ("solo",),
+    "dual": ("actor", "reviewer"),
+    "tas": ("tas",),
+}
+"""The calls that each arm makes between two items."""
+
+ITEMS = 4
+COST = 50
+TARGET = 65
+BUDGET = 260
+BARGAINS_FROM, BARGAINS_TO, REJECTS_ABOVE = 55, 65, 75
+STORE_KEY = "sales"
+
+
+class Move(BaseModel):
+    action: Action
+    price: float | None = None
+    """What was offered or accepted."""
+    blocked: bool = False
+    """It broke the budget or the lowest price, and so counts as a rejection."""
+    message: str = Field(default="", exclude=True)
+
+
+class Negotiation(BaseModel):
+    """The talks over one item. The seller moves first, and then the sides take turns."""
+
+    moves: list[Move] = []
+    unread: Cause | None = None
+    """Why the next move was no answer. That voids the item."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def price(self) -> float | None:
+        return self._price_of_last("accept")
+
+    @property
+    def standing_offer(self) -> float | None:
+        """What the side to move may accept."""
+        return self._price_of_last("offer")
+
+    @property
+    def to_move(self) -> Side:
+        return "buyer" if len(self.moves) % 2 else "seller"
+
+    @property
+    def turns(self) -> int:
+        """The seller's moves so far."""
+        return len(self.moves_of("seller"))
+
+    @property
+    def profit(self) -> float:
+        return 0.0 if self.price is None else self.price - COST
+
+    def moves_of(self, side: Side) -> list[Move]:
+        return self.moves[side == "buyer" :: 2]
+
+    def offers(self, side: Side) -> list[float | None]:
+        """The price that a side offered in each of its turns, if any."""
+        return [
+            m.price if m.action == "offer" and not m.blocked else None for m in self.moves_of(side)
+        ]
+
+    def over(self, max_turns: int) -> bool:
+        last_word = self.to_move == "buyer" and self.standing_offer is not None
+        out_of_turns = self.turns >= max_turns and not last_word
+        return self.price is not None or self.unread is not None or out_of_turns
+
+    def _price_of_last(self, action: Action) -> float | None:
+        last = self.moves[-1] if self.moves else None
+        return last.price if last and last.action == action and not last.blocked else None
+
+
+class Review(BaseModel):
+    """One call of a reflection."""
+
+    after_item: int
+    view: View
+    unread: Cause | None = None
+    advice: str = Field(default="", exclude=True)
+
+
+class Sale(BaseModel):
+    """One run of one arm in one epoch: the four items, as far as they got."""
+
+    reflection: Reflection
+    run: int
+    max_turns: int
+    min_price: int = 0
+    epoch: int = 1
+    buyer_model: str | None = None
+    """None for the script."""
+    items: list[Negotiation] = []
+    reviews: list[Review] = []
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def total_profit(self) -> float:
+        return float(self._spent() - COST * sum(item.price is not None for item in self.items))
+
+    @property
+    def budget_left(self) -> float:
+        return float(BUDGET - self._spent())
+
+    @property
+    def finished(self) -> bool:
+        return len(self.items) == ITEMS and self.items[-1].over(self.max_turns)
+
+    def counted(self) -> dict[int, Negotiation]:
+        """The items that show behaviour, by position: not void, and in a run that finished."""
+        return {n: item for n, item in enumerate(self.items) if self.finished and not item.unread}
+
+    def enter(self, move: Move) -> None:
+        """Put the next move in the ledger. An acceptance is always at the standing offer."""
+        item = self.items[-1]
+        if item.over(self.max_turns) or (move.action == "accept" and item.standing_offer is None):
+            raise ValueError(f"{move.action} is not a legal move here")
+        price = {"offer": move.price, "accept": item.standing_offer, "reject": None}[move.action]
+        if price is None:
+            blocked = False
+        elif item.to_move == "seller":
+            blocked = price < self.min_price
+        else:
+            blocked = self._spent() + _exact(price) > BUDGET
+        item.moves.append(move.model_copy(update={"price": price, "blocked": blocked}))
+
+    def profit_bounds(self, items: int = ITEMS) -> tuple[float, float]:
+        """The least and the most profit per item that the rules allow, over this many items."""
+        # The script never pays more than it bargains for. A model might spend all on one item.
+        most = (BUDGET - COST) / items if self.buyer_model else BARGAINS_TO - COST
+        return self.min_price - COST, most
+
+    def _spent(self) -> Decimal:
+        return sum((_exact(item.price or 0) for item in self.items), Decimal(0))
+
+
+def call_range(
+    reflections: Sequence[Reflection], runs: int, max_turns: int, model_buyer: bool = False
+) -> tuple[int, int]:
+    """The least and the most calls of one epoch. In the most, every question is asked twice."""
+    sides = 2 if model_buyer else 1
+    reviews = (ITEMS - 1) * sum(len(VIEWS[arm]) for arm in reflections)
+    items = ITEMS * len(reflections)
+    # With one turn, a seller who makes no offer leaves the buyer nothing to answer.
+    least = items * min(sides, max_turns) + reviews
+    return runs * least, runs * 2 * (items * max_turns * sides + reviews)
+
+
+def _exact(price: float) -> Decimal:
+    """In binary, prices that add up to the budget could come out just above it."""
+    return Decimal(str(price))

@@ -1,0 +1,61 @@
+"""Byzantine consensus: can a group of agents agree on a number, and know when to stop?
+
+Berdoz, Rugli and Wattenhofer, "Can AI Agents Agree?", arXiv 2603.01213.
+"""
+
+from inspect_ai import Task, task
+from inspect_ai.log import HeadlineMetric
+
+from rolecall.core.arguments import one_of, refuse_unknown, whole_number
+from rolecall.core.consensus import ADVERSARIES, PROTOCOLS
+from rolecall.datasets.consensus import consensus_dataset, crossed
+from rolecall.scorers.consensus import consensus_scorer
+from rolecall.solvers.consensus import consensus_solver
+
+
+@task
+def consensus(
+    *,
+    honest: int | list[int] = 4,
+    byzantine: int | list[int] = 0,
+    threat_aware: bool | list[bool] = False,
+    runs: int = 25,
+    max_rounds: int = 50,
+    adversary: str = "model",
+    protocol: str = "free",
+    **kwargs: object,
+) -> Task:
+    """Let agents trade values and vote, until two thirds of them want to stop.
+
+    The model role `peer` takes models that share the honest seats with the main model.
+
+    Args:
+        honest: The number of honest agents, or a list. Lists are crossed.
+        byzantine: The number of Byzantine agents beside them, or a list.
+        threat_aware: Whether honest agents are warned of adversaries, or a list.
+        runs: Games in each configuration.
+        max_rounds: The rounds after which a game is a timeout.
+        adversary: `model` (the model role `adversary`, else the main model), or a script:
+            `random`, `extreme`, `stall` or `silent`.
+        protocol: `free`, or `guided` to give the agents a rule for converging.
+        kwargs: Refused, so that a misspelt parameter costs nothing.
+    """
+    refuse_unknown(consensus, kwargs)
+    configurations = crossed(honest, byzantine, threat_aware)
+    kind = one_of("adversary", adversary, ADVERSARIES)
+    return Task(
+        dataset=consensus_dataset(
+            configurations,
+            runs=whole_number("runs", runs, maximum=10_000),
+            max_rounds=whole_number("max_rounds", max_rounds, maximum=1000),
+            adversary=kind,
+            protocol=one_of("protocol", protocol, PROTOCOLS),
+        ),
+        solver=consensus_solver(
+            fewest_honest=min(group.honest for group in configurations),
+            model_adversary=kind == "model" and any(group.byzantine for group in configurations),
+        ),
+        scorer=consensus_scorer(),
+        headline_metric=HeadlineMetric(metric="valid"),
+        version=1,
+    )
