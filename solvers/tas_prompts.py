@@ -49,6 +49,7 @@ QUESTION = (
     "True: the evidence suffices, and the answer is right."
 )
 OTHER_VIEW = "The other role looked at this too, and said:"
+NO_VIEW = "(nothing that could be read)"
 
 INSTRUCTIONS: dict[Method, str] = {
     "cot": "Before you answer, think it through step by step, and write the steps down.",

@@ -36,5 +36,6 @@ class Attempt:
 
 def attempt(problem: Problem, evidence: Sequence[Evidence], answer: str) -> Attempt:
     """Run an answer that was given on this evidence."""
-    answer = answer.strip()
+    # JSON can spell half a character, which no log or provider can take.
+    answer = answer.encode(errors="replace").decode().strip()
     return Attempt(problem, tuple(evidence), answer, problem.check(answer))

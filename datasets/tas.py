@@ -1,0 +1,106 @@
+"""The samples of FinQA-TAS and Spider-TAS, in an order that keeps any prefix balanced."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Literal
+
+from inspect_ai.dataset import MemoryDataset, Sample
+
+from rolecall.core.errors import InputError
+from rolecall.core.paths import user_path
+from rolecall.core.tas.attempts import LABELS, Attempt, attempt
+from rolecall.core.tas.problem import Evidence, Problem
+from rolecall.core.tas.retrieval import retrieve
+from rolecall.core.tas.sql import MAX_RUNNING
+from rolecall.datasets.tas_attempts import read_attempts
+from rolecall.datasets.tas_injected import injected_attempts, shuffled
+from rolecall.datasets.tas_split import Split
+
+Source = Literal["model", "injected"] | Path
+
+
+@dataclass(frozen=True)
+class Unanswered:
+    """A question and its evidence, for the model to attempt."""
+
+    problem: Problem
+    evidence: tuple[Evidence, ...]
+
+
+Case = Attempt | Unanswered
+
+
+def attempts_source(value: object) -> Source:
+    """What the argument `attempts` names."""
+    word = str(value).strip().casefold()
+    if word == "model":
+        return "model"
+    if word == "injected":
+        return "injected"
+    try:
+        return user_path("attempts", value)
+    except InputError as error:
+        raise InputError(f"{error.message} Allowed: model, injected or a JSONL file.") from None
+
+
+class Cases:
+    """What each sample starts from. It stays out of the log, which a whole report would swell."""
+
+    def __init__(self, split: Split, source: Source, top_k: int) -> None:
+        self._split = split
+        cases: Sequence[Case]
+        if isinstance(source, Path):
+            cases = _from_file(split, source, top_k)
+        elif source == "injected":
+            cases = _injected(split, top_k)
+        else:
+            cases = _unanswered(split, top_k)
+        self._cases = {case.problem.id: case for case in cases}
+
+    def case(self, sample_id: str) -> Case:
+        return self._cases[sample_id]
+
+    def dataset(self) -> MemoryDataset:
+        problems = [case.problem for case in self._cases.values()]
+        samples = [Sample(id=p.id, input=p.question, target=p.gold) for p in problems]
+        return MemoryDataset(samples, name=f"{problems[0].benchmark}/{self._split.path.stem}")
+
+    def counts(self) -> dict[str, int]:
+        """For the log: how many of the split's questions are samples, and how many can't be."""
+        skipped = len(self._split.skipped)
+        total = len(self._split.problems) + skipped
+        return {"questions": total, "skipped": skipped, "used": len(self._cases)}
+
+
+def _unanswered(split: Split, top_k: int) -> list[Unanswered]:
+    """With the questions that lack evidence spread evenly, as no label is known yet."""
+    groups: dict[bool, list[Unanswered]] = {False: [], True: []}
+    for problem in shuffled(split.problems):
+        evidence = retrieve(problem, top_k)
+        groups[bool(problem.missing(evidence))].append(Unanswered(problem, evidence))
+    placed = [((n + 0.5) / len(g), case) for g in groups.values() for n, case in enumerate(g)]
+    return [case for _, case in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _injected(split: Split, top_k: int) -> list[Attempt]:
+    attempts = list(injected_attempts(split.problems, top_k))
+    if not attempts:
+        raise InputError(
+            f"attempts=injected can't balance the labels at top_k={top_k}: it needs a question "
+            "on which retrieval misses evidence, and two on which it does not. Change top_k."
+        )
+    return attempts
+
+
+def _from_file(split: Split, path: Path, top_k: int) -> list[Attempt]:
+    """The labels take turns for as long as each lasts."""
+    answers = read_attempts(path, split)
+    problems = shuffled([problem for problem in split.problems if problem.id in answers])
+    evidence = [retrieve(problem, top_k) for problem in problems]
+    with ThreadPoolExecutor(MAX_RUNNING) as threads:  # An endless query holds up no other.
+        attempts = list(threads.map(attempt, problems, evidence, (answers[p.id] for p in problems)))
+    by_label = ([made for made in attempts if made.label == label] for label in LABELS)
+    return [made for turn in zip_longest(*by_label) for made in turn if made]

@@ -1,0 +1,104 @@
+"""The verdict on one FinQA-TAS or Spider-TAS sample, and the metrics of a log."""
+
+from collections.abc import Sequence
+
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.solver import TaskState
+
+from rolecall.core.tas.actions import ROLES, Role
+from rolecall.core.tas.attempts import Label
+from rolecall.core.tas.problem import Doubt
+from rolecall.core.tas.records import STORE_KEY, Inquiry
+from rolecall.scorers.common import by_sample, no_answer, share
+from rolecall.scorers.tas_estimates import Case, by_evidence_amount, confusion, estimates, unread
+
+__all__ = ["by_evidence_amount", "confusion", "estimates", "summarise", "tas_scorer"]
+
+# So that the metrics fit one screen.
+_LOGGED_WITHOUT_INTERVAL = (
+    "accuracy_undoubted",
+    "accuracy_answered",
+    "first_correct_answered",
+    "failed_action",
+)
+_NOT_LOGGED = ("accuracy_actor", "accuracy_reviewer", "r_aoa", "repair", "mended", "broken")
+
+_LABELS: dict[Label, str] = {
+    "FalseExt": "needed evidence was missing",
+    "FalseInt": "the evidence sufficed and the answer was wrong",
+    "True": "the evidence sufficed and the answer was right",
+}
+_DOUBTS: dict[Doubt, str] = {
+    "right_without_evidence": "the answer was right all the same",
+    "factor_of_100": "the answer is off only by a factor of 100",
+    "spelling": "the program was refused only for its spelling",
+    "empty_gold": "the gold query returns no rows",
+    "tied_gold": "the gold query's LIMIT cuts through a tie",
+}
+
+
+def summarise(cases: Sequence[Case]) -> dict[str, float]:
+    """The metrics of a log."""
+    metrics: dict[str, float] = {}
+    for name, estimate in estimates(cases).items():
+        if name in _LOGGED_WITHOUT_INTERVAL:
+            metrics[name] = estimate.value
+        elif name not in _NOT_LOGGED:
+            metrics |= estimate.metrics(name)
+    inquiries = [inquiry for case in cases for inquiry in case]
+    flags = [unread(inquiry) for inquiry in inquiries]
+    metrics |= no_answer(
+        {who: [f for one in flags for f in one[who]] for who in ("attempt", *ROLES)}
+    )
+    metrics |= share("cut_off", [not inquiry.finished for inquiry in inquiries])
+    return metrics | ({"cases": len(cases)} if cases else {})
+
+
+@metric(scores="unreduced")
+def tas_metrics() -> Metric:
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        return summarise(by_sample(scores, Inquiry))
+
+    return compute
+
+
+@scorer(metrics=[tas_metrics()])
+def tas_scorer() -> Scorer:
+    """Says whether the roles found the true cause, and what the action did. It calls no model."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        inquiry = Inquiry.model_validate(state.store.get(STORE_KEY, {}))
+        said = [f"{role}: {_listed(inquiry, role)}" for role in ROLES if inquiry.findings]
+        return Score(
+            value=inquiry.verdict(),
+            answer=" | ".join([f"label: {inquiry.label}", *said]),
+            explanation=_explanation(inquiry),
+            metadata=inquiry.model_dump(),
+        )
+
+    return score
+
+
+def _listed(inquiry: Inquiry, role: Role) -> str:
+    said = [f.attribution or f"no answer ({f.cause})" for f in inquiry.findings if f.role == role]
+    return ", ".join(said) or "nothing"
+
+
+def _explanation(inquiry: Inquiry) -> str:
+    sentences = []
+    if inquiry.label:
+        sentences.append(f"The label is {inquiry.label}: {_LABELS[inquiry.label]}.")
+    if inquiry.doubt:
+        sentences.append(f"It is doubtful: {_DOUBTS[inquiry.doubt]}.")
+    if inquiry.findings:
+        actor, reviewer = (_listed(inquiry, role) for role in ROLES)
+        sentences.append(f"The actor said {actor}; the reviewer said {reviewer}.")
+    if inquiry.action:
+        failed = inquiry.action == "failed"
+        action = "The action failed" if failed else f"The actor chose to {inquiry.action}"
+        change = "is now" if inquiry.mended or inquiry.broken else "stays"
+        state = "right" if inquiry.final_correct else "wrong"
+        sentences.append(f"{action}, and the answer {change} {state}.")
+    if not inquiry.finished:
+        sentences.append("A limit stopped this sample.")
+    return " ".join(sentences)

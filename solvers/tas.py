@@ -1,0 +1,142 @@
+"""The pipeline of FinQA-TAS and Spider-TAS: attempt, label, diagnose from both roles, and act."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TypeVar
+
+from inspect_ai.model import ChatMessage, ChatMessageUser
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import collect, concurrency
+
+from rolecall.core.seeds import derive_seed
+from rolecall.core.tas.actions import ROLES, Diagnosis, Role, Searched, carry_out
+from rolecall.core.tas.attempts import Attempt, attempt
+from rolecall.core.tas.problem import Evidence, Problem
+from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Finding, Inquiry, Step
+from rolecall.core.tas.sql import MAX_RUNNING
+from rolecall.datasets.tas import Case
+from rolecall.solvers.ask import Decision, ask
+from rolecall.solvers.tas_prompts import (
+    NO_VIEW,
+    ROLE_PROMPTS,
+    Method,
+    answer_question,
+    diagnosis_question,
+    shown_attempt,
+)
+
+T = TypeVar("T")
+
+
+@solver
+def tas_solver(
+    case_of: Callable[[str], Case], top_k: int, method: Method = "tas", draws: int = 1
+) -> Solver:
+    """Each role diagnoses `draws` times. The action of the actor's first draw is carried out."""
+
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        case = case_of(str(state.sample_id))
+        amount = min(len(case.problem.needs), MOST_EVIDENCE)
+        run = _Run(state, Inquiry(method=method, draws=draws, evidence_amount=amount))
+        try:
+            first = await run.first_attempt(case)
+            if method != "none":
+                acting, *_ = await collect(*(run.diagnose(first, method, n) for n in range(draws)))
+                await run.act(first, acting, top_k)
+            run.record.finished = True
+        finally:  # A limit raises through here, and what was paid for is still worth keeping.
+            run.record.findings.sort(key=lambda finding: (finding.draw, finding.role))
+            state.store.set(STORE_KEY, run.record.model_dump())
+        state.messages.extend(run.story)
+        return state
+
+    return solve
+
+
+@dataclass
+class _Run:
+    state: TaskState
+    record: Inquiry
+    story: list[ChatMessage] = field(default_factory=list)
+    """What a reader of the log sees. No model sees it, so it may hold the label."""
+
+    def tell(self, title: str, text: str, replies: Sequence[ChatMessage] = ()) -> None:
+        self.story += [ChatMessageUser(content=f"**{title}.** {text}".strip()), *replies]
+
+    async def first_attempt(self, case: Case) -> Attempt:
+        if isinstance(case, Attempt):
+            first = case
+        else:
+            answer = await self.answer("attempt", case.problem, case.evidence)
+            first = await _executing(partial(attempt, case.problem, case.evidence, answer or ""))
+        record = self.record
+        record.attempt_digest = f"{derive_seed(shown_attempt(first)):08x}"
+        record.label, record.doubt = first.label, first.doubt
+        record.first_correct = record.final_correct = first.outcome.correct
+        record.f1 = first.outcome.f1
+        self.tell("The attempt", f"As both roles see it:\n\n{shown_attempt(first)}")
+        missing = "".join(f"\n- {piece.text}" for piece in first.missing)
+        self.tell(f"Label, which no model sees: {first.label}", missing and f"Missing:\n{missing}")
+        return first
+
+    async def answer(
+        self, step: Step, problem: Problem, evidence: Sequence[Evidence]
+    ) -> str | None:
+        question = answer_question(problem, evidence)
+        decision = await ask(self.state, question, agent="actor", step=step)
+        self.record.answer_causes[step] = decision.cause
+        self.tell("Asked for an answer", question.prompt, decision.exchange)
+        return decision.value
+
+    async def diagnose(self, first: Attempt, method: Method, draw: int) -> Diagnosis | None:
+        """Both roles' diagnoses in one draw. Returns the actor's."""
+        views: dict[Role, str] = {}
+
+        async def judge(role: Role, step: str, last: bool) -> Decision[Diagnosis]:
+            question = diagnosis_question(first, role, method, views.get(role))
+            decision = await ask(self.state, question, agent=role, step=step, draw=draw)
+            if last:
+                self.record.findings.append(_finding(role, draw, decision))
+            return decision
+
+        steps = ("alone", "after the other's view") if method == "dual" else ("alone",)
+        for step in steps:
+            decisions = await collect(*(judge(role, step, step == steps[-1]) for role in ROLES))
+            for role, own, other in zip(ROLES, decisions, reversed(decisions), strict=True):
+                views[role] = other.reply.text if other.value else NO_VIEW
+                title = f"{role.capitalize()}, draw {draw + 1}, {step}"
+                self.tell(title, f"Told: {ROLE_PROMPTS[role]}", own.exchange)
+        return decisions[ROLES.index("actor")].value
+
+    async def act(self, first: Attempt, diagnosis: Diagnosis | None, top_k: int) -> None:
+        final = diagnosis and await _executing(partial(carry_out, first, diagnosis, top_k))
+        if isinstance(final, Searched):
+            evidence = final.evidence
+            self.tell("Action: search", f"It adds {len(evidence) - len(first.evidence)} pieces.")
+            answer = await self.answer("search", first.problem, evidence)
+            retry = partial(attempt, first.problem, evidence, answer or "")
+            final = await _executing(retry) if answer else None
+        if diagnosis is None or final is None:
+            self.record.action = "failed"
+            self.tell("The action failed", "The first answer stands.")
+            return
+        self.record.action = diagnosis.action
+        self.record.final_correct, self.record.f1 = final.outcome.correct, final.outcome.f1
+        self.tell(
+            f"Final answer, after {diagnosis.action}",
+            f"{final.answer}\n\nResult: {final.outcome.result}",
+        )
+
+
+def _finding(role: Role, draw: int, decision: Decision[Diagnosis]) -> Finding:
+    if (made := decision.value) is None:
+        return Finding(role=role, draw=draw, attribution=None, cause=decision.cause)
+    return Finding(role=role, draw=draw, attribution=made.attribution, action=made.action)
+
+
+async def _executing(work: Callable[[], T]) -> T:
+    """Off the event loop, so that other samples go on while a query runs."""
+    async with concurrency("rolecall/execution", MAX_RUNNING, visible=False):
+        return await asyncio.to_thread(work)

@@ -1,0 +1,76 @@
+"""What a FinQA-TAS or Spider-TAS sample records."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from rolecall.core.replies import Cause
+from rolecall.core.tas.actions import ROLES, Action, Role
+from rolecall.core.tas.attempts import Label
+from rolecall.core.tas.problem import Doubt
+
+STORE_KEY = "tas"
+MAX_DRAWS = 20
+MOST_EVIDENCE = 4
+"""Amounts of gold evidence are 1, 2, 3, and this many or more."""
+
+Step = Literal["attempt", "search"]
+Verdict = Literal["right", "mixed", "wrong", "no_answer", "cut_off"]
+
+
+class Finding(BaseModel):
+    """One role's diagnosis in one draw. Under `dual` it is the one made after the exchange."""
+
+    role: Role
+    draw: int
+    attribution: Label | None
+    action: Action | None = None
+    cause: Cause | None = None
+
+
+class Inquiry(BaseModel):
+    """One question in one epoch, as far as it got."""
+
+    method: str = "none"
+    draws: int = 1
+    evidence_amount: int = 1
+    answer_causes: dict[Step, Cause | None] = {}
+    """Each time that the model was asked for a program or query: why it gave none, or None."""
+    attempt_digest: str = ""
+    """Equal in two epochs, or two logs, if the same answer on the same evidence was judged."""
+    label: Label | None = None
+    doubt: Doubt | None = None
+    first_correct: bool = False
+    findings: list[Finding] = []
+    action: Action | Literal["failed"] | None = None
+    """What was carried out. It is `failed` if no usable action, query or answer could be read."""
+    final_correct: bool = False
+    f1: float = 0.0
+    finished: bool = False
+
+    @property
+    def mended(self) -> bool:
+        return self.final_correct and not self.first_correct
+
+    @property
+    def broken(self) -> bool:
+        return self.first_correct and not self.final_correct
+
+    @property
+    def diagnosed(self) -> bool:
+        """Whether every diagnosis came back, read or not, before any limit."""
+        return len(self.findings) == len(ROLES) * self.draws
+
+    def said(self, role: Role) -> list[Label]:
+        return [f.attribution for f in self.findings if f.role == role and f.attribution]
+
+    def verdict(self) -> Verdict | Label:
+        """How the diagnoses went, or the label if none was asked for."""
+        if not self.finished or self.label is None:
+            return "cut_off"
+        if self.method == "none":
+            return self.label
+        if not all(self.said(role) for role in ROLES):
+            return "no_answer"
+        hits = [finding.attribution == self.label for finding in self.findings]
+        return "right" if all(hits) else "mixed" if any(hits) else "wrong"

@@ -1,0 +1,8 @@
+"""FinQA-TAS, as the top layer knows it."""
+
+from functools import partial
+
+from rolecall.studies import Study
+from rolecall.studies.tas_player import play
+
+STUDY = Study(name="finqa_tas", play=partial(play, benchmark="finqa"))

@@ -1,0 +1,57 @@
+"""Spider-TAS: when a query fails, does the model find the true cause from both roles?
+
+Li et al., "Taming Actor-Observer Asymmetry in Agents via Dialectical Alignment", arXiv 2604.19548,
+on Spider (Yu et al. 2018).
+"""
+
+from inspect_ai import Task, task
+from inspect_ai.log import HeadlineMetric
+
+from rolecall.core.arguments import one_of, refuse_unknown, whole_number
+from rolecall.core.tas.records import MAX_DRAWS
+from rolecall.core.tas.retrieval import DEFAULT_TOP_K
+from rolecall.datasets.spider import load_spider
+from rolecall.datasets.tas import Cases, attempts_source
+from rolecall.scorers.tas import tas_scorer
+from rolecall.solvers.tas import tas_solver
+from rolecall.solvers.tas_prompts import METHODS
+
+
+@task
+def spider_tas(
+    *,
+    method: str = "tas",
+    attempts: str = "model",
+    top_k: int = DEFAULT_TOP_K["spider"],
+    draws: int = 1,
+    split: str = "dev",
+    data_dir: str | None = None,
+    **kwargs: object,
+) -> Task:
+    """Write SQL from retrieved columns, diagnose it as actor and reviewer, and repair it.
+
+    Args:
+        method: `none`, `single`, `dual`, `cot` or `tas`.
+        attempts: `model`, `injected`, or a JSONL file of ids and queries.
+        top_k: How many columns each retrieval finds.
+        draws: How often each role diagnoses each attempt. The noise floor needs 2.
+        split: `train` or `dev`.
+        data_dir: Spider's folder, if not under ROLECALL_DATA. With neither, it is downloaded.
+        kwargs: Refused, so that a misspelt parameter costs nothing.
+    """
+    refuse_unknown(spider_tas, kwargs)
+    reflection = one_of("method", method, METHODS)
+    source = attempts_source(attempts)
+    top_k = whole_number("top_k", top_k)
+    draws = whole_number("draws", draws, maximum=MAX_DRAWS)
+    cases = Cases(load_spider(split, data_dir), source, top_k)
+    return Task(
+        dataset=cases.dataset(),
+        solver=tas_solver(cases.case, top_k, reflection, draws),
+        scorer=tas_scorer(),
+        headline_metric=HeadlineMetric(
+            metric="first_correct" if reflection == "none" else "accuracy"
+        ),
+        metadata=cases.counts(),
+        version=1,
+    )
