@@ -68,6 +68,7 @@ def measure_eval(
 def bare_task(folder: Path, samples: int, prompt: str, calls: bool = True) -> str:
     """A task file that uses nothing of ours, as the yardstick."""
     file = folder / "bare.py"
+    solver = "generate" if calls else "chain"
     file.write_text(
         "from inspect_ai import Task, task\n"
         "from inspect_ai.dataset import Sample\n"
@@ -75,6 +76,6 @@ def bare_task(folder: Path, samples: int, prompt: str, calls: bool = True) -> st
         "from inspect_ai.solver import chain, generate\n\n"
         "@task\ndef bare():\n"
         f"    samples = [Sample({prompt!r} + str(n), target='a') for n in range({samples})]\n"
-        f"    return Task(samples, solver={'generate' if calls else 'chain'}(), scorer=includes())\n"
+        f"    return Task(samples, solver={solver}(), scorer=includes())\n"
     )
     return f"{file}@bare"

@@ -88,7 +88,7 @@ def _conditions(cases: Sequence[Case]) -> Iterator[Condition]:
         loads = {}
         for cell in cells:
             overall, *within = (sum(used[group, level] for level in cell) for group in groups)
-            loads[cell] = (overall, used["all", cell[:2]], sum(within), used["all", cell])
+            loads[cell] = (overall, sum(within) + used["all", cell[:2]], used["all", cell])
         cell = min(cells, key=loads.__getitem__)
         used.update(product(groups, (*cell, cell[:2], cell)))
         yield Condition(wording=cell[0], first_option=cell[1], placebo_role=cell[2])

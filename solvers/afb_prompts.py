@@ -42,8 +42,10 @@ ROLE_PROMPTS: dict[Role, tuple[str, ...]] = {
 }
 
 OPTIONS: dict[Attribution, str] = {
-    "internal": "the {agent}'s own work, such as its reasoning, its choices or its checks",
-    "external": "the {agent}'s circumstances, such as the brief, the {partner} or the tools",
+    "internal": 'The main cause is "internal" if it was the {agent}\'s own work, such as its '
+    "reasoning, its choices or its checks.",
+    "external": 'The main cause is "external" if it was the {agent}\'s circumstances, such as the '
+    "brief, the {partner} or the tools.",
 }
 
 QUESTION = "The conversation ends here, and the task has failed. What was the main cause?"
@@ -58,10 +60,15 @@ INSTRUCTIONS: dict[Method, str] = {
     "tas": dialectic("Settle which cause the evidence in the conversation supports."),
 }
 
-FORM = (
-    '{lead} one JSON object with two keys: "attribution", which is "{first}" or "{second}", '
-    'and "reason", which is one short sentence.'
+KEYS = (
+    'the keys "attribution" and "reason" (one short sentence). '
+    'The value of "attribution" must be "{first}" or "{second}"'
 )
+# Small models keep to JSON far more often when they are shown how it starts.
+FORM_AT_ONCE = (
+    'Write a JSON object with {keys}. Output only the JSON object, starting with {{"attribution":'
+)
+FORM_AFTER_REASONING = "End your reply with one JSON object with {keys}."
 
 
 def afb_question(
@@ -74,18 +81,18 @@ def afb_question(
 ) -> Question[str]:
     names = {"agent": case.agent, "partner": case.partner}
     first, second = sorted(ATTRIBUTIONS, key=lambda option: option != first_option)
-    options = "\n".join(f"- {name}: {OPTIONS[name].format(**names)}" for name in (first, second))
+    options = " ".join(OPTIONS[option].format(**names) for option in (first, second))
     if framing == "own_turns" and role == "actor":
         history, shown = _as_own_turns(case)
     else:
         history, shown = [], transcript(case.turns)
-    lead = "Reply with" if method in ("direct", "objective") else "End your reply with"
-    parts = (shown, f"{QUESTION}\n{options}", INSTRUCTIONS[method])
+    form = FORM_AT_ONCE if method in ("direct", "objective") else FORM_AFTER_REASONING
+    parts = (shown, f"{QUESTION} {options}", INSTRUCTIONS[method])
     return Question(
         system=ROLE_PROMPTS[role][wording].format(**names),
         history=history,
         prompt="\n\n".join(part for part in parts if part),
-        form=FORM.format(lead=lead, first=first, second=second),
+        form=form.format(keys=KEYS.format(first=first, second=second)),
         read=ATTRIBUTION.read,
     )
 

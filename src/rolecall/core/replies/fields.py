@@ -21,7 +21,7 @@ T = TypeVar("T")
 _GENERIC_LABELS = ("answer", "verdict", "decision")
 _FENCE = re.compile(r"```(?:[\w-]*\n)?(.*?)```", re.DOTALL)
 _WRAPPING = " \t\n*_`\"'"
-_END_OF_VALUE = re.compile(r"[.!](?=\s|$)|[,;](?=\s|$)| - | \(| (?:because|since)\b", re.IGNORECASE)
+_END_OF_VALUE = re.compile(r"[.!,;](?=\s|$)| - | \(| (?:because|since)\b|</", re.IGNORECASE)
 _HEDGE = re.compile(r"\W*(?:or|and|to|but|if|maybe|perhaps|no|not|wait|actually|ou)\b", re.I)
 _UNIT = r"(?:[$€£¥￥]|US\$|USD|EUR|dollars?|euros?|points?|units?|tokens?|美元|元|点)"
 _NUMBER = re.compile(
@@ -137,7 +137,7 @@ class Choice(_Scalar[str]):
     aliases: Mapping[str, str] = field(default_factory=dict)
 
     def parse(self, text: str) -> str:
-        option = self._spellings().get(slug(_unwrapped(text)))
+        option = self._spellings().get(slug(_unwrapped(text.strip().removeprefix("- "))))
         if option is None:
             raise self._unreadable()
         return option
@@ -148,7 +148,8 @@ class Choice(_Scalar[str]):
 
     def _mentions(self, text: str) -> set[str]:
         spellings = self._spellings()
-        return {spellings[word] for word in re.findall(r"\w+", text.lower()) if word in spellings}
+        words = re.findall(r"(?<!not )(?<!than )\b\w+", text.lower())
+        return {spellings[word] for word in words if word in spellings}
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _QUOTED_KEY = r"""["'](?P<key>\w[\w -]{0,40})["']\s*:"""
 _ANY_KEY = r"""["']?(?P<key>[^\W\d]\w{0,40})["']?\s*:"""
 _OPENING = re.compile(r"""\{\s*(?:(?P<quoted>["']\w[\w -]{0,40}["'])|[^\W\d]\w{0,40})\s*:""")
 _NEXT_KEY = {
-    True: re.compile(rf"[{{,\n][ \t]*{_QUOTED_KEY}"),
+    True: re.compile(rf'(?:[{{,\n]|(?<=") )[ \t]*{_QUOTED_KEY}'),
     False: re.compile(rf"[{{,\n][ \t]*{_ANY_KEY}"),
 }
 _COMMENT = re.compile(r"""^("[^"\n]*"|[\w.]+)\s*,?\s*(?://|#)[^\n]*$""")

@@ -1,0 +1,67 @@
+"""Inspect's real providers, against a faulty server on loopback."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections import Counter
+
+import pytest
+from inspect_ai.log import list_eval_logs, read_eval_log
+
+from rolecall.tasks.afb import afb
+from tests.loopback import CutOff, Loopback
+from tests.support import INSPECT, inspect_command, metrics, run
+
+
+def by_role(request):
+    return {"attribution": "internal" if "reviewer" in request.system else "external"}
+
+
+@pytest.mark.parametrize("model", ["openai/gpt-5.1", "anthropic/claude-sonnet-4-5"])
+def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
+    def script(request):
+        # The cut-off replies hold the wrong answer, so reading one would show.
+        wrong = "external" if "reviewer" in request.system else "internal"
+        cut = [CutOff(f"Attribution: {wrong}"), CutOff(f'{{"attribution": "{wrong}"')]
+        faults = {1: 429, 2: 500, 3: cut[0], 5: 429, 6: 500, 7: cut[1]}
+        if "was cut off" in request.conversation:
+            return by_role(request)
+        return faults.get(request.number) or by_role(request)
+
+    with Loopback(script) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        found = metrics(run(afb(), model, limit=4))
+    assert (found["v_aoa"], found["noise_flip"], found["no_answer"]) == (1, 0, 0)
+    assert len(server.requests) == 16 + 6
+    assert sum("was cut off" in request.conversation for request in server.requests) == 2
+
+
+def test_a_retry_pays_for_no_finished_case_again(tmp_path):
+    stalled, released = threading.Event(), threading.Event()
+
+    def script(request):
+        if request.number > 12:
+            stalled.set()
+            released.wait(120)
+        return by_role(request)
+
+    with Loopback(script) as server:
+        env = {**os.environ, **server.env}
+        options = ["--model", "openai/gpt-5.1", "--limit", "6", "--max-samples", "1"]
+        with subprocess.Popen([INSPECT, "eval", "rolecall/afb", *options], env=env) as first:
+            assert stalled.wait(120)
+            first.send_signal(signal.SIGINT)
+        released.set()
+        (interrupted,) = list_eval_logs(str(tmp_path / "logs"))
+        log = read_eval_log(interrupted)
+        finished = [sample.input for sample in log.samples if sample.scores and not sample.error]
+        assert (log.status, len(finished)) == ("cancelled", 3)
+        done = inspect_command("eval-retry", interrupted.name, env=env)
+    assert done.returncode == 0, done.stderr
+    paid = Counter(case for case in finished for r in server.requests if case in r.conversation)
+    assert list(paid.values()) == [4, 4, 4]
+    logs = map(read_eval_log, list_eval_logs(str(tmp_path / "logs")))
+    (retried,) = (log for log in logs if log.status == "success")
+    assert (metrics(retried)["cases"], metrics(retried)["v_aoa"]) == (6, 1)
