@@ -47,6 +47,7 @@ def main() -> None:
         model=MODEL,
         model_args={"dtype": dtype},
         limit=CASES[dtype],
+        temperature=0.5,  # At 1, a model this small often strays from the format.
         max_tokens=100,
         max_connections=8,
         max_samples=3,  # Cases finish one after another, so that the progress bar moves.
