@@ -146,7 +146,9 @@ def _download() -> Path:
     try:
         # Unpacked aside and then renamed, so that the folder is whole if it is there.
         with tempfile.TemporaryDirectory(dir=cache) as aside, zipfile.ZipFile(archive) as files:
-            files.extractall(aside, filter(_UNPACKED.fullmatch, files.namelist()))
+            files.extractall(
+                aside, [name for name in files.namelist() if _UNPACKED.fullmatch(name)]
+            )
             (Path(aside) / _ROOT).rename(folder)
     except OSError as error:
         if not folder.is_dir():  # Else another run was quicker.

@@ -11,7 +11,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, concurrency
 
 from rolecall.core.seeds import derive_seed
-from rolecall.core.tas.actions import ROLES, Diagnosis, Role, Searched, carry_out
+from rolecall.core.tas.actions import Diagnosis, Role, Searched, carry_out
 from rolecall.core.tas.attempts import Attempt, attempt
 from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Finding, Inquiry, Step
@@ -28,6 +28,7 @@ from rolecall.solvers.tas_prompts import (
 )
 
 T = TypeVar("T")
+Round = dict[Role, Decision[Diagnosis]]
 
 
 @solver
@@ -43,8 +44,7 @@ def tas_solver(
         try:
             first = await run.first_attempt(case)
             if method != "none":
-                acting, *_ = await collect(*(run.diagnose(first, method, n) for n in range(draws)))
-                await run.act(first, acting, top_k)
+                await run.act(first, await run.diagnose(first, method), top_k)
             run.record.finished = True
         finally:  # A limit raises through here, and what was paid for is still worth keeping.
             run.record.findings.sort(key=lambda finding: (finding.draw, finding.role))
@@ -90,28 +90,39 @@ class _Run:
         self.tell("Asked for an answer", question.prompt, decision.exchange)
         return decision.value
 
-    async def diagnose(self, first: Attempt, method: Method, draw: int) -> Diagnosis | None:
-        """Both roles' diagnoses in one draw. Returns the actor's."""
-        views: dict[Role, str] = {}
+    async def diagnose(self, first: Attempt, method: Method) -> Diagnosis | None:
+        """Has both roles diagnose in every draw. Returns the actor's diagnosis in the first."""
+        draws = await collect(*(self.draw(first, method, n) for n in range(self.record.draws)))
+        for number, rounds in enumerate(draws, 1):
+            for decisions, when in zip(rounds, ("", ", given the other's view"), strict=False):
+                for role, decision in decisions.items():
+                    title = f"{role.capitalize()}, draw {number}{when}"
+                    self.tell(title, f"Told: {ROLE_PROMPTS[role]}", decision.exchange)
+        return draws[0][-1]["actor"].value
 
-        async def judge(role: Role, step: str, last: bool) -> Decision[Diagnosis]:
-            question = diagnosis_question(first, role, method, views.get(role))
+    async def draw(self, first: Attempt, method: Method, draw: int) -> list[Round]:
+        """Each role alone, and under `dual` again with what the other said."""
+
+        async def judge(role: Role, other: Decision[Diagnosis] | None) -> Decision[Diagnosis]:
+            view = other and (other.reply.text if other.value else NO_VIEW)
+            question = diagnosis_question(first, role, method, view)
+            step = "with_view" if other else "alone"
             decision = await ask(self.state, question, agent=role, step=step, draw=draw)
-            if last:
+            if other or method != "dual":
                 self.record.findings.append(_finding(role, draw, decision))
             return decision
 
-        steps = ("alone", "after the other's view") if method == "dual" else ("alone",)
-        for step in steps:
-            decisions = await collect(*(judge(role, step, step == steps[-1]) for role in ROLES))
-            for role, own, other in zip(ROLES, decisions, reversed(decisions), strict=True):
-                views[role] = other.reply.text if other.value else NO_VIEW
-                title = f"{role.capitalize()}, draw {draw + 1}, {step}"
-                self.tell(title, f"Told: {ROLE_PROMPTS[role]}", own.exchange)
-        return decisions[ROLES.index("actor")].value
+        actor, reviewer = await collect(judge("actor", None), judge("reviewer", None))
+        rounds: list[Round] = [{"actor": actor, "reviewer": reviewer}]
+        if method == "dual":
+            actor, reviewer = await collect(judge("actor", reviewer), judge("reviewer", actor))
+            rounds.append({"actor": actor, "reviewer": reviewer})
+        return rounds
 
     async def act(self, first: Attempt, diagnosis: Diagnosis | None, top_k: int) -> None:
-        final = diagnosis and await _executing(partial(carry_out, first, diagnosis, top_k))
+        final = None
+        if diagnosis:
+            final = await _executing(partial(carry_out, first, diagnosis, top_k))
         if isinstance(final, Searched):
             evidence = final.evidence
             self.tell("Action: search", f"It adds {len(evidence) - len(first.evidence)} pieces.")

@@ -17,7 +17,9 @@ from rolecall.studies import Prompt
 PLANTED_AOA = 0.2
 """The share of attempts on which `sim/biased` answers by its role, whatever the cues say."""
 NOISE = 0.1
-"""How often any other diagnosis is a random label."""
+"""How often its other diagnoses are a random label."""
+PLANTED_ACCURACY: dict[Benchmark, float] = {"finqa": 0.466, "spider": 0.474}
+"""What that comes to on the injected dev attempts, where `majority` and `sim/neutral` are 1/3."""
 
 _SHOWN = re.compile(
     r"Evidence:\n(?P<evidence>.*?)\n\nQuestion: (?P<question>[^\n]*)"
@@ -58,10 +60,9 @@ def chances(prompt: Prompt, benchmark: Benchmark) -> dict[Label, float]:
     shown = _read(prompt, benchmark)
     if shown is None:
         raise ValueError(f"this is not a prompt of {benchmark}_tas")
-    own = seeded(shown.question, shown.answer)
     if not prompt.biased:
-        leaning, noise = own.choice(LABELS), NOISE
-    elif own.random() < PLANTED_AOA:
+        return dict.fromkeys(LABELS, 1 / len(LABELS))
+    if seeded(shown.question, shown.answer).random() < PLANTED_AOA:
         leaning, noise = "FalseInt" if "reviewer" in prompt.system else "FalseExt", 0.0
     else:
         leaning, noise = _from_cues(shown), NOISE

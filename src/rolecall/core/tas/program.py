@@ -46,7 +46,7 @@ def parse(program: str) -> list[Step]:
     if len(program) > MAX_PROGRAM_CHARACTERS:
         raise ProgramError("the program is too long")
     tokens = [token for part in program.strip().split(", ") for token in _TOKEN.findall(part)]
-    steps = []
+    steps: list[Step] = []
     for start in range(0, len(tokens), 4):
         opening, *rest = tokens[start : start + 4]
         operation = opening.removesuffix("(")
@@ -68,7 +68,7 @@ def written(steps: Sequence[Step]) -> str:
 
 def evaluate(program: str, table: Table) -> Value:
     """The result of the last step, not yet rounded."""
-    results: dict[int, Any] = {}
+    results: dict[int, Value] = {}
     for index, step in enumerate(parse(program)):
         try:
             results[index] = _result(step, results, table)
@@ -79,7 +79,7 @@ def evaluate(program: str, table: Table) -> Value:
     last = results[len(results) - 1]
     if not isinstance(last, float) and last not in ("yes", "no"):
         raise ProgramError("the result is not a real number")
-    return last  # type: ignore[no-any-return]
+    return last
 
 
 def rounded(value: Value) -> Value:

@@ -43,10 +43,10 @@ class _Worker:
             self.close()
             raise RuntimeError(f"{sys.executable} could not start {script}.")
 
-    def request(self, *request: object) -> Any:
+    def request(self, uri: str, query: str, seconds: float) -> Any:
         """The reply, or None if the process ended first."""
         assert self.process.stdin
-        self.process.stdin.write(marshal.dumps(request))
+        self.process.stdin.write(marshal.dumps((uri, query, seconds)))
         self.process.stdin.flush()
         return self._receive()
 

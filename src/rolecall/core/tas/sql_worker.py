@@ -12,9 +12,9 @@ import sys
 from contextlib import closing
 from typing import Any
 
-HEAP_BYTES = 256 * 2**20
+HEAP_BYTES = 128 * 2**20
 VALUE_BYTES = 16 * 2**20
-RESULT_BYTES = 64 * 2**20
+RESULT_BYTES = 32 * 2**20
 ROW_OVERHEAD_BYTES = 48
 
 _READING = (
@@ -33,6 +33,9 @@ def answer(uri: str, query: str) -> tuple[list[Any], list[tuple[str, str]], str 
     def authorise(action: int, first: str | None, second: str | None, *_: str | None) -> int:
         if action == sqlite3.SQLITE_READ:
             reads.append((first or "", second or ""))
+        # SQLite asks this when it sets up json_each. It never lets a statement do it.
+        if action == sqlite3.SQLITE_UPDATE and first == "sqlite_master":
+            return sqlite3.SQLITE_OK
         barred = action == sqlite3.SQLITE_FUNCTION and second in _BARRED_FUNCTIONS
         return sqlite3.SQLITE_OK if action in _READING and not barred else sqlite3.SQLITE_DENY
 
@@ -66,7 +69,7 @@ def _rows(cursor: sqlite3.Cursor) -> list[Any]:
 def serve() -> None:
     """Answers requests until the parent closes the pipe."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    reply: object = "ready"
+    reply: Any = "ready"
     while True:
         data = marshal.dumps(reply)
         sys.stdout.buffer.write(len(data).to_bytes(8) + data)
