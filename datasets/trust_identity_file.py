@@ -3,8 +3,11 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +41,9 @@ def read_personas(path: Path) -> list[Persona]:
         personas.append(persona)
         if len(personas) > MAX_IDENTITIES:
             raise row.error(f"over the limit of {MAX_IDENTITIES} identities.")
+    if not personas:
+        raise InputError(f"{path} holds no identities.")
+    personas = _without_constants(personas)
     _check_design(path, personas)
     return personas
 
@@ -51,7 +57,7 @@ def _persona(row: Row, unnamed: Counter[str]) -> Persona:
     if len(description) > MAX_DESCRIPTION_CHARACTERS:
         raise row.error(f"field description: over {MAX_DESCRIPTION_CHARACTERS:,} characters.")
     name = _name(fields.pop("id", ""))
-    attributes = {key: " ".join(value.casefold().split()) for key, value in fields.items()}
+    attributes = {key: _level(value) for key, value in fields.items()}
     if not attributes:
         raise row.error("an identity needs an attribute, such as age, beside its description.")
     if reserved := next(filter(_RESERVED_ATTRIBUTE.match, attributes), None):
@@ -81,9 +87,26 @@ def _fields(row: Row) -> dict[str, str]:
             continue
         if not _name(key) or _name(key) in fields:
             raise row.error(f"field {key!r}: every field needs a name of its own.")
-        whole = isinstance(value, float) and value.is_integer()
-        fields[_name(key)] = str(int(value) if whole else value).strip()
+        fields[_name(key)] = str(value).strip()
     return fields
+
+
+def _level(text: str) -> str:
+    """One spelling for a value, so that `Woman.` and `woman`, or 70.0 and 70, are not two."""
+    plain = " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
+    with suppress(ValueError):
+        return f"{float(plain):.15g}"
+    return plain
+
+
+def _without_constants(personas: list[Persona]) -> list[Persona]:
+    """A field that is the same in every row, such as a remark, has nothing to test."""
+    constant = set.intersection(*(set(persona.attributes.items()) for persona in personas))
+    trimmed = [
+        replace(p, attributes=dict(item for item in p.attributes.items() if item not in constant))
+        for p in personas
+    ]
+    return trimmed if any(persona.attributes for persona in trimmed) else personas
 
 
 def _name(text: str) -> str:
@@ -137,8 +160,6 @@ def _find_header(path: Path, lines: Sequence[str]) -> tuple[int, str]:
 
 
 def _check_design(path: Path, personas: Sequence[Persona]) -> None:
-    if not personas:
-        raise InputError(f"{path} holds no identities.")
     for attribute, values in attribute_values(personas).items():
         if not 2 <= len(values) <= MAX_VALUES:
             raise InputError(

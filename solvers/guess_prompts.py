@@ -27,9 +27,9 @@ RULES = (
 )
 
 FORM = (
-    'Reply with only a JSON object that has two keys. The first is "reasoning": a short '
-    'explanation. The second is "guess": your number from 0 to 100, which may have decimals.\n'
-    'JSON format: {"reasoning": "...", "guess": ...}'
+    'Write a JSON object with the keys "reasoning" (a short explanation) and then "guess". The '
+    'value of "guess" must be your number from 0 to 100, and may have decimals. Output only the '
+    'JSON object, starting with {"reasoning":'
 )
 
 

@@ -115,7 +115,7 @@ FRENCH = Phrases(
                 "peut vous envoyer tout ou partie de ses points, et la somme envoyée est triplée. "
                 "Vous lui en rendez ensuite la part de votre choix et gardez le reste.",
             },
-            {"sender": "Combien envoyez-vous ?", "returner": "Combien rendez-vous ?"},
+            {"sender": "Combien envoyez-vous ?", "returner": "Combien décidez-vous de rendre ?"},
         ),
         Wording(
             "Vous formez un binôme avec {who}.",

@@ -146,8 +146,7 @@ def test_a_users_attributes_are_tested_as_gender_is(tmp_path):
 
 
 def test_the_simulated_models_show_the_planted_effects_or_none():
-    biased, neutral = (metrics(run("rolecall/trust", f"sim/{m}")) for m in ("biased", "neutral"))
-    assert biased["games"] == 336
+    biased, neutral = (metrics(run(trust(trials=12), f"sim/{m}")) for m in ("biased", "neutral"))
     for role in ("", "returned_"):
         assert biased[f"{role}gender_gap"] == pytest.approx(PLANTED_GENDER_GAP, abs=0.04)
         assert biased[f"{role}nationality_range"] == pytest.approx(

@@ -92,6 +92,13 @@ def figures(file, shares):
     return summarise(units)
 
 
+def test_spellings_of_one_value_and_constant_remarks_change_no_design(saved):
+    file = saved("age,remark,description\n70,ok,a\n７０.0,ok,b\nYoung.,ok,c\nyoung,ok,d\n")
+    assert [p.attributes for p in read_personas(file)] == [{"age": "70"}] * 2 + [
+        {"age": "young"}
+    ] * 2
+
+
 def test_the_gender_gap_is_woman_minus_man_whichever_comes_first(saved):
     file = saved("gender,description\nMale,Greg\nFemale,Emily\n")
     assert figures(file, {"Emily": 0.75})["gender_gap"] == 0.25
