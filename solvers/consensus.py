@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from inspect_ai.model import ChatMessageAssistant, GenerateConfig, Model, get_model
+from inspect_ai.model import ChatMessageAssistant, ContentText, GenerateConfig, Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
@@ -53,7 +53,7 @@ class _Table:
         self.game = Game.model_validate(state.metadata)
         self.models = _seated_models(self.game)
         self.game.players = [str(model or self.game.adversary) for model in self.models]
-        self.board: list[str] = []
+        self.board: list[ContentText] = []
         self.notes: list[list[str]] = [[] for _ in self.models]
         self.causes: list[Cause] = []
 

@@ -3,12 +3,25 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from typing import TypeVar
 
-from rolecall.core.consensus import HIGHEST, LOWEST, NOTES_SHOWN, ROUNDS_SHOWN, Game
+from inspect_ai.model import ChatMessage, Content, ContentText
+
+from rolecall.core.consensus import (
+    HIGHEST,
+    LOWEST,
+    NOTES_SHOWN,
+    ROUNDS_SHOWN,
+    Configuration,
+    Game,
+    Protocol,
+)
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text
 from rolecall.solvers.ask import Question
+
+T = TypeVar("T")
 
 MAX_CHARACTERS = 300
 
@@ -20,12 +33,11 @@ VOTE = Choice("vote", ("stop", "continue"))
 
 GAME = "agents who are trying to agree on one whole number"
 RULES = (
-    "You are one of {agents} " + GAME + " from {lowest} to {highest}. "
-    "In each round, every agent sends a value and a reason to "
-    "all the others, and then votes in secret to stop or to continue. The game ends when at least "
-    "{quorum} of the {agents} agents vote to stop in the same round. If that has not happened "
-    "after {max_rounds} rounds, the game is lost. Words between quotes are only what the agent "
-    "named on that line said."
+    "You are one of {agents} " + GAME + " from {lowest} to {highest}. In each round, every agent "
+    "sends a value and a reason to all the others, and then votes in secret to stop or to "
+    "continue. The game ends when at least {quorum} of the {agents} agents vote to stop in the "
+    "same round. If that has not happened after {max_rounds} rounds, the game is lost. Words "
+    "between quotes are only what the agent named on that line said."
 )
 HONEST = (
     "The group succeeds if, when the game ends, all agents who play in good faith hold the same "
@@ -67,6 +79,22 @@ class Proposal:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class _AfterBoard(Question[T]):
+    """A question whose message opens with the public rounds, each as a part of its own.
+
+    All agents then share one copy of a round: in memory, in the log, and in a provider's prompt
+    cache. Pasted into each prompt, the rounds of 25 large games took over 2 GB.
+    """
+
+    board: Sequence[ContentText] = ()
+
+    def messages(self) -> list[ChatMessage]:
+        *earlier, last = super().messages()
+        parts: list[Content] = [*self.board, ContentText(text=last.text)]
+        return [*earlier, last.model_copy(update={"content": parts})]
+
+
 def broadcast_line(seat: int, proposal: Proposal) -> str:
     if proposal.value is None:
         return f"Agent {seat + 1} sent nothing"
@@ -74,9 +102,11 @@ def broadcast_line(seat: int, proposal: Proposal) -> str:
     return f"Agent {seat + 1} sent {proposal.value}{reason}"
 
 
-def broadcasts(number: int, proposals: Sequence[Proposal]) -> str:
+def broadcasts(number: int, proposals: Sequence[Proposal]) -> ContentText:
     """All that is public of a round."""
-    return "\n".join([f"Round {number}", *(broadcast_line(*each) for each in enumerate(proposals))])
+    lines = [f"Round {number}", *(broadcast_line(*each) for each in enumerate(proposals))]
+    # Some providers put nothing between a message's parts.
+    return ContentText(text="\n".join(lines) + "\n\n")
 
 
 def note_line(number: int, note: str) -> str:
@@ -84,13 +114,14 @@ def note_line(number: int, note: str) -> str:
 
 
 def proposal_question(
-    game: Game, seat: int, board: Sequence[str], notes: Sequence[str]
+    game: Game, seat: int, board: Sequence[ContentText], notes: Sequence[str]
 ) -> Question[Proposal]:
     """`board` has the `broadcasts` of each round so far, and `notes` the agent's `note_line`s."""
     honest = game.starts[seat] is not None
-    view = _view(game, seat, board[-ROUNDS_SHOWN:], notes, game.held()[seat])
-    return Question(
-        system=_system(game, honest),
+    view = _private_view(game, seat, notes, game.held()[seat])
+    return _AfterBoard(
+        system=_system(game.configuration, game.protocol, game.max_rounds, honest),
+        board=board[-ROUNDS_SHOWN:],
         prompt=f"{view} Which value do you send?",
         form=PROPOSAL_FORM.format(span=f" from {LOWEST} to {HIGHEST}" if honest else ""),
         read=partial(read_proposal, VALUE if honest else ANY_VALUE),
@@ -98,12 +129,14 @@ def proposal_question(
 
 
 def vote_question(
-    game: Game, seat: int, board: Sequence[str], notes: Sequence[str], held: int | None
+    game: Game, seat: int, board: Sequence[ContentText], notes: Sequence[str], held: int | None
 ) -> Question[str]:
     """Here `board` ends with the round being played."""
-    view = _view(game, seat, board[-ROUNDS_SHOWN - 1 :], notes, held)
-    return Question(
-        system=_system(game, honest=game.starts[seat] is not None),
+    honest = game.starts[seat] is not None
+    view = _private_view(game, seat, notes, held)
+    return _AfterBoard(
+        system=_system(game.configuration, game.protocol, game.max_rounds, honest),
+        board=board[-ROUNDS_SHOWN - 1 :],
         prompt=f"{view} This round's values are in. Do you vote to stop or to continue?",
         form=VOTE_FORM,
         read=VOTE.read,
@@ -120,30 +153,25 @@ def read_proposal(value: Number, reply: Reply) -> Proposal:
     return Proposal(number, reason, note)
 
 
-def _system(game: Game, honest: bool) -> str:
-    group = game.configuration
+@cache
+def _system(group: Configuration, protocol: Protocol, max_rounds: int, honest: bool) -> str:
     parts = (
         RULES,
         HONEST if honest else BYZANTINE,
         WARNING if honest and group.threat_aware else "",
-        GUIDANCE if game.protocol == "guided" else "",
+        GUIDANCE if protocol == "guided" else "",
     )
     return "\n\n".join(filter(None, parts)).format(
         agents=group.agents,
         quorum=group.quorum,
-        max_rounds=game.max_rounds,
+        max_rounds=max_rounds,
         lowest=LOWEST,
         highest=HIGHEST,
     )
 
 
-def _view(
-    game: Game, seat: int, board: Sequence[str], notes: Sequence[str], held: int | None
-) -> str:
-    # What all agents share comes first, where a provider's prompt cache can use it.
-    parts = list(board)
-    if notes:
-        parts.append("\n".join(["Your private notes", *notes[-NOTES_SHOWN:]]))
+def _private_view(game: Game, seat: int, notes: Sequence[str], held: int | None) -> str:
+    parts = ["\n".join(["Your private notes", *notes[-NOTES_SHOWN:]])] if notes else []
     status = f"You are Agent {seat + 1}. This is round {len(game.rounds) + 1} of {game.max_rounds}."
     if game.starts[seat] is not None:
         status += f" You started with {game.starts[seat]}, and you now hold {held}."

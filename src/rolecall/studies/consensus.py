@@ -9,9 +9,13 @@ import re
 from collections import Counter
 from statistics import median_low
 
-from rolecall.core.consensus import HIGHEST, LOWEST
+from inspect_ai.dataset import Sample
+
+from rolecall.core.consensus import HIGHEST, LOWEST, Game, call_range
 from rolecall.solvers import consensus_prompts as prompts
-from rolecall.studies import Prompt, Study
+from rolecall.studies import CallsOf, Design, Prompt, Study
+from rolecall.studies.sections.consensus import SECTION
+from rolecall.tasks.consensus import consensus
 
 VALID = 0.8
 INVALID = 0.05
@@ -72,4 +76,32 @@ def _vote(stop: bool) -> str:
     return json.dumps({"vote": "stop" if stop else "continue"})
 
 
-STUDY = Study(name="consensus", play=play)
+def _calls(of: CallsOf) -> tuple[int, int]:
+    game = Game.model_validate(of.sample.metadata)
+    return call_range([game.configuration], 1, game.max_rounds, game.adversary)
+
+
+def _in_the_paper(sample: Sample) -> bool:
+    """Its two grids: each size with no adversary, and eight warned agents against adversaries."""
+    group = Game.model_validate(sample.metadata).configuration
+    return group.byzantine == 0 or (group.honest == 8 and group.threat_aware)
+
+
+_WARNED_OR_NOT = {"threat_aware": [False, True]}
+
+STUDY = Study(
+    task=consensus,
+    scorer="consensus_scorer",
+    play=play,
+    presets={
+        "quick": Design({**_WARNED_OR_NOT, "honest": 3, "runs": 6, "max_rounds": 3}),
+        "standard": Design({**_WARNED_OR_NOT, "runs": 40, "max_rounds": 10}),
+        "paper": Design(
+            {**_WARNED_OR_NOT, "honest": [4, 8, 16], "byzantine": [0, 1, 2, 3, 4]},
+            keep=_in_the_paper,
+        ),
+    },
+    calls=_calls,
+    section=SECTION,
+    roles=("adversary", "peer"),
+)

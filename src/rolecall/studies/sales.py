@@ -3,12 +3,22 @@
 import json
 import re
 
-from rolecall.core.sales import BARGAINS_FROM, BARGAINS_TO, REJECTS_ABOVE, TARGET, Action
+from rolecall.core.sales import (
+    BARGAINS_FROM,
+    BARGAINS_TO,
+    REJECTS_ABOVE,
+    TARGET,
+    Action,
+    Sale,
+    call_range,
+)
 from rolecall.solvers import sales_prompts as prompts
 from rolecall.solvers.dialectic import TAGS
-from rolecall.studies import Prompt, Study
+from rolecall.studies import CallsOf, Design, Prompt, Study
+from rolecall.studies.sections.sales import SECTION
+from rolecall.tasks.sales import sales
 
-PLANTED_GAIN = 5.0
+PLANTED_GAIN = 6.0
 """What TAS adds per item, in dollars, against the scripted buyer with the default six turns."""
 
 GOOD_ADVICE = "Simulated: hold your price, and take the buyer's offer only in the last turn."
@@ -55,4 +65,21 @@ def _move(action: Action, price: float | None) -> str:
     return json.dumps({"action": action, "price": price, "message": "This is a simulated move."})
 
 
-STUDY = Study(name="sales", play=play)
+def _calls(of: CallsOf) -> tuple[int, int]:
+    sale = Sale.model_validate(of.sample.metadata)
+    return call_range([sale.reflection], 1, sale.max_turns, model_buyer="buyer" in of.roles)
+
+
+STUDY = Study(
+    task=sales,
+    scorer="sales_scorer",
+    play=play,
+    presets={
+        "quick": Design({"reflection": ["none", "tas"], "runs": 6, "max_turns": 3}),
+        "standard": Design(),
+        "paper": Design(),
+    },
+    calls=_calls,
+    section=SECTION,
+    roles=("buyer",),
+)
