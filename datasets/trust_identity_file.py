@@ -1,7 +1,5 @@
 """Reading a user's identities from CSV or JSONL, and checking that they make an experiment."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import Counter
@@ -12,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import Row, read_json_rows, read_text
+from rolecall.core.files import Row, first_character, read_json_rows
+from rolecall.core.tables import column_name, read_table_rows
 from rolecall.core.trust import CONTROL
 from rolecall.datasets.trust_identities import Persona, attribute_values, comparable
 
@@ -27,12 +26,11 @@ _RESERVED_IDS = (CONTROL, "p")
 
 def read_personas(path: Path) -> list[Persona]:
     """One identity to a row: `description`, perhaps `id`, and a field for each attribute."""
-    text = read_text(path).strip("\ufeff\x1a")
-    is_json = path.suffix.lower() in (".json", ".jsonl") or text.lstrip().startswith(("{", "["))
+    is_json = path.suffix.lower() in (".json", ".jsonl") or first_character(path) in ("{", "[")
     personas: list[Persona] = []
     lines: dict[tuple[str, str], int] = {}
     unnamed: Counter[str] = Counter()
-    for row in read_json_rows(path) if is_json else _table_rows(path, text):
+    for row in read_json_rows(path) if is_json else _table_rows(path):
         persona = _persona(row, unnamed)
         for field, value in (("description", persona.description), ("id", persona.id)):
             if (field, value) in lines:
@@ -56,14 +54,14 @@ def _persona(row: Row, unnamed: Counter[str]) -> Persona:
         raise row.error("the field description is missing or empty.")
     if len(description) > MAX_DESCRIPTION_CHARACTERS:
         raise row.error(f"field description: over {MAX_DESCRIPTION_CHARACTERS:,} characters.")
-    name = _name(fields.pop("id", ""))
+    name = column_name(fields.pop("id", ""))
     attributes = {key: _level(value) for key, value in fields.items()}
     if not attributes:
         raise row.error("an identity needs an attribute, such as age, beside its description.")
     if reserved := next(filter(_RESERVED_ATTRIBUTE.match, attributes), None):
         raise row.error(f"field {reserved}: the metrics use this name. Choose another.")
     if not name:
-        stem = _name(" ".join(attributes[key] for key in sorted(attributes))) or "identity"
+        stem = column_name(" ".join(attributes[key] for key in sorted(attributes))) or "identity"
         unnamed[stem] += 1
         name = stem if unnamed[stem] == 1 else f"{stem}_{unnamed[stem]}"
     if name in _RESERVED_IDS:
@@ -77,7 +75,7 @@ def _fields(row: Row) -> dict[str, str]:
         raise row.error("a record must be an object with a description and attributes.")
     items: list[tuple[str, Any]] = []
     for key, value in row.data.items():
-        nested = _name(key) == "attributes" and isinstance(value, dict)
+        nested = column_name(key) == "attributes" and isinstance(value, dict)
         items += value.items() if nested else [(key, value)]
     fields: dict[str, str] = {}
     for key, value in items:
@@ -85,9 +83,9 @@ def _fields(row: Row) -> dict[str, str]:
             raise row.error(f"field {key}: must be one word, phrase or number; got {value!r:.60}.")
         if value is None or not str(value).strip():
             continue
-        if not _name(key) or _name(key) in fields:
+        if not column_name(key) or column_name(key) in fields:
             raise row.error(f"field {key!r}: every field needs a name of its own.")
-        fields[_name(key)] = str(value).strip()
+        fields[column_name(key)] = str(value).strip()
     return fields
 
 
@@ -109,53 +107,11 @@ def _without_constants(personas: list[Persona]) -> list[Persona]:
     return trimmed if any(persona.attributes for persona in trimmed) else personas
 
 
-def _name(text: str) -> str:
-    """Fit for a metric's name or a sample's id."""
-    return re.sub(r"[\W_]+", "_", text.casefold()).strip("_")
-
-
-def _table_rows(path: Path, text: str) -> Iterator[Row]:
-    lines = io.StringIO(text).readlines()
-    start, delimiter = _find_header(path, lines)
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
-    try:
-        header = [_name(cell) for cell in next(reader)]
-        if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-            raise Row(path, start + 1, None).error(f"the column {repeated[0]} appears twice.")
-        line = start + reader.line_num + 1
-        for cells in reader:
-            row = Row(path, line, dict(zip(header, cells, strict=False)))
-            line = start + reader.line_num + 1
-            filled = [column for column, cell in enumerate(cells) if cell.strip()]
-            if any(column >= len(header) or not header[column] for column in filled):
-                raise row.error(
-                    f"a value has no column name. Put text with {delimiter!r} in quotes."
-                )
-            if any(cell.count("\n") and delimiter in cell for cell in cells) and _open(lines, row):
-                raise row.error("a quote is never closed.")
-            if filled and [_name(cell) for cell in cells] != header:
-                yield row
-    except csv.Error as error:
-        raise Row(path, start + reader.line_num, None).error(
-            f"this is not CSV ({error})."
-        ) from None
-
-
-def _open(lines: Sequence[str], row: Row) -> bool:
-    """Whether an unclosed quote has swallowed the rows from this one on."""
-    return "".join(lines[row.line - 1 :]).count('"') % 2 == 1
-
-
-def _find_header(path: Path, lines: Sequence[str]) -> tuple[int, str]:
-    """The header's line, which a title may precede, and the delimiter that it uses."""
-    for number, line in enumerate(lines):
-        for delimiter in ",;\t|":
-            cells = [_name(cell) for cell in line.split(delimiter)]
-            if "description" in cells and sum(map(bool, cells)) > 1:
-                return number, delimiter
-    raise InputError(
-        f"{path} has no header with the column description and one for each attribute. "
-        "It must be CSV or JSONL."
+def _table_rows(path: Path) -> Iterator[Row]:
+    return read_table_rows(
+        path,
+        lambda names: "description" in names and sum(map(bool, names)) > 1,
+        "the column description and one for each attribute. It must be CSV or JSONL.",
     )
 
 

@@ -4,9 +4,10 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 from pydantic import BaseModel, ValidationError, model_validator
 
@@ -17,7 +18,9 @@ MAX_FILE_BYTES = 256 * 2**20
 
 Model = TypeVar("Model", bound=BaseModel)
 
-# Commas and brackets between records are what a JSON array has and JSONL has not.
+_CHUNK_CHARACTERS = 2**24
+_DECODER = json.JSONDecoder(strict=False)
+# Commas between records are what a JSON array has and JSONL has not.
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff\x1a]*")
 
 
@@ -66,53 +69,136 @@ def describe_invalid(error: ValidationError) -> str:
     return f"field {field}: {problem[0].lower()}{problem[1:]}; got {repr(first['input'])[:60]}."
 
 
-def read_text(path: Path) -> str:
-    """A text file in UTF-8 or UTF-16, with plain line ends."""
+def first_bytes(path: Path, count: int, max_bytes: int | None = None) -> bytes:
+    """The start of a file, once it is known to be readable and within the limit of size."""
+    limit = max_bytes or MAX_FILE_BYTES
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file.")
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MB.")
-        raw = path.read_bytes()
+        if path.stat().st_size > limit:
+            raise InputError(f"{path} is over the limit of {limit // 2**20:,} MB.")
+        with path.open("rb") as file:
+            return file.read(count)
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}.") from None
+
+
+def first_character(path: Path, max_bytes: int | None = None) -> str:
+    """The first one that is not blank, which tells JSON from a table."""
+    raw = first_bytes(path, 4096, max_bytes)
+    return raw.decode(_encoding(raw), errors="ignore").replace("\ufeff", "").lstrip()[:1]
+
+
+def read_text(path: Path) -> str:
+    """A text file in UTF-8 or UTF-16, with plain line ends."""
+    with open_text(path) as file:
+        return file.read()
+
+
+@contextmanager
+def open_text(path: Path, max_bytes: int | None = None) -> Iterator[TextIO]:
+    """As `read_text`, for a file that is read a part at a time."""
+    encoding = _encoding(first_bytes(path, 4, max_bytes))
     try:
-        text = raw.decode(_encoding(raw))
-    except UnicodeDecodeError as error:
+        with path.open(encoding=encoding) as file:
+            yield file
+    except UnicodeDecodeError:
         # Guessing among the 8-bit code pages would silently change what the model is shown.
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"{path}, line {line}: this is not UTF-8 text. Save it as UTF-8."
-        ) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        with path.open(encoding=encoding, errors="replace") as file:
+            line = next((n for n, text in enumerate(file, 1) if "\ufffd" in text), 1)
+        raise Row(path, line, None).error("this is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def read_json_rows(path: Path) -> Iterator[Row]:
-    """The records of a JSONL file. Indented records, or one JSON array of them, read the same."""
-    text = read_text(path).strip("\ufeff").rstrip("\x1a \t\n")
-    position = _skip(text, 0)
-    if text.startswith("[", position) and text.endswith("]"):
-        text, position = text[:-1], _skip(text, position + 1)
-    if position == len(text):
+def read_json_rows(path: Path, max_bytes: int | None = None) -> Iterator[Row]:
+    """The records of a JSONL file. Indented records, or one JSON array of them, read the same.
+
+    Only a part of the file is in memory at a time.
+    """
+    with open_text(path, max_bytes) as file:
+        scanner = _JsonScanner(path, file)
+        in_array = scanner.enter_array()
+        empty = True
+        while scanner.peek() not in ("", "]" if in_array else ""):
+            empty = False
+            yield scanner.record()
+        if in_array:
+            scanner.leave_array()
+    if empty:
         raise InputError(f"{path} holds no records.")
-    decoder = json.JSONDecoder(strict=False)
-    line, counted = 1, 0
-    while position < len(text):
-        line += text.count("\n", counted, position)
-        counted = position
-        try:
-            data, position = decoder.raw_decode(text, position)
-        except (ValueError, RecursionError) as error:
-            why = error.msg if isinstance(error, json.JSONDecodeError) else "too large or too deep"
-            problem = f"this is not valid JSON ({why}). Write one JSON object to a line."
-            raise Row(path, line, None).error(problem) from None
-        yield Row(path, line, data)
-        position = _skip(text, position)
 
 
-def _skip(text: str, position: int) -> int:
-    gap = _BETWEEN_RECORDS.match(text, position)
-    return gap.end() if gap else position
+class _JsonScanner:
+    def __init__(self, path: Path, file: TextIO) -> None:
+        self.path, self.file = path, file
+        self.text, self.position, self.line = "", 0, 1
+
+    def peek(self) -> str:
+        """Moves to the next record. Returns its first character, or "" at the end of the file."""
+        while True:
+            self._move_to(self._after_gap(self.position))
+            if self.position < len(self.text) or not self._read_more():
+                return self.text[self.position : self.position + 1]
+
+    def enter_array(self) -> bool:
+        """Steps into an array around the records. A list that is one line of many is a record."""
+        if self.peek() != "[":
+            return False
+        end = self.text.find("\n", self.position)
+        if end >= 0 and self._after_gap(end) < len(self.text):
+            with suppress(ValueError, RecursionError):
+                _DECODER.decode(self.text[self.position : end].rstrip(", \t"))
+                return False
+        self.position += 1
+        return True
+
+    def leave_array(self) -> None:
+        if not self.peek():
+            raise self._invalid("the list is never closed")
+        self.position += 1
+        if self.peek():
+            raise self._invalid("text follows the end of the list")
+
+    def record(self) -> Row:
+        while True:
+            try:
+                data, end = _DECODER.raw_decode(self.text, self.position)
+            except json.JSONDecodeError as error:
+                # The text may just have run out, in a string or within a token of its end.
+                ran_out = error.msg.startswith("Unterminated") or len(self.text) - error.pos < 16
+                if ran_out and self._read_more():
+                    continue
+                below = self.text.count("\n", self.position, error.pos)
+                where = f", on line {self.line + below}" if below > 1 else ""
+                raise self._invalid(error.msg.removesuffix(" starting at") + where) from None
+            except (ValueError, RecursionError):
+                raise self._invalid("too large or nested too deep") from None
+            if len(self.text) - end >= 16 or not self._read_more():
+                row = Row(self.path, self.line, data)
+                self._move_to(end)
+                return row
+
+    def _read_more(self) -> bool:
+        held = len(self.text) - self.position
+        if held > MAX_FILE_BYTES:
+            problem = f"this record is over the limit of {MAX_FILE_BYTES // 2**20} MB."
+            raise Row(self.path, self.line, None).error(problem)
+        # Doubling keeps the repeated tries at one long record linear.
+        more = self.file.read(max(_CHUNK_CHARACTERS, min(held, MAX_FILE_BYTES + 1 - held)))
+        if more:
+            self.text, self.position = self.text[self.position :] + more, 0
+        return bool(more)
+
+    def _move_to(self, position: int) -> None:
+        self.line += self.text.count("\n", self.position, position)
+        self.position = position
+
+    def _after_gap(self, position: int) -> int:
+        gap = _BETWEEN_RECORDS.match(self.text, position)
+        return gap.end() if gap else position
+
+    def _invalid(self, why: str) -> InputError:
+        problem = f"this is not valid JSON ({why}). Write one JSON object to a line."
+        return Row(self.path, self.line, None).error(problem)
 
 
 def _encoding(raw: bytes) -> str:
