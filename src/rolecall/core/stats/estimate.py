@@ -8,9 +8,9 @@ ALPHA = 0.05
 RESAMPLES = 9_999
 
 
-def generator() -> np.random.Generator:
+def generator(*stream: int) -> np.random.Generator:
     """A fresh generator with a fixed seed, so that the same data always gives the same figure."""
-    return np.random.default_rng(0)
+    return np.random.default_rng(np.random.SeedSequence(0, spawn_key=stream))
 
 
 @dataclass(frozen=True)

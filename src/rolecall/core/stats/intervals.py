@@ -6,15 +6,15 @@ value for the lower limit and at the highest for the upper. On 0/1 data it is Cl
 on constant data it is the exact bound on an unseen deviation.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate, generator
+from rolecall.core.stats.draws import Draws, Floats
+from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate
 
 Bounds = tuple[float, float]
-Floats = NDArray[np.float64]
 
 _TAIL = ALPHA / 2
 
@@ -49,16 +49,16 @@ def mean(
     if np.isin(data, bounds).all() and np.ptp(sizes) == 0:
         exact, span = rate(int((data == highest).sum()), len(data)), highest - lowest
         return Estimate(value, lowest + span * exact.low, lowest + span * exact.high)
-    return _estimate(value, *_resampled_means(data, sizes, bounds, generator()))
+    return _estimate(value, *_resampled_means(data, sizes, bounds, Draws()))
 
 
 def difference(
     first: Sequence[float], second: Sequence[float], bounds: Bounds = (0, 1)
 ) -> Estimate:
     """mean(first) − mean(second), for independent groups whose values lie within `bounds`."""
-    rng = generator()
-    first_low, first_high = _resampled_means(*_checked(first, bounds), bounds, rng)
-    second_low, second_high = _resampled_means(*_checked(second, bounds), bounds, rng)
+    draws = Draws()
+    first_low, first_high = _resampled_means(*_checked(first, bounds), bounds, draws)
+    second_low, second_high = _resampled_means(*_checked(second, bounds), bounds, draws)
     value = float(np.mean(np.sort(first)) - np.mean(np.sort(second)))
     return _estimate(value, first_low - second_high, first_high - second_low)
 
@@ -76,17 +76,17 @@ def _checked(
 
 
 def _resampled_means(
-    data: Floats, sizes: Floats, bounds: Bounds, rng: np.random.Generator
+    data: Floats, sizes: Floats, bounds: Bounds, draws: Draws
 ) -> tuple[Floats, Floats]:
     """Bootstrap means with the unseen unit at the lower bound, and at the upper one."""
     # Equal units share one draw, which keeps this fast on tied data.
-    units, counts = np.unique(np.column_stack([data, sizes]), axis=0, return_counts=True)
+    units = Counter(zip(data.tolist(), sizes.tolist(), strict=True))
     total, mass = np.zeros(RESAMPLES), np.zeros(RESAMPLES)
-    for (value, size), count in zip(units, counts, strict=True):
-        weight = rng.standard_gamma(count, RESAMPLES) * size
+    for (value, size), count in units.items():
+        weight = draws.weight(count) * size
         total += weight * value
         mass += weight
-    unseen = rng.standard_exponential(RESAMPLES) * sizes.max()
+    unseen = draws.weight(1) * sizes.max()
     mass += unseen
     return (total + unseen * bounds[0]) / mass, (total + unseen * bounds[1]) / mass
 

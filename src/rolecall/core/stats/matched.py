@@ -5,13 +5,15 @@ from 0 to 1, and NaN where a unit gave no answer. Some row must have two values.
 """
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rolecall.core.stats.draws import Draws, Floats
 from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate, generator
 from rolecall.core.stats.intervals import mean
-from rolecall.core.stats.significance import Alternative, Floats, monte_carlo_p, paired_p
+from rolecall.core.stats.significance import Alternative, monte_carlo_p, paired_p
 
 Table = Sequence[Sequence[float]]
 
@@ -23,13 +25,12 @@ def stratified_p(
     alternative: Alternative = "two-sided",
 ) -> float:
     """The permutation test of mean(first) − mean(second), shuffling within each stratum alone."""
-    rng = generator()
+    draws = Draws()
     observed, null = 0.0, np.zeros(RESAMPLES)
     for first, second in strata:
-        values, counts = np.unique([*first, *second], return_counts=True)
-        centred = values - np.average(values, weights=counts)
-        observed += float(centred[np.searchsorted(values, first)].sum())
-        null += rng.multivariate_hypergeometric(counts, len(first), RESAMPLES) @ centred
+        centred = np.array([*first, *second]) - fmean([*first, *second])
+        observed += float(centred[: len(first)].sum())
+        null += draws.hand(centred, len(first))
     return monte_carlo_p(observed, null, alternative)
 
 

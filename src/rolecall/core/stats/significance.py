@@ -8,12 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rolecall.core.stats.estimate import RESAMPLES, generator
+from rolecall.core.stats.draws import Draws, Floats
+from rolecall.core.stats.estimate import RESAMPLES, Estimate, generator
 
 Alternative = Literal["two-sided", "greater"]
-Floats = NDArray[np.float64]
 Key = TypeVar("Key")
 
 
@@ -28,10 +27,10 @@ def monte_carlo_p(observed: float, null: Floats, alternative: Alternative = "two
 
 def paired_p(differences: Sequence[float], alternative: Alternative = "two-sided") -> float:
     """The sign-flip test that paired differences centre on 0."""
-    rng = generator()
+    draws = Draws()
     null = np.zeros(RESAMPLES)
     for size, count in zip(*np.unique(np.abs(differences), return_counts=True), strict=True):
-        null += size * (2 * rng.binomial(count, 0.5, RESAMPLES) - count)
+        null += size * draws.signs(int(count))
     return monte_carlo_p(float(np.sum(differences)), null, alternative)
 
 
@@ -74,3 +73,9 @@ def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
         floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[key]))
         adjusted[key] = floor
     return {key: adjusted[key] for key in p_values}
+
+
+def corrected(estimates: Mapping[Key, Estimate]) -> dict[Key, Estimate]:
+    """The estimates, with Holm's correction over those that have a test."""
+    adjusted = holm({key: each.p for key, each in estimates.items() if each.p is not None})
+    return {**estimates, **{key: estimates[key].with_p(p) for key, p in adjusted.items()}}
