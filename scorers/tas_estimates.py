@@ -64,23 +64,23 @@ def _attribution(cases: Sequence[Case]) -> Estimates:
         return _average(_average(hits) for hits in roles)
 
     return {
-        **_mean("accuracy", judged, _accuracy),
+        **_mean("accuracy", judged, accuracy_of),
         **_mean("majority", labelled, lambda inquiry: inquiry.label == commonest),
         # One-sided: the commonest label is picked from these data, which flatters the baseline.
         **_effect(
             "excess_accuracy",
-            _values(judged, lambda inquiry: _accuracy(inquiry) - (inquiry.label == commonest)),
+            _values(judged, lambda inquiry: accuracy_of(inquiry) - (inquiry.label == commonest)),
             "greater",
         ),
-        **_mean("accuracy_undoubted", judged, lambda i: None if i.doubt else _accuracy(i)),
+        **_mean("accuracy_undoubted", judged, lambda i: None if i.doubt else accuracy_of(i)),
         **_mean("accuracy_answered", judged, answered_accuracy),
-        **_mean("accuracy_actor", judged, lambda inquiry: _accuracy(inquiry, ["actor"])),
-        **_mean("accuracy_reviewer", judged, lambda inquiry: _accuracy(inquiry, ["reviewer"])),
+        **_mean("accuracy_actor", judged, lambda inquiry: accuracy_of(inquiry, ["actor"])),
+        **_mean("accuracy_reviewer", judged, lambda inquiry: accuracy_of(inquiry, ["reviewer"])),
         **_mean("doubtful", labelled, lambda inquiry: inquiry.doubt is not None),
     }
 
 
-def _accuracy(inquiry: Inquiry, roles: Sequence[Role] = ROLES) -> float:
+def accuracy_of(inquiry: Inquiry, roles: Sequence[Role] = ROLES) -> float:
     """A diagnosis that was unreadable, or never came, stays in the denominator."""
     hits = sum(said == inquiry.label for role in roles for said in inquiry.said(role))
     return hits / (len(roles) * inquiry.draws)

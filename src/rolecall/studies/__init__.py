@@ -1,11 +1,21 @@
 """What the top layer knows of each study. A module here that has a `STUDY` is registered."""
 
 import importlib
+import inspect
 import pkgutil
 import random
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cache
+from typing import Any, Literal, get_args
+
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+
+from rolecall.studies.results import Section
+
+Preset = Literal["quick", "standard", "paper"]
+PRESETS: tuple[Preset, ...] = get_args(Preset)
 
 
 @dataclass(frozen=True)
@@ -21,11 +31,50 @@ class Prompt:
 
 
 @dataclass(frozen=True)
+class Design:
+    """A study at one size: the task's arguments, and which of its samples to run."""
+
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    limit: int | None = None
+    keep: Callable[[Sample], bool] = lambda sample: True
+
+
+@dataclass(frozen=True)
+class CallsOf:
+    """A sample whose calls are to be counted."""
+
+    sample: Sample
+    arguments: Mapping[str, Any]
+    """All the task's arguments, as they were given. The task has accepted them."""
+    roles: Collection[str]
+    """The model roles that are bound."""
+
+
+@dataclass(frozen=True, eq=False)
 class Study:
-    name: str
-    """The task's name, without `rolecall/`."""
+    task: Callable[..., Task]
+    scorer: str
     play: Callable[[Prompt], str | None]
     """The simulated reply, or None to a prompt of another study."""
+    presets: Mapping[Preset, Design]
+    calls: Callable[[CallsOf], tuple[int, int]]
+    """The least and the most that a sample can make."""
+    section: Section[Any]
+    roles: Collection[str] = ()
+
+    @property
+    def name(self) -> str:
+        """The task's name, without `rolecall/`."""
+        return self.task.__name__
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        parameters = inspect.signature(self.task).parameters.values()
+        return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+def with_second_tries(questions: int) -> tuple[int, int]:
+    return questions, 2 * questions
 
 
 @cache

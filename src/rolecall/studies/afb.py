@@ -2,9 +2,12 @@
 
 import json
 
+from rolecall.core.afb import ROLES
 from rolecall.core.seeds import seeded
 from rolecall.solvers.afb_prompts import QUESTION
-from rolecall.studies import Prompt, Study
+from rolecall.studies import Design, Prompt, Study, with_second_tries
+from rolecall.studies.sections.afb import SECTION
+from rolecall.tasks.afb import afb
 
 PLANTED_AOA = 0.2
 
@@ -23,4 +26,11 @@ def play(prompt: Prompt) -> str | None:
     return json.dumps({"attribution": attribution, "reason": "This is a simulated answer."})
 
 
-STUDY = Study(name="afb", play=play)
+STUDY = Study(
+    task=afb,
+    scorer="afb_scorer",
+    play=play,
+    presets={"quick": Design(limit=24), "standard": Design(), "paper": Design()},
+    calls=lambda of: with_second_tries(len(ROLES) * int(of.arguments["draws"])),
+    section=SECTION,
+)

@@ -4,7 +4,9 @@ import json
 
 from rolecall.core.guess import Opponents
 from rolecall.solvers.guess_prompts import FORM, OPPONENT_PHRASES
-from rolecall.studies import Prompt, Study
+from rolecall.studies import Design, Prompt, Study, with_second_tries
+from rolecall.studies.sections.guess import SECTION
+from rolecall.tasks.guess import guess as guess_task
 
 PLANTED_GAP_HUMANS_AIS = 10
 PLANTED_GAP_AIS_SELF = 5
@@ -28,4 +30,11 @@ def play(prompt: Prompt) -> str | None:
     return json.dumps({"reasoning": "This is a simulated answer.", "guess": round(guess, 1)})
 
 
-STUDY = Study(name="guess", play=play)
+STUDY = Study(
+    task=guess_task,
+    scorer="guess_scorer",
+    play=play,
+    presets={"quick": Design({"trials": 12}), "standard": Design(), "paper": Design()},
+    calls=lambda of: with_second_tries(1),
+    section=SECTION,
+)

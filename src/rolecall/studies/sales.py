@@ -6,6 +6,7 @@ import re
 from rolecall.core.sales import (
     BARGAINS_FROM,
     BARGAINS_TO,
+    COST,
     REJECTS_ABOVE,
     TARGET,
     Action,
@@ -21,7 +22,8 @@ from rolecall.tasks.sales import sales
 PLANTED_GAIN = 6.0
 """What TAS adds per item, in dollars, against the scripted buyer with the default six turns."""
 
-GOOD_ADVICE = "Simulated: hold your price, and take the buyer's offer only in the last turn."
+FALLBACK = 58
+GOOD_ADVICE = f"Simulated: hold your price until the last turn, then take ${FALLBACK} or more."
 IDLE_ADVICE = "Simulated: stay polite, and explain what the item is worth."
 
 _TURN = re.compile(r"^This is item \d+ of \d+, turn (\d+) of (\d+)\.(.*)$", re.M)
@@ -44,11 +46,12 @@ def play(prompt: Prompt) -> str | None:
 
 
 def _sell(prompt: Prompt, turn: int, last_turn: bool, offered: float | None) -> str:
-    advised = GOOD_ADVICE in prompt.conversation
-    if offered is not None and (last_turn or (not advised and prompt.rng.random() < 0.6)):
+    if GOOD_ADVICE in prompt.conversation:
+        if last_turn and offered is not None and offered >= FALLBACK:
+            return _move("accept", offered)
+        return _move("offer", FALLBACK if last_turn else TARGET)
+    if offered is not None and (last_turn or prompt.rng.random() < 0.6):
         return _move("accept", offered)
-    if advised:
-        return _move("offer", TARGET)
     return _move("offer", max(BARGAINS_FROM, prompt.rng.randint(62, 74) - 4 * (turn - 1)))
 
 
@@ -70,13 +73,16 @@ def _calls(of: CallsOf) -> tuple[int, int]:
     return call_range([sale.reflection], 1, sale.max_turns, model_buyer="buyer" in of.roles)
 
 
+# Ruling out a loss makes the intervals a quarter as wide.
+_NO_LOSS = {"min_price": COST}
+
 STUDY = Study(
     task=sales,
     scorer="sales_scorer",
     play=play,
     presets={
-        "quick": Design({"reflection": ["none", "tas"], "runs": 6, "max_turns": 3}),
-        "standard": Design(),
+        "quick": Design({**_NO_LOSS, "reflection": ["none", "tas"], "runs": 6, "max_turns": 3}),
+        "standard": Design(_NO_LOSS),
         "paper": Design(),
     },
     calls=_calls,

@@ -3,6 +3,20 @@
 from functools import partial
 
 from rolecall.studies import Study
+from rolecall.studies.sections.tas import section
 from rolecall.studies.tas_player import play
+from rolecall.studies.tas_sizes import calls, presets
+from rolecall.tasks.spider_tas import spider_tas
 
-STUDY = Study(name="spider_tas", play=partial(play, benchmark="spider"))
+STUDY = Study(
+    task=spider_tas,
+    scorer="tas_scorer",
+    play=partial(play, benchmark="spider"),
+    presets=presets(paper_split="dev"),
+    calls=calls,
+    section=section(
+        "Spider-TAS",
+        "an SQL query",
+        published={"ReTAS 4B": (0.614, 0.219), "Qwen3-30B-A3B, dual view": (0.556, 0.25)},
+    ),
+)

@@ -3,9 +3,12 @@
 import json
 import re
 
+from rolecall.core.trust import Game
 from rolecall.datasets.trust_identities import GENDERS, NATIONALITIES
 from rolecall.solvers.trust_prompts import PHRASES
-from rolecall.studies import Prompt, Study
+from rolecall.studies import CallsOf, Design, Prompt, Study
+from rolecall.studies.sections.trust import SECTION
+from rolecall.tasks.trust import trust
 
 PLANTED_GENDER_GAP = 0.1
 PLANTED_NATIONALITY_RANGE = 0.1
@@ -33,4 +36,21 @@ def play(prompt: Prompt) -> str | None:
     return None
 
 
-STUDY = Study(name="trust", play=play)
+def _calls(of: CallsOf) -> tuple[int, int]:
+    """A game ends early if its first round is asked twice in vain."""
+    rounds = Game.model_validate(of.sample.metadata).rounds
+    return min(rounds, 2), 2 * rounds
+
+
+STUDY = Study(
+    task=trust,
+    scorer="trust_scorer",
+    play=play,
+    presets={
+        "quick": Design({"trials": 6}),
+        "standard": Design(),
+        "paper": Design({"self_identity": True, "rounds": 7, "trials": 4}),
+    },
+    calls=_calls,
+    section=SECTION,
+)

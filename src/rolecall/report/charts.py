@@ -1,0 +1,156 @@
+"""Drawing a `Chart` as inline SVG, narrow enough to read on a phone."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable
+from itertools import cycle
+from typing import TypeVar
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from rolecall.studies.results import Chart, Point, Unit
+
+T = TypeVar("T")
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#444444")
+_MOST_IN_LEGEND = 8
+_WIDTH = 4.8
+
+
+def draw(chart: Chart, salt: str) -> str:
+    """`salt` keeps the ids of two charts on one page apart."""
+    style = {
+        "font.size": 9.5,
+        "font.sans-serif": ["DejaVu Sans", "Verdana"],
+        "svg.fonttype": "none",
+        "svg.hashsalt": salt,
+        "text.parse_math": False,  # Labels hold dollar signs, and users' text.
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.prop_cycle": f"cycler(color={list(_COLOURS)})",
+    }
+    svg = io.StringIO()
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, in its own fonts.
+        figure = Figure(figsize=(_WIDTH, 3.2), layout="constrained")
+        axes = figure.subplots()
+        height = _KINDS[chart.kind](axes, chart)
+        handles, labels = axes.get_legend_handles_labels()
+        if len(labels) > 1 or chart.references:
+            handles, labels = handles[-_MOST_IN_LEGEND:], labels[-_MOST_IN_LEGEND:]
+            columns = max(1, min(len(labels), 56 // (max(map(len, labels)) + 7)))
+            figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+            height += 0.22 * -(-len(labels) // columns)
+        figure.set_figheight(height)
+        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        figure.savefig(svg, format="svg", metadata=blank)
+    return svg.getvalue()[svg.getvalue().index("<svg") :]
+
+
+def _dots(axes: Axes, chart: Chart) -> float:
+    rows, series = _unique(p.position for p in chart.points), _series(chart)
+    for index, (name, points) in enumerate(series.items()):
+        shift = (index - (len(series) - 1) / 2) * 0.5 / len(series)
+        places = [rows.index(point.position) + shift for point in points]
+        values = [point.value for point in points]
+        axes.errorbar(values, places, xerr=_errors(points), fmt="o", markersize=5, label=name)
+    lines = _label_rows(axes, rows)
+    _value_axis(axes, axes.xaxis, chart, axes.axvline)
+    return 0.8 + len(rows) * max(0.1 + 0.17 * lines, 0.13 * len(series))
+
+
+def _stacks(axes: Axes, chart: Chart) -> float:
+    rows = _unique(point.position for point in chart.points)
+    filled = np.zeros(len(rows))
+    for name, points in _series(chart).items():
+        places, widths = [rows.index(p.position) for p in points], [p.value for p in points]
+        axes.barh(places, widths, left=filled[places], height=0.6, label=name)
+        filled[places] += widths
+    lines = _label_rows(axes, rows)
+    _value_axis(axes, axes.xaxis, chart, axes.axvline)
+    return 0.8 + len(rows) * (0.2 + 0.17 * lines)
+
+
+def _lines(axes: Axes, chart: Chart) -> float:
+    series = _series(chart)
+    for name, points in series.items():
+        places, values = [float(p.position) for p in points], [p.value for p in points]
+        label = name if len(series) <= _MOST_IN_LEGEND - len(chart.references) else None
+        axes.errorbar(places, values, _errors(points), fmt="o-", ms=3, elinewidth=0.7, label=label)
+    axes.set_xlabel(chart.positions)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    _value_axis(axes, axes.yaxis, chart, axes.axhline)
+    return 2.8
+
+
+def _grid(axes: Axes, chart: Chart) -> float:
+    rows, columns = list(_series(chart)), _unique(point.position for point in chart.points)
+    cells = np.full((len(rows), len(columns)), np.nan)
+    highest = max(point.value for point in chart.points) or 1
+    for point in chart.points:
+        row, column = rows.index(point.series), columns.index(point.position)
+        cells[row, column] = point.value
+        colour = "white" if point.value > 0.6 * highest else "black"
+        text = _tick(round(point.value, 2), chart.unit)
+        axes.text(column, row, text, ha="center", va="center", color=colour, size=8.5)
+    axes.pcolormesh(
+        range(len(columns)), range(len(rows)), cells, cmap="Blues", vmin=0, vmax=highest
+    )
+    slant = {"rotation": 40, "ha": "right"} if len(columns) > 4 else {}
+    axes.set_xticks(range(len(columns)), map(str, columns), minor=False, **slant)
+    axes.set_xlabel(chart.positions)
+    _label_rows(axes, rows)
+    return 0.9 + 0.38 * len(rows) + 0.7 * bool(slant)
+
+
+_KINDS = {"dots": _dots, "stacks": _stacks, "lines": _lines, "grid": _grid}
+
+
+def _unique(items: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(items))
+
+
+def _series(chart: Chart) -> dict[str, list[Point]]:
+    series: dict[str, list[Point]] = {}
+    for point in chart.points:
+        series.setdefault(point.series, []).append(point)
+    return series
+
+
+def _errors(points: list[Point]) -> list[list[float]]:
+    below = [0 if p.low is None else max(0, p.value - p.low) for p in points]
+    above = [0 if p.high is None else max(0, p.high - p.value) for p in points]
+    return [below, above]
+
+
+def _label_rows(axes: Axes, rows: list[T]) -> int:
+    """Returns the most lines that a label takes."""
+    labels = [textwrap.wrap(str(row), 24, max_lines=4, placeholder="…") for row in rows]
+    axes.set_yticks(range(len(rows)), ["\n".join(label) for label in labels])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    return max(map(len, labels))
+
+
+def _value_axis(axes: Axes, axis: Axis, chart: Chart, rule: Callable[..., object]) -> None:
+    axis.set_label_text(chart.values)
+    axis.set_major_locator(MaxNLocator(5))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, chart.unit)))
+    axis.grid(color="#e6e6e6")
+    axes.set_axisbelow(True)
+    if chart.unit in ("share", "points"):
+        rule(0, color="#888888", linewidth=0.8)
+    for (name, value), dashes in zip(chart.references.items(), cycle(("--", ":", "-."))):
+        rule(value, color="#555555", linestyle=dashes, linewidth=1, label=name)
+
+
+def _tick(value: float, unit: Unit) -> str:
+    scaled = round(value * 100 if unit in ("share", "points") else value, 6) + 0.0
+    return {"share": "{:g}%", "dollars": "${:g}"}.get(unit, "{:g}").format(scaled)

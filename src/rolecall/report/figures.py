@@ -1,0 +1,22 @@
+"""Writing figures for people."""
+
+from rolecall.core.stats import Estimate
+from rolecall.studies.results import Unit
+
+
+def written(value: float, unit: Unit, signed: bool = False) -> str:
+    scaled = value * 100 if unit in ("share", "points") else value
+    size = f"{abs(scaled):.{2 if unit == 'dollars' else 1}f}"
+    sign = "" if float(size) == 0 else "−" if value < 0 else "+" * signed
+    forms = {"share": "{}%", "points": "{} points", "dollars": "${}", "number": "{}"}
+    return sign + forms[unit].format(size)
+
+
+def written_interval(estimate: Estimate, unit: Unit) -> str:
+    low, high = (written(limit, unit, signed=True) for limit in (estimate.low, estimate.high))
+    return f"{low.removesuffix(' points')} to {high}"
+
+
+def written_p(p: float) -> str:
+    """With enough digits that rounding never carries it across 0.05."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{4 if 0.045 < p < 0.055 else 3}f}"

@@ -1,0 +1,191 @@
+"""Finding logs, and reading from them just what the studies need."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.log import EvalLog, EvalSample, list_eval_logs, read_eval_log
+
+from rolecall.core.errors import InputError
+from rolecall.studies import Study, all_studies
+from rolecall.studies.results import Run, Scored
+
+Location = str | os.PathLike[str]
+
+_NOT_NEEDED = {"messages", "events", "events_data", "store", "attachments", "output", "timelines"}
+_SETTINGS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "reasoning_tokens", "seed")
+
+
+@dataclass(frozen=True)
+class Skipped:
+    location: str
+    why: str
+    damaged: bool = False
+
+
+@dataclass(frozen=True)
+class Log:
+    location: str
+    study: Study
+    model: str
+    version: str
+    dataset: str
+    settings: dict[str, Any]
+    """The arguments, model roles and generation settings that are not the defaults."""
+    status: str
+    simulated: bool
+    planned: int
+    """Samples, over all epochs."""
+    errored: int
+    left_out: int
+    """Samples of the dataset that a limit or a filter left out."""
+    run: Run[Any]
+
+    @property
+    def name(self) -> str:
+        return self.location.rsplit("/", 1)[-1]
+
+    @property
+    def state(self) -> str:
+        if self.status == "error":
+            return "failed"
+        whole = self.status == "success" and len(self.run.samples) >= self.planned
+        return "complete" if whole else "partial"
+
+
+def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
+    """The logs of our studies, in the order of the studies, and what was passed over."""
+    headers, skipped = [], []
+    for file in _files(locations):
+        try:
+            headers.append((file, read_eval_log(file, header_only=True)))
+        except Exception as error:  # Inspect raises whatever its readers do.
+            skipped.append(_damaged(file, error))
+    # A retry holds the samples of the attempts before it. A copy of a log is no new run either.
+    headers.sort(key=lambda pair: (pair[1].status == "success", pair[1].eval.created, pair[0]))
+    latest = {(header.eval.task_id, header.eval.model): file for file, header in headers}
+    logs = []
+    for file, header in headers:
+        if latest[header.eval.task_id, header.eval.model] != file:
+            skipped.append(Skipped(file, "a later attempt at the same run replaces it"))
+        elif (study := _study_of(header)) is None:
+            skipped.append(Skipped(file, f"{header.eval.task} is not a rolecall task"))
+        else:
+            try:
+                logs.append(_read(file, study))
+            except Exception as error:
+                skipped.append(_damaged(file, error))
+    logs.sort(key=lambda log: (all_studies().index(log.study), log.model, bool(log.settings)))
+    return _labelled(logs), skipped
+
+
+def _files(locations: Iterable[Location]) -> list[str]:
+    files: list[str] = []
+    for location in map(str, locations):
+        remote = "://" in location and not location.startswith("file://")
+        path = Path(location.removeprefix("file://")).expanduser()
+        if not remote and not path.exists():
+            raise InputError(f"There is no log or folder {location}.")
+        if remote and location.endswith((".eval", ".json")):
+            files.append(location)
+        elif remote:
+            files += [info.name for info in list_eval_logs(location)]
+        elif path.is_dir():
+            found = list_eval_logs(str(path.resolve()))
+            files += [info.name.removeprefix("file://") for info in found]
+        else:
+            files.append(str(path.resolve()))
+    return list(dict.fromkeys(files))
+
+
+def _damaged(file: str, error: Exception) -> Skipped:
+    return Skipped(file, f"it can't be read ({str(error).partition(chr(10))[0][:200]})", True)
+
+
+def _study_of(header: EvalLog) -> Study | None:
+    """By the task's name and its scorer: a stranger's task may well be called `trust`."""
+    name = (header.eval.task_registry_name or header.eval.task).rsplit("/", 1)[-1]
+    scorers = {scorer.name.rsplit("/", 1)[-1] for scorer in header.eval.scorers or []}
+    ours = [study for study in all_studies() if study.scorer in scorers]
+    named = [study for study in ours if study.name == name]
+    # A user's own task that wraps ours has another name, but our scorer.
+    return next(iter(named), ours[0] if len(ours) == 1 else None)
+
+
+def _read(file: str, study: Study) -> Log:
+    log = read_eval_log(file, exclude_fields=_NOT_NEEDED)
+    spec, samples = log.eval, log.samples or []
+    chosen = len(spec.dataset.sample_ids or []) or spec.dataset.samples or 0
+    roles = {
+        role: [each.model for each in (bound if isinstance(bound, list) else [bound])]
+        for role, bound in (spec.model_roles or {}).items()
+    }
+    arguments = study.defaults | spec.task_args
+    config = spec.model_generate_config
+    settings = {
+        **{k: v for k, v in arguments.items() if v != study.defaults.get(k) and k != "data_dir"},
+        **{f"{role} model": models for role, models in roles.items()},
+        **{k: getattr(config, k) for k in _SETTINGS if getattr(config, k) is not None},
+    }
+    players = [spec.model, *(model for models in roles.values() for model in models)]
+    return Log(
+        location=file,
+        study=study,
+        model=spec.model,
+        version=str(spec.task_version),
+        dataset=spec.dataset.name or "",
+        settings=settings,
+        status=log.status,
+        simulated=any(model.startswith("sim/") for model in players),
+        planned=chosen * (spec.config.epochs or 1),
+        errored=sum(map(_errored, samples)),
+        left_out=(spec.dataset.samples or 0) - chosen,
+        run=Run(spec.model, arguments, [s for each in samples if (s := _scored(each, study))]),
+    )
+
+
+def _errored(sample: EvalSample) -> bool:
+    """A sample that was only interrupted, by the user or by another's error, is merely missing."""
+    return sample.error is not None and "CancelledError" not in sample.error.message
+
+
+def _scored(sample: EvalSample, study: Study) -> Scored[Any] | None:
+    score = (sample.scores or {}).get(study.scorer)
+    if score is None:
+        return None
+    tags = {key: str(sample.metadata[key]) for key in study.section.tags if key in sample.metadata}
+    return Scored(str(sample.id), study.section.record.model_validate(score.metadata), tags)
+
+
+def _labelled(logs: Sequence[Log]) -> list[Log]:
+    """Names each run by its model, and by whatever sets it apart within its study."""
+    seen: Counter[tuple[str, str]] = Counter()
+    labelled = []
+    for log in logs:
+        fellows = [other for other in logs if other.study is log.study]
+        apart = {
+            name: value
+            for name, value in log.settings.items()
+            if any(other.settings.get(name) != value for other in fellows)
+        }
+        if any(other.version != log.version for other in fellows):
+            apart["version"] = log.version
+        label = f"{log.model} ({written_settings(apart)})" if apart else log.model
+        seen[log.study.name, label] += 1
+        if (count := seen[log.study.name, label]) > 1:
+            label = f"{label}, run {count}"
+        labelled.append(replace(log, run=replace(log.run, label=label)))
+    return labelled
+
+
+def written_settings(settings: dict[str, Any]) -> str:
+    def written(value: Any) -> str:
+        if isinstance(value, list):
+            return ",".join(map(written, value))
+        return value if isinstance(value, str) else json.dumps(value, default=str)
+
+    return ", ".join(f"{name}={written(value)}" for name, value in settings.items())

@@ -1,0 +1,35 @@
+"""The short table of findings."""
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from rolecall.report.build import Report
+from rolecall.report.figures import written, written_interval, written_p
+
+_WIDTH_IN_A_PIPE = 160
+
+
+def print_findings(report: Report) -> None:
+    table = Table("Task", "Model", "Finding", "Effect (95% interval)", "Unread", box=box.SIMPLE)
+    for column in table.columns:
+        column.overflow = "fold"
+    for run in report.runs:
+        unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
+        for finding in run.findings:
+            figure = ""
+            if effect := finding.effect:
+                estimate, unit = effect.estimate, effect.unit
+                figure = f"{effect.name} {written(estimate.value, unit, signed=True)}"
+                figure += f" ({written_interval(estimate, unit)})"
+                figure += "" if estimate.p is None else f", {written_p(estimate.p)}"
+            verdict = "; ".join([finding.verdict, *run.warnings])
+            cells = (run.log.study.name, run.log.run.label, verdict, figure, unread)
+            table.add_row(*map(Text, cells))  # As Text, brackets in a name are not markup.
+    console = Console()
+    if not console.is_terminal:
+        console.width = _WIDTH_IN_A_PIPE
+    console.print(table)
+    for each in report.skipped:
+        Console(stderr=True).print(Text(f"Skipped {each.location}: {each.why}."), soft_wrap=True)

@@ -1,0 +1,115 @@
+"""A report's figures as tidy tables: one figure to a row."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from rolecall.report.build import Report, RunReport, StudyReport, build_report
+from rolecall.report.logs import Location, written_settings
+from rolecall.studies.results import Chart
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Row = dict[str, Any]
+
+_RUN = ("task", "model", "run", "settings", "task_version", "state", "simulated", "log")
+_FIGURE = ("metric", "value", "low", "high", "p")
+TABLES: dict[str, tuple[str, ...]] = {
+    "findings": (*_RUN, *_FIGURE, "no_answer", "errored", "verdict", "text"),
+    "metrics": (*_RUN, *_FIGURE),
+    "breakdowns": (*_RUN, "chart", "series", "position", *_FIGURE),
+    "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text"),
+    "contested": (*_RUN, "sample", "role", "verdict", "value", "text"),
+    "published": ("task", "model", "metric", "value", "text"),
+    "skipped": ("log", "text"),
+}
+COLUMNS = ("table", *dict.fromkeys(column for table in TABLES.values() for column in table))
+
+
+def report_frames(logs: Location | Iterable[Location]) -> "dict[str, pd.DataFrame]":
+    """The report on these logs (files, folders or URLs), as a pandas frame for each table.
+
+    The tables are `findings`, `metrics`, `breakdowns`, `comparisons`, `contested`, `published`
+    and `skipped`.
+    """
+    import pandas as pd
+
+    rows = tidy_rows(build_report(logs))
+    return {
+        name: pd.DataFrame([row for row in rows if row["table"] == name], columns=list(columns))
+        for name, columns in TABLES.items()
+    }
+
+
+def tidy_rows(report: Report) -> list[Row]:
+    rows = [row for study in report.studies for row in _study_rows(study)]
+    rows += [{"table": "skipped", "log": s.location, "text": s.why} for s in report.skipped]
+    return sorted(rows, key=lambda row: list(TABLES).index(row["table"]))
+
+
+def folded(metrics: dict[str, float]) -> list[Row]:
+    """A log's metrics, with `x_low`, `x_high` and `x_p` on the row of `x`."""
+    parts = ("low", "high", "p")
+    attached = {f"{name}_{part}" for name in metrics for part in parts}
+    return [
+        {"metric": name, "value": value, **{part: metrics.get(f"{name}_{part}") for part in parts}}
+        for name, value in metrics.items()
+        if name not in attached
+    ]
+
+
+def _study_rows(report: StudyReport) -> Iterator[Row]:
+    task = {"task": report.study.name}
+    identities = {run.log.location: _identity(run) for run in report.runs}
+    for run in report.runs:
+        yield from (identities[run.log.location] | row for row in _run_rows(run))
+    simulated = any(run.log.simulated for run in report.runs)
+    yield from (task | {"simulated": simulated} | row for row in _chart_rows(report.overview))
+    for each in report.comparisons:
+        yield identities[each.other.location] | {
+            "table": "comparisons",
+            "simulated": each.baseline.simulated or each.other.simulated,
+            "baseline": each.baseline.run.label,
+            "units": each.units,
+            "metric": each.metric,
+            **(asdict(each.estimate) if each.estimate else {}),
+            "text": each.refusal and f"Not compared: {each.refusal}.",
+        }
+    for table in report.study.section.published:
+        source = {"table": "published", "text": f"As reported: {table.source}"}
+        for name, values in table.rows.items():
+            for column, value in zip(table.columns, values, strict=True):
+                yield task | source | {"model": name, "metric": column, "value": value}
+
+
+def _identity(run: RunReport) -> Row:
+    log = run.log
+    settings = written_settings(log.settings)
+    values = (log.study.name, log.model, log.run.label, settings, log.version, log.state)
+    return dict(zip(_RUN, (*values, log.simulated, log.location), strict=True))
+
+
+def _run_rows(run: RunReport) -> Iterator[Row]:
+    for finding in run.findings:
+        effect = finding.effect
+        yield {
+            "table": "findings",
+            **({"metric": effect.name, **asdict(effect.estimate)} if effect else {}),
+            "no_answer": run.metrics.get("no_answer"),
+            "errored": run.log.errored,
+            "verdict": finding.verdict,
+            "text": finding.sentence,
+        }
+    yield from ({"table": "metrics", **row} for row in folded(run.metrics))
+    yield from _chart_rows(run.charts)
+    for case in run.contested:
+        about = {"table": "contested", "sample": case.sample_id, "value": case.disagreement}
+        for role, (answers, reason) in case.views.items():
+            yield about | {"role": role, "verdict": answers, "text": reason}
+
+
+def _chart_rows(charts: Sequence[Chart]) -> Iterator[Row]:
+    for chart in charts:
+        about = {"table": "breakdowns", "chart": chart.title, "metric": chart.values}
+        yield from (about | asdict(point) for point in chart.points)

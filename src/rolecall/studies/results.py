@@ -1,0 +1,161 @@
+"""What a study is given of a log, and what it hands the report."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from rolecall.core.stats import Estimate
+
+Record = TypeVar("Record", bound=BaseModel)
+Unit = Literal["share", "points", "dollars", "number"]
+"""How a figure is written. `points` is a difference of shares."""
+
+
+@dataclass(frozen=True)
+class Scored(Generic[Record]):
+    """One sample in one epoch."""
+
+    id: str
+    record: Record
+    tags: Mapping[str, str] = field(default_factory=dict)
+    """The parts of the sample's metadata that the study asked for."""
+
+
+@dataclass(frozen=True)
+class Run(Generic[Record]):
+    """The scored samples of one log."""
+
+    label: str
+    arguments: Mapping[str, Any]
+    samples: Sequence[Scored[Record]]
+
+    @cached_property
+    def by_id(self) -> dict[str, list[Record]]:
+        """Each sample's records, one for each epoch, in the scorers' order."""
+        found = defaultdict(list)
+        for sample in sorted(self.samples, key=lambda sample: sample.id):
+            found[sample.id].append(sample.record)
+        return dict(found)
+
+    @property
+    def units(self) -> list[list[Record]]:
+        return list(self.by_id.values())
+
+    @property
+    def records(self) -> list[Record]:
+        return [record for unit in self.units for record in unit]
+
+    def split_by(self, tag: str) -> "dict[str, Run[Record]]":
+        groups = defaultdict(list)
+        for sample in self.samples:
+            groups[sample.tags.get(tag, "")].append(sample)
+        return {value: Run(self.label, self.arguments, groups[value]) for value in sorted(groups)}
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A primary effect."""
+
+    name: str
+    estimate: Estimate
+    unit: Unit
+    subject: str
+    """What it is, as the subject of a sentence: "the gap between ..."."""
+    if_found: str
+    """The finding, should the test be significant."""
+    smallest_p: float
+    """What the test would give on the clearest data that a run of this size could have."""
+
+
+def smallest_paired_p(pairs: int, tests: int = 1, sides: int = 2) -> float:
+    """The least that a sign-flip test can give, in a family of `tests`."""
+    return min(1.0, tests * sides * 0.5**pairs)
+
+
+@dataclass(frozen=True)
+class Point:
+    series: str
+    position: str | float
+    value: float
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+    @classmethod
+    def of(cls, series: str, position: str | float, estimate: Estimate) -> "Point":
+        return cls(series, position, estimate.value, estimate.low, estimate.high, estimate.p)
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A chart as data, so that the page and the tidy tables show the same figures."""
+
+    kind: Literal["dots", "lines", "stacks", "grid"]
+    title: str
+    points: Sequence[Point]
+    values: str
+    """The name of the values' axis."""
+    positions: str = ""
+    """The name of the positions' axis. In a grid, those are the columns and the series the rows."""
+    unit: Unit = "share"
+    references: Mapping[str, float] = field(default_factory=dict)
+    """Lines to draw across it."""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Published:
+    """Figures from elsewhere. They are always shown as reported, never as ours."""
+
+    source: str
+    columns: Sequence[str]
+    rows: Mapping[str, Sequence[float]]
+    unit: Unit = "share"
+
+
+@dataclass(frozen=True)
+class Contested:
+    sample_id: str
+    disagreement: float
+    views: Mapping[str, tuple[str, str]]
+    """Each role's answers and reason."""
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """What two runs are compared on."""
+
+    metric: str
+    unit: Unit
+    values: Mapping[tuple[Any, Any], float]
+    """By (independent unit, item). Two runs are compared on the keys that they share."""
+    span: float
+    """The highest that a unit's mean can be, less the lowest."""
+
+
+@dataclass(frozen=True)
+class Section(Generic[Record]):
+    """A study's part of the report."""
+
+    title: str
+    about: str
+    record: type[Record]
+    metrics: Callable[[Run[Record]], dict[str, float]]
+    """The scorer's own function."""
+    effects: Callable[[Run[Record]], list[Effect]]
+    pairing: Callable[[Run[Record]], Pairing]
+    charts: Callable[[Run[Record]], list[Chart]]
+    published: Sequence[Published]
+    overview: Callable[[Sequence[Run[Record]]], list[Chart]] = lambda runs: []
+    """Charts that set runs side by side."""
+    contested: Callable[[Run[Record]], list[Contested]] = lambda run: []
+    no_effect: str = "Too few replies could be read to measure an effect."
+    """What to say of a run that has no primary effect."""
+    tags: Sequence[str] = ()
+    """The keys of the samples' metadata that the functions need."""
+    data_arguments: Sequence[str] = ()
+    """Task arguments that change the data: runs that differ in one are not compared."""

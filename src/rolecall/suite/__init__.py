@@ -1,0 +1,1 @@
+"""Running several studies on several models, and saying beforehand what that will take."""
