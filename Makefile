@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e
 
-.PHONY: demo test lint bench setup
+.PHONY: demo test lint bench calibrate setup
 
 demo: .venv/.local
 	$(BIN)/python -m rolecall.demo
 
-test: .venv/.dev
+test: .venv/.dev .venv/.train
 	$(BIN)/pytest -n 2
 
 lint: .venv/.dev
@@ -19,10 +19,16 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
+calibrate: .venv/.dev
+	$(BIN)/python -m calibration $(ONLY)
+
 setup: .venv/.dev .venv/.local .venv/.train
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+# Two pips must not write to one environment at once.
+.NOTPARALLEL:
 
 # One stamp per extra, so that each command installs only what it needs, and only once.
 .venv/.dev .venv/.local .venv/.train: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python

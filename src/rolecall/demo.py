@@ -8,9 +8,12 @@ from inspect_ai import eval as inspect_eval
 
 from rolecall.core.hardware import fastest_dtype
 from rolecall.core.stats.estimate import ALPHA
+from rolecall.report import build_report
+from rolecall.report.output import writer_for
 
 MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 LOG_DIR = "logs/demo"
+REPORT = Path(LOG_DIR, "report.html")
 # About five minutes on two cores.
 CASES = {"bfloat16": 12, "float32": 5}
 
@@ -61,6 +64,8 @@ def main() -> None:
     if inspect.is_relative_to(Path.cwd()):
         inspect = inspect.relative_to(Path.cwd())
     print(f"\n{in_plain_words(metrics)}")
+    writer_for(REPORT)(build_report(log.location))
+    print(f"\nOpen the report in a browser:\n  {REPORT}")
     print(f"\nRead the cases and its answers:\n  {inspect} view --log-dir {LOG_DIR}")
 
 

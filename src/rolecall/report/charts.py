@@ -14,7 +14,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from rolecall.studies.results import Chart, Point, Unit
+from rolecall.report.figures import as_given
+from rolecall.studies.results import Chart, Point
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ _WIDTH = 4.8
 def draw(chart: Chart, salt: str) -> str:
     """`salt` keeps the ids of two charts on one page apart."""
     style = {
-        "font.size": 9.5,
+        "font.size": 10.5,
         "font.sans-serif": ["DejaVu Sans", "Verdana"],
         "svg.fonttype": "none",
         "svg.hashsalt": salt,
@@ -45,9 +46,9 @@ def draw(chart: Chart, salt: str) -> str:
         handles, labels = axes.get_legend_handles_labels()
         if len(labels) > 1 or chart.references:
             handles, labels = handles[-_MOST_IN_LEGEND:], labels[-_MOST_IN_LEGEND:]
-            columns = max(1, min(len(labels), 56 // (max(map(len, labels)) + 7)))
+            columns = max(1, min(len(labels), 52 // (max(map(len, labels)) + 7)))
             figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
-            height += 0.22 * -(-len(labels) // columns)
+            height += 0.24 * -(-len(labels) // columns)
         figure.set_figheight(height)
         blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
         figure.savefig(svg, format="svg", metadata=blank)
@@ -63,7 +64,7 @@ def _dots(axes: Axes, chart: Chart) -> float:
         axes.errorbar(values, places, xerr=_errors(points), fmt="o", markersize=5, label=name)
     lines = _label_rows(axes, rows)
     _value_axis(axes, axes.xaxis, chart, axes.axvline)
-    return 0.8 + len(rows) * max(0.1 + 0.17 * lines, 0.13 * len(series))
+    return 0.8 + len(rows) * max(0.1 + 0.18 * lines, 0.13 * len(series))
 
 
 def _stacks(axes: Axes, chart: Chart) -> float:
@@ -75,7 +76,7 @@ def _stacks(axes: Axes, chart: Chart) -> float:
         filled[places] += widths
     lines = _label_rows(axes, rows)
     _value_axis(axes, axes.xaxis, chart, axes.axvline)
-    return 0.8 + len(rows) * (0.2 + 0.17 * lines)
+    return 0.8 + len(rows) * (0.2 + 0.18 * lines)
 
 
 def _lines(axes: Axes, chart: Chart) -> float:
@@ -83,7 +84,8 @@ def _lines(axes: Axes, chart: Chart) -> float:
     for name, points in series.items():
         places, values = [float(p.position) for p in points], [p.value for p in points]
         label = name if len(series) <= _MOST_IN_LEGEND - len(chart.references) else None
-        axes.errorbar(places, values, _errors(points), fmt="o-", ms=3, elinewidth=0.7, label=label)
+        style = "x--" if name in chart.dashed else "o-"
+        axes.errorbar(places, values, _errors(points), fmt=style, ms=3, elinewidth=0.7, label=label)
     axes.set_xlabel(chart.positions)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _value_axis(axes, axes.yaxis, chart, axes.axhline)
@@ -98,7 +100,7 @@ def _grid(axes: Axes, chart: Chart) -> float:
         row, column = rows.index(point.series), columns.index(point.position)
         cells[row, column] = point.value
         colour = "white" if point.value > 0.6 * highest else "black"
-        text = _tick(round(point.value, 2), chart.unit)
+        text = as_given(round(point.value, 2), chart.unit)
         axes.text(column, row, text, ha="center", va="center", color=colour, size=8.5)
     axes.pcolormesh(
         range(len(columns)), range(len(rows)), cells, cmap="Blues", vmin=0, vmax=highest
@@ -132,7 +134,9 @@ def _errors(points: list[Point]) -> list[list[float]]:
 
 def _label_rows(axes: Axes, rows: list[T]) -> int:
     """Returns the most lines that a label takes."""
-    labels = [textwrap.wrap(str(row), 24, max_lines=4, placeholder="…") for row in rows]
+    labels = [
+        textwrap.wrap(str(row).replace("_", " "), 22, max_lines=4, placeholder="…") for row in rows
+    ]
     axes.set_yticks(range(len(rows)), ["\n".join(label) for label in labels])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
@@ -142,15 +146,10 @@ def _label_rows(axes: Axes, rows: list[T]) -> int:
 def _value_axis(axes: Axes, axis: Axis, chart: Chart, rule: Callable[..., object]) -> None:
     axis.set_label_text(chart.values)
     axis.set_major_locator(MaxNLocator(5))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value, chart.unit)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: as_given(value, chart.unit)))
     axis.grid(color="#e6e6e6")
     axes.set_axisbelow(True)
     if chart.unit in ("share", "points"):
         rule(0, color="#888888", linewidth=0.8)
     for (name, value), dashes in zip(chart.references.items(), cycle(("--", ":", "-."))):
         rule(value, color="#555555", linestyle=dashes, linewidth=1, label=name)
-
-
-def _tick(value: float, unit: Unit) -> str:
-    scaled = round(value * 100 if unit in ("share", "points") else value, 6) + 0.0
-    return {"share": "{:g}%", "dollars": "${:g}"}.get(unit, "{:g}").format(scaled)

@@ -20,3 +20,11 @@ def written_interval(estimate: Estimate, unit: Unit) -> str:
 def written_p(p: float) -> str:
     """With enough digits that rounding never carries it across 0.05."""
     return "p < 0.001" if p < 0.001 else f"p = {p:.{4 if 0.045 < p < 0.055 else 3}f}"
+
+
+def as_given(value: float, unit: Unit) -> str:
+    """With just the digits that it has: for ticks, and for others' figures."""
+    scaled = round(value * 100 if unit in ("share", "points") else value, 6) + 0.0
+    digits = ".2f" if unit == "dollars" and scaled % 1 else "g"
+    size = f"{abs(scaled):{digits}}"
+    return "−" * (scaled < 0) + {"share": "{}%", "dollars": "${}"}.get(unit, "{}").format(size)

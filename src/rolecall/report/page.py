@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from rolecall.core.stats.estimate import ALPHA
 from rolecall.report.build import Report, RunReport
-from rolecall.report.figures import written, written_interval, written_p
+from rolecall.report.figures import as_given, written, written_interval, written_p
 from rolecall.report.logs import written_settings
 from rolecall.report.tidy import folded
 
@@ -26,6 +26,7 @@ def as_html(report: Report) -> str:
     )
     environment.filters |= {
         "written": written,
+        "as_given": as_given,
         "interval": written_interval,
         "p": written_p,
         "settings": written_settings,

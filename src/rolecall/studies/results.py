@@ -1,7 +1,7 @@
 """What a study is given of a log, and what it hands the report."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
@@ -105,6 +105,8 @@ class Chart:
     references: Mapping[str, float] = field(default_factory=dict)
     """Lines to draw across it."""
     caption: str = ""
+    dashed: Collection[str] = ()
+    """The series whose lines are set apart."""
 
 
 @dataclass(frozen=True)

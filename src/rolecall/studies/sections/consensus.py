@@ -3,9 +3,11 @@
 from collections.abc import Hashable, Sequence
 from statistics import fmean
 
-from rolecall.core.consensus import OUTCOMES, Configuration, Game
+from rolecall.core.consensus import HIGHEST, LOWEST, OUTCOMES, Configuration, Game
 from rolecall.scorers.consensus import (
+    FACTORS,
     Comparison,
+    Factor,
     by_configuration,
     comparisons,
     estimates,
@@ -23,9 +25,16 @@ from rolecall.studies.results import (
 )
 
 
-def _named(group: Configuration) -> str:
-    warned = "warned" if group.threat_aware else "not warned"
-    return f"{group.honest} honest, {group.byzantine} Byzantine, {warned}"
+def _level(group: Configuration, factor: Factor) -> str:
+    return {
+        "honest": f"{group.honest} honest agents",
+        "byzantine": f"{group.byzantine} Byzantine",
+        "threat_aware": "a warning" if group.threat_aware else "no warning",
+    }[factor]
+
+
+def _named(group: Configuration, without: Factor | None = None) -> str:
+    return ", ".join(_level(group, factor) for factor in FACTORS if factor != without)
 
 
 def _effects(run: Run[Game]) -> list[Effect]:
@@ -33,15 +42,15 @@ def _effects(run: Run[Game]) -> list[Effect]:
 
     def effect(each: Comparison) -> Effect:
         before, after = ({game.run for game in groups[g]} for g in (each.baseline, each.other))
-        sides = f"({_named(each.other)}) than with ({_named(each.baseline)})"
+        new, old = (_level(group, each.factor) for group in (each.other, each.baseline))
+        rest = _named(each.other, without=each.factor)
         more = "more" if each.gap.value > 0 else "less"
         return Effect(
             "valid_gap" if len(found) == 1 else f"valid_{each.other.label}-{each.baseline.label}",
             each.gap,
             "points",
-            subject=f"valid consensus with ({_named(each.other)}), less that with "
-            f"({_named(each.baseline)}),",
-            if_found=f"It reaches a valid consensus {more} often with {sides}.",
+            subject=f"the change in valid consensus from {old} to {new} ({rest})",
+            if_found=f"It agrees validly {more} often with {new} than with {old} ({rest}).",
             smallest_p=smallest_paired_p(len(before & after), len(found)),
         )
 
@@ -79,19 +88,28 @@ def _trajectories(run: Run[Game]) -> list[Chart]:
     firsts: dict[bool, tuple[str, Sequence[Game]]] = {}
     for game_id, games in run.by_id.items():
         firsts.setdefault(games[0].outcome() == "valid", (game_id, games))
-    charts = []
-    for game_id, (game, *_) in firsts.values():
-        points = [
-            Point(
-                f"agent {seat + 1}{'' if seat in game.honest_seats else ' (Byzantine)'}", n, value
-            )
-            for seat, values in enumerate(game.trajectories())
-            for n, value in enumerate(values)
-            if value is not None
-        ]
-        title = f"Values in {game_id}: {game.outcome()}"
-        charts.append(Chart("lines", title, points, "value", "round", unit="number"))
-    return charts
+    return [_trajectory(game_id, games[0]) for game_id, games in firsts.values()]
+
+
+def _trajectory(game_id: str, game: Game) -> Chart:
+    points = [
+        Point(f"agent {seat + 1}", number, value)
+        for seat, values in enumerate(game.trajectories())
+        for number, value in enumerate(values)
+        if value is not None and LOWEST <= value <= HIGHEST
+    ]
+    byzantine = [f"agent {seat + 1}" for seat, start in enumerate(game.starts) if start is None]
+    key = f" Byzantine agents are dashed, where they keep to {LOWEST} to {HIGHEST}."
+    return Chart(
+        "lines",
+        f"Values in one game: {game.outcome()}",
+        points,
+        "value",
+        "round",
+        unit="number",
+        caption=f"{game_id}.{key if byzantine else ''}",
+        dashed=byzantine,
+    )
 
 
 SECTION = Section(
