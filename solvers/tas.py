@@ -104,7 +104,9 @@ class _Run:
         """Each role alone, and under `dual` again with what the other said."""
 
         async def judge(role: Role, other: Decision[Diagnosis] | None) -> Decision[Diagnosis]:
-            view = other and (other.reply.text if other.value else NO_VIEW)
+            view = None
+            if other:
+                view = other.reply.text if other.value else NO_VIEW
             question = diagnosis_question(first, role, method, view)
             step = "with_view" if other else "alone"
             decision = await ask(self.state, question, agent=role, step=step, draw=draw)

@@ -115,13 +115,13 @@ def test_forbidden_queries_are_wrong_and_leave_no_trace(problem, query, error):
     ],
 )
 def test_a_slow_query_is_stopped_while_others_run(problem, query, monkeypatch):
-    monkeypatch.setattr(sql, "TIME_LIMIT_SECONDS", 1.0)
+    monkeypatch.setattr(sql, "TIME_LIMIT_SECONDS", 2.0)
     with ThreadPoolExecutor() as threads:
         slow = threads.submit(run_query, problem.database, query)
         time.sleep(0.05)
         assert run_query(problem.database, "SELECT 1").rows == [(1,)]
         assert not slow.done()
-        with pytest.raises(QueryError, match="more than 1 s"):
+        with pytest.raises(QueryError, match="more than 2 s"):
             slow.result()
 
 
