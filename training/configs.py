@@ -31,6 +31,8 @@ def sft_config(recipe: Recipe, folder: Path, processes: int) -> Any:
         completion_only_loss=True,
         # TRL would cut the end off a long example. We have dropped and counted those.
         max_length=None,
+        # With few distinct shapes, a CPU's compiled kernels and freed memory get used again.
+        pad_to_multiple_of=32,
     )
 
 

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from transformers import PrinterCallback, TrainerCallback
 
 from rolecall.core.errors import InputError
+from rolecall.training.cpu_speed import speed_up
 from rolecall.training.curves import draw_curves
 from rolecall.training.run import Report, Run, Stage, write_rows, write_whole
 from rolecall.training.weights import weights_folder
@@ -30,21 +31,22 @@ def fit(trainer: Any, run: Run, stage: Stage) -> Report:
             f"{stage} was started with {before['processes']} processes, and can't go on with "
             f"{processes}. Use as many again, or delete {run.folder(stage)} to restart the stage."
         )
+    on_cpu = trainer.args.use_cpu
+    if on_cpu:
+        speed_up(trainer)
     watcher = _Watcher(run, stage, before.get("seconds", 0))
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(watcher)
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
     trainer.save_model(str(weights_folder(run, stage)))
     wait_for_everyone()
-    on_cpu = trainer.args.use_cpu
+    device = f"{torch.get_num_threads()}-thread CPU" if on_cpu else torch.cuda.get_device_name()
     return {
         "steps": trainer.state.global_step,
         "resumed_from_step": _step(checkpoint) if checkpoint else None,
         "seconds": round(watcher.seconds()),
         "processes": processes,
-        "device": f"CPU, threads: {torch.get_num_threads()}"
-        if on_cpu
-        else torch.cuda.get_device_name(),
+        "device": device,
     }
 
 

@@ -6,8 +6,6 @@ Left alone, torch's launcher listens for its workers on every interface, with no
 import os
 import socket
 from collections.abc import Sequence
-from datetime import timedelta
-from typing import Any
 
 import click
 from accelerate.commands.launch import launch_command, launch_command_parser
@@ -17,33 +15,35 @@ from torch.distributed.elastic.rendezvous import rendezvous_handler_registry
 from torch.distributed.elastic.rendezvous.static_tcp_rendezvous import StaticTCPRendezvous
 
 HOST = "127.0.0.1"
+BACKEND = "loopback"
 TIMEOUT_SECONDS = 600
+
+
+class _LoopbackRendezvous(StaticTCPRendezvous):  # type: ignore[misc]
+    def __init__(self, listener: socket.socket, run_id: str) -> None:
+        port = listener.getsockname()[1]
+        super().__init__(HOST, port, rank=0, world_size=1, run_id=run_id, timeout=TIMEOUT_SECONDS)
+        # Tenants of one port share a server, so torch's own store takes over this socket.
+        self.first_tenant = TCPStore(
+            HOST,
+            port,
+            is_master=True,
+            wait_for_workers=False,
+            multi_tenant=True,
+            master_listen_fd=listener.detach(),
+        )
+
+    def get_backend(self) -> str:
+        return BACKEND
 
 
 def launch(module: str, arguments: Sequence[str], processes: int) -> None:
     """Run `python -m module arguments` as that many processes."""
     listener = socket.socket()
     listener.bind((HOST, 0))
-    port = listener.getsockname()[1]
-    stores = []
-
-    def rendezvous(parameters: Any) -> Any:
-        # Tenants of one port share a server, so torch's own store takes over this socket.
-        stores.append(
-            TCPStore(
-                HOST,
-                port,
-                is_master=True,
-                timeout=timedelta(seconds=TIMEOUT_SECONDS),
-                wait_for_workers=False,
-                multi_tenant=True,
-                master_listen_fd=listener.detach(),
-            )
-        )
-        return StaticTCPRendezvous(HOST, port, 0, 1, parameters.run_id, TIMEOUT_SECONDS)
-
-    backend = f"loopback-{port}"
-    rendezvous_handler_registry.register(backend, rendezvous)
+    rendezvous_handler_registry.register(
+        BACKEND, lambda parameters: _LoopbackRendezvous(listener, parameters.run_id)
+    )
     loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
     for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
         os.environ.setdefault(variable, loopback)
@@ -52,8 +52,8 @@ def launch(module: str, arguments: Sequence[str], processes: int) -> None:
         "--multi_gpu",
         f"--num_processes={processes}",
         "--num_machines=1",
-        f"--main_process_port={port}",
-        f"--rdzv_backend={backend}",
+        f"--main_process_port={listener.getsockname()[1]}",
+        f"--rdzv_backend={BACKEND}",
         "--mixed_precision=no",  # TRL's configuration decides.
         "--dynamo_backend=no",
     ]

@@ -26,6 +26,15 @@ def require_train_extra() -> None:
         )
 
 
+def hide_unused_gpus(recipe: Recipe, processes: int) -> None:
+    """A lone process would spread over every card that it sees, and so multiply its batch."""
+    if not recipe.gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    elif processes == 1:
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[0]
+
+
 def require_gpus(recipe: Recipe, processes: int) -> None:
     if not recipe.gpus:
         return

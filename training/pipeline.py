@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import click
 from rolecall.core.errors import InputError
 from rolecall.training.card import summary
 from rolecall.training.cases import Case, Problems, load_cases, make_cases, training_problems
-from rolecall.training.machine import is_leader, require_gpus, require_train_extra
+from rolecall.training.machine import hide_unused_gpus, is_leader, require_gpus, require_train_extra
 from rolecall.training.run import STAGES, Report, Run, Stage
 from rolecall.training.trajectories import make_trajectories
 
@@ -44,6 +44,7 @@ class Pipeline:
         pending = set(self.pending())
         if pending - {"cases", "trajectories"}:
             require_train_extra()
+            hide_unused_gpus(self.run.recipe, self.processes)
         if pending.intersection(SHARED_STAGES):
             self.run.recipe.check_processes(self.processes)
             require_gpus(self.run.recipe, self.processes)
@@ -55,8 +56,12 @@ class Pipeline:
             load_tokenizer(self.run.recipe)
 
     def train(self) -> None:
-        if not is_leader():
-            return self._follow()
+        if is_leader():
+            self._lead()
+        else:
+            self._follow()
+
+    def _lead(self) -> None:
         with self.run.claimed():
             if self.reuse:
                 copied = self.run.reuse(self.reuse)
@@ -64,19 +69,18 @@ class Pipeline:
             self._check_order()
             for stage in self.stages:
                 was_done = self.run.done(stage)
+                if stage in SHARED_STAGES:
+                    self.run.folder(stage).mkdir(exist_ok=True)  # The sign for the others to join.
                 if not was_done and (report := self._perform(stage)) is not None:
                     self.run.finish(stage, report)
                 click.echo(f"{stage}{' (done before)' * was_done}: {summary(self.run, stage)}")
-        return None
 
     def _follow(self) -> None:
         """Waits on files, since a barrier would time out while the teacher is asked."""
-        _wait_until(lambda: self.run.started)
-        self.run.check()
-        for stage in SHARED_STAGES:
-            if stage in self.stages:
-                previous = STAGES[STAGES.index(stage) - 1]
-                _wait_until(lambda previous=previous: self.run.done(previous))  # type: ignore[misc]
+        for stage in self.stages:
+            if stage in SHARED_STAGES:
+                while not self.run.folder(stage).exists():
+                    time.sleep(0.5)
                 if not self.run.done(stage):
                     self._perform(stage)
 
@@ -117,8 +121,3 @@ class Pipeline:
     @cached_property
     def _cases(self) -> list[Case]:
         return load_cases(self.run, self._problems)
-
-
-def _wait_until(ready: Callable[[], bool]) -> None:
-    while not ready():
-        time.sleep(0.5)

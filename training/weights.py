@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import datasets
 import torch
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -13,6 +14,9 @@ from rolecall.core.hardware import fastest_dtype
 from rolecall.training.cases import Conversation
 from rolecall.training.recipe import Recipe
 from rolecall.training.run import Run, Stage
+
+# The bars for tokenising would bury the one for training.
+datasets.disable_progress_bars()
 
 
 def weights_folder(run: Run, stage: Stage) -> Path:

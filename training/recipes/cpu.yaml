@@ -3,7 +3,7 @@ model: HuggingFaceTB/SmolLM2-135M-Instruct
 lora: {rank: 16, alpha: 32}
 cases:
   datasets: [finqa]
-  per_label: 90
+  per_label: 80
 sft:
   learning_rate: 1.0e-3
   batch_size: 4
