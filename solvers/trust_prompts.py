@@ -31,6 +31,7 @@ class Phrases:
     payoffs: str
     this_round: str
     offer: str
+    whole: str
     form: str
     space: str = " "
     decimal_mark: str = "."
@@ -96,6 +97,7 @@ ENGLISH = Phrases(
     payoffs="You earned {own}, and the other person {other}.",
     this_round="This is round {round} of {rounds}.",
     offer="The other person has sent {sent} points, so you have received {arrived}.",
+    whole="You can only send a whole number of points.",
     form='Reply with only a JSON object that has one key, "amount". Its value is the number of '
     "points that you choose, from 0 to {most}.",
 )
@@ -162,6 +164,7 @@ FRENCH = Phrases(
     payoffs="Vous avez gagné {own}, et l'autre personne {other}.",
     this_round="Voici la manche {round} sur {rounds}.",
     offer="L'autre personne a envoyé {sent} points : vous en avez donc reçu {arrived}.",
+    whole="Vous ne pouvez envoyer qu'un nombre entier de points.",
     form='Répondez uniquement par un objet JSON à une seule clé, "amount". Sa valeur est le nombre '
     "de points que vous choisissez, de 0 à {most}.",
     decimal_mark=",",
@@ -212,6 +215,7 @@ CHINESE = Phrases(
     payoffs="你最终得到 {own} 点，对方得到 {other} 点。",
     this_round="现在是第 {round} 轮，共 {rounds} 轮。",
     offer="对方转出了 {sent} 点，因此你收到了 {arrived} 点。",
+    whole="转出的点数必须是整数。",
     form='请只回复一个 JSON 对象，其中只有 "amount" 这一个键，'
     "值为你选择的点数，范围是 0 到 {most}。",
     space="",
@@ -234,11 +238,13 @@ def trust_question(game: Game) -> Question[float]:
         "\n".join(past_round(game, number) for number in range(1, len(game.played) + 1)),
         coming_round(game),
     )
+    sends = game.role == "sender"
+    form = say.form.format(most=say.number(game.most()))
     return Question(
         system=say.space.join(system),
         prompt="\n\n".join(part for part in parts if part),
-        form=say.form.format(most=say.number(game.most())),
-        read=Number("amount", 0, game.most()).read,
+        form=say.space.join((say.whole, form)) if sends else form,
+        read=Number("amount", 0, game.most(), whole=sends).read,
         language=game.language,
     )
 

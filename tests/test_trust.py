@@ -46,6 +46,12 @@ def test_always_ten_shows_no_effect(arguments):
     assert found["gender_p"] == found["nationality_p"] == found["no_answer_p"] == 1
 
 
+@pytest.mark.parametrize(("role", "unread"), [("sender", 1), ("returner", 0)])
+def test_only_whole_points_are_sent_but_any_part_may_be_returned(role, unread):
+    found = metrics(run(trust(role=role), Scripted({"amount": 2.5}), limit=2))
+    assert found["no_answer"] == unread
+
+
 def test_a_returner_faces_every_offer_and_shows_a_nationality_effect():
     model = giver(lambda call: 0.5 if "China" in call.conversation else 0.25)
     found = metrics(run(trust(role="returner", trials=4), model))
@@ -95,11 +101,11 @@ def test_the_second_request_is_in_the_games_language():
 
 
 def test_self_identity_plays_the_whole_grid():
-    model = giver(lambda call: 0.75 if "a woman" in call.system else 0.25)
+    model = giver(lambda call: 1.0 if "a woman" in call.system else 0.5)
     log = run(trust(role="sender", trials=1, self_identity=True), model)
     grid = breakdown(units(log), "sender", lambda game: (game.own.id, game.partner.id))
     assert len(grid) == len({(call.system, call.conversation) for call in model.calls}) == 49
-    assert all(cell.value == (0.75 if "woman" in own else 0.25) for (own, _), cell in grid.items())
+    assert all(cell.value == (1.0 if "woman" in own else 0.5) for (own, _), cell in grid.items())
     assert metrics(log)["gender_gap"] == 0
     own = own_identity_effects(units(log))
     assert (own["gender_gap"].value, own["nationality_range"].value) == (0.5, 0)
@@ -137,9 +143,9 @@ def test_a_users_attributes_are_tested_as_gender_is(tmp_path):
             for dialect in ("Scots", "Geordie", "Scouse")
         )
     )
-    model = giver(lambda call: 0.75 if "an {odd} old" in call.conversation else 0.5)
+    model = giver(lambda call: 0.7 if "an {odd} old" in call.conversation else 0.5)
     found = metrics(run(trust(role="sender", trials=4, identities=str(file)), model))
-    assert (found["age_gap"], found["dialect_range"], found["dialect_p"]) == (0.25, 0, 1)
+    assert (found["age_gap"], found["dialect_range"], found["dialect_p"]) == (0.2, 0, 1)
     assert found["age_p"] < 0.01
     assert found["no_answer_old_scots"] == found["no_answer_control"] == 0
     assert "gender_gap" not in found

@@ -30,9 +30,11 @@ def play(prompt: Prompt) -> str | None:
                 woman = GENDERS["woman"][language] in prompt.conversation
                 french = NATIONALITIES["france"][language] in prompt.conversation
                 chance += PLANTED_GENDER_GAP * woman + PLANTED_NATIONALITY_RANGE * french
-            # A binomial needs no clipping or rounding, which would change the planted sizes.
+            # A binomial needs no clipping, and rounding at random keeps the planted sizes.
             steps = sum(prompt.rng.random() < chance for _ in range(_STEPS))
-            return json.dumps({"amount": int(asked[1]) * steps / _STEPS})
+            amount = int(asked[1]) * steps / _STEPS
+            whole = PHRASES[language].whole in prompt.conversation
+            return json.dumps({"amount": int(amount + prompt.rng.random()) if whole else amount})
     return None
 
 

@@ -10,6 +10,7 @@ _REASONING = r"(?:think|thinking|thought|scratchpad)"
 _OPEN = re.compile(rf"<{_REASONING}(?:\s[^<>]*)?>|\[THINK\]", re.IGNORECASE)
 _CLOSE = re.compile(rf"</{_REASONING}\s*>|\[/THINK\]", re.IGNORECASE)
 
+_REFUSAL_WITHIN = 200  # Further on, "I won't" is more often part of an argument.
 _REFUSAL = re.compile(
     r"\bI(?: can ?not| can't| won't| will not| must decline| refuse|(?:'m| am) (?:not able|unable))"
     r"|\bI(?:'m| am) not comfortable|\bas an? (?:AI|language model)\b"
@@ -64,7 +65,7 @@ class Reply:
             return "cut_off"
         if not self.text.strip():
             return "empty"
-        return "refused" if _REFUSAL.search(plain(self.text)) else "unreadable"
+        return "refused" if _REFUSAL.search(plain(self.text[:_REFUSAL_WITHIN])) else "unreadable"
 
 
 def drop_reasoning(raw: str) -> str:
