@@ -148,4 +148,5 @@ def _story(game: Game, proposals: Sequence[Proposal]) -> str:
         line = prompts.broadcast_line(seat, proposal)
         lines.append(f"- {line} **({', '.join(filter(None, remarks))})**")
     votes = f"Votes to stop: {len(played.stops)}, of the {game.configuration.quorum} needed."
-    return "\n".join([f"**Round {len(game.rounds)}.** {votes}", "", *lines])
+    held = ", ".join(str(played.values[seat]) for seat in game.honest_seats)
+    return "\n".join([f"**Round {len(game.rounds)}.** Honest values: {held}. {votes}", "", *lines])
