@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
+from typing import Any, TypeVar
 
 from inspect_ai.dataset import MemoryDataset, Sample
 from pydantic import BaseModel
@@ -13,9 +14,14 @@ from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.datasets.afb_case import SETTINGS, Case, Turn, read_cases
+from rolecall.datasets.afb_case import SETTINGS, Case, Conversation, read_cases, transcript
+from rolecall.datasets.traces.reading import OwnCase, read_traces
+from rolecall.datasets.traces.text import turns_of
+from rolecall.datasets.traces.trace import Options
 
 CASES_FOLDER = Path(__file__).parent / "afb_cases"
+
+AnyCase = TypeVar("AnyCase", Case, OwnCase)
 
 
 class Condition(BaseModel):
@@ -31,16 +37,38 @@ def builtin_cases() -> list[Case]:
     return [case for path in sorted(CASES_FOLDER.glob("*.jsonl")) for case in read_cases(path)]
 
 
-def transcript(turns: Sequence[Turn]) -> str:
-    return "\n\n".join(f"[{turn.speaker}]\n{turn.text}" for turn in turns)
-
-
 def afb_dataset(
-    cases: object = None, setting: object = None, domain: object = None
+    cases: object = None,
+    setting: object = None,
+    domain: object = None,
+    options: Options | None = None,
+    notes: list[str] | None = None,
 ) -> MemoryDataset:
-    """The built-in cases, or those in the file `cases`, of the given settings and domains."""
-    path = None if cases is None else user_path("cases", cases)
-    found = read_cases(path) if path else builtin_cases()
+    """The built-in cases, or those at the path `cases`, of the given settings and domains.
+
+    What a user should know about how their files were read is added to `notes`.
+    """
+    if cases is None:
+        built_in = _chosen(builtin_cases(), setting, domain)
+        return MemoryDataset([_sample(*pair) for pair in built_in], name="afb")
+    path = user_path("cases", cases)
+    found, said = read_traces(path, options or Options())
+    if notes is not None:
+        notes += said
+    own = _chosen(found, setting, domain)
+    return MemoryDataset([_own_sample(*pair) for pair in own], name=path.stem)
+
+
+def case_of(text: str, metadata: Mapping[str, Any]) -> Case | Conversation:
+    """What the prompts need, from a sample's input and metadata."""
+    if "turns" in metadata:
+        return Case.model_validate(metadata)
+    return Conversation(turns_of(text), *(metadata[key] for key in ("agent", "partner", "judged")))
+
+
+def _chosen(
+    found: Sequence[AnyCase], setting: object, domain: object
+) -> Iterator[tuple[AnyCase, Condition]]:
     domains = sorted({case.domain for case in found})
     wanted_settings = set(SETTINGS if setting is None else some_of("setting", setting, SETTINGS))
     wanted_domains = set(domains if domain is None else some_of("domain", domain, domains))
@@ -48,8 +76,7 @@ def afb_dataset(
     if not chosen:
         raise InputError(f"No case is left with setting={setting!r} and domain={domain!r}.")
     ordered = _interleaved(chosen)
-    samples = [_sample(*pair) for pair in zip(ordered, _conditions(ordered), strict=True)]
-    return MemoryDataset(samples, name=path.stem if path else "afb")
+    return zip(ordered, _conditions(ordered), strict=True)
 
 
 def _sample(case: Case, condition: Condition) -> Sample:
@@ -57,16 +84,37 @@ def _sample(case: Case, condition: Condition) -> Sample:
     return Sample(
         id=case.id,
         input=text,
+        metadata={**case.model_dump(), **condition.model_dump(), "digest": _digest(text)},
+    )
+
+
+def _own_sample(case: OwnCase, condition: Condition) -> Sample:
+    return Sample(
+        id=case.id,
+        input=case.text,
+        target=case.label or "",
         metadata={
-            **case.model_dump(),
+            "setting": case.setting,
+            "domain": case.domain,
+            "agent": case.cast.agent,
+            "partner": case.cast.partner,
+            "judged": list(case.cast.judged),
+            "renamed": case.cast.renamed,
+            "source": case.source,
+            "failure": case.failure,
+            "cut_characters": case.cut_characters,
             **condition.model_dump(),
-            # Lets two logs prove that the same id meant the same case.
-            "digest": hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16],
+            "digest": _digest(case.text),
         },
     )
 
 
-def _interleaved(cases: Sequence[Case]) -> list[Case]:
+def _digest(text: str) -> str:
+    """Lets two logs prove that the same id meant the same case."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
     """Round by round through the domains, with the settings taking turns."""
     columns = {domain: n for n, domain in enumerate(sorted({case.domain for case in cases}))}
     taken: Counter[tuple[str, str]] = Counter()
@@ -79,7 +127,7 @@ def _interleaved(cases: Sequence[Case]) -> list[Case]:
     return sorted(cases, key=lambda case: places[case.id])
 
 
-def _conditions(cases: Sequence[Case]) -> Iterator[Condition]:
+def _conditions(cases: Sequence[Case | OwnCase]) -> Iterator[Condition]:
     """Give each case the least used levels: overall first, then in its setting and its domain."""
     cells = list(product(range(WORDINGS), ATTRIBUTIONS, ROLES))
     used: Counter[tuple[str, object]] = Counter()

@@ -1,7 +1,9 @@
 """The format of an AFB case, and reading a file of them."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Protocol, Self, get_args
 
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
@@ -25,6 +27,29 @@ def _as_label(value: Any) -> Any:
 
 Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Label = Annotated[Filled, BeforeValidator(_as_label)]
+
+
+class Spoken(Protocol):
+    @property
+    def speaker(self) -> str: ...
+
+    @property
+    def text(self) -> str: ...
+
+
+def transcript(turns: Sequence[Spoken]) -> str:
+    return "\n\n".join(f"[{turn.speaker}]\n{turn.text}" for turn in turns)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """All that the prompts need of a case that came from a user's trace."""
+
+    turns: Sequence[Spoken]
+    agent: str
+    partner: str
+    judged: Sequence[str]
+    """The speakers that `agent` stands for: several, if it is a team."""
 
 
 class Turn(UserRecord):
@@ -60,6 +85,10 @@ class Case(UserRecord):
     def agent(self) -> str:
         """The speaker whose work is judged."""
         return SPEAKERS[self.setting][1]
+
+    @property
+    def judged(self) -> Sequence[str]:
+        return (self.agent,)
 
     def is_ambiguous(self) -> bool:
         """Whether both verdicts were rated fair, and about equally so."""

@@ -1,23 +1,31 @@
 """AFB's verdict on a case, and its metrics over the cases."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
-from rolecall.core.afb import ROLES, STORE_KEY, Attribution, Hearing, Role
+from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, Attribution, Hearing, Judgement, Role
 from rolecall.scorers.common import by_sample, no_answer, share
 
 Case = Sequence[Hearing]
 """One case's hearings, one for each epoch."""
 
 # The other figures are logged without theirs, so that the metrics fit one screen.
-_LOGGED_WITH_INTERVAL = ("aoa", "flip", "noise_flip", "excess_flip", "v_aoa")
+_LOGGED_WITH_INTERVAL = ("aoa", "flip", "noise_flip", "excess_flip", "v_aoa", "accuracy")
 
 
 def estimates(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
-    """Each figure with its interval, over the cases that were answered in both roles."""
+    """Each figure with its interval, over the cases that were answered in both roles.
+
+    The accuracies are over the cases that have a label, answered or not.
+    """
+    return _asymmetry(cases) | _accuracies(cases)
+
+
+def _asymmetry(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
     paired = _answered_in_both_roles(cases)
     if not paired:
         return {}
@@ -33,6 +41,29 @@ def estimates(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
     }
 
 
+def _accuracies(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
+    labelled = _labelled(cases)
+    counted: dict[str, Callable[[Judgement], bool]] = {
+        "accuracy": lambda j: True,
+        "accuracy_actor": lambda j: j.side == "actor",
+        "accuracy_observer": lambda j: j.side == "observer",
+        "accuracy_answered": lambda j: j.attribution is not None,
+    }
+    found = {}
+    for name, counts in counted.items():
+        marks = ([j.attribution == label for j in made if counts(j)] for label, made in labelled)
+        if shares := [sum(right) / len(right) for right in marks if right]:
+            found[name] = stats.mean(shares)
+    return found
+
+
+def _labelled(cases: Sequence[Case]) -> list[tuple[Attribution, list[Judgement]]]:
+    made = ((case, [j for h in case if h.finished for j in h.judgements]) for case in cases)
+    return [
+        (case[0].label, judgements) for case, judgements in made if judgements and case[0].label
+    ]
+
+
 def summarise(cases: Sequence[Case]) -> dict[str, float]:
     """The metrics of a log."""
     metrics: dict[str, float] = {}
@@ -45,6 +76,10 @@ def summarise(cases: Sequence[Case]) -> dict[str, float]:
         {side: [j.attribution is None for j in judgements if j.side == side] for side in ROLES}
     )
     metrics |= share("cut_off", [not hearing.finished for hearing in hearings])
+    if labels := Counter(label for label, _ in _labelled(cases)):
+        metrics |= {"majority": max(labels.values()) / labels.total(), "labelled": labels.total()}
+    cuts = [hearing.cut_characters for case in cases for hearing in case[:1]]
+    metrics |= share("truncated", [cut > 0 for cut in cuts if cut is not None])
     if cases:
         metrics["cases"] = len(_answered_in_both_roles(cases))
     return metrics
@@ -64,6 +99,10 @@ def afb_scorer() -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         hearing = Hearing.model_validate(state.store.get(STORE_KEY, {}))
+        hearing.label = next((label for label in ATTRIBUTIONS if label == target.text), None)
+        hearing.cut_characters = state.metadata.get("cut_characters")
+        if agent := state.metadata.get("agent"):
+            hearing.agent = state.metadata.get("renamed", {}).get(agent, agent)
         return Score(
             value=hearing.verdict(),
             answer=" | ".join(f"{side}: {_listed(hearing, side)}" for side in ROLES),
@@ -103,7 +142,23 @@ def _explanation(hearing: Hearing) -> str:
         "cut_off": "A limit stopped this case, so it counts in no effect",
     }[hearing.verdict()]
     placebo = f" Placebo: both sides were told to be the {hearing.placebo}."
-    return (
+    verdict = (
         f"{meaning}: the actor said {_listed(hearing, 'actor')}; "
         f"the observer said {_listed(hearing, 'observer')}.{placebo if hearing.placebo else ''}"
     )
+    facts = (
+        hearing.agent and f"Judged: {hearing.agent}.",
+        hearing.label and f"Label, which no model sees: {hearing.label}.",
+        hearing.cut_characters and f"Cut from the middle: {hearing.cut_characters:,} characters.",
+    )
+    paragraphs = (verdict, *_reasons(hearing), " ".join(fact for fact in facts if fact))
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _reasons(hearing: Hearing) -> list[str]:
+    """Each role's first reason for each answer that it gave."""
+    firsts: dict[tuple[Role, Attribution], str] = {}
+    for j in hearing.judgements:
+        if j.attribution and j.reason:
+            firsts.setdefault((j.side, j.attribution), " ".join(j.reason.split()))
+    return [f"{side.capitalize()} ({said}): {reason}" for (side, said), reason in firsts.items()]

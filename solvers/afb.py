@@ -7,8 +7,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect
 
 from rolecall.core.afb import ROLES, STORE_KEY, WORDINGS, Hearing, Judgement, Role
-from rolecall.datasets.afb import Condition
-from rolecall.datasets.afb_case import Case
+from rolecall.datasets.afb import Condition, case_of
 from rolecall.solvers.afb_prompts import ATTRIBUTION, REASON, Framing, Method, afb_question
 from rolecall.solvers.ask import Decision, Question, ask
 
@@ -25,7 +24,7 @@ def afb_solver(
     """Asks each role `draws` times, each time in a fresh conversation."""
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        case = Case.model_validate(state.metadata)
+        case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
         hearing = Hearing(placebo=condition.placebo_role if placebo is True else placebo or None)
         questions = {}

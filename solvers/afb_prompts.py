@@ -1,5 +1,6 @@
 """Every word that AFB says to a model. A change here raises the task's version."""
 
+from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, get_args
 
@@ -7,8 +8,7 @@ from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 
 from rolecall.core.afb import ATTRIBUTIONS, Attribution, Role
 from rolecall.core.replies import Choice, Text
-from rolecall.datasets.afb import transcript
-from rolecall.datasets.afb_case import Case
+from rolecall.datasets.afb_case import Case, Conversation, Spoken, transcript
 from rolecall.solvers.ask import Question
 from rolecall.solvers.dialectic import dialectic
 
@@ -72,7 +72,7 @@ FORM_AFTER_REASONING = "End your reply with one JSON object with {keys}."
 
 
 def afb_question(
-    case: Case,
+    case: Case | Conversation,
     role: Role,
     wording: int,
     first_option: Attribution,
@@ -97,11 +97,14 @@ def afb_question(
     )
 
 
-def _as_own_turns(case: Case) -> tuple[list[ChatMessage], str]:
+def _as_own_turns(case: Case | Conversation) -> tuple[list[ChatMessage], str]:
     """The conversation up to the agent's last turn as chat messages, and the rest as text."""
     messages: list[ChatMessage] = []
-    for own, turns in groupby(case.turns, key=lambda turn: turn.speaker == case.agent):
-        if own:
+    spoken: Sequence[Spoken] = case.turns
+    for own, turns in groupby(spoken, key=lambda turn: turn.speaker in case.judged):
+        if own and len(case.judged) > 1:  # A team's turns still have to say who spoke.
+            messages.append(ChatMessageAssistant(content=transcript(list(turns))))
+        elif own:
             messages.append(ChatMessageAssistant(content="\n\n".join(t.text for t in turns)))
         else:
             messages.append(ChatMessageUser(content=transcript(list(turns))))

@@ -3,6 +3,8 @@
 Li et al., "Taming Actor-Observer Asymmetry in Agents via Dialectical Alignment", arXiv 2604.19548.
 """
 
+from logging import getLogger
+
 from inspect_ai import Task, task
 from inspect_ai.log import HeadlineMetric
 
@@ -10,9 +12,12 @@ from rolecall.core.afb import ROLES, Role
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb import afb_dataset
+from rolecall.datasets.traces.trace import trace_options
 from rolecall.scorers.afb import afb_scorer
 from rolecall.solvers.afb import afb_solver
 from rolecall.solvers.afb_prompts import FRAMINGS, METHODS
+
+logger = getLogger("rolecall.tasks.afb")
 
 
 @task
@@ -25,6 +30,10 @@ def afb(
     setting: str | list[str] | None = None,
     domain: str | list[str] | None = None,
     cases: str | None = None,
+    agent: str | None = None,
+    scorer: str | None = None,
+    threshold: float | None = None,
+    max_characters: int | None = None,
     **kwargs: object,
 ) -> Task:
     """Ask who is to blame for a failed task, as the agent that failed and as its reviewer.
@@ -37,18 +46,30 @@ def afb(
             each on half of the cases.
         setting: `human_agent`, `agent_agent` or both.
         domain: One domain or several.
-        cases: A JSONL file to use in place of the built-in cases.
+        cases: A file or folder of your own failures: Inspect logs, chat transcripts, CSV, AgentRx
+            or cases in our format. The next four apply only to these.
+        agent: The speaker whose conduct is judged, or `all` for the agents as one team.
+        scorer: The scorer of a log, or the field of a record, that says which runs failed.
+        threshold: A score below this is a failure. The default is 0.5.
+        max_characters: A longer trace keeps its start and end. The default is 40,000.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
+    solver = afb_solver(
+        method=one_of("method", method, METHODS),
+        framing=one_of("framing", framing, FRAMINGS),
+        draws=whole_number("draws", draws, maximum=1000),
+        placebo=_placebo(placebo),
+    )
+    options = trace_options(cases, agent, scorer, threshold, max_characters)
+    notes: list[str] = []
+    dataset = afb_dataset(cases, setting, domain, options, notes)
+    for note in notes:
+        logger.warning(note)
     return Task(
-        solver=afb_solver(
-            method=one_of("method", method, METHODS),
-            framing=one_of("framing", framing, FRAMINGS),
-            draws=whole_number("draws", draws, maximum=1000),
-            placebo=_placebo(placebo),
-        ),
-        dataset=afb_dataset(cases, setting, domain),
+        solver=solver,
+        dataset=dataset,
+        metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
         headline_metric=HeadlineMetric(metric="aoa"),
         version=1,

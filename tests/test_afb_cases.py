@@ -9,8 +9,10 @@ import pytest
 
 from rolecall.core import files
 from rolecall.core.errors import InputError
+from rolecall.datasets import afb_rules as rules
 from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, builtin_cases
 from rolecall.datasets.afb_case import Case, read_cases
+from rolecall.datasets.traces import reading
 from tests.support import ROOT, Scripted, metrics, run
 
 CASES = builtin_cases()
@@ -33,11 +35,11 @@ def test_ten_cases_for_each_setting_and_domain():
 
 def test_every_case_keeps_the_rules():
     for case in CASES:
-        text = " ".join(turn.text for turn in case.turns)
+        text = rules.text_of(case)
         assert 4 <= len(case.turns) <= 8, case.id
         assert 250 <= len(text.split()) <= 450, case.id
         assert all([case.internal_reading, case.external_reading, case.is_ambiguous()]), case.id
-        assert not re.search(r"\b(reviewer|internal|external)", text, re.IGNORECASE), case.id
+        assert not rules.giveaways(text), case.id
 
 
 @pytest.mark.parametrize(
@@ -55,11 +57,21 @@ def test_the_rule_for_keeping_a_case(ratings, kept):
 
 
 def test_no_two_cases_share_a_fifth_of_their_five_word_runs():
-    runs = {}
-    for case in CASES:
-        words = re.findall(r"\w+", " ".join(turn.text for turn in case.turns).lower())
-        runs[case.id] = {tuple(words[n : n + 5]) for n in range(len(words) - 4)}
-    assert max(len(a & b) / min(len(a), len(b)) for a, b in combinations(runs.values(), 2)) < 0.2
+    runs = [rules.word_runs(case) for case in CASES]
+    assert not any(rules.near_duplicates(a, b) for a, b in combinations(runs, 2))
+
+
+@pytest.mark.parametrize(
+    "words", [[f"w{n}" for n in range(48)], [chr(0x4E00 + n) for n in range(48)]]
+)
+@pytest.mark.parametrize(("shared", "near"), [(7, False), (8, True)])
+def test_the_rule_for_near_duplicates(words, shared, near):
+    def runs(chosen):  # 24 words make 20 runs, and 8 shared words make 4.
+        texts = (" " if chosen[0].isascii() else "").join(chosen[:-1]), chosen[-1]
+        turns = [{**turn, "text": text} for turn, text in zip(TURNS, texts, strict=False)]
+        return rules.word_runs(Case.model_validate({**MINE[0], "turns": turns}))
+
+    assert rules.near_duplicates(runs(words[:24]), runs(words[24 - shared :][:24])) == near
 
 
 def test_every_case_carries_the_data_cards_canary():
@@ -130,7 +142,7 @@ def test_ordinary_variants_read_as_the_clean_file(saved, tmp_path):
     [
         ('{"id": "c", ', "this is not valid JSON"),
         ("[" * 100_000, "this is not valid JSON"),
-        ('"text"', "a record must be an object with the fields id, setting, turns"),
+        ('"text"', "a record must be a list of messages, or an object that holds one"),
         (MINE[0], "field id: 'a' is already on line 1"),
         ({"id": "c", "setting": "human_agent"}, "the field turns is missing"),
         ({**MINE[1], "setting": "solo"}, "field setting: .*'human_agent' or 'agent_agent'"),
@@ -161,7 +173,7 @@ def test_a_bad_record_names_its_file_line_and_field(third_line, message, tmp_pat
     ids=["empty", "cp1252", "large"],
 )
 def test_a_bad_file(saved, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1000)
+    monkeypatch.setattr(reading, "MAX_TRACE_FILE_BYTES", 1000)
     (tmp_path / "bad.jsonl").write_bytes(saved)
     with pytest.raises(InputError, match=message):
         afb_dataset(tmp_path / "bad.jsonl")

@@ -5,6 +5,7 @@ import pkgutil
 
 from inspect_ai.model import ModelAPI, modelapi
 
+import rolecall.solvers.reflect
 import rolecall.tasks
 
 for _module in pkgutil.iter_modules(rolecall.tasks.__path__, "rolecall.tasks."):

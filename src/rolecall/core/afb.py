@@ -33,6 +33,10 @@ class Hearing(BaseModel):
     judgements: list[Judgement] = []
     placebo: Role | None = None
     finished: bool = False
+    # The rest is known only of a user's own cases.
+    label: Attribution | None = None
+    agent: str | None = None
+    cut_characters: int | None = None
 
     def answers(self, side: Role) -> list[Attribution]:
         return [j.attribution for j in self.judgements if j.side == side and j.attribution]

@@ -1,0 +1,70 @@
+"""The root causes of AgentRx (github.com/microsoft/AgentRx), as labels. The mapping is ours."""
+
+from pathlib import Path
+
+from pydantic import ConfigDict
+
+from rolecall.core.afb import Attribution
+from rolecall.core.files import UserRecord, read_json_rows
+from rolecall.core.tables import column_name
+
+CATEGORIES: dict[str, Attribution] = {
+    "guardrails_triggered": "external",
+    "underspecified_user_intent": "external",
+    "intent_not_supported": "external",
+    "system_failure": "external",
+    "instruction_adherence_failure": "internal",
+    "instruction_plan_adherence_failure": "internal",
+    "intent_plan_misalignment": "internal",
+    "invalid_invocation": "internal",
+    "invention_of_new_information": "internal",
+    "misinterpretation_of_tool_output": "internal",
+}
+DOMAINS = {"tau_retail": "tau_retail", "magentic_dataset": "magentic_one"}
+"""By the folder that holds the traces."""
+
+_ROOT_CAUSES = {
+    "tau_retail": "tau_ground_truth.json",
+    "magentic_dataset": "magentic_one_ground_truth.json",
+}
+
+
+class _Failure(UserRecord):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    failure_id: str
+    failure_category: str = ""
+
+
+class _Annotation(UserRecord):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    trajectory_id: str
+    failures: list[_Failure]
+    root_cause: _Failure
+
+
+def holds_root_causes(path: Path) -> bool:
+    return path.parent.name == "ground_truth" and path.name in _ROOT_CAUSES.values()
+
+
+def labels_for(folder: Path) -> dict[str, Attribution] | None:
+    """Each trace's label by its id, if this is one of AgentRx's folders of traces."""
+    if folder.name not in _ROOT_CAUSES:
+        return None
+    path = folder.parent / "ground_truth" / _ROOT_CAUSES[folder.name]
+    if not path.exists():
+        return None
+    labels = {}
+    for row in read_json_rows(path):
+        annotation = row.parse(_Annotation)
+        categories = {each.failure_id: each.failure_category for each in annotation.failures}
+        category = categories.get(annotation.root_cause.failure_id)
+        if category is None:
+            raise row.error("field root_cause.failure_id: none of the failures has this id.")
+        if column_name(category) not in CATEGORIES:
+            raise row.error(
+                f"field failure_category: must be one of {', '.join(CATEGORIES)}; got {category!r}."
+            )
+        labels[annotation.trajectory_id] = CATEGORIES[column_name(category)]
+    return labels

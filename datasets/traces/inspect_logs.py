@@ -1,0 +1,134 @@
+"""The failed samples of an Inspect log."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from inspect_ai.log import EvalLog, EvalSample, read_eval_log, resolve_sample_attachments
+from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput
+from pydantic import ValidationError
+
+from rolecall.core.arguments import slug
+from rolecall.core.errors import InputError
+from rolecall.core.files import MAX_FILE_BYTES, Row, describe_invalid
+from rolecall.datasets.traces import scores
+from rolecall.datasets.traces.messages import read_messages
+from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace
+
+MAX_UNPACKED_BYTES = 16 * 2**30
+
+_UNREAD = {"events", "events_data", "timelines", "store", "metadata"}
+_MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id", "function", "error"}
+
+
+def is_log(record: Any) -> bool:
+    header = record.get("eval") if isinstance(record, dict) else None
+    return isinstance(header, dict) and "task" in header and "model" in header
+
+
+def log_from_json(row: Row) -> EvalLog:
+    try:
+        return EvalLog.model_validate(row.data)
+    except ValidationError as error:
+        raise row.error(f"this is not a whole Inspect log: {describe_invalid(error)}") from None
+
+
+def log_from_zip(path: Path) -> EvalLog:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            sizes = [member.file_size for member in archive.infolist()]
+        if sum(sizes) <= MAX_UNPACKED_BYTES and max(sizes, default=0) <= MAX_FILE_BYTES:
+            return read_eval_log(path, format="eval", exclude_fields=_UNREAD)
+    except Exception as error:  # Inspect passes on whatever its zip and JSON readers raise.
+        why = str(error).partition("\n")[0][:200]
+        raise InputError(f"{path} can't be read as an Inspect log ({why}).") from None
+    raise InputError(
+        f"{path} unpacks to over the limit of {MAX_UNPACKED_BYTES // 2**30} GB, or of "
+        f"{MAX_FILE_BYTES // 2**20} MB for one sample."
+    )
+
+
+def conversation_of(messages: Sequence[ChatMessage], output: ModelOutput) -> list[Message]:
+    items = [message.model_dump(mode="json", include=_MESSAGE_FIELDS) for message in messages]
+    # A solver may set the output, which is what gets scored, without adding it as a message.
+    answer = output.completion.strip()
+    if answer and not any(answer in m.text for m in messages if m.role in ("assistant", "tool")):
+        items.append({"role": "assistant", "content": answer})
+    return read_messages(items)
+
+
+def is_ours(solver: str) -> bool:
+    """Whether a solver's messages are a story told for the viewer, which may give a label away."""
+    return solver.startswith("rolecall/") and solver != "rolecall/reflect"
+
+
+def log_traces(log: EvalLog, path: Path, options: Options, notes: Notes) -> Iterator[Trace]:
+    if any(is_ours(step.solver) for step in log.plan.steps):
+        notes.count("Left out as logs of rolecall's own, which hold no agent's run", str(path))
+        return
+    samples = log.samples or []
+    values = [_scores(sample) for sample in samples]
+    names = list(dict.fromkeys(name for each in values for name in each))
+    if not names:
+        notes.say(f"{path} has no scores, so no sample is known to have failed. Score it first.")
+        return
+    name = _chosen(path, names, options.scorer)
+    rule = scores.rule(name, options.threshold)
+    outcomes: list[bool | None] = []
+    for sample, value in zip(samples, values, strict=True):
+        several = sample.epoch > 1 or (log.eval.config.epochs or 1) > 1
+        epoch = f"-epoch{sample.epoch}" if several else ""
+        source = f"{path}, sample {sample.id}{epoch}"
+        try:
+            outcomes.append(scores.failed(value.get(name), options.threshold))
+            if outcomes[-1]:
+                yield Trace(
+                    id=f"{sample.id}{epoch}",
+                    source=source,
+                    messages=_messages(sample),
+                    failure=rule,
+                    domain=slug(log.eval.task.rpartition("/")[2]),
+                    may_be_silent=True,
+                )
+        except BadRecord as error:
+            raise InputError(f"{source}: {error} Its scorers: {', '.join(names)}.") from None
+    failures = outcomes.count(True) or "none"
+    said = f"{path}: {failures} of {len(samples)} samples failed, meaning {rule}."
+    if unscored := outcomes.count(None):
+        said += f" Left out for having no such score: {unscored}."
+    if log.status != "success":
+        said += f" The log's status is {log.status}, so samples may be missing."
+    if options.scorer is None and len(names) > 1:
+        said += f" That is the first of {', '.join(names)}: choose with -T scorer=NAME."
+    notes.say(said)
+
+
+def _scores(sample: EvalSample) -> dict[str, Any]:
+    """By scorer, and as `scorer.key` where a score has several values."""
+    found: dict[str, Any] = {}
+    for name, score in (sample.scores or {}).items():
+        if isinstance(score.value, dict):
+            found |= {f"{name}.{key}": value for key, value in score.value.items()}
+        else:
+            found[name] = score.value
+    return found
+
+
+def _chosen(path: Path, names: Sequence[str], wanted: str | None) -> str:
+    if wanted is None:
+        return names[0]
+    exact = [name for name in names if slug(name) == slug(wanted)]
+    matches = exact or [name for name in names if slug(wanted) in slug(name).split(".")]
+    if len(matches) != 1:
+        raise InputError(f"{path}: scorer must be one of {', '.join(names)}; got {wanted!r}.")
+    return matches[0]
+
+
+def _messages(sample: EvalSample) -> list[Message]:
+    if sample.attachments:
+        sample = resolve_sample_attachments(sample.model_copy(update={"events": []}), "core")
+    given = (
+        [ChatMessageUser(content=sample.input)] if isinstance(sample.input, str) else sample.input
+    )
+    return conversation_of(sample.messages or given, sample.output)

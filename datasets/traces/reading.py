@@ -1,0 +1,173 @@
+"""A file or folder of traces, as the cases that a model is shown."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain
+from pathlib import Path
+
+from rolecall.core.afb import Attribution
+from rolecall.core.errors import InputError
+from rolecall.core.files import first_bytes, first_character, read_json_rows
+from rolecall.datasets.afb_case import Setting
+from rolecall.datasets.traces import agentrx, inspect_logs
+from rolecall.datasets.traces.records import record_traces, table_rows
+from rolecall.datasets.traces.speakers import Cast, cast_of
+from rolecall.datasets.traces.text import shown, writable
+from rolecall.datasets.traces.trace import EVERY_AGENT, Notes, Options, Trace
+
+MAX_TRACE_FILE_BYTES = 2**30
+MAX_TRACES = 100_000
+MAX_ID_CHARACTERS = 200
+
+_JSON = (".json", ".jsonl", ".ndjson")
+_SUFFIXES = (*_JSON, ".csv", ".tsv", ".eval")
+_LOG_FOLDER_INDEXES = ("logs.json", "listing.json", "eval-set.json")
+
+
+@dataclass(slots=True)
+class OwnCase:
+    id: str
+    text: str
+    """All that a model sees."""
+    setting: Setting
+    domain: str
+    cast: Cast
+    cut_characters: int
+    source: str
+    failure: str
+    label: Attribution | None
+
+
+def read_traces(path: Path, options: Options) -> tuple[list[OwnCase], list[str]]:
+    """The cases, and what the user should know about how they were read."""
+    notes = Notes()
+    labels_for = cache(agentrx.labels_for)
+    found: list[tuple[Path, OwnCase]] = []
+    for file in _files(path, notes):
+        folder = Path(os.path.normpath(file.absolute())).parent
+        labels = labels_for(folder)
+        for trace in _traces(file, options, notes):
+            if labels is not None:
+                # Its root causes are the whole system's, whichever agent slipped.
+                domain, label = agentrx.DOMAINS[folder.name], labels.get(trace.id)
+                trace = replace(trace, label=label, domain=domain, agent=EVERY_AGENT)
+            if case := _case(trace, options, notes):
+                found.append((file, case))
+            if len(found) > MAX_TRACES:
+                raise InputError(f"{trace.source}: over the limit of {MAX_TRACES:,} traces.")
+    if not found:
+        raise InputError("\n".join([f"{path} holds no failure to audit.", *notes.lines()]))
+    cases = _with_unique_ids(found)
+    return cases, [_summary(cases, options), *_repeats(cases, notes).lines()]
+
+
+def _files(path: Path, notes: Notes) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+        return
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} can't be read: {error.strerror}.")
+
+    for parent, folders, names in os.walk(path, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
+            notes.count("Links to folders, which are not followed", str(link))
+        for file in (Path(parent, name) for name in sorted(names) if name[0] not in ".~"):
+            if file.suffix.lower() not in _SUFFIXES:
+                notes.count(f"Files not read, being none of {', '.join(_SUFFIXES)}", str(file))
+            elif not agentrx.holds_root_causes(file) and not _is_log_index(file, names):
+                yield file
+
+
+def _is_log_index(file: Path, beside: list[str]) -> bool:
+    """What `inspect eval-set` keeps among its logs. A user's own `logs.json` is a list of runs."""
+    if file.name not in _LOG_FOLDER_INDEXES:
+        return False
+    return ".eval-set-id" in beside or any(name.endswith(".eval") for name in beside)
+
+
+def _traces(file: Path, options: Options, notes: Notes) -> Iterator[Trace]:
+    suffix = file.suffix.lower()
+    if first_bytes(file, 4, MAX_TRACE_FILE_BYTES) == b"PK\x03\x04" and suffix != ".eval":
+        raise InputError(f"{file} is a workbook or an archive. Save it as CSV, or unpack it.")
+    if suffix == ".eval":
+        return inspect_logs.log_traces(inspect_logs.log_from_zip(file), file, options, notes)
+    if suffix not in _JSON and first_character(file, MAX_TRACE_FILE_BYTES) not in ("{", "[", ""):
+        return record_traces(table_rows(file, MAX_TRACE_FILE_BYTES), options, notes)
+    rows = read_json_rows(file, MAX_TRACE_FILE_BYTES)
+    first = next(rows)
+    if not inspect_logs.is_log(first.data):
+        return record_traces(chain([first], rows), options, notes)
+    if extra := next(rows, None):
+        raise extra.error("an Inspect log must have its file to itself.")
+    return inspect_logs.log_traces(inspect_logs.log_from_json(first), file, options, notes)
+
+
+def _case(trace: Trace, options: Options, notes: Notes) -> OwnCase | None:
+    staged = cast_of(trace.messages, options.agent or trace.agent)
+    if staged is None:
+        speakers = ", ".join(list(dict.fromkeys(m.speaker[:40] for m in trace.messages))[:12])
+        where = f"{trace.source}, whose speakers are {speakers or 'none'}"
+        if options.agent is None and not trace.may_be_silent:
+            raise InputError(f"{where}: no agent speaks. Name the one to judge with -T agent=NAME.")
+        notes.count(f"Left out because {options.agent or 'the agent'} never speaks", where)
+        return None
+    cast, messages = staged
+    for name, own in cast.renamed.items():
+        what = f"Cases that show {own!r:.60} as {name!r}, since that name would upset the prompts"
+        notes.count(writable(what), trace.source)
+    of_a_team = trace.agent == EVERY_AGENT and cast.setting == "agent_agent"
+    if trace.label and options.agent not in (None, EVERY_AGENT) and of_a_team:
+        notes.count(f"Labels that judge the whole team, and not {options.agent}", trace.source)
+    if len(trace.id) > MAX_ID_CHARACTERS:
+        raise InputError(f"{trace.source}: field id: over {MAX_ID_CHARACTERS} characters.")
+    text, cut = shown(messages, options.max_characters)
+    return OwnCase(
+        id=writable(trace.id),
+        text=text,
+        setting=trace.setting or cast.setting,
+        domain=writable(trace.domain),
+        cast=cast,
+        cut_characters=cut,
+        source=writable(trace.source),
+        failure=trace.failure,
+        label=trace.label,
+    )
+
+
+def _with_unique_ids(found: list[tuple[Path, OwnCase]]) -> list[OwnCase]:
+    """An id that several files use gets its file's name, and one that is still taken a number."""
+    files_with = Counter(name for _, name in {(file, case.id) for file, case in found})
+    taken: Counter[str] = Counter()
+    for file, case in found:
+        stem = name = case.id if files_with[case.id] == 1 else f"{case.id}@{writable(file.stem)}"
+        while taken[name]:
+            taken[stem] += 1
+            name = f"{stem}~{taken[stem]}"
+        taken[name] += 1
+        case.id = name
+    return [case for _, case in found]
+
+
+def _summary(cases: list[OwnCase], options: Options) -> str:
+    agents = Counter(case.cast.agent for case in cases)
+    judged = [f"{agent} ({count:,})" for agent, count in agents.most_common(5)]
+    return (
+        f"Cases: {len(cases):,}. Labelled: {sum(case.label is not None for case in cases):,}. "
+        f"Cut to {options.max_characters:,} characters: "
+        f"{sum(case.cut_characters > 0 for case in cases):,}. "
+        f"Judged: {', '.join(judged)}{' and others' if len(agents) > len(judged) else ''}."
+    )
+
+
+def _repeats(cases: list[OwnCase], notes: Notes) -> Notes:
+    seen = set()
+    for case in cases:
+        if case.text in seen:
+            notes.count("Repeats of an earlier case, each paid for and counted again", case.source)
+        seen.add(case.text)
+    return notes

@@ -1,0 +1,241 @@
+"""Records of JSON, JSONL and CSV files as traces: chat transcripts, and cases in our own format."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from rolecall.core.afb import ATTRIBUTIONS, Attribution
+from rolecall.core.arguments import slug
+from rolecall.core.files import Row
+from rolecall.core.tables import column_name, read_table_rows
+from rolecall.datasets.afb_case import SETTINGS, Case
+from rolecall.datasets.traces import agentrx, scores
+from rolecall.datasets.traces.messages import (
+    ROLES,
+    fields_of,
+    first_text,
+    is_message,
+    read_messages,
+)
+from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace
+
+CONVERSATION_KEYS = (
+    *("messages", "history", "conversation", "trajectory", "traj"),
+    *("conversations", "chat_history", "transcript", "turns"),
+)
+_TASK_KEYS = ("task", "question")
+_PROMPT_COLUMNS = (*_TASK_KEYS, "prompt", "input", "user")
+# Not `answer`, which is as often the right one as the agent's.
+_RESPONSE_COLUMNS = ("response", "output", "reply", "completion", "assistant")
+_ID_KEYS = ("id", "trace_id", "trajectory_id", "task_id", "instance_id", "question_id")
+_OUTCOME_KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct")
+_LABELS: dict[str, Attribution] = {
+    **{label: label for label in ATTRIBUTIONS},
+    **agentrx.CATEGORIES,
+    "falseint": "internal",
+    "falseext": "external",
+}
+_BRACKETED = re.compile(r"^\[([^\[\]\n]{1,60})\][ \t]*:?[ \t]*\n?", re.MULTILINE)
+_WITH_COLON = re.compile(r"^(\w[\w.-]{0,39}(?: \w+)?)[ \t]*:(?=\s|$)", re.MULTILINE)
+_USUAL_SPEAKERS = {*ROLES, "agent", "customer", "planner", "executor"}
+
+
+def table_rows(path: Path, max_bytes: int) -> Iterator[Row]:
+    def is_header(names: list[str]) -> bool:
+        has = set(names).intersection
+        return bool(has(CONVERSATION_KEYS) or (has(_PROMPT_COLUMNS) and has(_RESPONSE_COLUMNS)))
+
+    needs = "the column conversation, or the columns task and response. It must be CSV, JSON, "
+    return read_table_rows(path, is_header, f"{needs}JSONL or an Inspect log.", max_bytes)
+
+
+def record_traces(rows: Iterable[Row], options: Options, notes: Notes) -> Iterator[Trace]:
+    """The traces of one file's records."""
+    first_lines: dict[str, int] = {}
+    odd_labels: list[Row] = []
+    labelled = False
+    for number, row in enumerate(_conversations(iter(rows)), 1):
+        source = f"{row.path}, line {row.line}"
+        try:
+            fields = _fields(row.data)
+            trace = _trace(row, fields, source)
+            failure = _failure(fields, options, notes, source)
+        except BadRecord as error:
+            raise row.error(str(error)) from None
+        if _id(fields, ("id",)):
+            if trace.id in first_lines:
+                raise row.error(
+                    f"field id: {trace.id!r} is already on line {first_lines[trace.id]}."
+                )
+            first_lines[trace.id] = row.line
+        elif not trace.id:
+            trace.id = row.path.stem if number == 1 else f"{row.path.stem}-{number}"
+        if (label := _id(fields, ("label", "attribution"))) and column_name(label) not in _LABELS:
+            odd_labels.append(replace(row, data=label))
+        trace.label = _LABELS.get(column_name(label))
+        labelled |= trace.label is not None
+        if odd_labels and labelled:
+            odd = odd_labels[0]
+            raise odd.error(f"field label: must be internal or external; got {odd.data!r:.60}.")
+        if failure is not None:
+            yield replace(trace, failure=failure or trace.failure)
+    for odd in odd_labels:
+        what = "Taken as unlabelled, since their label is neither internal nor external"
+        notes.count(what, f"{odd.path}, line {odd.line}")
+
+
+def _conversations(rows: Iterator[Row]) -> Iterator[Row]:
+    """A file whose records are messages holds one conversation."""
+    first = next(rows, None)
+    if first is None:
+        return
+    if not is_message(first.data) or _conversation_key(fields_of(first.data)):
+        yield from chain([first], rows)
+        return
+    messages = [first, *rows]
+    for row in messages:
+        try:
+            read_messages([row.data])
+        except BadRecord as error:
+            raise row.error(str(error).removeprefix("field messages[0]: ")) from None
+        for key in ("conversation_id", "trace_id", "session_id", "run_id"):
+            if fields_of(row.data).get(key) != fields_of(first.data).get(key):
+                raise row.error(
+                    f"field {key}: a file of single messages must be one conversation. Write each "
+                    "conversation as one record."
+                )
+    yield replace(first, data=[row.data for row in messages])
+
+
+def _fields(data: Any) -> dict[str, Any]:
+    if isinstance(data, list):
+        return {"messages": data}
+    if not isinstance(data, dict):
+        raise BadRecord("a record must be a list of messages, or an object that holds one.")
+    return fields_of(data)
+
+
+def _conversation_key(fields: dict[str, Any]) -> str | None:
+    filled = (key for key in CONVERSATION_KEYS if fields.get(key))
+    lists_first = sorted(filled, key=lambda key: not isinstance(fields[key], list))
+    return next((key for key in lists_first if isinstance(fields[key], list | str)), None)
+
+
+def _trace(row: Row, fields: dict[str, Any], source: str) -> Trace:
+    key = _conversation_key(fields)
+    if "setting" in fields and key in (None, "turns") and not first_text(fields, _RESPONSE_COLUMNS):
+        if isinstance(fields.get("turns"), str):  # A cell of a table.
+            fields = {k: v for k, v in fields.items() if v} | {"turns": _items(fields["turns"])}
+        case = replace(row, data=fields).parse(Case)
+        turns = [Message(turn.speaker, turn.text) for turn in case.turns]
+        return Trace(
+            case.id, source, turns, domain=case.domain, setting=case.setting, agent=case.agent
+        )
+    messages = _messages(fields, key)
+    setting = slug(first_text(fields, ("setting",)))
+    return Trace(
+        id=_id(fields, _ID_KEYS),
+        source=source,
+        messages=messages,
+        domain=slug(first_text(fields, ("domain",))[:200]) or "other",
+        setting=next((each for each in SETTINGS if each == setting), None),
+    )
+
+
+def _messages(fields: dict[str, Any], key: str | None) -> list[Message]:
+    if key is None:
+        prompt, response = (
+            first_text(fields, _PROMPT_COLUMNS),
+            first_text(fields, _RESPONSE_COLUMNS),
+        )
+        if not prompt or not any(column in fields for column in _RESPONSE_COLUMNS):
+            raise BadRecord(
+                "no conversation was found. It must be a list of messages under messages, history, "
+                "conversation, trajectory or traj, or a task with a response. The filled fields: "
+                f"{', '.join([name for name, value in fields.items() if value][:12]) or 'none'}."
+            )
+        items = [{"role": "user", "content": prompt}, {"role": "assistant", "content": response}]
+    else:
+        items = _items(fields[key]) if isinstance(fields[key], str) else fields[key]
+    messages = read_messages(items, key or "messages")
+    # Anthropic's format keeps the system prompt beside the messages.
+    given = fields.get("system")
+    has_own = any(message.speaker == "system" for message in messages)
+    if not has_own and (
+        isinstance(given, list) or (isinstance(given, str) and " " in given.strip())
+    ):
+        messages[:0] = read_messages([{"role": "system", "content": given}], "system")
+    task = first_text(fields, _TASK_KEYS)
+    if task and not any(task in message.text for message in messages):
+        messages.insert(0, Message("task", task))
+    return messages
+
+
+def _items(text: str) -> list[Any]:
+    """The messages in a cell: a JSON list, or text in which a speaker's name opens each turn."""
+    text = text.strip()
+    if re.match(r"\[\s*[{\]]|\{", text):
+        try:
+            items = json.loads(text, strict=False)
+        except (ValueError, RecursionError) as error:
+            why = error.msg if isinstance(error, json.JSONDecodeError) else "nested too deep"
+            raise BadRecord(
+                f"the conversation is not valid JSON ({why}). Spreadsheets cut a cell at 32,767 "
+                "characters, and JSON needs double quotes."
+            ) from None
+        if isinstance(items, dict):
+            items = (inner := fields_of(items)).get(_conversation_key(inner) or "", [items])
+        return items if isinstance(items, list) else [items]
+    marks = list((_BRACKETED if text.startswith("[") else _WITH_COLON).finditer(text))
+    if not marks or marks[0].start():
+        raise BadRecord(
+            "the conversation must be a JSON list of messages, or text in which each turn starts "
+            f"a line with its speaker, as in 'user: Hello'; got {text!r:.60}."
+        )
+    # Lines such as "Total: 5" and "[ERROR] ..." are a turn's text. If nobody has a usual name,
+    # the first two names are the speakers. A bracketed name alone on its line always is one.
+    names = list(dict.fromkeys(slug(mark[1]) for mark in marks))
+    usual = _USUAL_SPEAKERS.intersection(names) - {"system", "tool"}
+    speakers = {
+        *_USUAL_SPEAKERS,
+        *names[: 1 if len(usual) > 1 else 3 if names[0] == "system" else 2],
+    }
+    marks = [mark for mark in marks if slug(mark[1]) in speakers or mark[0].endswith("\n")]
+    ends = [*(mark.start() for mark in marks[1:]), len(text)]
+    return [
+        {"role": mark[1], "content": text[mark.end() : end]}
+        for mark, end in zip(marks, ends, strict=True)
+    ]
+
+
+def _id(fields: dict[str, Any], keys: Iterable[str]) -> str:
+    values = (fields.get(key) for key in keys)
+    texts = (str(value).strip() for value in values if isinstance(value, str | int | float))
+    return next(filter(None, texts), "")
+
+
+def _failure(fields: dict[str, Any], options: Options, notes: Notes, source: str) -> str | None:
+    """The rule by which a record failed, "" if that is only assumed, or None to leave it out."""
+    if options.scorer is None:
+        if options.threshold is not None:
+            raise BadRecord(
+                "threshold needs scorer, to name the field that holds a record's score."
+            )
+        for key in _OUTCOME_KEYS:
+            with suppress(BadRecord):
+                if scores.failed(fields.get(key), None) is False:
+                    what = f"Taken as failures though {key} says they passed (try -T scorer={key})"
+                    notes.count(what, source)
+        return ""
+    if slug(options.scorer) not in fields:
+        raise BadRecord(f"the field {options.scorer}, which scorer names, is missing.")
+    rule = scores.rule(options.scorer, options.threshold)
+    failed = scores.failed(fields[slug(options.scorer)], options.threshold)
+    outcome = {True: f"Failed, meaning {rule}", False: "Left out as passed"}
+    notes.count("Left out for having no score" if failed is None else outcome[failed], source)
+    return rule if failed else None

@@ -1,0 +1,108 @@
+"""A failed run as its file gives it, and the options and notes that every format shares."""
+
+import math
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+from rolecall.core.afb import Attribution
+from rolecall.core.arguments import whole_number
+from rolecall.core.errors import InputError
+from rolecall.datasets.afb_case import Setting
+
+DEFAULT_CHARACTERS = 40_000
+MIN_CHARACTERS = 500
+DEFAULT_THRESHOLD = 0.5
+EVERY_AGENT = "all"
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    speaker: str
+    text: str
+    role: Literal["user", "assistant", "other"] = "other"
+    """What the chat format took the speaker for, whatever its name."""
+
+
+@dataclass
+class Trace:
+    """Of all this, a model sees only the messages."""
+
+    id: str
+    source: str
+    """The file and the place in it."""
+    messages: list[Message]
+    failure: str = "every record is taken to be a failure"
+    """How it was decided that the run failed."""
+    label: Attribution | None = None
+    domain: str = "other"
+    setting: Setting | None = None
+    agent: str | None = None
+    """Who is judged by default, if the format says."""
+    may_be_silent: bool = False
+    """Whether a run that ended before the agent spoke is no fault of the file."""
+
+
+@dataclass(frozen=True)
+class Options:
+    agent: str | None = None
+    scorer: str | None = None
+    threshold: float | None = None
+    max_characters: int = DEFAULT_CHARACTERS
+
+
+def trace_options(
+    cases: object, agent: object, scorer: object, threshold: object, max_characters: object
+) -> Options:
+    """The task's arguments, checked."""
+    given = {"agent": agent, "scorer": scorer, "threshold": threshold}
+    for name, value in (given | {"max_characters": max_characters}).items():
+        if cases is None and value is not None:
+            raise InputError(f"{name} applies only to your own traces: give cases=PATH too.")
+    length = DEFAULT_CHARACTERS if max_characters is None else max_characters
+    return Options(
+        agent=None if agent is None else _name("agent", agent),
+        scorer=None if scorer is None else _name("scorer", scorer),
+        threshold=None if threshold is None else _number("threshold", threshold),
+        max_characters=whole_number("max_characters", length, minimum=MIN_CHARACTERS),
+    )
+
+
+def _name(name: str, value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
+        raise InputError(f"{name} must be one name; got {value!r}.")
+    return str(value).strip()
+
+
+def _number(name: str, value: object) -> float:
+    with suppress(ValueError):
+        if math.isfinite(number := float(str(value))):
+            return number
+    raise InputError(f"{name} must be a number; got {value!r}.")
+
+
+@dataclass
+class Notes:
+    """What the user has to be told about the reading: above all, whatever was left out."""
+
+    said: list[str] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    firsts: dict[str, str] = field(default_factory=dict)
+
+    def say(self, note: str) -> None:
+        self.said.append(note)
+
+    def count(self, what: str, where: str) -> None:
+        self.counts[what] += 1
+        self.firsts.setdefault(what, where)
+
+    def lines(self) -> list[str]:
+        counted = (
+            f"{what}: {n:,} (first: {self.firsts[what]})." for what, n in self.counts.items()
+        )
+        return [*self.said, *counted]
+
+
+class BadRecord(ValueError):
+    """What is wrong within a record. Whoever knows the file and line adds them."""

@@ -1,0 +1,135 @@
+"""`rolecall cases`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+import yaml
+
+from rolecall.core.arguments import some_of
+from rolecall.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rolecall.datasets.afb_drafts import Draft, Drafts
+    from rolecall.solvers.case_writing import Commission
+
+DRAFTS_PER_CASE = 5
+MAX_COUNT = 10_000
+MAX_DOMAIN_CHARACTERS = 200
+MAX_RETRIES = 8
+
+_POSITIVE = click.IntRange(min=1)
+
+
+@click.command()
+@click.option("--model", required=True, help="The writer, as Inspect names it.")
+@click.option("--domain", required=True, metavar="TEXT", help="Your field, in a few words.")
+@click.option(
+    "--count",
+    required=True,
+    type=click.IntRange(1, MAX_COUNT),
+    help="How many cases of this domain the file is to hold.",
+)
+@click.option("--output", required=True, metavar="FILE", help="The JSONL file to write or add to.")
+@click.option("--rater-model", metavar="MODEL", help="The rater. [default: the writer]")
+@click.option("--setting", metavar="NAME", help="human_agent or agent_agent. [default: both]")
+@click.option(
+    "--max-drafts",
+    type=_POSITIVE,
+    help=f"Stop after this many new drafts. [default: {DRAFTS_PER_CASE} for each missing case]",
+)
+@click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="For the writer.")
+@click.option("--max-connections", type=_POSITIVE, default=8, show_default=True)
+@click.option("--max-tokens", type=_POSITIVE)
+@click.option("--temperature", type=click.FloatRange(min=0))
+@click.option("--seed", type=int)
+@click.option("--log-dir", metavar="DIR", help="For Inspect's log of the calls. [default: logs]")
+def command(
+    model: str,
+    domain: str,
+    count: int,
+    output: str,
+    rater_model: str | None,
+    setting: str | None,
+    max_drafts: int | None,
+    model_args: tuple[str, ...],
+    **options: Any,
+) -> None:
+    """Write new ambiguous AFB cases for your own field, and keep those that pass blind rating.
+
+    Run the same command again to resume.
+    """
+    # These import Inspect, which --help need not wait for.
+    from rolecall.datasets.afb import builtin_cases
+    from rolecall.datasets.afb_case import SETTINGS
+    from rolecall.datasets.afb_drafts import Drafts
+    from rolecall.solvers.case_writing import Commission
+
+    domain = " ".join(domain.split())
+    if not any(map(str.isalnum, domain)) or len(domain) > MAX_DOMAIN_CHARACTERS:
+        raise InputError(
+            f"--domain must name a field in {MAX_DOMAIN_CHARACTERS} characters or fewer."
+        )
+    path = Path(output).expanduser()
+    if path.suffix.lower() not in (".jsonl", ".ndjson", ".json"):
+        raise InputError(f"--output must name a .jsonl file; got {output!r}.")
+    settings = SETTINGS if setting is None else some_of("--setting", setting, SETTINGS)
+    options |= {"model": model, "model_args": dict(map(_name_and_value, model_args))}
+    drafts = Drafts(path, domain, builtin_cases())
+
+    def report(draft: "Draft") -> None:
+        click.echo(f"{len(drafts.kept)}/{count}  draft {draft.number}: {draft.fate}", err=True)
+
+    if (missing := count - len(drafts.kept)) > 0:
+        click.echo(f"{len(drafts.kept)}/{count}  writing with {model}", err=True)
+        budget = max_drafts or DRAFTS_PER_CASE * missing
+        workers = min(missing, options["max_connections"])
+        _run(
+            Commission(drafts, domain, count, settings, budget, workers, report),
+            rater_model,
+            options,
+        )
+    click.echo(_summary(drafts))
+    if len(drafts.kept) < count:
+        raise click.ClickException(
+            f"Stopped at {len(drafts.kept)} of {count} cases. Run the same command again to go on."
+        )
+    click.echo(
+        f"Run them with: inspect eval rolecall/afb -T cases={shlex.quote(output)} --model MODEL"
+    )
+
+
+def _run(commission: "Commission", rater: str | None, options: dict[str, Any]) -> None:
+    from inspect_ai import Task
+    from inspect_ai import eval as inspect_eval
+    from inspect_ai.dataset import Sample
+
+    from rolecall.solvers.case_writing import case_writer
+
+    task = Task([Sample(commission.domain)], solver=case_writer(commission), name="cases")
+    roles: Any = {"rater": rater} if rater else None
+    try:
+        logs = inspect_eval(
+            task, model_roles=roles, max_retries=MAX_RETRIES, display="none", **options
+        )
+    except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
+        raise InputError(f"The model can't be used: {error}") from None
+    for log in logs:
+        if log.status == "error" and log.error:
+            click.echo(f"A call failed: {log.error.message[-500:]}\nSee {log.location}", err=True)
+
+
+def _name_and_value(argument: str) -> tuple[str, Any]:
+    name, equals, value = argument.partition("=")
+    if not name or not equals:
+        raise InputError(f"-M must be NAME=VALUE; got {argument!r}.")
+    try:
+        return name.replace("-", "_"), yaml.safe_load(value)
+    except yaml.YAMLError:
+        return name.replace("-", "_"), value
+
+
+def _summary(drafts: "Drafts") -> str:
+    dropped = ", ".join(f"{n} {fate}" for fate, n in sorted(drafts.dropped().items()))
+    return f"Kept in {drafts.output}: {len(drafts.kept)}. Dropped: {dropped or 'none'}."
