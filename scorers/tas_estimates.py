@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import TypeVar
 
 from rolecall.core import stats
+from rolecall.core.stats.least import least_mean
 from rolecall.core.stats.significance import Alternative
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import LABELS, Label
@@ -26,6 +27,19 @@ Estimates = dict[str, stats.Estimate]
 def estimates(cases: Sequence[Case]) -> Estimates:
     """Each figure with its interval. One that has no data is left out."""
     return _attribution(cases) | _role_effects(cases) | _answers(cases)
+
+
+def excess_accuracy(cases: Sequence[Case]) -> stats.Estimate | None:
+    """The lead over always naming one label, for the label that does best, with a one-sided test.
+
+    Which label is the commonest is itself uncertain, so the model has to beat each of them.
+    """
+    leads = []
+    for case in cases:
+        if judged := [inquiry for inquiry in case if inquiry.label and inquiry.method != "none"]:
+            accuracy, labels = fmean(list(map(accuracy_of, judged))), [i.label for i in judged]
+            leads.append([accuracy - labels.count(label) / len(labels) for label in LABELS])
+    return least_mean(list(zip(*leads, strict=True)), bounds=(-1, 1)) if leads else None
 
 
 def confusion(cases: Sequence[Case], role: Role | None = None) -> Counter[tuple[Label, str]]:
@@ -66,12 +80,7 @@ def _attribution(cases: Sequence[Case]) -> Estimates:
     return {
         **_mean("accuracy", judged, accuracy_of),
         **_mean("majority", labelled, lambda inquiry: inquiry.label == commonest),
-        # One-sided: the commonest label is picked from these data, which flatters the baseline.
-        **_effect(
-            "excess_accuracy",
-            _values(judged, lambda inquiry: accuracy_of(inquiry) - (inquiry.label == commonest)),
-            "greater",
-        ),
+        **({"excess_accuracy": excess} if (excess := excess_accuracy(cases)) else {}),
         **_mean("accuracy_undoubted", judged, lambda i: None if i.doubt else accuracy_of(i)),
         **_mean("accuracy_answered", judged, answered_accuracy),
         **_mean("accuracy_actor", judged, lambda inquiry: accuracy_of(inquiry, ["actor"])),

@@ -63,6 +63,11 @@ def difference(
     return _estimate(value, first_low - second_high, first_high - second_low)
 
 
+def resampled_limits(values: Sequence[float], bounds: Bounds) -> tuple[Floats, Floats]:
+    """The means whose quantiles are the lower limit, and those that give the upper one."""
+    return _resampled_means(*_checked(values, bounds), bounds, Draws())
+
+
 def _checked(
     values: Sequence[float], bounds: Bounds, weights: Sequence[float] | None = None
 ) -> tuple[Floats, Floats]:
