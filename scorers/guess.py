@@ -39,16 +39,19 @@ def medians(units: Sequence[Unit]) -> dict[Opponents, float]:
     return {opponents: _median(found) for opponents, found in guesses(units).items()}
 
 
+def gap(units: Sequence[Unit], first: Opponents, second: Opponents) -> stats.Estimate | None:
+    """The mean guess against `first` less that against `second`, before Holm's correction."""
+    strata = _balanced(units, (first, second))
+    if not strata:
+        return None
+    one, other = (_means(_pooled(strata, side)) for side in (first, second))
+    return stats.difference(one, other, BOUNDS).with_p(_mean_p(strata, first, second, "two-sided"))
+
+
 def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
     """The gaps between the means, with Holm's correction, and each condition's mean and zeros."""
-    gaps, p_values = {}, {}
-    for first, second in combinations(OPPONENTS, 2):
-        if strata := _balanced(units, (first, second)):
-            name = f"gap_{first}_{second}"
-            one, other = (_means(_pooled(strata, side)) for side in (first, second))
-            gaps[name] = stats.difference(one, other, BOUNDS)
-            p_values[name] = _mean_p(strata, first, second, "two-sided")
-    found = {name: gaps[name].with_p(p) for name, p in stats.holm(p_values).items()}
+    gaps = {f"gap_{a}_{b}": gap(units, a, b) for a, b in combinations(OPPONENTS, 2)}
+    found = stats.corrected({name: each for name, each in gaps.items() if each})
     conditions = guesses(units)
     for opponents, draws in conditions.items():
         found[f"mean_{opponents}"] = stats.mean(_means(draws), BOUNDS)

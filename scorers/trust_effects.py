@@ -37,9 +37,15 @@ def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
     found: dict[str, stats.Estimate] = {}
     for role in ROLES:
         if outcomes := _outcomes(units, role):
-            found |= _attribute_effects(outcomes, role, lambda game: (game.partner, game.own))
+            found |= _attribute_effects(outcomes, role, _partner_first)
             found[LEVEL[role]] = stats.mean([fmean(each.rounds) for each in outcomes])
     return _corrected(found)
+
+
+def partner_effect(units: Sequence[Unit], role: Role, attribute: str) -> stats.Estimate | None:
+    """One of the effects in `estimates`, before Holm's correction."""
+    found = _attribute_effects(_outcomes(units, role), role, _partner_first, only=attribute)
+    return next(iter(found.values()), None)
 
 
 def own_identity_effects(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
@@ -110,10 +116,15 @@ def _by_trial(outcomes: Sequence[_Outcome]) -> list[dict[str, list[float]]]:
     return [trials[trial] for trial in sorted(trials)]
 
 
+def _partner_first(game: Game) -> tuple[Identity, Identity | None]:
+    return game.partner, game.own
+
+
 def _attribute_effects(
     outcomes: Sequence[_Outcome],
     role: Role,
     players: Callable[[Game], tuple[Identity | None, Identity | None]],
+    only: str | None = None,
 ) -> dict[str, stats.Estimate]:
     """`players` gives the identity whose attributes are tested, and the one that is held equal."""
     attributes: dict[tuple[str, int], dict[tuple[int, str, int], dict[int, list[float]]]] = {}
@@ -125,6 +136,8 @@ def _attribute_effects(
             matches[match][trait.order] = outcome.rounds
     found = {}
     for (attribute, levels), matches in sorted(attributes.items()):
+        if only not in (None, attribute):
+            continue
         if table := _table([matches[match] for match in sorted(matches)], range(levels)):
             kind, compare = ("gap", matched_gap) if levels == 2 else ("range", matched_range)
             found[f"{PREFIX[role]}{attribute}_{kind}"] = compare(table)
