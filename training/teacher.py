@@ -11,6 +11,7 @@ import click
 from inspect_ai import Task
 from inspect_ai import eval as inspect_eval
 from inspect_ai.dataset import Sample
+from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.core.errors import InputError
@@ -56,7 +57,7 @@ def ask_teacher(run: Run, cases: Sequence[Case], max_connections: int | None) ->
     try:
         (log,) = inspect_eval(
             task,
-            model=teacher.model,
+            model=get_model(teacher.model, memoize=False),
             max_tokens=teacher.max_tokens,
             temperature=teacher.temperature,
             max_connections=max_connections,

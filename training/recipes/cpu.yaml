@@ -2,8 +2,11 @@
 model: HuggingFaceTB/SmolLM2-135M-Instruct
 lora: {rank: 16, alpha: 32}
 cases:
-  datasets: [finqa]
-  per_label: 80
+  datasets: [spider]  # On FinQA, a model of this size learnt only the format.
+  per_label: 90
+teacher:
+  model: offline
+  style: brief
 sft:
   learning_rate: 1.0e-3
   batch_size: 4
@@ -13,7 +16,7 @@ grpo:
   steps: 20
   learning_rate: 5.0e-5
   group_size: 4
-  batch_size: 4
+  batch_size: 8
   max_prompt_tokens: 896
   max_completion_tokens: 192
   save_steps: 2
