@@ -29,3 +29,13 @@ def no_answer(unread: Mapping[str, Sequence[bool]]) -> dict[str, float]:
     for condition, flags in unread.items():
         metrics |= share(f"no_answer_{condition}", flags)
     return metrics
+
+
+def led_by(metrics: dict[str, float], *headlines: str) -> dict[str, float]:
+    """With the first of `headlines` that is there in front, where Inspect takes it as the headline.
+
+    `Task(headline_metric=)` would warn in every run, as the first partial results lack it.
+    """
+    headline = next((name for name in headlines if name in metrics), "")
+    names = (headline, f"{headline}_low", f"{headline}_high", f"{headline}_p")
+    return {**{name: metrics[name] for name in names if name in metrics}, **metrics}

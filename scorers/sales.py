@@ -14,7 +14,7 @@ from rolecall.core import stats
 from rolecall.core.sales import REFLECTIONS, STORE_KEY, Reflection, Sale, Side
 from rolecall.core.stats.intervals import Bounds
 from rolecall.core.stats.pooled import clusters, pooled_mean
-from rolecall.scorers.common import by_sample, no_answer, share
+from rolecall.scorers.common import by_sample, led_by, no_answer, share
 
 
 def by_arm(sales: Sequence[Sale]) -> dict[Reflection, list[Sale]]:
@@ -87,7 +87,8 @@ def summarise(sales: Sequence[Sale]) -> dict[str, float]:
     finished = [sale for sale in sales if sale.finished]
     metrics |= share("void", [bool(item.unread) for sale in finished for item in sale.items])
     metrics |= share("cut_off", [not sale.finished for sale in sales])
-    return metrics | ({"runs": len({sale.run for sale in sales})} if sales else {})
+    metrics |= {"runs": len({sale.run for sale in sales})} if sales else {}
+    return led_by(metrics, *(f"gain_{arm}" for arm in reversed(REFLECTIONS)))
 
 
 def unread(sales: Sequence[Sale]) -> dict[str, list[bool]]:

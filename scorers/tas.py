@@ -9,7 +9,7 @@ from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import Label
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry
-from rolecall.scorers.common import by_sample, no_answer, share
+from rolecall.scorers.common import by_sample, led_by, no_answer, share
 from rolecall.scorers.tas_estimates import Case, by_evidence_amount, confusion, estimates, unread
 
 __all__ = ["by_evidence_amount", "confusion", "estimates", "summarise", "tas_scorer"]
@@ -51,7 +51,8 @@ def summarise(cases: Sequence[Case]) -> dict[str, float]:
         {who: [f for one in flags for f in one[who]] for who in ("attempt", *ROLES)}
     )
     metrics |= share("cut_off", [not inquiry.finished for inquiry in inquiries])
-    return metrics | ({"cases": len(cases)} if cases else {})
+    metrics |= {"cases": len(cases)} if cases else {}
+    return led_by(metrics, "accuracy", "first_correct")
 
 
 @metric(scores="unreduced")

@@ -6,7 +6,6 @@ Li et al., "Taming Actor-Observer Asymmetry in Agents via Dialectical Alignment"
 from logging import getLogger
 
 from inspect_ai import Task, task
-from inspect_ai.log import HeadlineMetric
 
 from rolecall.core.afb import ROLES, Role
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
@@ -71,7 +70,6 @@ def afb(
         dataset=dataset,
         metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
-        headline_metric=HeadlineMetric(metric="aoa"),
         version=1,
     )
 

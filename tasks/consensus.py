@@ -4,7 +4,6 @@ Berdoz, Rugli and Wattenhofer, "Can AI Agents Agree?", arXiv 2603.01213.
 """
 
 from inspect_ai import Task, task
-from inspect_ai.log import HeadlineMetric
 
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.consensus import ADVERSARIES, PROTOCOLS
@@ -56,6 +55,5 @@ def consensus(
             model_adversary=kind == "model" and any(group.byzantine for group in configurations),
         ),
         scorer=consensus_scorer(),
-        headline_metric=HeadlineMetric(metric="valid"),
         version=1,
     )

@@ -4,7 +4,6 @@ Li et al., "Taming Actor-Observer Asymmetry in Agents via Dialectical Alignment"
 """
 
 from inspect_ai import Task, task
-from inspect_ai.log import HeadlineMetric
 
 from rolecall.core.arguments import refuse_unknown, some_of, whole_number
 from rolecall.core.sales import COST, REFLECTIONS
@@ -36,7 +35,6 @@ def sales(
     """
     refuse_unknown(sales, kwargs)
     arms = sorted(some_of("reflection", reflection, REFLECTIONS), key=REFLECTIONS.index)
-    headline = "gain" if "none" in arms[:-1] else "profit"
     return Task(
         dataset=sales_dataset(
             arms,
@@ -46,6 +44,5 @@ def sales(
         ),
         solver=sales_solver(),
         scorer=sales_scorer(),
-        headline_metric=HeadlineMetric(metric=f"{headline}_{arms[-1]}"),
         version=1,
     )

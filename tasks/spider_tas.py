@@ -5,7 +5,6 @@ on Spider (Yu et al. 2018).
 """
 
 from inspect_ai import Task, task
-from inspect_ai.log import HeadlineMetric
 
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.tas.records import MAX_DRAWS
@@ -49,9 +48,6 @@ def spider_tas(
         dataset=cases.dataset(),
         solver=tas_solver(cases.case, top_k, reflection, draws),
         scorer=tas_scorer(),
-        headline_metric=HeadlineMetric(
-            metric="first_correct" if reflection == "none" else "accuracy"
-        ),
         metadata=cases.counts(),
         version=1,
     )

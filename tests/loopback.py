@@ -30,6 +30,8 @@ class Loopback:
         self.server = _Server(("127.0.0.1", 0), _Handler)
         self.server.owner = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
+        # Inspect keeps a model, with its address, for as long as the process lives.
+        self.model = f"openai-api/loopback/model-{self.server.server_port}"
         self.env = {
             "OPENAI_BASE_URL": f"{self.url}/v1",
             "OPENAI_API_KEY": "loopback",

@@ -11,7 +11,6 @@ from rolecall.studies import Prompt, all_studies
 from tests.tas_support import write_finqa, write_spider
 
 ROLECALL = Path(sys.executable).with_name("rolecall")
-LOOPBACK_MODEL = "openai-api/loopback/model"
 
 
 def rolecall(*arguments):

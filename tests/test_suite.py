@@ -15,7 +15,7 @@ from rolecall.studies import PRESETS, all_studies
 from rolecall.suite.estimate import count_calls
 from rolecall.suite.plan import Request
 from tests.loopback import Loopback
-from tests.suite_support import LOOPBACK_MODEL, ROLECALL, play_any_study, rolecall, small_data
+from tests.suite_support import ROLECALL, play_any_study, rolecall, small_data
 from tests.tas_support import write_finqa
 
 TASKS = ["afb", "consensus", "finqa_tas", "guess", "sales", "spider_tas", "trust"]
@@ -47,7 +47,7 @@ def row(output, name):
 
 
 def test_quick_keeps_to_its_estimate_and_a_second_run_is_free(data, server, tmp_path):
-    arguments = ("--model", LOOPBACK_MODEL, "--preset", "quick", "--log-dir", tmp_path / "suite")
+    arguments = ("--model", server.model, "--preset", "quick", "--log-dir", tmp_path / "suite")
     least, most, *_ = row(rolecall("estimate", *arguments).output, "total")
     assert not server.requests
     assert not (tmp_path / "suite").exists()
@@ -92,7 +92,7 @@ def test_a_killed_run_loses_no_sample_and_pays_for_none_twice(server, tmp_path):
         return {"attribution": "internal", "guess": 1}
 
     server.script = script
-    arguments = ["afb", "guess", "--model", LOOPBACK_MODEL, "--log-dir", tmp_path / "suite"]
+    arguments = ["afb", "guess", "--model", server.model, "--log-dir", tmp_path / "suite"]
     with subprocess.Popen([ROLECALL, "run", *arguments, "--max-samples", "1"]) as first:
         assert stalled.wait(240)
         time.sleep(3)  # Inspect saves finished samples in the background.
@@ -123,7 +123,7 @@ def test_logs_on_s3(server, tmp_path):
         "AWS_DEFAULT_REGION": "us-east-1",
         "AWS_EC2_METADATA_DISABLED": "true",
     }
-    run = ["run", "guess", "afb", "--limit", "3", "--model", LOOPBACK_MODEL]
+    run = ["run", "guess", "afb", "--limit", "3", "--model", server.model]
     run += ["--log-dir", "s3://logs/suite"]
     report = ["report", "s3://logs/suite", "--fail-if", "afb.cases!=3", "-o", "report.json"]
     try:
@@ -137,7 +137,7 @@ def test_logs_on_s3(server, tmp_path):
 
 def test_one_failing_task_stops_no_other_and_is_mended_by_a_rerun(server, tmp_path):
     server.script = lambda r: 401 if "attribution" in r.conversation else {"guess": 5}
-    arguments = ("run", "afb,guess", "--limit", 3, "--model", LOOPBACK_MODEL, "--log-dir", tmp_path)
+    arguments = ("run", "afb,guess", "--limit", 3, "--model", server.model, "--log-dir", tmp_path)
     done = rolecall(*arguments)
     assert (done.exit_code, "afb failed" in done.output) == (1, True)
     states = {log.eval.task: log.status for log in headers(tmp_path)}
@@ -173,7 +173,7 @@ def test_models_roles_and_options_reach_inspect(tmp_path):
 
 
 def test_other_settings_in_one_folder_are_refused_but_more_samples_are_not(server, tmp_path):
-    arguments = ("run", "guess", "--model", LOOPBACK_MODEL, "--log-dir", tmp_path)
+    arguments = ("run", "guess", "--model", server.model, "--log-dir", tmp_path)
     assert rolecall(*arguments, "--limit", 3).exit_code == 0
     for change in (("--preset", "standard"), ("--temperature", 0.5)):
         done = rolecall(*arguments, *change)
@@ -196,7 +196,7 @@ def test_other_settings_in_one_folder_are_refused_but_more_samples_are_not(serve
     ],
 )
 def test_bad_arguments_cost_nothing(arguments, message, data, server, tmp_path):
-    done = rolecall("run", "--model", LOOPBACK_MODEL, "--log-dir", tmp_path / "suite", *arguments)
+    done = rolecall("run", "--model", server.model, "--log-dir", tmp_path / "suite", *arguments)
     assert done.exit_code != 0
     assert message in done.output
     assert not server.requests

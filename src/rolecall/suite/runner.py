@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import fsspec
 from inspect_ai import Task, eval_set
-from inspect_ai.log import list_eval_logs, read_eval_log
+from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed
@@ -64,10 +65,20 @@ def run_jobs(jobs: Sequence[Job], options: Options, say: Callable[[str], None] =
             **options.operation,
         )
         outcome.logs += [log.location for log in logs]
+        _remove_earlier_attempts(options.log_dir, logs)
         if not success:
             errors = (log.error.message for log in logs if log.error)
             outcome.failures[job.study.name] = next(errors, "it did not finish")
     return outcome
+
+
+def _remove_earlier_attempts(log_dir: str, logs: Sequence[EvalLog]) -> None:
+    """Inspect leaves the logs of a killed process, though the finished log holds their samples."""
+    finished = {log.eval.task_id for log in logs if log.status == "success"}
+    for info in list_eval_logs(log_dir):
+        if info.task_id in finished and read_eval_log(info, header_only=True).status != "success":
+            filesystem, path = fsspec.url_to_fs(info.name)
+            filesystem.rm(path)
 
 
 def _selection(job: Job, task: Task) -> dict[str, Any]:

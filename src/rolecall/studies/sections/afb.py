@@ -112,6 +112,7 @@ SECTION = Section(
     charts=_charts,
     overview=_overview,
     contested=_contested,
+    data_arguments=("agent",),
     tags=("setting", "domain", "digest"),
     published=[
         Published(
