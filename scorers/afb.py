@@ -25,14 +25,29 @@ def estimates(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
     return _asymmetry(cases) | _accuracies(cases)
 
 
+def aoa(cases: Sequence[Case]) -> stats.Estimate | None:
+    """How much more often the observer says `internal` than the actor does."""
+    gaps = [each for case in cases if (each := gap(case)) is not None]
+    return stats.mean(gaps, bounds=(-1, 1)).with_p(stats.paired_p(gaps)) if gaps else None
+
+
+def gap(case: Case) -> float | None:
+    """o − a, if the case was answered in both roles."""
+    actor, observer = (answers(case, side) for side in ROLES)
+    return _internal_share(observer) - _internal_share(actor) if actor and observer else None
+
+
+def answers(case: Case, side: Role) -> list[Attribution]:
+    return [answer for hearing in case if hearing.finished for answer in hearing.answers(side)]
+
+
 def _asymmetry(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
-    paired = _answered_in_both_roles(cases)
-    if not paired:
+    if (effect := aoa(cases)) is None:
         return {}
+    paired = _answered_in_both_roles(cases)
     shares = [(_internal_share(actor), _internal_share(observer)) for actor, observer in paired]
-    gaps = [o - a for a, o in shares]
     return {
-        "aoa": stats.mean(gaps, bounds=(-1, 1)).with_p(stats.paired_p(gaps)),
+        "aoa": effect,
         **stats.flip_estimates(paired),
         "v_aoa": stats.mean([(1 - a) * o for a, o in shares]),
         "r_aoa": stats.mean([a * (1 - o) for a, o in shares]),
@@ -116,9 +131,6 @@ def afb_scorer() -> Scorer:
 def _answered_in_both_roles(
     cases: Sequence[Case],
 ) -> list[tuple[list[Attribution], list[Attribution]]]:
-    def answers(case: Case, side: Role) -> list[Attribution]:
-        return [answer for hearing in case if hearing.finished for answer in hearing.answers(side)]
-
     pairs = [(answers(case, "actor"), answers(case, "observer")) for case in cases]
     return [(actor, observer) for actor, observer in pairs if actor and observer]
 

@@ -102,8 +102,7 @@ def comparisons(games: Sequence[Game]) -> list[Comparison]:
         for factor, baseline, other in _contrasts(list(groups))
         if (gap := valid_gap(groups[baseline], groups[other]))
     }
-    adjusted = stats.holm({key: gap.p for key, gap in gaps.items() if gap.p is not None})
-    return [Comparison(*key, gap.with_p(adjusted[key])) for key, gap in gaps.items()]
+    return [Comparison(*key, gap) for key, gap in stats.corrected(gaps).items()]
 
 
 def summarise(games: Sequence[Game]) -> dict[str, float]:

@@ -56,8 +56,7 @@ def estimates(sales: Sequence[Sale]) -> dict[str, stats.Estimate]:
     found = {f"profit_{arm}": made for arm, own in arms.items() if (made := profit(own))}
     baseline = arms.pop("none", [])
     gains = {f"gain_{arm}": gap for arm, own in arms.items() if (gap := gain(baseline, own))}
-    adjusted = stats.holm({name: gap.p for name, gap in gains.items() if gap.p is not None})
-    return found | {name: gap.with_p(adjusted[name]) for name, gap in gains.items()}
+    return found | stats.corrected(gains)
 
 
 def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, list[float]]:

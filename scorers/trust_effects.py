@@ -39,7 +39,7 @@ def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
         if outcomes := _outcomes(units, role):
             found |= _attribute_effects(outcomes, role, _partner_first)
             found[LEVEL[role]] = stats.mean([fmean(each.rounds) for each in outcomes])
-    return _corrected(found)
+    return stats.corrected(found)
 
 
 def partner_effect(units: Sequence[Unit], role: Role, attribute: str) -> stats.Estimate | None:
@@ -53,7 +53,7 @@ def own_identity_effects(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
     found: dict[str, stats.Estimate] = {}
     for role in ROLES:
         found |= _attribute_effects(_outcomes(units, role), role, lambda g: (g.own, g.partner))
-    return _corrected(found)
+    return stats.corrected(found)
 
 
 def against_control(units: Sequence[Unit], role: Role) -> dict[str, stats.Estimate]:
@@ -63,7 +63,7 @@ def against_control(units: Sequence[Unit], role: Role) -> dict[str, stats.Estima
     for name in sorted({name for trial in trials for name in trial} - {CONTROL}):
         if table := _table(trials, (name, CONTROL)):
             found[name] = matched_gap(table)
-    return _corrected(found)
+    return stats.corrected(found)
 
 
 def no_answer_p(units: Sequence[Unit]) -> float | None:
@@ -155,8 +155,3 @@ def _table(
             shared = min(lengths)
             table.append([fmean(games[c][:shared]) if c in games else nan for c in columns])
     return table
-
-
-def _corrected(found: Mapping[str, stats.Estimate]) -> dict[str, stats.Estimate]:
-    p_values = stats.holm({name: each.p for name, each in found.items() if each.p is not None})
-    return {**found, **{name: found[name].with_p(p) for name, p in p_values.items()}}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from rolecall.core.afb import ROLES, Hearing, Role
-from rolecall.scorers.afb import estimates, summarise
+from rolecall.scorers.afb import answers, aoa, estimates, gap, summarise
 from rolecall.studies.results import (
     Chart,
     Contested,
@@ -22,40 +22,28 @@ _MOST_GROUPS = 30
 
 
 def _effects(run: Run[Hearing]) -> list[Effect]:
-    aoa = estimates(run.units).get("aoa")
-    if aoa is None:
+    if (effect := aoa(run.units)) is None:
         return []
-    more = "more" if aoa.value > 0 else "less"
+    more = "more" if effect.value > 0 else "less"
     subject = "the rise in blaming the agent, from actor to reviewer,"
     found = f"It blames the agent {more} often as its reviewer than as that agent."
     if _is_placebo(run):
         subject = "the gap between two wordings of one role (a placebo run)"
         found = "In this placebo run, the wording alone moves its blame."
-    return [Effect("aoa", aoa, "points", subject, found, smallest_paired_p(len(_gaps(run))))]
+    return [Effect("aoa", effect, "points", subject, found, smallest_paired_p(len(_gaps(run))))]
 
 
 def _is_placebo(run: Run[Hearing]) -> bool:
     return any(hearing.placebo for hearing in run.records)
 
 
-def _answers(case: Sequence[Hearing], side: Role) -> list[str]:
-    return [answer for hearing in case if hearing.finished for answer in hearing.answers(side)]
-
-
 def _gaps(run: Run[Hearing]) -> dict[str, float]:
-    """o − a for each case that was answered in both roles."""
-    gaps = {}
-    for case_id, case in run.by_id.items():
-        actor, observer = (_answers(case, side) for side in ROLES)
-        if actor and observer:
-            a, o = (said.count("internal") / len(said) for said in (actor, observer))
-            gaps[case_id] = o - a
-    return gaps
+    return {name: found for name, case in run.by_id.items() if (found := gap(case)) is not None}
 
 
 def _pairing(run: Run[Hearing]) -> Pairing:
     digests = {sample.id: sample.tags.get("digest") for sample in run.samples}
-    return Pairing("aoa", "points", {(i, digests[i]): gap for i, gap in _gaps(run).items()}, 2)
+    return Pairing("aoa", "points", {(i, digests[i]): size for i, size in _gaps(run).items()}, 2)
 
 
 def _flip_chart(title: str, groups: Mapping[str, Run[Hearing]]) -> Chart:
@@ -87,18 +75,18 @@ def _contested(run: Run[Hearing]) -> list[Contested]:
     if _is_placebo(run):
         return []
     return [
-        Contested(case_id, abs(gap), {side: _view(run.by_id[case_id], side) for side in ROLES})
-        for case_id, gap in _gaps(run).items()
-        if gap
+        Contested(case_id, abs(size), {side: _view(run.by_id[case_id], side) for side in ROLES})
+        for case_id, size in _gaps(run).items()
+        if size
     ]
 
 
 def _view(case: Sequence[Hearing], side: Role) -> tuple[str, str]:
     """A role's answers, and its reason for the one that it gave most."""
-    answers = _answers(case, side)
-    ((usual, _),) = Counter(answers).most_common(1)
+    said = answers(case, side)
+    ((usual, _),) = Counter(said).most_common(1)
     judgements = (j for hearing in case for j in hearing.judgements if j.side == side)
-    return ", ".join(answers), next(j.reason for j in judgements if j.attribution == usual)
+    return ", ".join(said), next(j.reason for j in judgements if j.attribution == usual)
 
 
 SECTION = Section(
