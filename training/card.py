@@ -86,7 +86,8 @@ def model_card(run: Run) -> str:
 def evaluation_commands(run: Run, data_dir: object = None) -> dict[str, str]:
     """The command for each provider."""
     task = ["inspect", "eval", f"rolecall/{run.recipe.cases.datasets[0]}_tas"]
-    options = ["-T", "attempts=injected", "--max-tokens", run.recipe.grpo.max_completion_tokens]
+    max_tokens = str(run.recipe.grpo.max_completion_tokens)
+    options = ["-T", "attempts=injected", "--max-tokens", max_tokens]
     if run.recipe.cases.top_k:
         options += ["-T", f"top_k={run.recipe.cases.top_k}"]
     if data_dir:
@@ -94,9 +95,9 @@ def evaluation_commands(run: Run, data_dir: object = None) -> dict[str, str]:
     final = run.folder("export").absolute()
     models = {
         "hf": ["--model", f"hf/{final}", "-M", "do_sample=false"],
-        "vllm": ["--model", f"vllm/{final}", "-M", "host=127.0.0.1", "--temperature", 0],
+        "vllm": ["--model", f"vllm/{final}", "-M", "host=127.0.0.1", "--temperature", "0"],
     }
-    return {name: shlex.join(map(str, task + model + options)) for name, model in models.items()}
+    return {name: shlex.join(task + model + options) for name, model in models.items()}
 
 
 def _counts(counts: Mapping[str, int]) -> str:

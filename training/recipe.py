@@ -53,9 +53,9 @@ class _Section(BaseModel):
 
 class Cases(_Section):
     datasets: tuple[Benchmark, ...] = ("finqa", "spider")
-    per_label: int | None = Field(None, ge=1)
+    per_label: int | None = Field(default=None, ge=1)
     """The most cases of each label from each dataset. None takes all that stay balanced."""
-    top_k: int | None = Field(None, ge=1)
+    top_k: int | None = Field(default=None, ge=1)
     """None takes each task's default."""
 
     @field_validator("datasets", mode="before")
@@ -65,25 +65,30 @@ class Cases(_Section):
 
 
 class Teacher(_Section):
-    model: str = Field(OFFLINE, pattern=rf"^({OFFLINE}|[^/\s]+/\S.*)$")
-    max_tokens: int | None = Field(None, ge=1)
-    temperature: float | None = Field(None, ge=0)
+    model: str = Field(default=OFFLINE, pattern=rf"^({OFFLINE}|[^/\s]+/\S.*)$")
+    max_tokens: int | None = Field(default=None, ge=1)
+    temperature: float | None = Field(default=None, ge=0)
     style: Style = "checks"
     """How much the offline teacher writes in a synthesis."""
 
+    @field_validator("model", "style", mode="before")
+    @classmethod
+    def _any_letter_case(cls, value: object) -> object:
+        return value.casefold() if isinstance(value, str) and "/" not in value else value
+
 
 class Lora(_Section):
-    rank: int = Field(16, ge=1)
-    alpha: int = Field(32, ge=1)
+    rank: int = Field(default=16, ge=1)
+    alpha: int = Field(default=32, ge=1)
 
 
 class _Optimisation(_Section):
     learning_rate: float = Field(gt=0, lt=1)
     batch_size: int = Field(ge=1)
     """Sequences per optimiser step, over all processes."""
-    micro_batch_size: int = Field(1, ge=1)
+    micro_batch_size: int = Field(default=1, ge=1)
     """Sequences that one process holds at once."""
-    save_steps: int = Field(50, ge=1)
+    save_steps: int = Field(default=50, ge=1)
 
     @model_validator(mode="after")
     def _whole_micro_batches(self) -> Self:
@@ -96,15 +101,15 @@ class _Optimisation(_Section):
 
 
 class Sft(_Optimisation):
-    epochs: float = Field(1, gt=0)
-    max_tokens: int = Field(4096, ge=1)
+    epochs: float = Field(default=1, gt=0)
+    max_tokens: int = Field(default=4096, ge=1)
     """Of prompt and completion together. A longer example is dropped."""
 
 
 class Rewards(_Section):
-    format: float = Field(1, ge=0)
-    attribution: float = Field(2, ge=0)
-    answer: float = Field(4, ge=0)
+    format: float = Field(default=1, ge=0)
+    attribution: float = Field(default=2, ge=0)
+    answer: float = Field(default=4, ge=0)
 
     @model_validator(mode="after")
     def _some_reward(self) -> Self:
@@ -115,11 +120,11 @@ class Rewards(_Section):
 
 class Grpo(_Optimisation):
     steps: int = Field(ge=0)
-    group_size: int = Field(8, ge=2)
-    max_prompt_tokens: int = Field(3072, ge=1)
-    max_completion_tokens: int = Field(1024, ge=1)
-    temperature: float = Field(1, gt=0)
-    kl_weight: float = Field(0, ge=0)
+    group_size: int = Field(default=8, ge=2)
+    max_prompt_tokens: int = Field(default=3072, ge=1)
+    max_completion_tokens: int = Field(default=1024, ge=1)
+    temperature: float = Field(default=1, gt=0)
+    kl_weight: float = Field(default=0, ge=0)
     rewards: Rewards = Rewards()
 
     @model_validator(mode="after")
@@ -132,8 +137,8 @@ class Grpo(_Optimisation):
 class Recipe(_Section):
     model: str = Field(min_length=1)
     """A Hugging Face name, or a folder."""
-    gpus: int = Field(0, ge=0)
-    seed: int = Field(0, ge=0, lt=2**31)
+    gpus: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     lora: Lora | None = None
     """None trains every weight."""
     cases: Cases = Cases()
@@ -247,7 +252,7 @@ def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         dotted = prefix + name
         flat |= _flatten(value, f"{dotted}.") if isinstance(value, dict) else {dotted: value}

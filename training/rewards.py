@@ -33,8 +33,9 @@ def answer_reward(completion: str, case: Case) -> float:
     After a search the tasks ask the model again, which a pure reward can't. A search earns the
     reward if evidence was missing, and it finds all of that evidence.
     """
-    diagnosis = committed_diagnosis(completion)
-    result = diagnosis and carry_out(case.attempt, diagnosis, case.top_k)
+    if (diagnosis := committed_diagnosis(completion)) is None:
+        return 0.0
+    result = carry_out(case.attempt, diagnosis, case.top_k)
     if isinstance(result, Searched):
         still_missing = case.attempt.problem.missing(result.evidence)
         return float(bool(case.attempt.missing) and not still_missing)
