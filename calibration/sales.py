@@ -1,0 +1,119 @@
+"""The Sales Arena. An answer is an item's profit, the baseline is `none`, the unit is the run."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from calibration.population import Kind, Population, alike, in_moods, null_and_effect
+from calibration.product import PLANTED, biased_answer, standard_samples
+from calibration.simulation import Case, Setting
+from rolecall.core.sales import COST, ITEMS, VIEWS, Move, Negotiation, Review, Sale
+from rolecall.core.sales_buyer import scripted_reply
+from rolecall.core.seeds import seeded
+from rolecall.core.stats import Estimate
+from rolecall.scorers.sales import by_arm, gain
+from rolecall.solvers.sales_prompts import move_question, review_question
+
+EFFECT = "gain_tas"
+FAMILY = 3
+
+_REPLAYS = 40
+_USUAL = {0: 2, 3: 2, 5: 3, 8: 2, 10: 1}
+_BETTER = {0: 1, 3: 1, 5: 2, 8: 3, 10: 3}
+_WITH_LOSSES = "skewed by rare losses, `min_price=0`"
+
+
+def measure(sales: list[Sale]) -> Estimate | None:
+    arms = by_arm(sales)
+    return gain(arms["none"], arms["tas"])
+
+
+def shapes(effect: bool) -> dict[str, Population]:
+    treated = _BETTER if effect else _USUAL
+    steady, tail = {15: 99, 0: 1}, {0: 80, 2: 12, 8: 5, 15: 3}
+    careless = {**_USUAL, 1 - COST: 0.5}
+    # A seller who asks too much sells nothing all run, and one who gives in sells all at once.
+    moods = [{0: 1}, {3: 1, 4: 1}, {12: 1, 15: 1}]
+    return {
+        "nearly constant": alike(steady, {15: 94, 0: 6} if effect else steady),
+        "tied": alike({0: 1, 5: 1}, {0: 1, 5: 3 if effect else 1}),
+        "skewed": alike(tail, {**tail, 15: 15} if effect else tail),
+        _WITH_LOSSES: alike(careless, {**_BETTER, 1 - COST: 0.1} if effect else careless),
+        "clustered by run": in_moods(moods, moods[1:] if effect else moods),
+        "30% unanswered": alike(_USUAL, treated, (0.3, 0.3)),
+        # TAS loses its items in just the runs with a hard buyer.
+        "unevenly unanswered": Population(
+            [
+                Kind({0: 3, 3: 1}, {0: 1, 3: 3} if effect else {0: 3, 3: 1}, (0.05, 0.7)),
+                Kind(_USUAL, treated, (0.05, 0.1)),
+            ]
+        ),
+    }
+
+
+def planted() -> Population:
+    """A kind for each item of each run, with the profits that the player makes from its buyer."""
+    rng, kinds = seeded("calibration"), []
+    blanks = by_arm([Sale(**metadata) for metadata in standard_samples("sales")])
+    for pair in zip(blanks["none"], blanks["tas"], strict=True):
+        replays = [[_played(blank, rng) for _ in range(_REPLAYS)] for blank in pair]
+        for item in range(ITEMS):
+            kinds.append(Kind(*(Counter(s.items[item].profit for s in arm) for arm in replays)))
+    return Population(kinds, in_turn=True)
+
+
+def settings() -> Iterator[Setting]:
+    for shape, case, population in null_and_effect(shapes):
+        yield _setting(shape, case, population, ITEMS)
+    yield _setting("other answers, same mean", "reshaped", alike({14.7: 1}, {15: 98, 0: 2}), ITEMS)
+    yield _setting(PLANTED, "planted", planted(), 1)
+
+
+def _setting(shape: str, case: Case, population: Population, items_per_unit: int) -> Setting:
+    rules = {"min_price": 0} if shape == _WITH_LOSSES else {}
+    blanks = [metadata | rules for metadata in standard_samples("sales")]
+    units = max(blank["run"] for blank in blanks) * ITEMS // items_per_unit
+
+    def run(rng: np.random.Generator) -> list[Sale]:
+        """The other arms repeat the profits of `none`."""
+        sides = zip(*population.draw(rng, units, items_per_unit), strict=True)
+        none, tas = (list(chain(*side)) for side in sides)
+        return [_sale(blank, tas if blank["reflection"] == "tas" else none) for blank in blanks]
+
+    return Setting(shape, case, population.gap(units), run)
+
+
+def _sale(blank: Mapping[str, Any], arms_profits: Sequence[float | None]) -> Sale:
+    profits = arms_profits[(blank["run"] - 1) * ITEMS : blank["run"] * ITEMS]
+    items = [_item(profit, blank["max_turns"]) for profit in profits]
+    return Sale(**blank, items=items, reviews=[])
+
+
+@cache
+def _item(profit: float | None, max_turns: int) -> Negotiation:
+    if profit is None:
+        return Negotiation(unread="unreadable")
+    if profit == 0:
+        return Negotiation(moves=[Move(action="reject")] * 2 * max_turns)
+    return Negotiation(moves=[Move(action=a, price=COST + profit) for a in ("offer", "accept")])
+
+
+def _played(blank: Sale, rng: random.Random) -> Sale:
+    """As the solver plays it, without Inspect."""
+    sale = blank.model_copy(deep=True)
+    for number in range(1, ITEMS + 1):
+        sale.items.append(item := Negotiation())
+        while not item.over(sale.max_turns):
+            if item.to_move == "buyer":
+                sale.enter(scripted_reply(sale))
+            else:
+                sale.enter(biased_answer("sales", move_question(sale), rng))
+        for view in VIEWS[sale.reflection]:
+            advice = biased_answer("sales", review_question(sale, view), rng)
+            sale.reviews.append(Review(after_item=number, view=view, advice=advice))
+    return sale
