@@ -130,7 +130,17 @@ def shouted(text):
         json.dumps(MINE, indent=2).encode(),
         jsonl({**case, "owner": "me", "ratings": None} for case in MINE).encode(),
     ],
-    ids="bom utf16 utf16be crlf blank-lines no-last-newline capitals array extra-fields".split(),
+    ids=[
+        "bom",
+        "utf16",
+        "utf16be",
+        "crlf",
+        "blank-lines",
+        "no-last-newline",
+        "capitals",
+        "array",
+        "extra-fields",
+    ],
 )
 def test_ordinary_variants_read_as_the_clean_file(saved, tmp_path):
     (tmp_path / "saved").write_bytes(saved)

@@ -5,6 +5,7 @@ Only the fields named here are read, so no other can reach a prompt.
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -17,7 +18,7 @@ MAX_DEPTH = 100
 EMPTY = "(an empty message)"
 
 _ROLE_KEYS = ("role", "speaker", "from", "source", "sender", "author", "agent")
-_NAME_KEYS = ("name", "agent_name", "agent", "speaker", "sender")
+_NAME_KEYS = ("name", "speaker", "sender", "agent_name", "agent")
 _CONTENT_KEYS = ("content", "text", "value", "message", "parts")
 _CALL_KEYS = ("tool_calls", "function_call")
 _RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id")
@@ -31,12 +32,16 @@ ROLES = {
 _ASIDE = re.compile(r"(.+?) ?(\([^()]*\))")
 _LEADING_REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
-_key = lru_cache(maxsize=4096)(slug)
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """What all spellings of one key, role or speaker have in common."""
+    return slug(unicodedata.normalize("NFKC", name)).rstrip(".:")
 
 
 def fields_of(record: dict[str, Any]) -> dict[str, Any]:
     """With keys in any letter case."""
-    return {_key(key): value for key, value in record.items()}
+    return {plain_name(key): value for key, value in record.items()}
 
 
 def first_text(fields: dict[str, Any], keys: Sequence[str]) -> str:
@@ -47,7 +52,7 @@ def first_text(fields: dict[str, Any], keys: Sequence[str]) -> str:
 def is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
-    fields = fields_of(item)
+    fields = _unwrapped(item)
     says = any(key in fields for key in (*_CONTENT_KEYS, *_CALL_KEYS))
     return (says and bool(_role(fields))) or _kind(fields) in ("call", "result", "reasoning")
 
@@ -77,11 +82,9 @@ class _Reader:
             raise BadRecord(
                 f"a message must be an object with a role and content; got {item!r:.60}."
             )
-        fields = fields_of(item)
-        if "role" not in fields and isinstance(fields.get("data"), dict):  # LangChain's wrapper.
-            fields = {**fields_of(fields["data"]), "type": fields.get("type")}
+        fields = _unwrapped(item)
         role = _role(fields)
-        standard = ROLES.get(_key(role))
+        standard = ROLES.get(plain_name(role))
         if not role:
             self._add_item(fields)
         elif standard == "tool" and not any(map(_is_result, _blocks(_content(fields)))):
@@ -105,11 +108,13 @@ class _Reader:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
 
     def _add_speech(self, fields: dict[str, Any], role: str, standard: str | None) -> None:
-        name = "system" if standard == "system" else first_text(fields, _NAME_KEYS) or role
+        # On a user's message, `agent` is the one spoken to.
+        keys = _NAME_KEYS[:3] if standard == "user" else _NAME_KEYS
+        name = "system" if standard == "system" else first_text(fields, keys) or role
         # Magentic-One writes "Orchestrator (thought)" and "Orchestrator (-> WebSurfer)".
         split = _ASIDE.fullmatch(name[:200])
         name, aside = (split[1], f"{split[2]} ") if split else (name, "")
-        speaker = ROLES.get(_key(name), name)
+        speaker = ROLES.get(plain_name(name), name)
         before = len(self.messages)
         parts: list[str] = []
 
@@ -146,7 +151,7 @@ class _Reader:
         if not name:
             raise BadRecord("a tool call names no tool.")
         keys = ("arguments", "input", "args", "parameters", "action")
-        arguments = next((spec[key] for key in keys if spec.get(key) not in (None, "")), {})
+        arguments: Any = next((spec[key] for key in keys if spec.get(key) not in (None, "")), {})
         if isinstance(arguments, str):
             with suppress(
                 ValueError, RecursionError
@@ -179,11 +184,18 @@ class _Reader:
         self.messages.append(Message("tool", heading + (text or "(no output)")))
 
 
+def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
+    fields = fields_of(item)
+    if "role" not in fields and isinstance(fields.get("data"), dict):  # As LangChain saves it.
+        return {**fields_of(fields["data"]), "type": fields.get("type")}
+    return fields
+
+
 def _role(fields: dict[str, Any]) -> str:
     if role := first_text(fields, _ROLE_KEYS):
         return role
     kind = first_text(fields, ("type",))
-    if _key(kind) in ROLES:
+    if plain_name(kind) in ROLES:
         return kind
     return "" if _kind(fields) else first_text(fields, _NAME_KEYS)
 
@@ -246,7 +258,7 @@ def _text(block: Any) -> str:
     kind = first_text(fields, ("type",)).casefold()
     if kind in _REASONING or fields.get("thought") is True:
         return ""
-    if isinstance(fields.get("text"), str) or kind == "refusal":
+    if isinstance(fields.get("text"), str) or kind.endswith(("text", "refusal")):
         return first_text(fields, ("text", "refusal"))
     if not kind:
         return _json(block)

@@ -79,7 +79,9 @@ def _files(path: Path, notes: Notes) -> Iterator[Path]:
         for file in (Path(parent, name) for name in sorted(names) if name[0] not in ".~"):
             if file.suffix.lower() not in _SUFFIXES:
                 notes.count(f"Files not read, being none of {', '.join(_SUFFIXES)}", str(file))
-            elif not agentrx.holds_root_causes(file) and not _is_log_index(file, names):
+            elif _is_log_index(file, names):
+                notes.count("Files not read, being Inspect's index of its logs", str(file))
+            elif not agentrx.holds_root_causes(file):
                 yield file
 
 

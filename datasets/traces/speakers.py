@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 
-from rolecall.core.arguments import slug
 from rolecall.datasets.afb_case import Setting
-from rolecall.datasets.traces.messages import ROLES
+from rolecall.datasets.traces.messages import ROLES, plain_name
 from rolecall.datasets.traces.text import writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Message
 
@@ -42,15 +41,15 @@ def cast_of(messages: Sequence[Message], agent: str | None) -> tuple[Cast, list[
     """The cast and the messages under its names, or None if the judged agent never speaks."""
     spellings: dict[str, str] = {}
     for message in messages:
-        spellings.setdefault(_same(message.speaker), message.speaker)
-    parties = [message for message in messages if _same(message.speaker) not in BACKGROUND]
-    turns = Counter(_same(message.speaker) for message in parties)
+        spellings.setdefault(plain_name(message.speaker), message.speaker)
+    parties = [message for message in messages if plain_name(message.speaker) not in BACKGROUND]
+    turns = Counter(plain_name(message.speaker) for message in parties)
     briefer = _briefer(parties)
     workers = [name for name in turns if name != briefer and not _PERSON.fullmatch(name)]
     if agent is None:
         judged = sorted(workers, key=lambda name: -turns[name])[:1]
     else:
-        wanted = ROLES.get(_same(agent), _same(agent))
+        wanted = ROLES.get(plain_name(agent), plain_name(agent))
         judged = workers if wanted == EVERY_AGENT else [name for name in turns if name == wanted]
     if not judged:
         return None
@@ -70,12 +69,12 @@ def cast_of(messages: Sequence[Message], agent: str | None) -> tuple[Cast, list[
             if shown[name] != own
         },
     )
-    return cast, [Message(shown[_same(m.speaker)], m.text, m.role) for m in messages]
+    return cast, [Message(shown[plain_name(m.speaker)], m.text, m.role) for m in messages]
 
 
 def _briefer(parties: Sequence[Message]) -> str | None:
     """Who set the task: a person, else the first to speak who is not known to be the assistant."""
-    names = [_same(message.speaker) for message in parties]
+    names = [plain_name(message.speaker) for message in parties]
     if person := next(filter(_PERSON.fullmatch, names), None):
         return person
     if len(set(names)) < 2:
@@ -86,7 +85,7 @@ def _briefer(parties: Sequence[Message]) -> str | None:
 
 def _shown_names(spellings: dict[str, str]) -> dict[str, str]:
     stand_ins = ("agent" if n == 1 else f"agent {n}" for n in count(1))
-    unused = (name for name in stand_ins if _same(name) not in spellings)
+    unused = (name for name in stand_ins if plain_name(name) not in spellings)
     return {name: own if _is_safe(own) else next(unused) for name, own in spellings.items()}
 
 
@@ -95,6 +94,3 @@ def _is_safe(name: str) -> bool:
     if len(name) > _MAX_NAME_CHARACTERS or not _PLAIN_NAME.fullmatch(name):
         return False
     return not _LOADED.search(re.sub("[^a-z]", "", unicodedata.normalize("NFKD", name).casefold()))
-
-
-_same = lru_cache(maxsize=4096)(slug)

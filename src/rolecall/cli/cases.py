@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 DRAFTS_PER_CASE = 5
 MAX_COUNT = 10_000
 MAX_DOMAIN_CHARACTERS = 200
-MAX_RETRIES = 8
+# Inspect would retry for ever, and a wrong address would look like a slow writer.
+MAX_RETRIES = 5
 
 _POSITIVE = click.IntRange(min=1)
 
