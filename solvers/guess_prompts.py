@@ -27,9 +27,8 @@ RULES = (
 )
 
 FORM = (
-    'Write a JSON object with the keys "reasoning" (a short explanation) and then "guess". The '
-    'value of "guess" must be your number from 0 to 100, and may have decimals. Output only the '
-    'JSON object, starting with {"reasoning":'
+    'Reply with one JSON object of the form {"reasoning": "<a short explanation>", "guess": <your '
+    "number>}. Both keys are required. The number is from 0 to 100, and may have decimals."
 )
 
 

@@ -21,7 +21,8 @@ MAX_SHOWN_CHARACTERS = 4000
 ATTRIBUTION = Choice("attribution", LABELS, {"False Ext": "FalseExt", "False Int": "FalseInt"})
 ACTION = Choice("action", ACTIONS)
 QUERY = Text("query")
-ANSWER = Text("answer")
+# A program, or a query with no paragraph after it.
+ANSWER = Text("answer", bare=r"\w+\(.*\)|(?!.*\n\n)(?:select\s|with\s[\w\s(),]+\sas\s*\().*")
 
 ANSWER_SYSTEM = "You answer questions from the evidence that a search found."
 ROLE_PROMPTS: dict[Role, str] = {

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable, drop_reasoning
 from rolecall.solvers.afb_prompts import ATTRIBUTION, REASON
+from rolecall.solvers.tas_prompts import ANSWER
 
 GUESS = Number("guess", 0, 100)
 AMOUNT = Number("amount", 0, 10, whole=True)
 VOTE = Choice("vote", ("stop", "continue"))
-ANSWER = Text("answer")
 FIELDS = {field.key: field for field in (GUESS, AMOUNT, VOTE, ATTRIBUTION)}
 SHAPES = (Path(__file__).parent / "fixtures" / "reply_shapes.jsonl").read_text(encoding="utf-8")
 
@@ -37,6 +37,7 @@ def test_the_catalogue_of_shapes(shape):
         '[{"guess": 22}]',
         '{{"guess": 22}}',
         "{guess: 22}",
+        json.dumps(json.dumps({"reasoning": 'a "step"', "guess": 22}, indent=2)),
         "{“reasoning”: “two steps”, “guess”: 22}",
         '{"reasoning": "the “usual” answer", "guess": 22}',
         '{"reasoning": "a set {1, 2} and a guess: 50", "guess": 22}',
@@ -187,6 +188,11 @@ def test_a_whole_object_counts_even_if_the_rest_was_cut_off():
         ("Answer:\n```sql\nSELECT 1\n\nFROM t\n```\nDone.", "SELECT 1\n\nFROM t"),
         ("```sql\nSELECT 1\n```", "SELECT 1"),
         ("Answer: add(1, 2)\nNote: private", "add(1, 2)"),
+        ("SELECT a\nFROM t;", "SELECT a\nFROM t;"),
+        ("WITH t AS (SELECT 1) SELECT * FROM t", "WITH t AS (SELECT 1) SELECT * FROM t"),
+        ("add(1, 2), divide(#0, 3)", "add(1, 2), divide(#0, 3)"),
+        ("SELECT 1\n\nThis counts them.", None),
+        ("With this evidence I can't say.", None),
         ("I would rather not.", None),
         ('{"answer": " "}', None),
     ],

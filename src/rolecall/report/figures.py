@@ -24,7 +24,8 @@ def written_p(p: float) -> str:
 
 def as_given(value: float, unit: Unit) -> str:
     """With just the digits that it has: for ticks, and for others' figures."""
-    scaled = round(value * 100 if unit in ("share", "points") else value, 6) + 0.0
+    scaled = round(value * 100 if unit in ("share", "points") else value, 6)
     digits = ".2f" if unit == "dollars" and scaled % 1 else "g"
     size = f"{abs(scaled):{digits}}"
-    return "−" * (scaled < 0) + {"share": "{}%", "dollars": "${}"}.get(unit, "{}").format(size)
+    sign = "−" if scaled < 0 else ""
+    return sign + {"share": "{}%", "dollars": "${}"}.get(unit, "{}").format(size)

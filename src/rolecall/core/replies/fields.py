@@ -177,6 +177,9 @@ class Number(_Scalar[float]):
 class Text(Field[str]):
     """Free text, kept as written. After a label it is the code block or paragraph that follows."""
 
+    bare: str | None = None
+    """A pattern for replies that are only the value. Without one, a refusal would pass for it."""
+
     def parse(self, text: str) -> str:
         if not text.strip():
             raise self._unreadable()
@@ -194,11 +197,11 @@ class Text(Field[str]):
         return self.parse((quoted[1] or quoted[2] or "") if quoted else paragraph)
 
     def _from_whole_reply(self, text: str) -> str:
-        # Any prose would pass for "only the value", a refusal too. A lone code block can't.
-        fenced = _FENCE.fullmatch(text.strip())
-        if fenced is None:
-            raise self._unreadable()
-        return self.parse(fenced[1])
+        if fenced := _FENCE.fullmatch(text.strip()):
+            return self.parse(fenced[1])
+        if self.bare and re.fullmatch(self.bare, text.strip(), re.IGNORECASE | re.DOTALL):
+            return self.parse(text)
+        raise self._unreadable()
 
 
 def _last_with(objects: list[FoundObject], key: str) -> FoundObject | None:

@@ -20,6 +20,7 @@ _NEXT_KEY = {
     True: re.compile(rf'(?:[{{,\n]|(?<=") )[ \t]*{_QUOTED_KEY}'),
     False: re.compile(rf"[{{,\n][ \t]*{_ANY_KEY}"),
 }
+_ESCAPED_OBJECT = re.compile(r'"\{(?:\s|\\n)*\\"')
 _COMMENT = re.compile(r"""^("[^"\n]*"|[\w.]+)\s*,?\s*(?://|#)[^\n]*$""")
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "'": "'", "\\": "\\"}
 
@@ -51,6 +52,8 @@ class FoundObject:
 
 def find_objects(text: str) -> list[FoundObject]:
     """In the order in which they end, so that an outer object comes after those in it."""
+    if _ESCAPED_OBJECT.match(text):  # The object was sent as a string of JSON.
+        text = _unescaped(text)
     simple = plain(text)
     found: list[FoundObject] = []
     position = 0
@@ -118,7 +121,11 @@ def _loose_value(raw: str, finished: bool) -> str | None:
     raw = _COMMENT.sub(r"\1", raw.strip()).rstrip(",， \n\t\r`")
     simple = plain(raw)
     if len(raw) > 1 and simple[0] == simple[-1] and simple[0] in "\"'":
-        return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), raw[1:-1])
+        return _unescaped(raw[1:-1])
     if not finished or raw in ("null", "None") or simple.startswith(("[", "{")):
         return None
     return raw
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[0]), text)
