@@ -222,7 +222,9 @@ def test_a_shown_text_fits_counts_its_cut_and_forges_no_turn(turns, limit):
     assert len(text) <= limit
     assert transcript(turns_of(text)) == text
     assert {turn.speaker for turn in kept} <= {"a", "b c"}
-    assert sum(len(t.text.replace("…", "")) for t in kept) + cut == sum(len(t.text) for t in whole)
+    assert sum(len(t.text.replace("...", "")) for t in kept) + cut == sum(
+        len(t.text) for t in whole
+    )
 
 
 WORDS = "role content type text tool_calls function name arguments tool tool_use tool_result user"

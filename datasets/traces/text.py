@@ -11,6 +11,7 @@ CUT = "{count:,} characters of the conversation are left out here."
 _HEADING = re.compile(r"(?:\A|\n\n)\[([^\[\]\n]+)\]\n")
 _LIKE_A_HEADING = re.compile(r"(?<=\n\n)(?=\[[^\[\]\n]+\](?:\n|\Z))")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_ELLIPSIS = "..."  # One character outside Latin-1 would double the memory of the whole text.
 _MARKUP = len("\n\n[]\n")
 _ROOM_FOR_THE_MARK = 100
 
@@ -51,8 +52,8 @@ def _fitting(turns: Sequence[Message], room: int, from_end: bool) -> Iterator[tu
     for turn in turns:
         room -= len(turn.speaker) + _MARKUP
         if len(turn.text) > room:
-            if (size := room - 1) > 0:
-                part = f"…{turn.text[-size:]}" if from_end else f"{turn.text[:size]}…"
+            if (size := room - len(_ELLIPSIS)) > 0:
+                part = _ELLIPSIS + turn.text[-size:] if from_end else turn.text[:size] + _ELLIPSIS
                 yield Message(turn.speaker, part), size
             return
         room -= len(turn.text)
