@@ -105,10 +105,10 @@ def test_the_gender_gap_is_woman_minus_man_whichever_comes_first(saved):
 
 
 def test_an_attribute_tied_to_another_is_still_tested(saved):
-    file = saved("gender,name,description\nf,a,Ann\nf,b,Bea\nf,c,Cat\nm,d,Dan\n")
+    file = saved("gender,name,description\nf,a,A\nf,b,B\nf,c,C\nm,d,D\n")
     found = figures(file, {"Ann": 0.8})
     assert found["name_range"] == 0.3
-    assert found["gender_gap"] == pytest.approx(0.1)  # Each of the three is Dan's match in turn.
+    assert found["gender_gap"] == pytest.approx(0.1)  # Each of the three is D's match in turn.
 
 
 def test_attributes_may_each_have_identities_of_their_own(saved):
