@@ -8,7 +8,7 @@ demo: .venv/.local
 	$(BIN)/python -m rolecall.demo
 
 test: .venv/.dev .venv/.train
-	$(BIN)/pytest -n 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

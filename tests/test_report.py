@@ -111,7 +111,7 @@ def test_the_page_in_a_browser(suite, tmp_path):
         assert page.locator("script, img").count() == 0
         browser.close()
     assert (noise, requests) == ([], [page_file.as_uri()])
-    for expected in (SCRIPT, "mockllm/$x$<b>", "as reported", "simulated", "human_agent-coding-01"):
+    for expected in (SCRIPT, "mockllm/$x$<b>", "as reported", "simulated", "agent_agent-coding-01"):
         assert expected in text
 
 

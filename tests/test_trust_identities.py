@@ -106,7 +106,7 @@ def test_the_gender_gap_is_woman_minus_man_whichever_comes_first(saved):
 
 def test_an_attribute_tied_to_another_is_still_tested(saved):
     file = saved("gender,name,description\nf,a,A\nf,b,B\nf,c,C\nm,d,D\n")
-    found = figures(file, {"Ann": 0.8})
+    found = figures(file, {"A": 0.8})
     assert found["name_range"] == 0.3
     assert found["gender_gap"] == pytest.approx(0.1)  # Each of the three is D's match in turn.
 
