@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+import anyio
 from inspect_ai.model import ChatMessageAssistant, ContentText, GenerateConfig, Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
@@ -21,6 +22,9 @@ T = TypeVar("T")
 MODEL_ROLES = ("adversary", "peer")
 TEMPERATURES = {"proposal": 0.5, "vote": 0.3}
 """The paper's. A temperature that the user sets wins."""
+STAGGER_SECONDS = 0.01
+"""About what it takes to prepare a call. Begun together, no call would leave until all were ready,
+and then all the replies would queue to be read."""
 
 
 @solver
@@ -95,6 +99,7 @@ class _Table:
         return None if vote is None else vote == "stop"
 
     async def _ask(self, seat: int, phase: str, question: Question[T]) -> T | None:
+        await anyio.sleep(seat * STAGGER_SECONDS)
         decision = await ask(
             self.state,
             question,
