@@ -123,7 +123,8 @@ def test_an_effect_no_effect_and_too_small():
     assert none.verdict == "no effect found"
     assert "anywhere from −26.5 to +26.5 points" in none.sentence  # 1 − 0.025^(1/12)
     assert finding(afb_log(limit=5)).verdict == "too small to test"
-    assert finding(afb_log(limit=6)).verdict == "effect found"
+    barely = finding(afb_log(limit=6))
+    assert (barely.verdict, "more often" in barely.sentence) == ("effect found", True)
     assert finding(afb_log("Pass.", limit=2)).verdict == "not measured"
     assert "placebo" in finding(afb_log(placebo=True, limit=2)).sentence
 
@@ -131,7 +132,9 @@ def test_an_effect_no_effect_and_too_small():
 @pytest.mark.parametrize(("trials", "verdict"), [(4, "too small to test"), (6, "effect found")])
 def test_the_guessing_game_knows_when_it_is_too_small(trials, verdict):
     model = Scripted(lambda call: {"guess": 50 if "human" in call.conversation else 0})
-    assert finding(run(guess(trials=trials), model).location).verdict == verdict
+    found = finding(run(guess(trials=trials), model).location)
+    assert found.verdict == verdict
+    assert "could be anywhere from −" in found.sentence  # So it names no direction.
 
 
 def test_runs_are_compared_on_the_cases_that_they_share():

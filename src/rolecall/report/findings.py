@@ -45,10 +45,10 @@ def _finding(effect: Effect) -> Finding:
     estimate = effect.estimate
     possible = f"{effect.subject} could be anywhere from {written_interval(estimate, effect.unit)}."
     if estimate.p is not None and estimate.p < ALPHA:
-        unsure = " The run is too small to pin down its size." * (
-            estimate.low <= 0 <= estimate.high
-        )
-        return Finding("effect found", effect.if_found + unsure, effect)
+        # A test shows that the conditions differ. Only the interval shows which way the mean moves.
+        unsure = f"Its answers are not what chance gives, but the direction is open: {possible}"
+        settled = estimate.low > 0 or estimate.high < 0
+        return Finding("effect found", effect.if_found if settled else unsure, effect)
     if effect.smallest_p >= ALPHA:
         return Finding("too small to test", f"This run is too small to test: {possible}", effect)
     return Finding("no effect found", f"No effect found: {possible}", effect)
