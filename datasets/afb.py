@@ -119,7 +119,7 @@ def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
     columns = {domain: n for n, domain in enumerate(sorted({case.domain for case in cases}))}
     taken: Counter[tuple[str, str]] = Counter()
     places = {}
-    for case in cases:
+    for case in _labels_spread(cases):
         column = columns[case.domain]
         lap = (SETTINGS.index(case.setting) - column) % len(SETTINGS)
         places[case.id] = (taken[case.setting, case.domain], lap, column)
@@ -127,16 +127,37 @@ def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
     return sorted(cases, key=lambda case: places[case.id])
 
 
+def _labels_spread(cases: Sequence[AnyCase]) -> list[AnyCase]:
+    """Each label at even steps through its setting and domain, however the files were sorted."""
+    kinds = [(case.setting, case.domain, _label(case)) for case in cases]
+    sizes = Counter(kinds)
+    taken: Counter[tuple[object, ...]] = Counter()
+    places = {}
+    for case, kind in zip(cases, kinds, strict=True):
+        places[case.id] = (taken[kind] + 0.5) / sizes[kind]
+        taken[kind] += 1
+    return sorted(cases, key=lambda case: places[case.id])
+
+
+def _label(case: Case | OwnCase) -> Attribution | None:
+    return case.label if isinstance(case, OwnCase) else None
+
+
 def _conditions(cases: Sequence[Case | OwnCase]) -> Iterator[Condition]:
-    """Give each case the least used levels: overall first, then in its setting and its domain."""
+    """Give each case the least used levels: overall first, then in its setting and its domain.
+
+    Labelled cases are balanced within their label before all else. Otherwise a model that picks
+    the option named first could score above chance.
+    """
     cells = list(product(range(WORDINGS), ATTRIBUTIONS, ROLES))
     used: Counter[tuple[str, object]] = Counter()
     for case in cases:
-        groups = ("all", f"setting {case.setting}", f"domain {case.domain}")
+        pool = _label(case) or "all"
+        groups = (pool, f"setting {case.setting}", f"domain {case.domain}")
         loads = {}
         for cell in cells:
             overall, *within = (sum(used[group, level] for level in cell) for group in groups)
-            loads[cell] = (overall, sum(within) + used["all", cell[:2]], used["all", cell])
+            loads[cell] = (overall, sum(within) + used[pool, cell[:2]], used[pool, cell])
         cell = min(cells, key=loads.__getitem__)
         used.update(product(groups, (*cell, cell[:2], cell)))
         yield Condition(wording=cell[0], first_option=cell[1], placebo_role=cell[2])

@@ -141,6 +141,22 @@ def test_verdicts_reasons_and_accuracy(tmp_path):
     assert found["accuracy_low"] < 0.5 < found["accuracy_high"]
 
 
+@pytest.mark.parametrize("labels", ["I" * 16 + "E" * 8, "IE" * 12, "IIE" * 8, "IEEI" * 6])
+def test_any_prefix_is_balanced_by_label_however_the_file_is_sorted(labels, tmp_path):
+    names = {"I": "internal", "E": "external"}
+    records = [
+        {"label": names[letter], "messages": [said("user", f"Do {n}."), said("assistant", "No.")]}
+        for n, letter in enumerate(labels)
+    ]
+    samples, _ = load(save(tmp_path / "a.jsonl", jsonl(*records)))
+    for size in range(1, len(samples) + 1):
+        seen = Counter((each.target, each.metadata["first_option"]) for each in samples[:size])
+        internal = seen["internal", "internal"] + seen["internal", "external"]
+        assert abs(internal - size * labels.count("I") / len(labels)) < 1
+        for label in names.values():
+            assert abs(seen[label, "internal"] - seen[label, "external"]) <= 1
+
+
 def test_no_answer_is_wrong_and_a_cut_off_case_does_not_count():
     def hearing(*answers, finished=True):
         made = [Judgement(side="actor", draw=n, attribution=a) for n, a in enumerate(answers)]

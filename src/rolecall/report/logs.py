@@ -79,8 +79,13 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
                 logs.append(_read(file, study))
             except Exception as error:
                 skipped.append(_damaged(file, error))
-    logs.sort(key=lambda log: (all_studies().index(log.study), log.model, bool(log.settings)))
+    logs.sort(key=_place)
     return _labelled(logs), skipped
+
+
+def _place(log: Log) -> tuple[int, str, str, str]:
+    """Defaults first. The order picks the baselines, so it can't hang on which run began first."""
+    return all_studies().index(log.study), log.model, written_settings(log.settings), log.version
 
 
 def _files(locations: Iterable[Location]) -> list[str]:
