@@ -145,9 +145,11 @@ def test_runs_are_compared_on_the_cases_that_they_share():
 
 
 def test_methods_are_told_apart_and_corrected_for_their_number():
-    logs = [afb_log(limit=8), *(afb_log("internal", limit=8, method=m) for m in ("cot", "tas"))]
+    logs = [afb_log(limit=8), *(afb_log("internal", limit=8, method=m) for m in ("tas", "cot"))]
     first, *rest = build_report(logs).studies[0].comparisons
-    assert (len(rest), first.other.run.label) == (2, "mockllm/scripted (method=cot)")
+    # The default is the baseline, and the order of the others is not that in which they ran.
+    pair = (first.baseline.run.label, first.other.run.label)
+    assert (len(rest), *pair) == (2, "mockllm/scripted", "mockllm/scripted (method=cot)")
     assert first.estimate.p == pytest.approx(3 * 2 / 2**8, abs=0.009)
 
 

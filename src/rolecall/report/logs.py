@@ -83,9 +83,10 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
     return _labelled(logs), skipped
 
 
-def _place(log: Log) -> tuple[int, str, str, str]:
-    """Defaults first. The order picks the baselines, so it can't hang on which run began first."""
-    return all_studies().index(log.study), log.model, written_settings(log.settings), log.version
+def _place(log: Log) -> tuple[int, str, int, str, str]:
+    """Plainest first. The order picks the baselines, so it can't hang on which run began first."""
+    settings = len(log.settings), written_settings(log.settings)
+    return all_studies().index(log.study), log.model, *settings, log.version
 
 
 def _files(locations: Iterable[Location]) -> list[str]:
