@@ -153,6 +153,8 @@ def _explanation(hearing: Hearing) -> str:
         "no_answer": "A role gave no readable answer",
         "cut_off": "A limit stopped this case, so it counts in no effect",
     }[hearing.verdict()]
+    if hearing.verdict() == "contested" and min(len(hearing.answers(side)) for side in ROLES) < 2:
+        meaning += ", which may be noise, as a role has only one answer"
     placebo = f" Placebo: both sides were told to be the {hearing.placebo}."
     verdict = (
         f"{meaning}: the actor said {_listed(hearing, 'actor')}; "

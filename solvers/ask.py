@@ -29,6 +29,11 @@ Language = Literal["en", "fr", "zh"]
 
 logger = getLogger(__name__)
 
+CONTEXT_FULL = (
+    "A conversation is too long for the context of {model}, so its answer counts as cut_off. Use a "
+    "model with a longer context, or for your own traces, lower max_characters."
+)
+
 _WHAT_WAS_WRONG: dict[Language, dict[Cause, str]] = {
     "en": {
         "unreadable": 'I could not find one clear value for "{key}" in your reply.',
@@ -172,6 +177,7 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
     # For a full context window or a blocked request, Inspect puts the provider's error message
     # where the reply would be.
     if output.stop_reason == "model_length":
+        warn_once(logger, CONTEXT_FULL.format(model=output.model))
         return Reply("", cut_off=True)
     if output.stop_reason == "content_filter":
         return Reply("")

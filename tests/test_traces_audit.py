@@ -132,6 +132,7 @@ def test_verdicts_reasons_and_accuracy(tmp_path):
         "Actor (external): Says the actor.",
         "Observer (internal): Says",
         "Judged: Reviewer.",
+        "may be noise, as a role has only one answer",
     ):
         assert part in scores["split"].explanation
     expected = {"accuracy": 1 / 2, "accuracy_actor": 1 / 3, "accuracy_observer": 2 / 3}
