@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
+from rolecall.core.ordering import spread_evenly
 from rolecall.core.paths import user_path
 from rolecall.datasets.afb_case import SETTINGS, Case, Conversation, read_cases, transcript
 from rolecall.datasets.traces.reading import OwnCase, read_traces
@@ -115,27 +116,15 @@ def _digest(text: str) -> str:
 
 
 def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
-    """Round by round through the domains, with the settings taking turns."""
+    """Round by round through the domains, with the settings taking turns and labels mixed."""
     columns = {domain: n for n, domain in enumerate(sorted({case.domain for case in cases}))}
     taken: Counter[tuple[str, str]] = Counter()
     places = {}
-    for case in _labels_spread(cases):
+    for case in spread_evenly(cases, lambda case: (case.setting, case.domain, _label(case))):
         column = columns[case.domain]
         lap = (SETTINGS.index(case.setting) - column) % len(SETTINGS)
         places[case.id] = (taken[case.setting, case.domain], lap, column)
         taken[case.setting, case.domain] += 1
-    return sorted(cases, key=lambda case: places[case.id])
-
-
-def _labels_spread(cases: Sequence[AnyCase]) -> list[AnyCase]:
-    """Each label at even steps through its setting and domain, however the files were sorted."""
-    kinds = [(case.setting, case.domain, _label(case)) for case in cases]
-    sizes = Counter(kinds)
-    taken: Counter[tuple[object, ...]] = Counter()
-    places = {}
-    for case, kind in zip(cases, kinds, strict=True):
-        places[case.id] = (taken[kind] + 0.5) / sizes[kind]
-        taken[kind] += 1
     return sorted(cases, key=lambda case: places[case.id])
 
 

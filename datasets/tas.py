@@ -10,6 +10,7 @@ from typing import Literal
 from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.errors import InputError
+from rolecall.core.ordering import spread_evenly
 from rolecall.core.paths import user_path
 from rolecall.core.tas.attempts import LABELS, Attempt, attempt
 from rolecall.core.tas.problem import Evidence, Problem
@@ -77,12 +78,8 @@ class Cases:
 
 def _unanswered(split: Split, top_k: int) -> list[Unanswered]:
     """With the questions that lack evidence spread evenly, as no label is known yet."""
-    groups: dict[bool, list[Unanswered]] = {False: [], True: []}
-    for problem in shuffled(split.problems):
-        evidence = retrieve(problem, top_k)
-        groups[bool(problem.missing(evidence))].append(Unanswered(problem, evidence))
-    placed = [((n + 0.5) / len(g), case) for g in groups.values() for n, case in enumerate(g)]
-    return [case for _, case in sorted(placed, key=lambda pair: pair[0])]
+    cases = [Unanswered(problem, retrieve(problem, top_k)) for problem in shuffled(split.problems)]
+    return spread_evenly(cases, lambda case: bool(case.problem.missing(case.evidence)))
 
 
 def _injected(split: Split, top_k: int) -> list[Attempt]:
