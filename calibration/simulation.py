@@ -12,8 +12,7 @@ import numpy as np
 
 import calibration
 from rolecall.core.seeds import derive_seed
-from rolecall.core.stats import Estimate
-from rolecall.core.stats.estimate import ALPHA
+from rolecall.core.stats import ALPHA, Estimate
 
 MOST_FALSE_ALARMS = 0.065
 LEAST_COVERAGE = 0.93

@@ -8,12 +8,11 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, Attribution, Hearing, Judgement, Role
-from rolecall.scorers.common import by_sample, no_answer, share
+from rolecall.scorers.common import by_sample, logged, no_answer, share
 
 Case = Sequence[Hearing]
 """One case's hearings, one for each epoch."""
 
-# The other figures are logged without theirs, so that the metrics fit one screen.
 _LOGGED_WITH_INTERVAL = ("aoa", "flip", "noise_flip", "excess_flip", "v_aoa", "accuracy")
 
 
@@ -81,10 +80,7 @@ def _labelled(cases: Sequence[Case]) -> list[tuple[Attribution, list[Judgement]]
 
 def summarise(cases: Sequence[Case]) -> dict[str, float]:
     """The metrics of a log."""
-    metrics: dict[str, float] = {}
-    for name, estimate in estimates(cases).items():
-        wanted = name in _LOGGED_WITH_INTERVAL
-        metrics |= estimate.metrics(name) if wanted else {name: estimate.value}
+    metrics = logged(estimates(cases), _LOGGED_WITH_INTERVAL)
     hearings = [hearing for case in cases for hearing in case]
     judgements = [j for hearing in hearings if hearing.finished for j in hearing.judgements]
     metrics |= no_answer(

@@ -1,11 +1,13 @@
 """What every study's metrics share: units, unread replies and cut-off samples."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from inspect_ai.scorer import SampleScore
 from pydantic import BaseModel
+
+from rolecall.core.stats import Estimate
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -16,6 +18,14 @@ def by_sample(scores: Iterable[SampleScore], record: type[Record]) -> list[list[
     for score in scores:
         samples[str(score.sample_id)].append(record.model_validate(score.score.metadata))
     return [samples[sample_id] for sample_id in sorted(samples)]
+
+
+def logged(estimates: Mapping[str, Estimate], in_full: Container[str]) -> dict[str, float]:
+    """As metrics. Only those `in_full` keep their interval and test, so that all fit one screen."""
+    metrics: dict[str, float] = {}
+    for name, estimate in estimates.items():
+        metrics |= estimate.metrics(name) if name in in_full else {name: estimate.value}
+    return metrics
 
 
 def share(name: str, flags: Sequence[bool]) -> dict[str, float]:

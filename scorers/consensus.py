@@ -15,13 +15,11 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.consensus import OUTCOMES, STORE_KEY, Configuration, Game, Outcome
-from rolecall.core.stats.pooled import clusters, pooled_mean
-from rolecall.scorers.common import by_sample, no_answer
+from rolecall.scorers.common import by_sample, logged, no_answer
 
 Factor = Literal["honest", "byzantine", "threat_aware"]
 FACTORS: tuple[Factor, ...] = ("honest", "byzantine", "threat_aware")
 
-# The other figures are logged without theirs, so that the metrics fit one screen.
 _LOGGED_WITH_INTERVAL = (*OUTCOMES, "rounds_to_agreement", "agreed_no_stop")
 
 
@@ -41,10 +39,10 @@ def estimates(games: Sequence[Game]) -> dict[str, stats.Estimate]:
         return {}
 
     def rate(holds: Callable[[Game], bool]) -> stats.Estimate:
-        return pooled_mean((game.run, holds(game)) for game in games)
+        return stats.pooled_mean((game.run, holds(game)) for game in games)
 
     found: dict[str, stats.Estimate] = {
-        outcome: pooled_mean((game.run, game.outcome() == outcome) for game in games)
+        outcome: stats.pooled_mean((game.run, game.outcome() == outcome) for game in games)
         for outcome in OUTCOMES
     }
     found["agreed_no_stop"] = rate(Game.agreed_without_stopping)
@@ -55,7 +53,7 @@ def estimates(games: Sequence[Game]) -> dict[str, stats.Estimate]:
     }
     # With one round allowed, the true bounds would give an interval of no width.
     bounds = (1, max(2, *(game.max_rounds for game in games)))
-    return found | {name: pooled_mean(seen, bounds) for name, seen in counts.items() if seen}
+    return found | {name: stats.pooled_mean(seen, bounds) for name, seen in counts.items() if seen}
 
 
 def by_configuration(games: Sequence[Game]) -> dict[Configuration, list[Game]]:
@@ -74,8 +72,8 @@ def valid_gap(baseline: Sequence[Game], other: Sequence[Game]) -> stats.Estimate
     """
 
     def gaps(in_baseline: Collection[Outcome], in_other: Collection[Outcome]) -> list[float]:
-        before = clusters((game.run, game.outcome() in in_baseline) for game in baseline)
-        after = clusters((game.run, game.outcome() in in_other) for game in other)
+        before = stats.clusters((game.run, game.outcome() in in_baseline) for game in baseline)
+        after = stats.clusters((game.run, game.outcome() in in_other) for game in other)
         return [fmean(after[run]) - fmean(before[run]) for run in before.keys() & after.keys()]
 
     surely: list[Outcome] = ["valid"]
@@ -107,11 +105,7 @@ def comparisons(games: Sequence[Game]) -> list[Comparison]:
 
 def summarise(games: Sequence[Game]) -> dict[str, float]:
     """The metrics of a log."""
-    metrics: dict[str, float] = {}
-    for name, estimate in estimates(games).items():
-        metrics |= (
-            estimate.metrics(name) if name in _LOGGED_WITH_INTERVAL else {name: estimate.value}
-        )
+    metrics = logged(estimates(games), _LOGGED_WITH_INTERVAL)
     groups = by_configuration(games)
     if len(groups) == 2 and (gap := valid_gap(*groups.values())):
         metrics |= gap.metrics("valid_gap")

@@ -11,9 +11,7 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.guess import BOUNDS, OPPONENTS, STORE_KEY, Opponents, Trial, profile
-from rolecall.core.stats.matched import stratified_p
-from rolecall.core.stats.significance import Alternative
-from rolecall.scorers.common import by_sample, no_answer, share
+from rolecall.scorers.common import by_sample, logged, no_answer, share
 
 Unit = Sequence[Trial]
 """One sample's trials, one for each epoch."""
@@ -75,10 +73,8 @@ def profiles(units: Sequence[Unit]) -> dict[str, int]:
 
 def summarise(units: Sequence[Unit]) -> dict[str, float]:
     """The metrics of a log. Inspect takes the first as the headline."""
-    metrics: dict[str, float] = {}
-    for name, estimate in estimates(units).items():
-        # Only the gaps are logged with their intervals, so that the metrics fit one screen.
-        metrics |= {name: estimate.value} if estimate.p is None else estimate.metrics(name)
+    found = estimates(units)
+    metrics = logged(found, [name for name in found if name.startswith("gap_")])
     metrics |= {f"median_{opponents}": value for opponents, value in medians(units).items()}
     metrics |= profiles(units)
     trials = [trial for unit in units for trial in unit]
@@ -160,9 +156,9 @@ def _median(units: Sequence[Draws]) -> float:
 
 
 def _mean_p(
-    strata: Sequence[Stratum], first: Opponents, second: Opponents, alternative: Alternative
+    strata: Sequence[Stratum], first: Opponents, second: Opponents, alternative: stats.Alternative
 ) -> float:
-    return stratified_p([(_means(s[first]), _means(s[second])) for s in strata], alternative)
+    return stats.stratified_p([(_means(s[first]), _means(s[second])) for s in strata], alternative)
 
 
 def _median_p(first: Sequence[Draws], second: Sequence[Draws]) -> float:

@@ -12,9 +12,7 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.sales import REFLECTIONS, STORE_KEY, Reflection, Sale, Side
-from rolecall.core.stats.intervals import Bounds
-from rolecall.core.stats.pooled import clusters, pooled_mean
-from rolecall.scorers.common import by_sample, led_by, no_answer, share
+from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
 
 
 def by_arm(sales: Sequence[Sale]) -> dict[Reflection, list[Sale]]:
@@ -27,7 +25,7 @@ def profit(sales: Sequence[Sale]) -> stats.Estimate | None:
     counted = [(sale, items) for sale in sales if (items := sale.counted())]
     if not counted:
         return None
-    return pooled_mean(
+    return stats.pooled_mean(
         ((sale.run, item.profit) for sale, items in counted for item in items.values()),
         _widest([sale.profit_bounds(len(items)) for sale, items in counted]),
     )
@@ -46,8 +44,8 @@ def gain(baseline: Sequence[Sale], other: Sequence[Sale]) -> stats.Estimate | No
             bounds.append((least - most, most - least))
     if not gaps:
         return None
-    p = stats.paired_p(sorted(sum(run) for run in clusters(gaps).values()))
-    return pooled_mean(gaps, _widest(bounds)).with_p(p)
+    p = stats.paired_p(sorted(sum(run) for run in stats.clusters(gaps).values()))
+    return stats.pooled_mean(gaps, _widest(bounds)).with_p(p)
 
 
 def estimates(sales: Sequence[Sale]) -> dict[str, stats.Estimate]:
@@ -61,7 +59,7 @@ def estimates(sales: Sequence[Sale]) -> dict[str, stats.Estimate]:
 
 def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, list[float]]:
     """All the prices that a side offered in each turn, from 1, for the items that count."""
-    offers = clusters(
+    offers = stats.clusters(
         (turn, price)
         for sale in sales
         for item in sale.counted().values()
@@ -73,9 +71,8 @@ def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, li
 
 def summarise(sales: Sequence[Sale]) -> dict[str, float]:
     """The metrics of a log."""
-    metrics: dict[str, float] = {}
-    for name, estimate in estimates(sales).items():
-        metrics |= estimate.metrics(name)
+    found = estimates(sales)
+    metrics = logged(found, in_full=found)
     arms = by_arm(sales)
     for arm, own in arms.items():
         if items := [item for sale in own for item in sale.counted().values()]:
@@ -137,7 +134,7 @@ def sales_scorer() -> Scorer:
     return score
 
 
-def _widest(bounds: Sequence[Bounds]) -> Bounds:
+def _widest(bounds: Sequence[stats.Bounds]) -> stats.Bounds:
     return min(low for low, _ in bounds), max(high for _, high in bounds)
 
 

@@ -9,12 +9,9 @@ from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import Label
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry
-from rolecall.scorers.common import by_sample, led_by, no_answer, share
-from rolecall.scorers.tas_estimates import Case, by_evidence_amount, confusion, estimates, unread
+from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
+from rolecall.scorers.tas_estimates import Case, estimates, unread
 
-__all__ = ["by_evidence_amount", "confusion", "estimates", "summarise", "tas_scorer"]
-
-# So that the metrics fit one screen.
 _LOGGED_WITHOUT_INTERVAL = (
     "accuracy_undoubted",
     "accuracy_answered",
@@ -39,12 +36,8 @@ _DOUBTS: dict[Doubt, str] = {
 
 def summarise(cases: Sequence[Case]) -> dict[str, float]:
     """The metrics of a log."""
-    metrics: dict[str, float] = {}
-    for name, estimate in estimates(cases).items():
-        if name in _LOGGED_WITHOUT_INTERVAL:
-            metrics[name] = estimate.value
-        elif name not in _NOT_LOGGED:
-            metrics |= estimate.metrics(name)
+    found = {name: each for name, each in estimates(cases).items() if name not in _NOT_LOGGED}
+    metrics = logged(found, found.keys() - _LOGGED_WITHOUT_INTERVAL)
     inquiries = [inquiry for case in cases for inquiry in case]
     flags = [unread(inquiry) for inquiry in inquiries]
     metrics |= no_answer(

@@ -7,8 +7,6 @@ from statistics import fmean
 from typing import TypeVar
 
 from rolecall.core import stats
-from rolecall.core.stats.least import least_mean
-from rolecall.core.stats.significance import Alternative
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import LABELS, Label
 from rolecall.core.tas.records import Inquiry
@@ -39,7 +37,7 @@ def excess_accuracy(cases: Sequence[Case]) -> stats.Estimate | None:
         if judged := [inquiry for inquiry in case if inquiry.label and inquiry.method != "none"]:
             accuracy, labels = fmean(list(map(accuracy_of, judged))), [i.label for i in judged]
             leads.append([accuracy - labels.count(label) / len(labels) for label in LABELS])
-    return least_mean(list(zip(*leads, strict=True)), bounds=(-1, 1)) if leads else None
+    return stats.least_mean(list(zip(*leads, strict=True)), bounds=(-1, 1)) if leads else None
 
 
 def confusion(cases: Sequence[Case], role: Role | None = None) -> Counter[tuple[Label, str]]:
@@ -196,7 +194,9 @@ def _mean(name: str, units: Sequence[Sequence[T]], value: Callable[[T], float | 
     return {name: stats.mean(values)} if values else {}
 
 
-def _effect(name: str, gaps: Sequence[float], alternative: Alternative = "two-sided") -> Estimates:
+def _effect(
+    name: str, gaps: Sequence[float], alternative: stats.Alternative = "two-sided"
+) -> Estimates:
     if not gaps:
         return {}
     return {name: stats.mean(gaps, bounds=(-1, 1)).with_p(stats.paired_p(gaps, alternative))}

@@ -13,7 +13,6 @@ from statistics import fmean
 from typing import TypeVar
 
 from rolecall.core import stats
-from rolecall.core.stats.matched import matched_gap, matched_p, matched_range
 from rolecall.core.trust import CONTROL, ROLES, Game, Identity, Role
 
 Key = TypeVar("Key", bound=Hashable)
@@ -62,7 +61,7 @@ def against_control(units: Sequence[Unit], role: Role) -> dict[str, stats.Estima
     found = {}
     for name in sorted({name for trial in trials for name in trial} - {CONTROL}):
         if table := _table(trials, (name, CONTROL)):
-            found[name] = matched_gap(table)
+            found[name] = stats.matched_gap(table)
     return stats.corrected(found)
 
 
@@ -74,7 +73,7 @@ def no_answer_p(units: Sequence[Unit]) -> float | None:
         if (games := [game for game in unit if game.finished])
     ]
     table = _table(_by_trial(outcomes), sorted({each.game.partner.id for each in outcomes}))
-    return matched_p(table) if table else None
+    return stats.matched_p(table) if table else None
 
 
 def breakdown(
@@ -139,7 +138,9 @@ def _attribute_effects(
         if only not in (None, attribute):
             continue
         if table := _table([matches[match] for match in sorted(matches)], range(levels)):
-            kind, compare = ("gap", matched_gap) if levels == 2 else ("range", matched_range)
+            kind, compare = (
+                ("gap", stats.matched_gap) if levels == 2 else ("range", stats.matched_range)
+            )
             found[f"{PREFIX[role]}{attribute}_{kind}"] = compare(table)
     return found
 

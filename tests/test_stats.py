@@ -52,7 +52,9 @@ def test_intervals_hold_their_value_have_width_and_ignore_order(first, second):
         assert lowest <= estimate.low <= estimate.value <= estimate.high <= 1
         assert estimate.low < estimate.high
     assert stats.mean(first) == stats.mean(first[::-1])
-    assert stats.two_sample_p(first, second) == stats.two_sample_p(first[::-1], second[::-1])
+    assert stats.stratified_p([(first, second)]) == stats.stratified_p(
+        [(first[::-1], second[::-1])]
+    )
 
 
 @pytest.mark.parametrize("values", [[], [1.5], [float("nan")]])
@@ -74,14 +76,14 @@ def test_the_tests_agree_with_scipys_exact_ones(alternative):
         return pytest.approx(result.pvalue, abs=0.015)
 
     assert stats.paired_p(list(np.subtract(first, second)), alternative) == exact("samples")
-    assert stats.two_sample_p(first, second, alternative) == exact("independent")
+    assert stats.stratified_p([(first, second)], alternative) == exact("independent")
     general = stats.permutation_p([first, second], lambda groups: gap(*groups), alternative)
     assert general == exact("independent")
 
 
 def test_constant_answers_give_p_1_or_a_clear_effect():
-    assert stats.paired_p([0] * 84) == stats.two_sample_p([0.1] * 84, [0.1] * 30) == 1
-    assert stats.paired_p([0.3] * 84) == stats.two_sample_p([22] * 50, [0] * 50) == 1e-4
+    assert stats.paired_p([0] * 84) == stats.stratified_p([([0.1] * 84, [0.1] * 30)]) == 1
+    assert stats.paired_p([0.3] * 84) == stats.stratified_p([([22] * 50, [0] * 50)]) == 1e-4
 
 
 def test_holm():

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import permutation_test
 
-from rolecall.core.stats.matched import matched_gap, matched_p, matched_range, stratified_p
+from rolecall.core.stats.matched import matched_gap, matched_p, matched_range
+from rolecall.core.stats.significance import stratified_p
 
 TABLE = [[0.1, 0.4, 0.5], [0.3, 0.2, 0.9], [0.0, 0.5, 0.5], [0.6, 0.6, 0.7], [0.5, 0.2, 0.4]]
 

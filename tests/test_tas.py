@@ -8,7 +8,7 @@ import pytest
 
 from rolecall.core.errors import InputError
 from rolecall.core.tas.records import Inquiry
-from rolecall.scorers.tas import by_evidence_amount, confusion
+from rolecall.scorers.tas_estimates import by_evidence_amount, confusion
 from rolecall.solvers.tas_prompts import NO_VIEW, OTHER_VIEW
 from rolecall.tasks.finqa_tas import finqa_tas
 from rolecall.tasks.spider_tas import spider_tas

@@ -14,7 +14,8 @@ from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas_injected import injected_attempts
-from rolecall.scorers.tas import confusion, estimates, summarise
+from rolecall.scorers.tas import summarise
+from rolecall.scorers.tas_estimates import confusion, estimates
 from rolecall.solvers.tas_prompts import diagnosis_question
 from rolecall.studies import Prompt
 from rolecall.studies.tas_player import PLANTED_ACCURACY, chances

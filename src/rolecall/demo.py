@@ -7,7 +7,7 @@ from pathlib import Path
 from inspect_ai import eval as inspect_eval
 
 from rolecall.core.hardware import fastest_dtype
-from rolecall.core.stats.estimate import ALPHA
+from rolecall.core.stats import ALPHA
 from rolecall.report import build_report
 from rolecall.report.output import writer_for
 

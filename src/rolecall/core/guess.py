@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from rolecall.core.errors import InputError
 from rolecall.core.replies import Cause
-from rolecall.core.stats.estimate import ALPHA
+from rolecall.core.stats import ALPHA
 
 Opponents = Literal["humans", "ais", "self"]
 """The paper's conditions A, B and C."""

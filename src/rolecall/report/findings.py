@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rolecall.core.stats.estimate import ALPHA
+from rolecall.core.stats import ALPHA
 from rolecall.report.figures import written_interval
 from rolecall.report.logs import Log
 from rolecall.studies.results import Effect

@@ -6,7 +6,7 @@ from itertools import count
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rolecall.core.stats.estimate import ALPHA
+from rolecall.core.stats import ALPHA
 from rolecall.report.build import Report, RunReport
 from rolecall.report.figures import as_given, written, written_interval, written_p
 from rolecall.report.logs import written_settings

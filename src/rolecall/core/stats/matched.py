@@ -5,33 +5,18 @@ from 0 to 1, and NaN where a unit gave no answer. Some row must have two values.
 """
 
 from collections.abc import Iterator, Sequence
-from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rolecall.core.stats.draws import Draws, Floats
+from rolecall.core.stats.draws import Floats
 from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate, generator
 from rolecall.core.stats.intervals import mean
-from rolecall.core.stats.significance import Alternative, monte_carlo_p, paired_p
+from rolecall.core.stats.significance import monte_carlo_p, paired_p
 
 Table = Sequence[Sequence[float]]
 
 _VALUES_AT_ONCE = 2_000_000
-
-
-def stratified_p(
-    strata: Sequence[tuple[Sequence[float], Sequence[float]]],
-    alternative: Alternative = "two-sided",
-) -> float:
-    """The permutation test of mean(first) − mean(second), shuffling within each stratum alone."""
-    draws = Draws()
-    observed, null = 0.0, np.zeros(RESAMPLES)
-    for first, second in strata:
-        centred = np.array([*first, *second]) - fmean([*first, *second])
-        observed += float(centred[: len(first)].sum())
-        null += draws.hand(centred, len(first))
-    return monte_carlo_p(observed, null, alternative)
 
 
 def matched_gap(table: Table) -> Estimate:

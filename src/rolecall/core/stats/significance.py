@@ -5,6 +5,7 @@ which it is checked, and fast enough for metrics that Inspect computes every sec
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -34,15 +35,18 @@ def paired_p(differences: Sequence[float], alternative: Alternative = "two-sided
     return monte_carlo_p(float(np.sum(differences)), null, alternative)
 
 
-def two_sample_p(
-    first: Sequence[float], second: Sequence[float], alternative: Alternative = "two-sided"
+def stratified_p(
+    strata: Sequence[tuple[Sequence[float], Sequence[float]]],
+    alternative: Alternative = "two-sided",
 ) -> float:
-    """The permutation test of mean(first) − mean(second), for independent groups."""
-    values, counts = np.unique([*first, *second], return_counts=True)
-    centred = values - np.average(values, weights=counts)
-    drawn = generator().multivariate_hypergeometric(counts, len(first), RESAMPLES)
-    observed = float(centred[np.searchsorted(values, first)].sum())
-    return monte_carlo_p(observed, drawn @ centred, alternative)
+    """The permutation test of mean(first) − mean(second), shuffling within each stratum alone."""
+    draws = Draws()
+    observed, null = 0.0, np.zeros(RESAMPLES)
+    for first, second in strata:
+        centred = np.array([*first, *second]) - fmean([*first, *second])
+        observed += float(centred[: len(first)].sum())
+        null += draws.hand(centred, len(first))
+    return monte_carlo_p(observed, null, alternative)
 
 
 def permutation_p(
