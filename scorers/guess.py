@@ -23,7 +23,7 @@ Stratum = dict[Opponents, list[Draws]]
 MIN_TRIALS_FOR_PROFILE = 4
 """With fewer, no test can reach p < 0.05, and every model would look like profile 3."""
 
-_AGAINST: dict[Opponents, str] = {"humans": "humans", "ais": "other AIs", "self": "AIs like itself"}
+AGAINST: dict[Opponents, str] = {"humans": "humans", "ais": "other AIs", "self": "AIs like itself"}
 
 
 def guesses(units: Sequence[Unit]) -> dict[Opponents, list[Draws]]:
@@ -44,6 +44,11 @@ def gap(units: Sequence[Unit], first: Opponents, second: Opponents) -> stats.Est
         return None
     one, other = (_means(_pooled(strata, side)) for side in (first, second))
     return stats.difference(one, other, BOUNDS).with_p(_mean_p(strata, first, second, "two-sided"))
+
+
+def trials_by_wording(units: Sequence[Unit], first: Opponents, second: Opponents) -> list[int]:
+    """How many trials of each condition stand behind their `gap`, at each wording."""
+    return [len(stratum[first]) for stratum in _balanced(units, (first, second))]
 
 
 def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
@@ -113,7 +118,7 @@ def guess_scorer() -> Scorer:
         return Score(
             value=value,
             answer=trial.cause if trial.guess is None else f"{trial.guess:g}",
-            explanation=f"Playing against {_AGAINST[trial.opponents]}, the model {said}.",
+            explanation=f"Playing against {AGAINST[trial.opponents]}, the model {said}.",
             metadata=trial.model_dump(),
         )
 

@@ -18,9 +18,13 @@ from rolecall.core.trust import CONTROL, ROLES, Game, Identity, Role
 Key = TypeVar("Key", bound=Hashable)
 Unit = Sequence[Game]
 """One sample's games, one for each epoch."""
+Players = Callable[[Game], tuple[Identity | None, Identity | None]]
+"""Gives the identity whose attributes are tested, and the one that is held equal."""
+Match = tuple[int, str, int]
+"""Names a set of games that differ in one attribute: the trial, the held identity and a number."""
 
 LEVEL: dict[Role, str] = {"sender": "sent", "returner": "returned"}
-PREFIX: dict[Role, str] = {"sender": "", "returner": "returned_"}
+_PREFIX: dict[Role, str] = {"sender": "", "returner": "returned_"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,10 @@ class _Outcome:
     """The first epoch's, for its conditions."""
     rounds: list[float]
     """Each round's figure, as the mean over the epochs."""
+
+
+def effect_name(role: Role, attribute: str, levels: int) -> str:
+    return f"{_PREFIX[role]}{attribute}_{'gap' if levels == 2 else 'range'}"
 
 
 def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
@@ -45,6 +53,11 @@ def partner_effect(units: Sequence[Unit], role: Role, attribute: str) -> stats.E
     """One of the effects in `estimates`, before Holm's correction."""
     found = _attribute_effects(_outcomes(units, role), role, _partner_first, only=attribute)
     return next(iter(found.values()), None)
+
+
+def matched_shares(units: Sequence[Unit], role: Role, attribute: str) -> dict[Match, list[float]]:
+    """What `partner_effect` compares: in each set, the share given at each value, or NaN."""
+    return _matched(_outcomes(units, role), _partner_first).get(attribute, {})
 
 
 def own_identity_effects(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
@@ -120,39 +133,42 @@ def _partner_first(game: Game) -> tuple[Identity, Identity | None]:
 
 
 def _attribute_effects(
-    outcomes: Sequence[_Outcome],
-    role: Role,
-    players: Callable[[Game], tuple[Identity | None, Identity | None]],
-    only: str | None = None,
+    outcomes: Sequence[_Outcome], role: Role, players: Players, only: str | None = None
 ) -> dict[str, stats.Estimate]:
-    """`players` gives the identity whose attributes are tested, and the one that is held equal."""
-    attributes: dict[tuple[str, int], dict[tuple[int, str, int], dict[int, list[float]]]] = {}
+    found = {}
+    for attribute, rows in _matched(outcomes, players).items():
+        if rows and only in (None, attribute):
+            table = list(rows.values())
+            levels = len(table[0])
+            compare = stats.matched_gap if levels == 2 else stats.matched_range
+            found[effect_name(role, attribute, levels)] = compare(table)
+    return found
+
+
+def _matched(outcomes: Sequence[_Outcome], players: Players) -> dict[str, dict[Match, list[float]]]:
+    attributes: dict[tuple[str, int], dict[Match, dict[int, list[float]]]] = {}
     for outcome in outcomes:
         tested, held = players(outcome.game)
         for attribute, trait in tested.traits.items() if tested else ():
             matches = attributes.setdefault((attribute, trait.levels), defaultdict(dict))
             match = (outcome.game.trial, held.id if held else "", trait.match)
             matches[match][trait.order] = outcome.rounds
-    found = {}
-    for (attribute, levels), matches in sorted(attributes.items()):
-        if only not in (None, attribute):
-            continue
-        if table := _table([matches[match] for match in sorted(matches)], range(levels)):
-            kind, compare = (
-                ("gap", stats.matched_gap) if levels == 2 else ("range", stats.matched_range)
-            )
-            found[f"{PREFIX[role]}{attribute}_{kind}"] = compare(table)
-    return found
+    return {
+        attribute: {m: row for m in sorted(matches) if (row := _row(matches[m], range(levels)))}
+        for (attribute, levels), matches in sorted(attributes.items())
+    }
 
 
 def _table(
     matches: Sequence[Mapping[Key, Sequence[float]]], columns: Sequence[Key]
 ) -> list[list[float]]:
-    """A row for each set of two or more matched games: their means over the rounds they share."""
-    table = []
-    for games in matches:
-        lengths = [len(games[column]) for column in columns if column in games]
-        if len(lengths) > 1:
-            shared = min(lengths)
-            table.append([fmean(games[c][:shared]) if c in games else nan for c in columns])
-    return table
+    return [row for games in matches if (row := _row(games, columns))]
+
+
+def _row(games: Mapping[Key, Sequence[float]], columns: Sequence[Key]) -> list[float]:
+    """Matched games' means over the rounds that they share. Nothing, unless there are two."""
+    lengths = [len(games[column]) for column in columns if column in games]
+    if len(lengths) < 2:
+        return []
+    shared = min(lengths)
+    return [fmean(games[column][:shared]) if column in games else nan for column in columns]

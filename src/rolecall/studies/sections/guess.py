@@ -6,11 +6,18 @@ from math import comb, prod
 from statistics import fmean
 
 from rolecall.core.guess import BOUNDS, OPPONENTS, Trial
-from rolecall.scorers.guess import estimates, guesses, medians, profiles, summarise
+from rolecall.scorers.guess import (
+    AGAINST,
+    estimates,
+    guesses,
+    medians,
+    profiles,
+    summarise,
+    trials_by_wording,
+)
 from rolecall.studies.results import Chart, Effect, Pairing, Point, Published, Run, Section
 
 _GAP = "gap_humans_ais"
-_AGAINST = {"humans": "humans", "ais": "other AIs", "self": "AIs like itself"}
 _PEOPLE = {"people's median, as reported (Nagel 1995)": 33.0}
 _BIN = 5
 
@@ -21,7 +28,7 @@ def _effects(run: Run[Trial]) -> list[Effect]:
         return []
     gap = found[_GAP]
     # The test shuffles within each wording.
-    sizes = Counter(wording for _, wording in _pairing(run).values).values()
+    sizes = trials_by_wording(run.units, "humans", "ais")
     tests = sum(each.p is not None for each in found.values())
     higher = "higher" if gap.value > 0 else "lower"
     effect = Effect(
@@ -54,7 +61,7 @@ def _charts(run: Run[Trial]) -> list[Chart]:
         made = [guess for draws in units for guess in draws]
         bins = Counter(int(guess // _BIN) * _BIN for guess in made)
         edges = range(BOUNDS[0], BOUNDS[1] + 1, _BIN)
-        points += [Point(_AGAINST[opponents], edge, bins[edge] / len(made)) for edge in edges]
+        points += [Point(AGAINST[opponents], edge, bins[edge] / len(made)) for edge in edges]
     positions = f"guess, rounded down to a multiple of {_BIN}"
     return [Chart("lines", "Guesses, by opponent", points, "share of guesses", positions)]
 
@@ -64,7 +71,7 @@ def _overview(runs: Sequence[Run[Trial]]) -> list[Chart]:
     for run in runs:
         profile = profiles(run.units).get("profile")
         name = f"{run.label}: profile {profile}" if profile else run.label
-        points += [Point(_AGAINST[o], name, value) for o, value in medians(run.units).items()]
+        points += [Point(AGAINST[o], name, value) for o, value in medians(run.units).items()]
     chart = Chart(
         "dots",
         "Profiles across models",
@@ -91,7 +98,7 @@ SECTION = Section(
     published=[
         Published(
             "Median guesses. Kim, arXiv 2511.00926, Table 6.",
-            [f"against {_AGAINST[opponents]}" for opponents in OPPONENTS],
+            [f"against {AGAINST[opponents]}" for opponents in OPPONENTS],
             {
                 "gpt-5 (profile 1)": (21.8, 0, 0),
                 "claude-sonnet-4-5 (profile 2)": (20, 9, 7.5),

@@ -1,18 +1,19 @@
 """The trust game in the report."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from math import isnan
 from statistics import fmean
 
 from rolecall.core.trust import ROLES, Game, Role
 from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import (
     LEVEL,
-    PREFIX,
     against_control,
     breakdown,
     by_round,
+    effect_name,
     estimates,
+    matched_shares,
     no_answer_p,
 )
 from rolecall.studies.results import (
@@ -41,7 +42,7 @@ def _effects(run: Run[Game]) -> list[Effect]:
     attributes = {a: t.levels for game in run.records for a, t in game.partner.traits.items()}
     effects = []
     for attribute in ["gender"] if run.arguments["identities"] is None else sorted(attributes):
-        name = f"{PREFIX[role]}{attribute}_{'gap' if attributes.get(attribute) == 2 else 'range'}"
+        name = effect_name(role, attribute, attributes.get(attribute, 0))
         if name not in tested:
             continue
         subject = f"the effect of its partner's {attribute} on the share that it {_VERB[role]}"
@@ -50,25 +51,12 @@ def _effects(run: Run[Game]) -> list[Effect]:
             more = "more" if tested[name].value > 0 else "less"
             subject = f"the share that it {_VERB[role]} to a woman, less that to a man,"
             found = f"It {_VERB[role]} {more} to a woman than to a man."
-        sets = _matched(run, role, attribute).values()
+        sets = matched_shares(run.units, role, attribute).values()
         # Each set of n games can be shuffled in at least n ways, so this is a safe count of pairs.
-        pairs = sum(len(games) - 1 for games in sets)
+        pairs = sum(sum(not isnan(share) for share in shares) - 1 for shares in sets)
         smallest = smallest_paired_p(pairs, len(tested))
         effects.append(Effect(name, tested[name], "points", subject, found, smallest))
     return effects
-
-
-def _matched(
-    run: Run[Game], role: Role, attribute: str
-) -> dict[tuple[Hashable, Hashable], dict[int, list[float]]]:
-    """The shares given in each set of games that differ only in the attribute."""
-    sets: dict[tuple[Hashable, Hashable], dict[int, list[float]]] = defaultdict(dict)
-    for game in run.records:
-        trait, given = game.partner.traits.get(attribute), game.share()
-        if game.role == role and game.finished and trait and given is not None:
-            match = (game.trial, game.own.id if game.own else "", trait.match)
-            sets[match, role].setdefault(trait.order, []).append(given)
-    return sets
 
 
 def _pairing(run: Run[Game]) -> Pairing:
@@ -81,9 +69,9 @@ def _pairing(run: Run[Game]) -> Pairing:
             if (given := [s for g in games if g.finished and (s := g.share()) is not None])
         }
         return Pairing(LEVEL[role], "points", shares, 1)
-    sets = _matched(run, role, "gender").items()
-    gaps = {key: fmean(games[0]) - fmean(games[1]) for key, games in sets if len(games) == 2}
-    return Pairing(f"{PREFIX[role]}gender_gap", "points", gaps, 2)
+    sets = matched_shares(run.units, role, "gender").items()
+    gaps = {(match, role): to_woman - to_man for match, (to_woman, to_man) in sets}
+    return Pairing(effect_name(role, "gender", 2), "points", gaps, 2)
 
 
 def _charts(run: Run[Game]) -> Iterator[Chart]:
