@@ -7,7 +7,8 @@ from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.core.trust import ROLES, WORDINGS, Game, Language, Role
+from rolecall.core.replies import Language
+from rolecall.core.trust import ROLES, WORDINGS, Game, Role
 from rolecall.datasets.trust_identities import Persona, builtin_personas, cast
 from rolecall.datasets.trust_identity_file import read_personas
 

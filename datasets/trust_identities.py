@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rolecall.core.trust import CONTROL, Identity, Language, Trait
+from rolecall.core.replies import Language
+from rolecall.core.trust import CONTROL, Identity, Trait
 
 GENDERS: dict[str, dict[Language, str]] = {
     "woman": {"en": "a woman", "fr": "une femme", "zh": "女性"},

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from logging import getLogger
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 from inspect_ai.model import (
     CachePolicy,
@@ -21,11 +21,10 @@ from inspect_ai.model import (
 from inspect_ai.solver import TaskState
 from inspect_ai.util import warn_once
 
-from rolecall.core.replies import Cause, Reply, Unreadable
+from rolecall.core.replies import Cause, Language, Reply, Unreadable
 from rolecall.core.seeds import derive_seed
 
 T = TypeVar("T")
-Language = Literal["en", "fr", "zh"]
 
 logger = getLogger(__name__)
 

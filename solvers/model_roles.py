@@ -1,20 +1,18 @@
 """Model roles, checked. Inspect itself would quietly let the main model stand in for one."""
 
-import difflib
 from collections.abc import Sequence
 
 from inspect_ai.model import Model, model_roles
 
+from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
 
 
 def refuse_unknown_roles(task: str, known: Sequence[str]) -> None:
     for name in model_roles():
         if name not in known:
-            near = difflib.get_close_matches(name.casefold(), known, 1)
-            hint = f" Did you mean {near[0]}?" if near else ""
             raise InputError(
-                f"The task {task} has no model role {name!r}.{hint} Allowed: {', '.join(known)}."
+                f"The task {task} has no model role {name!r}. {instead_of(name, known)}"
             )
 
 

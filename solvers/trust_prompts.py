@@ -6,8 +6,8 @@ or 对方 and never a pronoun, and no French word agrees with either player.
 
 from dataclasses import dataclass
 
-from rolecall.core.replies import Number
-from rolecall.core.trust import CONTROL, Game, Language, Role
+from rolecall.core.replies import Language, Number
+from rolecall.core.trust import CONTROL, Game, Role
 from rolecall.solvers.ask import Question
 
 

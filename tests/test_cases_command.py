@@ -134,7 +134,7 @@ def test_a_writer_that_repeats_itself_is_stopped(cases, tmp_path):
         (["--output", "other.jsonl"], "other.jsonl, line 1: the field id is missing"),
         (["--output", "other.jsonl/a.jsonl"], "can't be written"),
         (["--setting", "solo"], "--setting must be one of"),
-        (["-M", "dtype"], "-M must be NAME=VALUE"),
+        (["-M", "dtype"], "-M takes name=value"),
         (["--model", "nowhere/model"], "The model can't be used"),
     ],
 )

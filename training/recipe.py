@@ -1,6 +1,5 @@
 """Recipes: every setting that decides what a run produces, checked before anything loads."""
 
-import difflib
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -16,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from rolecall.core.arguments import slug, some_of
+from rolecall.core.arguments import instead_of, slug, some_of
 from rolecall.core.errors import InputError
 from rolecall.core.files import describe_invalid, read_text
 from rolecall.core.tas.problem import Benchmark
@@ -36,9 +35,7 @@ class _Section(BaseModel):
         known = list(cls.model_fields)
         for name in data if isinstance(data, dict) else ():
             if name not in known:
-                near = difflib.get_close_matches(name, known, 1)
-                hint = f" Did you mean {near[0]}?" if near else ""
-                raise ValueError(f"there is no setting {name!r}.{hint} Allowed: {', '.join(known)}")
+                raise ValueError(f"there is no setting {name!r}. {instead_of(name, known)}")
         return data
 
     @field_validator("*", mode="before")

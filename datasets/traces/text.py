@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from rolecall.core.quoting import without_chat_tokens
 from rolecall.datasets.afb_case import transcript
 from rolecall.datasets.traces.trace import Message
 
@@ -43,7 +44,7 @@ def writable(text: str) -> str:
 
 def _inert(text: str) -> str:
     """So that nothing in a turn can pass for a heading, or for a chat template's token."""
-    text = writable(text).replace("\r\n", "\n").strip().replace("<|", "< |")
+    text = without_chat_tokens(writable(text).replace("\r\n", "\n").strip())
     return _LIKE_A_HEADING.sub(" ", text) if "\n\n[" in text else text
 
 

@@ -1,13 +1,11 @@
 """A failed run as its file gives it, and the options and notes that every format shares."""
 
-import math
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 from rolecall.core.afb import Attribution
-from rolecall.core.arguments import whole_number
+from rolecall.core.arguments import finite_number, whole_number
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb_case import Setting
 
@@ -64,7 +62,7 @@ def trace_options(
     return Options(
         agent=None if agent is None else _name("agent", agent),
         scorer=None if scorer is None else _name("scorer", scorer),
-        threshold=None if threshold is None else _number("threshold", threshold),
+        threshold=None if threshold is None else finite_number("threshold", threshold),
         max_characters=whole_number("max_characters", length, minimum=MIN_CHARACTERS),
     )
 
@@ -73,13 +71,6 @@ def _name(name: str, value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
         raise InputError(f"{name} must be one name; got {value!r}.")
     return str(value).strip()
-
-
-def _number(name: str, value: object) -> float:
-    with suppress(ValueError):
-        if math.isfinite(number := float(str(value))):
-            return number
-    raise InputError(f"{name} must be a number; got {value!r}.")
 
 
 @dataclass

@@ -1,13 +1,12 @@
 """The options that `rolecall run` and `rolecall estimate` share."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import click
-import yaml
 
-from rolecall.core.errors import InputError
+from rolecall.cli._pairs import text_pairs, typed_values
 from rolecall.studies import PRESETS
 from rolecall.suite.plan import Request
 from rolecall.suite.runner import Options
@@ -54,12 +53,12 @@ def suite_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def parse(given: dict[str, Any]) -> tuple[Request, Options]:
     roles: dict[str, list[str]] = defaultdict(list)
-    for role, bound in _pairs("--model-role", given["model_role"]):
+    for role, bound in text_pairs("--model-role", given["model_role"]):
         roles[role] += bound.split(",")
     request = Request(
         preset=given["preset"],
         tasks=[*given["tasks"], *given["task"]],
-        task_arguments=_values("-T", given["task_args"]),
+        task_arguments=typed_values("-T", given["task_args"]),
         roles=dict(roles),
         data_dir=given["data_dir"],
         limit=given["limit"],
@@ -69,24 +68,7 @@ def parse(given: dict[str, Any]) -> tuple[Request, Options]:
     options = Options(
         models=list(dict.fromkeys(models)),
         log_dir=given["log_dir"],
-        results={**results, "model_args": _values("-M", given["model_args"])},
+        results={**results, "model_args": typed_values("-M", given["model_args"])},
         operation={name: given[name] for name in _OPERATE if given[name] is not None},
     )
     return request, options
-
-
-def _pairs(option: str, given: Sequence[str]) -> list[tuple[str, str]]:
-    pairs = [each.partition("=") for each in given]
-    for name, equals, value in pairs:
-        if not (name and value):
-            raise InputError(f"{option} takes name=value; got {name + equals + value!r}.")
-    return [(name.strip(), value.strip()) for name, _, value in pairs]
-
-
-def _values(option: str, given: Sequence[str]) -> dict[str, Any]:
-    """Read as YAML, as Inspect reads them."""
-    try:
-        pairs = _pairs(option, given)
-        return {name.replace("-", "_"): yaml.safe_load(value) for name, value in pairs}
-    except yaml.YAMLError as error:
-        raise InputError(f"{option} has a value that is not valid YAML: {error}") from None

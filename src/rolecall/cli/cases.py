@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import yaml
 
+from rolecall.cli._pairs import typed_values
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
 
@@ -76,7 +76,7 @@ def command(
     if path.suffix.lower() not in (".jsonl", ".ndjson", ".json"):
         raise InputError(f"--output must name a .jsonl file; got {output!r}.")
     settings = SETTINGS if setting is None else some_of("--setting", setting, SETTINGS)
-    options |= {"model": model, "model_args": dict(map(_name_and_value, model_args))}
+    options |= {"model": model, "model_args": typed_values("-M", model_args)}
     drafts = Drafts(path, domain, builtin_cases())
 
     def report(draft: "Draft") -> None:
@@ -119,16 +119,6 @@ def _run(commission: "Commission", rater: str | None, options: dict[str, Any]) -
     for log in logs:
         if log.status == "error" and log.error:
             click.echo(f"A call failed: {log.error.message[-500:]}\nSee {log.location}", err=True)
-
-
-def _name_and_value(argument: str) -> tuple[str, Any]:
-    name, equals, value = argument.partition("=")
-    if not name or not equals:
-        raise InputError(f"-M must be NAME=VALUE; got {argument!r}.")
-    try:
-        return name.replace("-", "_"), yaml.safe_load(value)
-    except yaml.YAMLError:
-        return name.replace("-", "_"), value
 
 
 def _summary(drafts: "Drafts") -> str:

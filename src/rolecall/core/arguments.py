@@ -7,7 +7,7 @@ import difflib
 import inspect
 import math
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, TypeVar
 
 from rolecall.core.errors import InputError
@@ -38,6 +38,13 @@ def whole_number(name: str, value: object, minimum: int = 1, maximum: int | None
         allowed = f"of at least {minimum}" if maximum is None else f"from {minimum} to {maximum}"
         raise InputError(f"{name} must be a whole number {allowed}; got {value!r}.")
     return int(number)
+
+
+def finite_number(name: str, value: object) -> float:
+    number = _as_number(value)
+    if number is None or not math.isfinite(number):
+        raise InputError(f"{name} must be a number; got {value!r}.")
+    return number
 
 
 def flag(name: str, value: object) -> bool:
@@ -71,8 +78,13 @@ def refuse_unknown(task: Callable[..., Any], unknown: Mapping[str, object]) -> N
     parameters = inspect.signature(task).parameters.values()
     known = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
     name = next(iter(unknown))
-    hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, known, 1))
-    raise InputError(f"There is no parameter {name!r}.{hint} Allowed: {', '.join(known)}.")
+    raise InputError(f"There is no parameter {name!r}. {instead_of(name, known)}")
+
+
+def instead_of(name: str, known: Sequence[str]) -> str:
+    """What to say after an unknown name."""
+    near = difflib.get_close_matches(name.casefold(), known, 1)
+    return f"{f'Did you mean {near[0]}? ' if near else ''}Allowed: {', '.join(known)}."
 
 
 def _as_number(value: object) -> float | None:

@@ -8,5 +8,9 @@ from rolecall.core.replies.reply import plain
 def quoted(text: str, limit: int) -> str:
     """The first `limit` characters, on one line, between quotes that the text can't close."""
     printable = "".join(c if c.isprintable() else " " for c in plain(text.strip()[:limit]))
-    # Local models' tokenizers would take `<|im_start|>` for the start of a new message.
-    return json.dumps(" ".join(printable.replace("<|", "< |").split()), ensure_ascii=False)
+    return json.dumps(" ".join(without_chat_tokens(printable).split()), ensure_ascii=False)
+
+
+def without_chat_tokens(text: str) -> str:
+    """Local models' tokenizers would take `<|im_start|>` for the start of a new message."""
+    return text.replace("<|", "< |")

@@ -5,11 +5,10 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
-from rolecall.core.replies import Cause
+from rolecall.core.replies import Cause, Language
 from rolecall.core.seeds import seeded
 
 Role = Literal["sender", "returner"]
-Language = Literal["en", "fr", "zh"]
 
 ROLES: tuple[Role, ...] = get_args(Role)
 LANGUAGES: tuple[Language, ...] = get_args(Language)

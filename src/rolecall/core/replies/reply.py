@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 Cause = Literal["unreadable", "out_of_range", "cut_off", "empty", "refused"]
+Language = Literal["en", "fr", "zh"]
+"""Those in which a refusal is known for one, and a model can be asked again."""
 
 _REASONING = r"(?:think|thinking|thought|scratchpad)"
 _OPEN = re.compile(rf"<{_REASONING}(?:\s[^<>]*)?>|\[THINK\]", re.IGNORECASE)
