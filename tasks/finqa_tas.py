@@ -6,14 +6,10 @@ on FinQA (Chen et al. 2021).
 
 from inspect_ai import Task, task
 
-from rolecall.core.arguments import one_of, refuse_unknown, whole_number
-from rolecall.core.tas.records import MAX_DRAWS
+from rolecall.core.arguments import refuse_unknown
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.finqa import load_finqa
-from rolecall.datasets.tas import Cases, attempts_source
-from rolecall.scorers.tas import tas_scorer
-from rolecall.solvers.tas import tas_solver
-from rolecall.solvers.tas_prompts import METHODS
+from rolecall.tasks._tas import tas_task
 
 
 @task
@@ -39,15 +35,4 @@ def finqa_tas(
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(finqa_tas, kwargs)
-    reflection = one_of("method", method, METHODS)
-    source = attempts_source(attempts)
-    top_k = whole_number("top_k", top_k)
-    draws = whole_number("draws", draws, maximum=MAX_DRAWS)
-    cases = Cases(load_finqa(split, data_dir), source, top_k)
-    return Task(
-        dataset=cases.dataset(),
-        solver=tas_solver(cases.case, top_k, reflection, draws),
-        scorer=tas_scorer(),
-        metadata=cases.counts(),
-        version=1,
-    )
+    return tas_task(lambda: load_finqa(split, data_dir), method, attempts, top_k, draws, version=1)

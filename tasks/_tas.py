@@ -1,0 +1,31 @@
+"""What FinQA-TAS and Spider-TAS share: all but their data."""
+
+from collections.abc import Callable
+
+from inspect_ai import Task
+
+from rolecall.core.arguments import one_of, whole_number
+from rolecall.core.tas.records import MAX_DRAWS
+from rolecall.datasets.tas import Cases, attempts_source
+from rolecall.datasets.tas_split import Split
+from rolecall.scorers.tas import tas_scorer
+from rolecall.solvers.tas import tas_solver
+from rolecall.solvers.tas_prompts import METHODS
+
+
+def tas_task(
+    load: Callable[[], Split], method: str, attempts: str, top_k: int, draws: int, version: int
+) -> Task:
+    """`load` may download, so it is called only once the arguments are known to be right."""
+    reflection = one_of("method", method, METHODS)
+    source = attempts_source(attempts)
+    top_k = whole_number("top_k", top_k)
+    draws = whole_number("draws", draws, maximum=MAX_DRAWS)
+    cases = Cases(load(), source, top_k)
+    return Task(
+        dataset=cases.dataset(),
+        solver=tas_solver(cases.case, top_k, reflection, draws),
+        scorer=tas_scorer(),
+        metadata=cases.counts(),
+        version=version,
+    )
