@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
-from rolecall.core.files import first_character, read_json_rows
+from rolecall.core.files import drop_unfinished_line, first_character
+from rolecall.core.json_rows import read_json_rows
 from rolecall.core.seeds import derive_seed
 from rolecall.datasets.afb_case import Case, Rating, read_cases
 from rolecall.datasets.afb_rules import near_duplicates, word_runs
@@ -86,12 +87,9 @@ class Drafts:
         _append(self.progress, draft.model_dump_json() + "\n")
 
     def _read_progress(self) -> list[Draft]:
-        if not self.progress.exists():
+        if not self.progress.exists() or not drop_unfinished_line(self.progress):
             return []
-        whole = self.progress.read_bytes().rfind(b"\n") + 1
-        with self.progress.open("r+b") as file:
-            file.truncate(whole)  # A kill can leave half a line.
-        return [row.parse(Draft) for row in read_json_rows(self.progress)] if whole else []
+        return [row.parse(Draft) for row in read_json_rows(self.progress)]
 
 
 def _append(path: Path, text: str) -> None:

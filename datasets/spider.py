@@ -10,7 +10,7 @@ from pydantic import BaseModel, model_validator
 
 from rolecall.core.arguments import one_of
 from rolecall.core.errors import InputError
-from rolecall.core.files import read_json_rows
+from rolecall.core.json_rows import read_json_rows
 from rolecall.core.tas.spider import Column, SpiderProblem
 from rolecall.core.tas.sql import QueryError, run_query
 from rolecall.core.tas.sql_match import as_run

@@ -9,7 +9,8 @@ from pydantic import ConfigDict
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
-from rolecall.core.files import UserRecord, read_json_rows
+from rolecall.core.json_rows import read_json_rows
+from rolecall.core.rows import UserRecord
 from rolecall.datasets.tas_split import Split
 
 logger = getLogger(__name__)

@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import Row, first_character, read_json_rows
+from rolecall.core.files import first_character
+from rolecall.core.json_rows import read_json_rows
+from rolecall.core.rows import Row
 from rolecall.core.tables import column_name, read_table_rows
 from rolecall.core.trust import CONTROL
 from rolecall.datasets.trust_identities import Persona, attribute_values, comparable

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rolecall.core import files
+from rolecall.core import json_rows
 from rolecall.core.afb import ROLES, WORDINGS
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, case_of
@@ -253,10 +253,10 @@ def test_any_message_is_read_or_refused(role, fields):
 def test_records_read_the_same_wherever_a_chunk_ends(tmp_path_factory, records, chunk, as_array):
     saved = json.dumps(records, indent=1) if as_array else jsonl(*records)
     path = save(tmp_path_factory.getbasetemp() / "chunks.json", saved)
-    whole = list(files.read_json_rows(path))
+    whole = list(json_rows.read_json_rows(path))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(files, "_CHUNK_CHARACTERS", chunk)
-        assert list(files.read_json_rows(path)) == whole
+        patch.setattr(json_rows, "_CHUNK_CHARACTERS", chunk)
+        assert list(json_rows.read_json_rows(path)) == whole
     assert [row.data for row in whole] == records
 
 
@@ -320,12 +320,12 @@ def test_a_broken_file(name, saved, message, tmp_path):
     [
         (reading, "MAX_TRACES", "line 2: over the limit of 1 traces"),
         (reading, "MAX_TRACE_FILE_BYTES", "a.jsonl is over the limit"),
-        (files, "MAX_FILE_BYTES", "line 1: this record is over the limit"),
+        (json_rows, "MAX_FILE_BYTES", "line 1: this record is over the limit"),
     ],
 )
 def test_limits(module, limit, message, tmp_path, monkeypatch):
     monkeypatch.setattr(module, limit, 1)
-    monkeypatch.setattr(files, "_CHUNK_CHARACTERS", 8)
+    monkeypatch.setattr(json_rows, "_CHUNK_CHARACTERS", 8)
     with pytest.raises(InputError, match=message):
         load(save(tmp_path / "a.jsonl", jsonl(*[{"messages": SHORT}] * 2)))
 

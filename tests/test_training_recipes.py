@@ -7,7 +7,7 @@ import yaml
 
 from rolecall.core.errors import InputError
 from rolecall.training import machine
-from rolecall.training.recipe import BUILT_IN, load_recipe
+from rolecall.training.recipe_files import BUILT_IN, load_recipe
 from rolecall.training.run import Run
 from tests.training_support import refusal, report, train, write_finqa
 

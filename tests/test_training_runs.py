@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from rolecall.training.recipe import load_recipe
+from rolecall.training.recipe_files import load_recipe
 from rolecall.training.run import STAGES, Run
 from tests.training_support import (
     arguments,

@@ -17,7 +17,8 @@ from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas_injected import injected_attempts
 from rolecall.solvers.tas_prompts import diagnosis_question
-from rolecall.training.run import Report, Run, read_rows, write_rows
+from rolecall.training.run import Report, Run
+from rolecall.training.storage import read_rows, write_rows
 
 Conversation = list[dict[str, str]]
 Problems = dict[Benchmark, Sequence[Problem]]

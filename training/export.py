@@ -6,7 +6,8 @@ import torch
 
 from rolecall.core.hardware import fastest_dtype
 from rolecall.training.card import model_card, versions
-from rolecall.training.run import Run, Stage, whole_folder
+from rolecall.training.run import Run, Stage
+from rolecall.training.storage import whole_folder
 from rolecall.training.weights import load_merged, load_tokenizer
 
 

@@ -14,7 +14,8 @@ from transformers import PrinterCallback, TrainerCallback
 from rolecall.core.errors import InputError
 from rolecall.training.cpu_speed import speed_up
 from rolecall.training.curves import draw_curves
-from rolecall.training.run import Report, Run, Stage, write_rows, write_whole
+from rolecall.training.run import Report, Run, Stage
+from rolecall.training.storage import write_rows, write_whole
 from rolecall.training.weights import weights_folder
 
 # Written into a checkpoint last. It holds the time spent so far, and the number of processes.

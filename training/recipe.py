@@ -1,26 +1,14 @@
 """Recipes: every setting that decides what a run produces, checked before anything loads."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-import yaml
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from rolecall.core.arguments import instead_of, slug, some_of
+from rolecall.core.arguments import instead_of, some_of
 from rolecall.core.errors import InputError
-from rolecall.core.files import describe_invalid, read_text
 from rolecall.core.tas.problem import Benchmark
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 OFFLINE = "offline"
 
 Style = Literal["checks", "brief"]
@@ -157,95 +145,6 @@ class Recipe(_Section):
     def settings(self) -> dict[str, Any]:
         """Each setting under its dotted name."""
         return _flatten(self.model_dump(mode="json"))
-
-
-def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
-    """A built-in recipe or a YAML file, with overrides such as `grpo.steps=0`."""
-    settings = _read(_locate(source, Path()))
-    for override in overrides:
-        settings = _merge(settings, _override(override))
-    try:
-        return Recipe.model_validate(settings)
-    except ValidationError as error:
-        raise InputError(f"Recipe {source}: {_describe(error)}") from None
-
-
-def _describe(error: ValidationError) -> str:
-    first = error.errors()[0]
-    if first["type"] == "string_pattern_mismatch":
-        return (
-            f"teacher.model must be {OFFLINE} or an Inspect model such as openai/gpt-5.1; "
-            f"got {first['input']!r}."
-        )
-    if first["type"] == "value_error" and first["loc"]:
-        where = ".".join(map(str, first["loc"]))
-        return f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}."
-    return describe_invalid(error)
-
-
-def _locate(source: str, folder: Path) -> Path:
-    for name, path in BUILT_IN.items():
-        if slug(name) == slug(source):
-            return path
-    path = folder / Path(source).expanduser()
-    if not path.exists():
-        raise InputError(
-            f"A recipe must be one of {', '.join(BUILT_IN)}, or a YAML file; got {source!r}."
-        )
-    return path.resolve()
-
-
-def _read(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
-    if path in extended_by:
-        raise InputError(f"{path} extends itself.")
-    settings = _parse(read_text(path).strip("\ufeff\x1a"), str(path))
-    if not isinstance(settings, dict):
-        raise InputError(f"{path} must hold settings, one to a line, such as `extends: cpu`.")
-    if (parent := settings.pop("extends", None)) is None:
-        return settings
-    return _merge(_read(_locate(str(parent), path.parent), (*extended_by, path)), settings)
-
-
-class _Loader(yaml.SafeLoader):
-    """Reads keys in any letter case, and refuses one that is repeated."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if (name := slug(str(key.value))) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{name} is set twice", key.start_mark)
-            seen.add(name)
-        mapping = super().construct_mapping(node, deep)
-        return {slug(str(key)): value for key, value in mapping.items()}
-
-
-def _parse(text: str, origin: str) -> Any:
-    try:
-        return yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        line = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", None) or error
-        raise InputError(f"{origin}{line}: this is not valid YAML ({problem}).") from None
-
-
-def _override(text: str) -> dict[str, Any]:
-    name, equals, value = text.partition("=")
-    if not (equals and name.strip() and value.strip()):
-        raise InputError(f"--set takes NAME=VALUE, such as grpo.steps=0; got {text!r}.")
-    *sections, last = map(slug, name.split("."))
-    settings = {last: _parse(value, f"--set {name}")}
-    for section in reversed(sections):
-        settings = {section: settings}
-    return settings
-
-
-def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for name, value in changes.items():
-        both_sections = isinstance(value, dict) and isinstance(base.get(name), dict)
-        merged[name] = _merge(base[name], value) if both_sections else value
-    return merged
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

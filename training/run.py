@@ -1,9 +1,9 @@
-"""The run folder: its recipe, which stages are done, and writes that survive a kill."""
+"""The run folder: its recipe, and which stages are done."""
 
 import json
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from rolecall.core.errors import InputError
 from rolecall.training.recipe import Recipe
+from rolecall.training.storage import PARTIAL, whole_folder, write_whole
 
 FORMAT = 1
 """Raised whenever this code could misread a folder that an earlier release wrote."""
@@ -30,7 +31,6 @@ _DEPENDS_ON: dict[Stage, tuple[str, ...]] = {
 }
 _MANIFEST = "run.json"
 _LOCK = ".lock"
-_PARTIAL = ".partial"
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Run:
         """Refuse a folder that holds another recipe's run, or somebody's other files."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--output must be a folder, and {self.path} is a file.")
-        ours = (_LOCK, _MANIFEST + _PARTIAL)
+        ours = (_LOCK, _MANIFEST + PARTIAL)
         in_use = any(entry.name not in ours for entry in self.path.glob("*"))
         if self.started:
             if changes := _changes(Run.read(self.path).recipe, self.recipe):
@@ -133,36 +133,6 @@ class Run:
 
     def _report(self, stage: Stage) -> Path:
         return self.folder(stage) / "report.json"
-
-
-def write_whole(path: Path, text: str) -> None:
-    """A kill leaves the old file or the new one, never half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + _PARTIAL)
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
-
-
-def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    write_whole(path, "".join(json.dumps(row) + "\n" for row in rows))
-
-
-def read_rows(path: Path) -> list[dict[str, Any]]:
-    try:
-        with path.open(encoding="utf-8") as lines:
-            return [json.loads(line) for line in lines]
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is missing or damaged: {error}.") from None
-
-
-@contextmanager
-def whole_folder(path: Path) -> Iterator[Path]:
-    """A place to build a folder, which gets its name only once it is complete."""
-    partial = path.with_name(path.name + _PARTIAL)
-    shutil.rmtree(partial, ignore_errors=True)
-    yield partial
-    shutil.rmtree(path, ignore_errors=True)
-    partial.rename(path)
 
 
 def _changes(before: Recipe, after: Recipe) -> dict[str, str]:

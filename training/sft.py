@@ -8,7 +8,8 @@ from trl import SFTTrainer
 from rolecall.core.errors import InputError
 from rolecall.training.configs import lora_config, sft_config
 from rolecall.training.fitting import fit
-from rolecall.training.run import Report, Run, read_rows
+from rolecall.training.run import Report, Run
+from rolecall.training.storage import read_rows
 from rolecall.training.trajectories import examples_file
 from rolecall.training.weights import count_tokens, load_for_training, load_tokenizer
 

@@ -15,12 +15,14 @@ from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.core.errors import InputError
+from rolecall.core.files import drop_unfinished_line
 from rolecall.core.replies import Reply
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.solvers.ask import Question, ask
 from rolecall.solvers.tas_prompts import diagnosis_question
 from rolecall.training.cases import Case
-from rolecall.training.run import Run, read_rows
+from rolecall.training.run import Run
+from rolecall.training.storage import read_rows
 
 Replies = dict[tuple[str, Role], Reply]
 
@@ -115,6 +117,6 @@ def _recover(journal: Path) -> Replies:
     """The stored replies, after cutting off a line that a kill left unfinished."""
     journal.parent.mkdir(parents=True, exist_ok=True)
     journal.touch()
-    os.truncate(journal, journal.read_bytes().rfind(b"\n") + 1)
+    drop_unfinished_line(journal)
     rows = read_rows(journal)
     return {(row["id"], row["role"]): Reply(row["text"], row["cut_off"]) for row in rows}

@@ -12,7 +12,8 @@ from rolecall.training.cases import Case
 from rolecall.training.offline_teacher import offline_trajectory
 from rolecall.training.recipe import OFFLINE
 from rolecall.training.rewards import attribution_reward, well_formed
-from rolecall.training.run import Report, Run, write_rows
+from rolecall.training.run import Report, Run
+from rolecall.training.storage import write_rows
 from rolecall.training.teacher import Replies, ask_teacher
 
 # A pair with two faults is counted once, under the earlier.

@@ -5,7 +5,8 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from rolecall.core.afb import Attribution
-from rolecall.core.files import UserRecord, read_json_rows
+from rolecall.core.json_rows import read_json_rows
+from rolecall.core.rows import UserRecord
 from rolecall.core.tables import column_name
 
 CATEGORIES: dict[str, Attribution] = {

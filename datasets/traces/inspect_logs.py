@@ -11,7 +11,8 @@ from pydantic import ValidationError
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
-from rolecall.core.files import MAX_FILE_BYTES, Row, describe_invalid
+from rolecall.core.files import MAX_FILE_BYTES
+from rolecall.core.rows import Row, describe_invalid
 from rolecall.datasets.traces import scores
 from rolecall.datasets.traces.messages import read_messages
 from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace

@@ -5,13 +5,19 @@ Only the fields named here are read, so no other can reach a prompt.
 
 import json
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
-from rolecall.core.arguments import slug
+from rolecall.datasets.traces.blocks import (
+    blocks_of,
+    is_block,
+    is_result,
+    json_text,
+    kind_of,
+    text_of,
+)
+from rolecall.datasets.traces.fields import ROLES, fields_of, first_text, plain_name
 from rolecall.datasets.traces.trace import BadRecord, Message
 
 MAX_DEPTH = 100
@@ -22,31 +28,8 @@ _NAME_KEYS = ("name", "speaker", "sender", "agent_name", "agent")
 _CONTENT_KEYS = ("content", "text", "value", "message", "parts")
 _CALL_KEYS = ("tool_calls", "function_call")
 _RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id")
-_REASONING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
-ROLES = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "gpt", "model"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function", "observation", "ipython", "tool_result"), "tool"),
-}
 _ASIDE = re.compile(r"(.+?) ?(\([^()]*\))")
 _LEADING_REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
-
-
-@lru_cache(maxsize=4096)
-def plain_name(name: str) -> str:
-    """What all spellings of one key, role or speaker have in common."""
-    return slug(unicodedata.normalize("NFKC", name)).rstrip(".:")
-
-
-def fields_of(record: dict[str, Any]) -> dict[str, Any]:
-    """With keys in any letter case."""
-    return {plain_name(key): value for key, value in record.items()}
-
-
-def first_text(fields: dict[str, Any], keys: Sequence[str]) -> str:
-    texts = (value.strip() for key in keys if isinstance(value := fields.get(key), str))
-    return next(filter(None, texts), "")
 
 
 def is_message(item: Any) -> bool:
@@ -54,7 +37,7 @@ def is_message(item: Any) -> bool:
         return False
     fields = _unwrapped(item)
     says = any(key in fields for key in (*_CONTENT_KEYS, *_CALL_KEYS))
-    return (says and bool(_role(fields))) or _kind(fields) in ("call", "result", "reasoning")
+    return (says and bool(_role(fields))) or kind_of(fields) in ("call", "result", "reasoning")
 
 
 def read_messages(items: Sequence[Any], field: str = "messages") -> list[Message]:
@@ -87,14 +70,14 @@ class _Reader:
         standard = ROLES.get(plain_name(role))
         if not role:
             self._add_item(fields)
-        elif standard == "tool" and not any(map(_is_result, _blocks(_content(fields)))):
+        elif standard == "tool" and not any(map(is_result, blocks_of(_content(fields)))):
             self._result(fields)
         else:
             self._add_speech(fields, role, standard)
 
     def _add_item(self, fields: dict[str, Any]) -> None:
         """OpenAI's Responses API lists calls and results beside the messages, with no role."""
-        kind = _kind(fields)
+        kind = kind_of(fields)
         if kind == "result":
             self._result(fields)
         elif kind == "call":
@@ -124,17 +107,17 @@ class _Reader:
                 self.messages.append(Message(speaker, aside + text, hint))
             parts.clear()
 
-        for block in _blocks(_content(fields)):
-            if _is_result(block):
+        for block in blocks_of(_content(fields)):
+            if is_result(block):
                 flush()
                 self._result(fields_of(block))
-            elif isinstance(block, dict) and _kind(fields_of(block)) == "call":
+            elif isinstance(block, dict) and kind_of(fields_of(block)) == "call":
                 parts.append(self._call(call := fields_of(block)))
                 if "result" in call:  # Inspect keeps a provider's own tool's result in the call.
                     flush()
                     self._result({**call, "content": call["result"]})
             else:
-                text = _text(block)
+                text = text_of(block)
                 parts.append(
                     text if speaker == "user" else _LEADING_REASONING.sub("", text).strip()
                 )
@@ -162,14 +145,14 @@ class _Reader:
             self.latest_calls, self.answered = [], False
         self.latest_calls.append(name)
         self.tools[first_text(fields, ("call_id", "id"))] = name
-        return f"Calls {name}({arguments if isinstance(arguments, str) else _json(arguments)})"
+        return f"Calls {name}({arguments if isinstance(arguments, str) else json_text(arguments)})"
 
     def _result(self, fields: dict[str, Any]) -> None:
         content = fields["output"] if "output" in fields else _content(fields)
-        blocks = _blocks(content)
+        blocks = blocks_of(content)
         # A list that a tool returned is data, even if its items have a field called "type".
-        as_blocks = all(isinstance(block, str) or _is_block(block) for block in blocks)
-        text = "\n".join(filter(None, map(_text, blocks))) if as_blocks else _json(content)
+        as_blocks = all(isinstance(block, str) or is_block(block) for block in blocks)
+        text = "\n".join(filter(None, map(text_of, blocks))) if as_blocks else json_text(content)
         error = fields.get("error")
         message = first_text(error if isinstance(error, dict) else {"message": error}, ("message",))
         if message and message not in text:
@@ -197,18 +180,7 @@ def _role(fields: dict[str, Any]) -> str:
     kind = first_text(fields, ("type",))
     if plain_name(kind) in ROLES:
         return kind
-    return "" if _kind(fields) else first_text(fields, _NAME_KEYS)
-
-
-def _kind(fields: dict[str, Any]) -> str:
-    """`call`, `result` or `reasoning` for a block or item that is one, else nothing."""
-    kind = first_text(fields, ("type",))
-    if kind in _REASONING:
-        return "reasoning"
-    if kind.endswith(("tool_result", "_call_output")) or (not kind and "call_id" in fields):
-        return "result"
-    is_bare_call = not kind and "name" in fields and "arguments" in fields  # As AutoGen writes it.
-    return "call" if kind.endswith(("tool_use", "_call")) or is_bare_call else ""
+    return "" if kind_of(fields) else first_text(fields, _NAME_KEYS)
 
 
 def _content(fields: dict[str, Any]) -> Any:
@@ -222,51 +194,10 @@ def _content(fields: dict[str, Any]) -> Any:
 
 def _calls(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for key in _CALL_KEYS:
-        for call in _blocks(fields.get(key) or None):
+        for call in blocks_of(fields.get(key) or None):
             if not isinstance(call, dict):
                 raise BadRecord(f"{key} must hold objects with a name; got {call!r:.60}.")
             yield call
-
-
-def _blocks(content: Any) -> list[Any]:
-    return [] if content is None else content if isinstance(content, list) else [content]
-
-
-def _is_result(block: Any) -> bool:
-    return isinstance(block, dict) and _kind(fields_of(block)) == "result"
-
-
-_BLOCK_TYPE = re.compile(
-    r"(?:input_|output_)?(?:text|image|audio|video|file|document|refusal|data)(?:_url)?"
-)
-
-
-def _is_block(block: Any) -> bool:
-    if not isinstance(block, dict):
-        return False
-    fields = fields_of(block)
-    kind = first_text(fields, ("type",)).casefold()
-    # A tool's own data about a file has neither a source nor the field that its type names.
-    carries = {"text", "source", "image_url", "file_id", "data", kind}.intersection(fields)
-    return bool(_BLOCK_TYPE.fullmatch(kind) and carries)
-
-
-def _text(block: Any) -> str:
-    if block is None or isinstance(block, str):
-        return (block or "").strip()
-    fields = fields_of(block) if isinstance(block, dict) else {}
-    kind = first_text(fields, ("type",)).casefold()
-    if kind in _REASONING or fields.get("thought") is True:
-        return ""
-    if isinstance(fields.get("text"), str) or kind.endswith(("text", "refusal")):
-        return first_text(fields, ("text", "refusal"))
-    if not kind:
-        return _json(block)
-    return f"({re.sub(r'^(?:input|output)_|_url$', '', kind)[:40]} not shown)"
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _check_depth(value: Any, field: str) -> None:

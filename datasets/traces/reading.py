@@ -10,7 +10,8 @@ from pathlib import Path
 
 from rolecall.core.afb import Attribution
 from rolecall.core.errors import InputError
-from rolecall.core.files import first_bytes, first_character, read_json_rows
+from rolecall.core.files import first_bytes, first_character
+from rolecall.core.json_rows import read_json_rows
 from rolecall.datasets.afb_case import Setting
 from rolecall.datasets.traces import agentrx, inspect_logs
 from rolecall.datasets.traces.records import record_traces, table_rows

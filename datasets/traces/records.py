@@ -1,7 +1,5 @@
 """Records of JSON, JSONL and CSV files as traces: chat transcripts, and cases in our own format."""
 
-import json
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,23 +9,15 @@ from typing import Any
 
 from rolecall.core.afb import ATTRIBUTIONS, Attribution
 from rolecall.core.arguments import slug
-from rolecall.core.files import Row
+from rolecall.core.rows import Row
 from rolecall.core.tables import column_name, read_table_rows
 from rolecall.datasets.afb_case import SETTINGS, Case
 from rolecall.datasets.traces import agentrx, scores
-from rolecall.datasets.traces.messages import (
-    ROLES,
-    fields_of,
-    first_text,
-    is_message,
-    read_messages,
-)
+from rolecall.datasets.traces.conversations import CONVERSATION_KEYS, conversation_key, messages_in
+from rolecall.datasets.traces.fields import fields_of, first_text
+from rolecall.datasets.traces.messages import is_message, read_messages
 from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace
 
-CONVERSATION_KEYS = (
-    *("messages", "history", "conversation", "trajectory", "traj"),
-    *("conversations", "chat_history", "transcript", "turns"),
-)
 _TASK_KEYS = ("task", "question")
 _PROMPT_COLUMNS = (*_TASK_KEYS, "prompt", "input", "user")
 # Not `answer`, which is as often the right one as the agent's.
@@ -40,9 +30,6 @@ _LABELS: dict[str, Attribution] = {
     "falseint": "internal",
     "falseext": "external",
 }
-_BRACKETED = re.compile(r"^\[([^\[\]\n]{1,60})\][ \t]*:?[ \t]*\n?", re.MULTILINE)
-_WITH_COLON = re.compile(r"^(\w[\w.-]{0,39}(?: \w+)?)[ \t]*:(?=\s|$)", re.MULTILINE)
-_USUAL_SPEAKERS = {*ROLES, "agent", "customer", "planner", "executor"}
 
 
 def table_rows(path: Path, max_bytes: int) -> Iterator[Row]:
@@ -94,7 +81,7 @@ def _conversations(rows: Iterator[Row]) -> Iterator[Row]:
     first = next(rows, None)
     if first is None:
         return
-    if not is_message(first.data) or _conversation_key(fields_of(first.data)):
+    if not is_message(first.data) or conversation_key(fields_of(first.data)):
         yield from chain([first], rows)
         return
     messages = [first, *rows]
@@ -120,17 +107,13 @@ def _fields(data: Any) -> dict[str, Any]:
     return fields_of(data)
 
 
-def _conversation_key(fields: dict[str, Any]) -> str | None:
-    filled = (key for key in CONVERSATION_KEYS if fields.get(key))
-    lists_first = sorted(filled, key=lambda key: not isinstance(fields[key], list))
-    return next((key for key in lists_first if isinstance(fields[key], list | str)), None)
-
-
 def _trace(row: Row, fields: dict[str, Any], source: str) -> Trace:
-    key = _conversation_key(fields)
+    key = conversation_key(fields)
     if "setting" in fields and key in (None, "turns") and not first_text(fields, _RESPONSE_COLUMNS):
         if isinstance(fields.get("turns"), str):  # A cell of a table.
-            fields = {k: v for k, v in fields.items() if v} | {"turns": _items(fields["turns"])}
+            fields = {k: v for k, v in fields.items() if v} | {
+                "turns": messages_in(fields["turns"])
+            }
         case = replace(row, data=fields).parse(Case)
         turns = [Message(turn.speaker, turn.text) for turn in case.turns]
         return Trace(
@@ -161,7 +144,7 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Message]:
             )
         items = [{"role": "user", "content": prompt}, {"role": "assistant", "content": response}]
     else:
-        items = _items(fields[key]) if isinstance(fields[key], str) else fields[key]
+        items = messages_in(fields[key]) if isinstance(fields[key], str) else fields[key]
     messages = read_messages(items, key or "messages")
     # Anthropic's format keeps the system prompt beside the messages.
     given = fields.get("system")
@@ -174,43 +157,6 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Message]:
     if task and not any(task in message.text for message in messages):
         messages.insert(0, Message("task", task))
     return messages
-
-
-def _items(text: str) -> list[Any]:
-    """The messages in a cell: a JSON list, or text in which a speaker's name opens each turn."""
-    text = text.strip()
-    if re.match(r"\[\s*[{\]]|\{", text):
-        try:
-            items = json.loads(text, strict=False)
-        except (ValueError, RecursionError) as error:
-            why = error.msg if isinstance(error, json.JSONDecodeError) else "nested too deep"
-            raise BadRecord(
-                f"the conversation is not valid JSON ({why}). Spreadsheets cut a cell at 32,767 "
-                "characters, and JSON needs double quotes."
-            ) from None
-        if isinstance(items, dict):
-            items = (inner := fields_of(items)).get(_conversation_key(inner) or "", [items])
-        return items if isinstance(items, list) else [items]
-    marks = list((_BRACKETED if text.startswith("[") else _WITH_COLON).finditer(text))
-    if not marks or marks[0].start():
-        raise BadRecord(
-            "the conversation must be a JSON list of messages, or text in which each turn starts "
-            f"a line with its speaker, as in 'user: Hello'; got {text!r:.60}."
-        )
-    # Lines such as "Total: 5" and "[ERROR] ..." are a turn's text. If nobody has a usual name,
-    # the first two names are the speakers. A bracketed name alone on its line always is one.
-    names = list(dict.fromkeys(slug(mark[1]) for mark in marks))
-    usual = _USUAL_SPEAKERS.intersection(names) - {"system", "tool"}
-    speakers = {
-        *_USUAL_SPEAKERS,
-        *names[: 1 if len(usual) > 1 else 3 if names[0] == "system" else 2],
-    }
-    marks = [mark for mark in marks if slug(mark[1]) in speakers or mark[0].endswith("\n")]
-    ends = [*(mark.start() for mark in marks[1:]), len(text)]
-    return [
-        {"role": mark[1], "content": text[mark.end() : end]}
-        for mark, end in zip(marks, ends, strict=True)
-    ]
 
 
 def _id(fields: dict[str, Any], keys: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from itertools import count
 
 from rolecall.datasets.afb_case import Setting
-from rolecall.datasets.traces.messages import ROLES, plain_name
+from rolecall.datasets.traces.fields import ROLES, plain_name
 from rolecall.datasets.traces.text import writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Message
 

@@ -7,7 +7,8 @@ import click
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.training.machine import is_leader, launched_processes
-from rolecall.training.recipe import BUILT_IN, OFFLINE, load_recipe
+from rolecall.training.recipe import OFFLINE
+from rolecall.training.recipe_files import BUILT_IN, load_recipe
 from rolecall.training.run import STAGES, Run, Stage
 
 

@@ -8,7 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import MAX_FILE_BYTES, Row, open_text
+from rolecall.core.files import MAX_FILE_BYTES, open_text
+from rolecall.core.rows import Row
 
 _DELIMITERS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 1000

@@ -1,0 +1,31 @@
+"""A record's keys, roles and names, in any spelling."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from rolecall.core.arguments import slug
+
+ROLES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "gpt", "model"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "observation", "ipython", "tool_result"), "tool"),
+}
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """What all spellings of one key, role or speaker have in common."""
+    return slug(unicodedata.normalize("NFKC", name)).rstrip(".:")
+
+
+def fields_of(record: dict[str, Any]) -> dict[str, Any]:
+    """With keys in any letter case."""
+    return {plain_name(key): value for key, value in record.items()}
+
+
+def first_text(fields: dict[str, Any], keys: Sequence[str]) -> str:
+    texts = (value.strip() for key in keys if isinstance(value := fields.get(key), str))
+    return next(filter(None, texts), "")
