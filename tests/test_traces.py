@@ -330,6 +330,12 @@ def test_limits(module, limit, message, tmp_path, monkeypatch):
         load(save(tmp_path / "a.jsonl", jsonl(*[{"messages": SHORT}] * 2)))
 
 
+@pytest.mark.parametrize("name", ["Zo\u00e9", "Zoe\u0301"])
+def test_an_accented_name_is_kept_however_it_is_encoded(name, tmp_path):
+    (sample,), _ = load(save(tmp_path / "a.json", json.dumps([SHORT[0], said(name, "No.")])))
+    assert sample.metadata["agent"] == "Zo\u00e9"
+
+
 def test_a_folder_of_mixed_files(tmp_path):
     save(tmp_path / "in/a.jsonl", jsonl(*[{"task_id": 1, "traj": SHORT, "label": "bad"}] * 2))
     save(tmp_path / "in/deep/b.csv", table(["id", "task", "output"], [1, "Add.", "No."]))

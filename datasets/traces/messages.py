@@ -5,6 +5,7 @@ Only the fields named here are read, so no other can reach a prompt.
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -97,7 +98,7 @@ class _Reader:
         # Magentic-One writes "Orchestrator (thought)" and "Orchestrator (-> WebSurfer)".
         split = _ASIDE.fullmatch(name[:200])
         name, aside = (split[1], f"{split[2]} ") if split else (name, "")
-        speaker = ROLES.get(plain_name(name), name)
+        speaker = ROLES.get(plain_name(name), unicodedata.normalize("NFC", name))
         before = len(self.messages)
         parts: list[str] = []
 
