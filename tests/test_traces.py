@@ -137,7 +137,7 @@ TEAM = ["human", "Lead (thought)", "Lead (-> Surfer)", "Surfer", "tool", "lead"]
     [
         (TEAM, None, ("Lead", "user", ["Lead"])),
         (TEAM, "SURFER", ("Surfer", "user", ["Surfer"])),
-        (TEAM, "all", ("team of agents", "user", ["Lead", "Surfer"])),
+        (TEAM, "all", ("agent team", "user", ["Lead", "Surfer"])),
         (["planner", "executor", "planner"], None, ("executor", "planner", ["executor"])),
         (["ｕｓｅｒ", "Zoé", "Bo", "Bo", "Zoe\u0301", "zoé."], None, ("Zoé", "user", ["Zoé"])),
         (["planner", "executor"], "planner", ("planner", "executor", ["planner"])),

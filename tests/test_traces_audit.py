@@ -190,7 +190,7 @@ def test_agentrx_layout(tmp_path):
     assert {s.id: (s.target, s.metadata["agent"]) for s in samples} == {
         "0": ("external", "assistant"),
         "1": ("internal", "assistant"),
-        "m1": ("external", "team of agents"),
+        "m1": ("external", "agent team"),
     }
     assert SECRET not in repr(samples)
     (alone,), notes = load(tmp_path / "magentic_dataset/m1.json", agent="Lead")

@@ -13,7 +13,7 @@ from rolecall.datasets.traces.fields import ROLES, plain_name
 from rolecall.datasets.traces.text import writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Message
 
-TEAM = "team of agents"
+TEAM = "agent team"
 BACKGROUND = ("system", "tool", "task", "cut")
 """Speakers that are no party to the conversation."""
 
