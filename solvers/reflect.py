@@ -16,7 +16,7 @@ from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.reflection import METHODS, STORE_KEY, Method, Reflection, Round, View
 from rolecall.datasets.traces.inspect_logs import conversation_of, is_ours
-from rolecall.datasets.traces.text import shown
+from rolecall.datasets.traces.text import shown, turns_of
 from rolecall.datasets.traces.trace import DEFAULT_CHARACTERS, MIN_CHARACTERS
 from rolecall.solvers.ask import ask
 from rolecall.solvers.reflect_prompts import reflection_question, revision_note
@@ -121,7 +121,10 @@ class _Attempts:
         given = {message.id for message in self.start.messages}
         new = [message for message in state.messages if message.id not in given]
         first = next((n for n, message in enumerate(new) if message.role == "assistant"), len(new))
-        return self.text(state, new[first:])
+        work = self.text(state, new[first:])
+        # Shown under a speaker's heading, a lone reply comes back with that heading.
+        turns = turns_of(work)
+        return turns[0].text if len(turns) == 1 else work
 
     def text(self, state: TaskState, messages: Sequence[ChatMessage]) -> str:
         return shown(conversation_of(messages, state.output), self.max_characters)[0]

@@ -92,6 +92,13 @@ def test_on_the_command_line_it_mends_a_wrong_choice_and_leaves_a_right_one(tmp_
     assert len(server.requests) == 5
 
 
+def test_a_revision_shows_a_lone_earlier_reply_without_a_heading():
+    scripted = model()
+    run(sums(reflect(generate())), scripted)
+    (revision,) = filter(revising, scripted.calls)
+    assert "You have tried this task before:\n\n5\n\nLooking back" in revision.conversation
+
+
 @tool
 def add():
     async def execute(a: int, b: int):
