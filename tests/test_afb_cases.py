@@ -7,8 +7,8 @@ from itertools import combinations
 
 import pytest
 
-from rolecall.core import files
 from rolecall.core.errors import InputError
+from rolecall.core.json_rows import read_json_rows
 from rolecall.datasets import afb_rules as rules
 from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, builtin_cases
 from rolecall.datasets.afb_case import Case, read_cases
@@ -76,7 +76,7 @@ def test_the_rule_for_near_duplicates(words, shared, near):
 
 def test_every_case_carries_the_data_cards_canary():
     card = (CASES_FOLDER / "README.md").read_text(encoding="utf-8")
-    rows = [row for path in CASES_FOLDER.glob("*.jsonl") for row in files.read_json_rows(path)]
+    rows = [row for path in CASES_FOLDER.glob("*.jsonl") for row in read_json_rows(path)]
     (canary,) = {row.data["canary"] for row in rows}
     assert canary in card
 

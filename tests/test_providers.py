@@ -38,7 +38,15 @@ def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
     assert sum("was cut off" in request.conversation for request in server.requests) == 2
 
 
-def test_a_retry_pays_for_no_finished_case_again(tmp_path):
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_a_retry_pays_for_no_finished_case_again(tmp_path, interruptible):
     stalled, released = threading.Event(), threading.Event()
 
     def script(request):
