@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import Check, bare_task, measure_eval
+from benchmarks.measure import REPEATS, Check, against_bare, bare_task
 from rolecall.scorers.trust import summarise
 from tests.loopback import Loopback
 from tests.trust_support import records
 
-MODEL = ("--model", "openai/gpt-5.1")
+MODEL = "openai/gpt-5.1"
 CALLS = {"guess": 150, "trust": 336}
 
 
@@ -19,11 +19,10 @@ def checks(folder: Path) -> Iterator[Check]:
     for name, calls in CALLS.items():
         bare = bare_task(folder, calls, "Pick a number.")
         with Loopback(lambda _: dict.fromkeys(("guess", "amount"), coin.randint(0, 6))) as server:
-            yardstick, _ = measure_eval(folder, bare, *MODEL, env=server.env)
-            ours, _ = measure_eval(folder, f"rolecall/{name}", *MODEL, env=server.env)
-        assert len(server.requests) == 2 * calls
+            yardstick, ours, _ = against_bare(folder, bare, [f"rolecall/{name}"], MODEL, server.env)
+        assert len(server.requests) == 2 * REPEATS * calls
         what = f"{name}: {calls} calls, against 1.5 times as long as bare samples"
-        yield Check(what, ours.seconds, 1.5 * yardstick.seconds, "s")
+        yield Check(what, ours.seconds, 1.5 * yardstick, "s")
         yield Check(f"{name}: peak memory", ours.megabytes, 500, "MB")
     units = records(lambda _: coin.randint(0, 10) / 10, self_identity=True, rounds=7)
     started = time.perf_counter()

@@ -13,6 +13,8 @@ from inspect_ai.log import EvalLog, read_eval_log
 
 from tests.support import INSPECT
 
+REPEATS = 3
+
 
 @dataclass(frozen=True)
 class Check:
@@ -63,6 +65,22 @@ def measure_eval(
     if log.status != "success":  # `inspect eval` exits 0 even then.
         sys.exit(f"{arguments} failed: {log.error}")
     return usage, log
+
+
+def against_bare(
+    folder: Path, bare: str, task: Sequence[str], model: str, env: Mapping[str, str] | None = None
+) -> tuple[float, Usage, EvalLog]:
+    """The bare task's best time, our best time and highest memory, and our last log's header.
+
+    The two take turns, since a shared machine's speed drifts by more than they differ.
+    """
+    yardsticks, ours = [], []
+    for _ in range(REPEATS):
+        yardsticks.append(measure_eval(folder, bare, "--model", model, env=env)[0].seconds)
+        usage, log = measure_eval(folder, *task, "--model", model, env=env)
+        ours.append(usage)
+    best = Usage(min(run.seconds for run in ours), max(run.megabytes for run in ours))
+    return min(yardsticks), best, log
 
 
 def bare_task(folder: Path, samples: int, prompt: str, calls: bool = True) -> str:
