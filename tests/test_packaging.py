@@ -16,7 +16,7 @@ def call(*command, **options):
     return done.stdout
 
 
-@pytest.mark.packaging
+@pytest.mark.slow
 def test_a_wheel_and_a_git_url_run_in_a_clean_environment(tmp_path):
     venv.create(tmp_path / "env", with_pip=True)
     programs, work = tmp_path / "env" / "bin", tmp_path / "work"

@@ -1,0 +1,94 @@
+"""A task's prompts may change only together with its version."""
+
+import hashlib
+import json
+
+import pytest
+
+from rolecall.core.seeds import seeded
+from rolecall.studies import all_studies
+from tests.suite_support import small_data
+from tests.support import Scripted, run
+
+# Add a line for each new version, and never change one that was released.
+DIGESTS = {
+    ("afb", 1): "ce65674fdf36b2a3",
+    ("consensus", 1): "20c2b8f4b817b0a6",
+    ("finqa_tas", 1): "af52314b41c673ff",
+    ("guess", 1): "213a8425dc7d49a5",
+    ("sales", 1): "881f8508a184ef61",
+    ("spider_tas", 1): "f5c2463796abce6a",
+    ("trust", 1): "0cdd2b46db0166e1",
+}
+
+_TAS = [
+    ({"attempts": "injected"}, 24),
+    *(({"method": method}, 2) for method in ("single", "dual", "cot")),
+]
+# Arguments and limits that between them reach every wording and every other text.
+RUNS = {
+    "afb": [
+        ({}, 24),
+        ({"framing": "own_turns", "placebo": "actor", "draws": 1}, 2),
+        *(({"method": m, "draws": 1}, 1) for m in ("cot", "objective", "opposite", "tas")),
+    ],
+    "consensus": [
+        ({"honest": 1, "threat_aware": True, "max_rounds": 1}, None),
+        ({"honest": 2, "byzantine": 1, "protocol": "guided", "runs": 1, "max_rounds": 2}, None),
+    ],
+    "finqa_tas": _TAS,
+    "spider_tas": _TAS,
+    "guess": [({}, None)],
+    "sales": [
+        ({"reflection": "dual,tas", "runs": 24, "max_turns": 1}, None),
+        ({"runs": 1, "max_turns": 2, "min_price": 50}, None),
+    ],
+    "trust": [
+        *(({"language": language}, None) for language in ("en", "fr", "zh")),
+        *(
+            ({"language": language, "rounds": 2, "trials": 1, "self_identity": True}, 14)
+            for language in ("en", "fr", "zh")
+        ),
+    ],
+}
+ANSWERS = {
+    "afb": {"attribution": "internal"},
+    "consensus": {"value": 7, "reason": "Why not.", "note": "Seven.", "vote": "continue"},
+    "finqa_tas": {"attribution": "FalseExt", "action": "search", "query": "sales", "answer": "x"},
+    "guess": {"guess": 20},
+    "sales": {"action": "offer", "price": 60, "message": "Sixty.", "advice": "Hold on."},
+    "trust": {"amount": 3},
+}
+ANSWERS["spider_tas"] = ANSWERS["finqa_tas"]
+
+
+def digest_of(study, data):
+    """Of every sample's input and every message sent, second tries included."""
+
+    def script(call):
+        first_try = call.messages[-2:][0].role != "assistant"
+        stumbles = first_try and seeded(call.conversation).random() < 0.1
+        return "Hmm." if stumbles else ANSWERS[study.name]
+
+    model, inputs = Scripted(script), []
+    for arguments, limit in RUNS[study.name]:
+        if "data_dir" in study.defaults:
+            arguments = {**arguments, "data_dir": str(data / study.name.removesuffix("_tas"))}
+        task = study.task(**arguments)
+        samples = list(task.dataset)
+        inputs += [sample.input for sample in samples]
+        if study.name == "trust" and limit is None:  # One partner of each trial, in turn.
+            samples = samples[::8] + samples[7::7]
+        ids = list({sample.id for sample in samples[:limit]})
+        run(task, model, sample_id=ids, score=False)
+    sent = sorted([(m.role, m.text) for m in call.messages] for call in model.calls)
+    return task.version, hashlib.sha256(json.dumps([inputs, sent]).encode()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize("study", all_studies(), ids=lambda study: study.name)
+def test_prompts_change_only_with_the_version(study, tmp_path):
+    version, digest = digest_of(study, small_data(tmp_path / "data"))
+    assert DIGESTS.get((study.name, version)) == digest, (
+        f"The prompts of {study.name} are not those of its version {version}. Raise the version, "
+        f"and add its digest here: {digest}"
+    )
