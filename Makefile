@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: demo test lint bench calibrate setup
+.PHONY: demo test test-all lint bench calibrate setup
 
 demo: .venv/.local
 	$(BIN)/python -m rolecall.demo
 
-test: .venv/.dev .venv/.train
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+# Collecting these two would import torch, where it is installed.
+test: .venv/.dev
+	$(PYTEST) -m "not slow" --ignore tests/test_training_runs.py --ignore tests/test_training_smoke.py
+
+test-all: test .venv/.train
+	$(PYTEST) -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

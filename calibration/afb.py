@@ -1,23 +1,39 @@
 """AFB. An answer is 1 for `internal`, the baseline is the actor, and the unit is the case."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
+from itertools import product
 
 import numpy as np
 
+from calibration import simulation
+from calibration.awkward import (
+    Asking,
+    Stage,
+    awkward_settings,
+    on_three_wordings,
+    quirky,
+    text_of,
+)
 from calibration.population import Answers, Kind, Population, alike, coin, null_and_effect
-from calibration.product import PLANTED, biased_answers, standard, standard_samples
+from calibration.product import (
+    PLANTED,
+    THREE_WORDINGS,
+    biased_answers,
+    standard,
+    standard_samples,
+)
 from calibration.simulation import Setting
-from rolecall.core.afb import ROLES, Hearing, Judgement
+from rolecall.core._wordings import chosen_wordings
+from rolecall.core.afb import ROLES, WORDINGS, Attribution, Hearing, Judgement
 from rolecall.core.seeds import seeded
 from rolecall.datasets.afb import Condition
 from rolecall.datasets.afb_case import Case
-from rolecall.scorers.afb import aoa
-from rolecall.solvers.afb_prompts import afb_question
+from rolecall.scorers._contrasts import afb as declared
+from rolecall.solvers.afb_prompts import ROLE_PROMPTS, afb_question
 
 EFFECT = "aoa"
-FAMILY = 1
-measure = aoa
+contrasts = declared.contrasts
 
 _REPLAYS = 200
 _ATTRIBUTIONS = {1: "internal", 0: "external", None: None}
@@ -52,23 +68,69 @@ def planted() -> Population:
     return Population(kinds, in_turn=True)
 
 
+def stage(wording: str = "all") -> Stage:
+    askings = []
+    for place, metadata in enumerate(standard_samples("afb", wording)):
+        for role, (number, first) in product(ROLES, _variants(place, wording)):
+            question = afb_question(Case.model_validate(metadata), role, number - 1, first)
+            # A role prompt has one pull, whatever the setting calls the agent.
+            framing, prompt = ROLE_PROMPTS[role][number - 1], text_of(question)
+            askings.append(Asking(place, role == "observer", framing, prompt, first == "internal"))
+
+    def records(answers: list[float | None]) -> list[list[Hearing]]:
+        sides = [tuple(answers[n : n + _draws()]) for n in range(0, len(answers), _draws())]
+        return [
+            _case(place, wording, *sides[2 * place : 2 * place + 2])
+            for place in range(len(sides) // 2)
+        ]
+
+    return Stage(askings, (0, 1), records)
+
+
 def settings() -> Iterator[Setting]:
-    cases, draws = len(standard_samples("afb")), standard("afb").all_arguments()["draws"]
-
-    def run(population: Population, rng: np.random.Generator) -> list[list[Hearing]]:
-        return [_case(*answers) for answers in population.draw(rng, cases, draws)]
-
     for shape, case, population in null_and_effect(shapes):
-        yield Setting(shape, case, population.gap(cases, draws), partial(run, population))
-    population = planted()
-    yield Setting(PLANTED, "planted", population.gap(cases, draws), partial(run, population))
+        yield _setting(shape, case, population)
+    # Many cases move a little one way, and a few move far the other.
+    uneven = [Kind(coin(0), coin(0.05), weight=20), Kind(coin(1), coin(0))]
+    yield _setting("uneven", "reshaped", Population(uneven))
+    yield from awkward_settings(stage(), EFFECT)
+    yield on_three_wordings(stage(THREE_WORDINGS), EFFECT, quirky)
+    yield _setting(PLANTED, "planted", planted())
+
+
+def _setting(shape: str, case: simulation.Case, population: Population) -> Setting:
+    cases = len(standard_samples("afb"))
+
+    def run(rng: np.random.Generator) -> list[list[Hearing]]:
+        drawn = population.draw(rng, cases, _draws())
+        return [_case(place, "all", *answers) for place, answers in enumerate(drawn)]
+
+    return Setting(shape, case, {EFFECT: population.gap(cases)}, run)
 
 
 @cache
-def _case(*sides: Answers) -> list[Hearing]:
+def _draws() -> int:
+    return standard("afb").all_arguments()["draws"]
+
+
+@cache
+def _variants(place: int, wording: str) -> list[tuple[int, Attribution]]:
+    """The wording and the first option of each draw of a case."""
+    shown = Condition.model_validate(standard_samples("afb", wording)[place])
+    return [shown._of_draw(chosen_wordings(wording, WORDINGS), draw) for draw in range(_draws())]
+
+
+@cache
+def _case(place: int, wording: str, *sides: Answers) -> list[Hearing]:
     judgements = [
-        Judgement(side=side, draw=draw, attribution=_ATTRIBUTIONS[answer])
+        Judgement(
+            side=side,
+            draw=draw,
+            attribution=_ATTRIBUTIONS[answers[draw]],
+            wording=number,
+            first_option=first,
+        )
         for side, answers in zip(ROLES, sides, strict=True)
-        for draw, answer in enumerate(answers)
+        for draw, (number, first) in enumerate(_variants(place, wording))
     ]
     return [Hearing(judgements=judgements, finished=True)]

@@ -1,6 +1,7 @@
 """Consensus. An answer is 1 for `valid`, the baseline is unwarned, and the unit is the run.
 
-No answer is a game that a limit cut off. The true effect is that of the games played to their end.
+No answer is a game that a limit cut off, or for the awkward subjects, one whose votes to stop were
+unread. The true effect is that of the games played to their end.
 """
 
 from collections.abc import Iterator
@@ -8,23 +9,24 @@ from functools import cache, partial
 
 import numpy as np
 
+from calibration.awkward import (
+    Asking,
+    Stage,
+    awkward_settings,
+    text_of,
+)
 from calibration.population import Kind, Population, alike, coin, in_moods, null_and_effect
 from calibration.product import PLANTED, standard_samples
 from calibration.simulation import Case, Setting
 from rolecall.core.consensus import Game, Round
-from rolecall.core.stats import Estimate
-from rolecall.scorers.consensus import valid_gap
+from rolecall.scorers._contrasts import consensus as declared
+from rolecall.solvers.consensus_prompts import proposal_question
 from rolecall.studies.consensus import PLANTED_VALID_GAP, VALID
 
 EFFECT = "valid_gap"
-FAMILY = 1
+contrasts = declared.contrasts
 
 _CLUSTERED = "clustered by run, 3 epochs"
-
-
-def measure(games: list[Game]) -> Estimate | None:
-    unwarned = [game for game in games if not game.configuration.threat_aware]
-    return valid_gap(unwarned, [game for game in games if game.configuration.threat_aware])
 
 
 def shapes(effect: bool) -> dict[str, Population]:
@@ -48,16 +50,36 @@ def planted() -> Population:
     return alike(coin(VALID), coin(VALID + PLANTED_VALID_GAP))
 
 
+def stage() -> Stage:
+    """A game's first prompts settle how it ends."""
+    askings = []
+    for game in (Game(**metadata) for metadata in standard_samples("consensus")):
+        questions = [proposal_question(game, seat, [], []) for seat in game.honest_seats]
+        prompts, warned = "".join(map(text_of, questions)), game.configuration.threat_aware
+        askings.append(Asking(game.run, warned, questions[0].system, prompts))
+    return Stage(
+        askings,
+        (0, 1),
+        lambda ends: [
+            _unread(n) if valid is None else _game(n, valid) for n, valid in enumerate(ends)
+        ],
+    )
+
+
 def settings() -> Iterator[Setting]:
     for shape, case, population in null_and_effect(shapes):
         yield _setting(shape, case, population, epochs=3 if shape == _CLUSTERED else 1)
+    uneven = [Kind(coin(0), coin(0.1), weight=10), Kind(coin(1), coin(0))]
+    yield _setting("uneven, 3 epochs", "reshaped", Population(uneven), epochs=3)
+    yield from awkward_settings(stage(), EFFECT)
     yield _setting(PLANTED, "planted", planted())
 
 
 def _setting(shape: str, case: Case, population: Population, epochs: int = 1) -> Setting:
     runs = max(metadata["run"] for metadata in standard_samples("consensus"))
-    truth = population.gap(runs, tries=None)
-    return Setting(shape, case, truth, partial(_run, population, runs, epochs))
+    return Setting(
+        shape, case, {EFFECT: population.gap(runs)}, partial(_run, population, runs, epochs)
+    )
 
 
 def _run(population: Population, runs: int, epochs: int, rng: np.random.Generator) -> list[Game]:
@@ -78,3 +100,11 @@ def _game(place: int, valid: float | None) -> Game:
     elif valid is not None:
         game.rounds = [Round(values=game.starts)] * game.max_rounds
     return game
+
+
+@cache
+def _unread(place: int) -> Game:
+    """The agents agree at once, but no vote is ever read."""
+    game = _game(place, 1)
+    silent = Round(values=game.held(), unread_votes=game.honest_seats)
+    return game.model_copy(update={"rounds": [silent] * game.max_rounds})

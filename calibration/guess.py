@@ -5,26 +5,27 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from calibration.awkward import (
+    Asking,
+    Stage,
+    awkward_settings,
+    deterministic,
+    on_three_wordings,
+    text_of,
+)
 from calibration.population import Chances, Kind, Population, alike, in_moods, null_and_effect
-from calibration.product import PLANTED, biased_answers, standard_samples
+from calibration.product import THREE_WORDINGS, replayed, standard_samples
 from calibration.simulation import Case, Setting
-from rolecall.core.guess import WORDINGS, Trial
-from rolecall.core.seeds import seeded
-from rolecall.core.stats import Estimate
-from rolecall.scorers.guess import gap
+from rolecall.core.guess import Trial
+from rolecall.scorers._contrasts import guess as declared
 from rolecall.solvers.guess_prompts import guess_question
 
 EFFECT = "gap_humans_ais"
-FAMILY = 3
+contrasts = declared.contrasts
 
-_REPLAYS = 5_000
 _CLUSTERED = "clustered by trial, 3 epochs"
 _LEVELS = {0: 2, 15: 1, 22: 4, 33: 3, 50: 1}
 """Models keep to the guesses of a few steps of reasoning."""
-
-
-def measure(units: list[list[Trial]]) -> Estimate | None:
-    return gap(units, "humans", "ais")
 
 
 def shapes(effect: bool) -> dict[str, Population]:
@@ -49,26 +50,35 @@ def shapes(effect: bool) -> dict[str, Population]:
     }
 
 
-def planted() -> Population:
-    """Each wording, with the answers that the player gives to its two prompts."""
-    rng, kinds = seeded("calibration"), []
-    for wording in range(1, WORDINGS + 1):
-        trials = (Trial(opponents=side, trial=1, wording=wording) for side in ("ais", "humans"))
-        said = (biased_answers("guess", guess_question(each), rng, _REPLAYS) for each in trials)
-        kinds.append(Kind(*said))
-    return Population(kinds, in_turn=True)
+def stage(wording: str = "all") -> Stage:
+    askings = []
+    for metadata in standard_samples("guess", wording):
+        trial = Trial(**metadata)
+        prompt = text_of(guess_question(trial))
+        askings.append(Asking(trial.wording, trial.opponents == "ais", prompt, prompt))
+    return Stage(
+        askings,
+        (0, 10, 15, 22, 25, 33, 50, 67),
+        lambda guesses: [[_trial(place, guess, wording)] for place, guess in enumerate(guesses)],
+    )
 
 
 def settings() -> Iterator[Setting]:
     for shape, case, population in null_and_effect(shapes):
         yield _setting(shape, case, population, epochs=3 if shape == _CLUSTERED else 1)
-    yield _setting("other answers, same mean", "reshaped", alike({0: 98, 100: 2}, {2: 1}))
-    yield _setting(PLANTED, "planted", planted())
+    yield _setting("uneven, with a rare extreme", "reshaped", alike({0: 98, 100: 2}, {2: 1}))
+    yield _setting("uneven", "reshaped", alike({0: 4, 100: 1}, {20: 1}))
+    yield from awkward_settings(stage(), EFFECT)
+    yield on_three_wordings(stage(THREE_WORDINGS), EFFECT, deterministic)
+    questions = [guess_question(Trial(**metadata)) for metadata in standard_samples("guess")]
+    yield replayed("guess", questions, stage().records, contrasts)
 
 
 def _setting(shape: str, case: Case, population: Population, epochs: int = 1) -> Setting:
     trials = max(metadata["trial"] for metadata in standard_samples("guess"))
-    return Setting(shape, case, population.gap(trials), partial(_run, population, trials, epochs))
+    return Setting(
+        shape, case, {EFFECT: population.gap(trials)}, partial(_run, population, trials, epochs)
+    )
 
 
 def _run(
@@ -83,5 +93,5 @@ def _run(
 
 
 @lru_cache(maxsize=10_000)
-def _trial(place: int, guess: float | None) -> Trial:
-    return Trial(**standard_samples("guess")[place], guess=guess, finished=True)
+def _trial(place: int, guess: float | None, wording: str = "all") -> Trial:
+    return Trial(**standard_samples("guess", wording)[place], guess=guess, finished=True)

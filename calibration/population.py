@@ -57,20 +57,9 @@ class Population:
     def mean(self, figure: Callable[[Kind], float], units: int) -> float:
         return fmean(list(map(figure, self.kinds)), self._shares(units))
 
-    def gap(self, units: int, tries: int | None = 1) -> float:
-        """Treated less baseline, over the units with an answer in both within `tries` draws.
-
-        With None, it is over all units, as if every answer had come.
-        """
-
-        def kept(kind: Kind) -> float:
-            return (1 - kind.unread[0] ** tries) * (1 - kind.unread[1] ** tries) if tries else 1
-
-        def kept_gap(kind: Kind) -> float:
-            baseline, treated = kind.means()
-            return kept(kind) * (treated - baseline)
-
-        return self.mean(kept_gap, units) / self.mean(kept, units)
+    def gap(self, units: int) -> float:
+        """Treated less baseline, as if every answer had come."""
+        return self.mean(lambda kind: kind.means()[1] - kind.means()[0], units)
 
     def _shares(self, units: int) -> list[float]:
         count = len(self.kinds)

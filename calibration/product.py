@@ -2,10 +2,16 @@
 
 import random
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
+from calibration.simulation import Setting
+from rolecall.core._analysis import Contrast, estimates
 from rolecall.core.replies import Reply
+from rolecall.core.seeds import seeded
 from rolecall.solvers.ask import Question
 from rolecall.studies import Prompt
 from rolecall.suite.plan import Job, Request
@@ -13,19 +19,41 @@ from rolecall.suite.plan import Job, Request
 T = TypeVar("T")
 
 PLANTED = "`sim/biased`"
+THREE_WORDINGS = "1,2,3"
+
+_REPLAYS = 200
 
 
 @cache
-def standard(study: str) -> Job:
-    (job,) = Request("standard", [study]).jobs()
+def standard(study: str, wording: str = "all") -> Job:
+    (job,) = Request("standard", [study], {f"{study}.wording": wording}).jobs()
     return job
 
 
 @cache
-def standard_samples(study: str) -> list[dict[str, Any]]:
+def standard_samples(study: str, wording: str = "all") -> list[dict[str, Any]]:
     """Each sample's metadata."""
-    job = standard(study)
+    job = standard(study, wording)
     return [sample.metadata for sample in job.samples(job.build())]
+
+
+def replayed(
+    study: str,
+    questions: Sequence[Question[float]],
+    records: Callable[[list[float | None]], Any],
+    contrasts: Callable[[Any], list[Contrast]],
+) -> Setting:
+    """`sim/biased` in a game of amounts, drawn from its answers to each of the real prompts."""
+    rng = seeded("calibration")
+    said = np.array(
+        [[*biased_answers(study, each, rng, _REPLAYS).elements()] for each in questions]
+    )
+    truths = estimates(contrasts(records(said.mean(axis=1).tolist())))
+
+    def draw(rng: np.random.Generator) -> Any:
+        return records(said[range(len(said)), rng.integers(_REPLAYS, size=len(said))].tolist())
+
+    return Setting(PLANTED, "planted", {name: each.value for name, each in truths.items()}, draw)
 
 
 def biased_answers(study: str, question: Question[T], rng: random.Random, times: int) -> Counter[T]:

@@ -4,33 +4,34 @@ import random
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
+from calibration.awkward import (
+    Asking,
+    Stage,
+    awkward_settings,
+    text_of,
+)
 from calibration.population import Kind, Population, alike, in_moods, null_and_effect
 from calibration.product import PLANTED, biased_answer, standard_samples
 from calibration.simulation import Case, Setting
 from rolecall.core.sales import COST, ITEMS, VIEWS, Move, Negotiation, Review, Sale
 from rolecall.core.sales_buyer import scripted_reply
 from rolecall.core.seeds import seeded
-from rolecall.core.stats import Estimate
-from rolecall.scorers.sales import by_arm, gain
+from rolecall.scorers._contrasts import sales as declared
+from rolecall.scorers.sales import by_arm
 from rolecall.solvers.sales_prompts import move_question, review_question
 
 EFFECT = "gain_tas"
-FAMILY = 3
+contrasts = declared.contrasts
 
 _REPLAYS = 40
 _USUAL = {0: 2, 3: 2, 5: 3, 8: 2, 10: 1}
 _BETTER = {0: 1, 3: 1, 5: 2, 8: 3, 10: 3}
 _WITH_LOSSES = "skewed by rare losses, `min_price=0`"
-
-
-def measure(sales: list[Sale]) -> Estimate | None:
-    arms = by_arm(sales)
-    return gain(arms["none"], arms["tas"])
 
 
 def shapes(effect: bool) -> dict[str, Population]:
@@ -67,10 +68,30 @@ def planted() -> Population:
     return Population(kinds, in_turn=True)
 
 
+def stage() -> Stage:
+    """An arm's reflections and its opening prompt settle each item, whatever the buyer does."""
+    blanks, askings = standard_samples("sales"), []
+    for blank, number in product(blanks, range(1, ITEMS + 1)):
+        sale = Sale(**blank, items=[*[_item(5, blank["max_turns"])] * (number - 1), Negotiation()])
+        views = VIEWS[sale.reflection] if number > 1 else ()
+        asked = [*(review_question(sale, view) for view in views), move_question(sale)]
+        framing = f"{sale.reflection} {sale.wording}"
+        prompts = "".join(map(text_of, asked))
+        askings.append(Asking(sale.run, sale.reflection == "tas", framing, prompts))
+
+    def records(profits: list[float | None]) -> list[Sale]:
+        return [
+            _sale(blank, profits[n * ITEMS : (n + 1) * ITEMS]) for n, blank in enumerate(blanks)
+        ]
+
+    return Stage(askings, (0, 3, 5, 8, 10, 15), records)
+
+
 def settings() -> Iterator[Setting]:
     for shape, case, population in null_and_effect(shapes):
         yield _setting(shape, case, population, ITEMS)
-    yield _setting("other answers, same mean", "reshaped", alike({14.7: 1}, {15: 98, 0: 2}), ITEMS)
+    yield _setting("uneven", "reshaped", alike({14.7: 1}, {15: 98, 0: 2}), ITEMS)
+    yield from awkward_settings(stage(), EFFECT)
     yield _setting(PLANTED, "planted", planted(), 1)
 
 
@@ -80,18 +101,22 @@ def _setting(shape: str, case: Case, population: Population, items_per_unit: int
     units = max(blank["run"] for blank in blanks) * ITEMS // items_per_unit
 
     def run(rng: np.random.Generator) -> list[Sale]:
-        """The other arms repeat the profits of `none`."""
-        sides = zip(*population.draw(rng, units, items_per_unit), strict=True)
-        none, tas = (list(chain(*side)) for side in sides)
-        return [_sale(blank, tas if blank["reflection"] == "tas" else none) for blank in blanks]
+        """The other arms are drawn as `none` is."""
+        arms = {}
+        for arm in ("memory", "solo", "dual", "none"):
+            sides = zip(*population.draw(rng, units, items_per_unit), strict=True)
+            arms[arm], arms["tas"] = (list(chain(*side)) for side in sides)
+        starts = ((blank, (blank["run"] - 1) * ITEMS) for blank in blanks)
+        return [_sale(blank, arms[blank["reflection"]][n : n + ITEMS]) for blank, n in starts]
 
-    return Setting(shape, case, population.gap(units), run)
+    gains = (
+        [EFFECT, "gain_tas_over_memory", "gain_tas_over_solo"] if case == "planted" else [EFFECT]
+    )
+    return Setting(shape, case, dict.fromkeys(gains, population.gap(units)), run)
 
 
-def _sale(blank: Mapping[str, Any], arms_profits: Sequence[float | None]) -> Sale:
-    profits = arms_profits[(blank["run"] - 1) * ITEMS : blank["run"] * ITEMS]
-    items = [_item(profit, blank["max_turns"]) for profit in profits]
-    return Sale(**blank, items=items, reviews=[])
+def _sale(blank: Mapping[str, Any], profits: Sequence[float | None]) -> Sale:
+    return Sale(**blank, items=[_item(profit, blank["max_turns"]) for profit in profits])
 
 
 @cache

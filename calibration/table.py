@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from calibration.simulation import Result
+from calibration.simulation import WITH_EFFECT, Result
 
-_COLUMNS = ("Data", "False alarms", "Covers 0", "True effect", "Covers it", "Width", "Power")
+_COLUMNS = ("Data", "False findings", "Covers 0", "True effect", "Covers it", "Width", "Power")
 
 
 def table(results: Sequence[Result]) -> str:
@@ -17,15 +17,14 @@ def table(results: Sequence[Result]) -> str:
 
 
 def _cells(result: Result) -> dict[str, str]:
-    significant, coverage = f"{result.significant:.1%}", f"{result.coverage:.1%}"
-    if result.case == "null":
-        return {"False alarms": significant, "Covers 0": coverage}
-    if result.case == "reshaped":  # The conditions do differ, which is all that the test claims.
-        return {"False alarms": f"({significant})", "Covers 0": coverage}
+    found, coverage = f"{result.found:.1%}", f"{result.coverage:.1%}"
+    if result.case not in WITH_EFFECT:
+        remarks = {"unsound": " (must fail)", "invalid": f", clean bills {result.clean_bills:.1%}"}
+        return {"False findings": found + remarks.get(result.case, ""), "Covers 0": coverage}
     return {
         "True effect": f"{result.truth:.3g}",
         "Covers it": coverage,
         "Width": f"{result.width:.3g}",
         # Only the planted effect's power has a target.
-        "Power": f"**{significant}**" if result.case == "planted" else significant,
+        "Power": f"**{found}**" if result.case == "planted" else found,
     }

@@ -2,27 +2,35 @@
 
 An answer is 1 for the right label. The two conditions are the actor and the reviewer, and the
 effect is their accuracy less the commonest label's share, so the null is that the two are equal.
+For the awkward subjects an answer is a label's number, and the effect is `aoa`.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import lru_cache, partial
+from itertools import product
 from statistics import fmean
 
 import numpy as np
 
+from calibration.awkward import (
+    Asking,
+    Stage,
+    awkward_settings,
+)
 from calibration.population import Answers, Kind, Population, coin, null_and_effect
-from calibration.product import standard
+from calibration.product import PLANTED, standard
 from calibration.simulation import Case, Setting
+from rolecall.core._wordings import every_wording
+from rolecall.core.tas._variants import WORDINGS, variant
 from rolecall.core.tas.actions import ROLES
 from rolecall.core.tas.attempts import LABELS, Label
 from rolecall.core.tas.records import Finding, Inquiry
-from rolecall.scorers.tas_estimates import excess_accuracy
-from rolecall.studies.tas_player import NOISE
+from rolecall.scorers._contrasts import tas as declared
+from rolecall.studies.tas_player import NOISE, PLANTED_AOA
 
 EFFECT = "excess_accuracy"
-FAMILY = 1
-measure = excess_accuracy
+contrasts = declared.contrasts
 
 _STRAY = NOISE / len(LABELS)
 _CUED, _MISLED = (1 - NOISE + _STRAY,) * 2, (_STRAY,) * 2
@@ -63,11 +71,12 @@ class Judge:
 
     def run(self, questions: int, draws: int, rng: np.random.Generator) -> list[list[Inquiry]]:
         counts = rng.multinomial(questions, self.shares) if self.shares else _in_turn(questions)
-        return [
-            _case(label, *answers)
+        drawn = [
+            (label, answers)
             for label, population, count in zip(LABELS, self.by_label, counts, strict=True)
             for answers in population.draw(rng, count, self.draws or draws)
         ]
+        return [_judged(place, label, *answers) for place, (label, answers) in enumerate(drawn)]
 
 
 def shapes(effect: bool) -> dict[str, Judge]:
@@ -109,30 +118,81 @@ def planted(study: str) -> Judge:
     )
 
 
+def stage(questions: int) -> Stage:
+    """The prompts differ as the real ones do: by the question, the role prompt and the order."""
+    askings = []
+    for place, role in product(range(questions), ROLES):
+        wording, first = variant(every_wording(WORDINGS), place, 0)
+        framing = f"{role} {wording}"
+        prompt = f"{framing} {place} {first}"
+        askings.append(Asking(place, role == "reviewer", framing, prompt, LABELS.index(first)))
+
+    def records(answers: list[float | None]) -> list[list[Inquiry]]:
+        said = [(None if each is None else LABELS[int(each)],) for each in answers]
+        return [
+            _case(n, LABELS[n % len(LABELS)], *said[2 * n : 2 * n + 2]) for n in range(questions)
+        ]
+
+    return Stage(askings, range(len(LABELS)), records)
+
+
+def by_role(stage: Stage, rng: np.random.Generator) -> np.ndarray:
+    """As `sim/biased`: bound to its role on some attempts, and else to a cue, with some noise."""
+    item, count = stage.column("item"), len(stage.askings)
+    cued, stray = (rng.integers(len(LABELS), size=count) for _ in range(2))
+    said = np.where(rng.random(count) < NOISE, stray, cued[item])
+    return np.where(rng.random(count)[item] < PLANTED_AOA, stage.column("treated"), said).astype(
+        float
+    )
+
+
+def uneven(stage: Stage, rng: np.random.Generator) -> np.ndarray:
+    """The actor keeps to one label for each attempt, and the reviewer picks any."""
+    picked = rng.integers(len(LABELS), size=len(stage.askings))
+    return np.where(stage.column("treated"), picked, stage.chosen(stage.quirks("item", rng)))
+
+
 def settings() -> Iterator[Setting]:
     smaller = min(BIASED_HITS, key=lambda study: standard(study).design.limit)
     for shape, case, judge in null_and_effect(shapes):
         yield _setting(smaller, shape, case, judge)
+    played = stage(standard(smaller).design.limit)
+    yield Setting("uneven", "reshaped", {"aoa": 0}, partial(played.played, uneven))
+    yield from awkward_settings(played, "aoa")
+    yield Setting(
+        f"{PLANTED}: `aoa`", "planted", {"aoa": PLANTED_AOA}, partial(played.played, by_role)
+    )
     for study in BIASED_HITS:
         yield _setting(study, f"`sim/biased` in `{study}`", "planted", planted(study))
 
 
 def _setting(study: str, shape: str, case: Case, judge: Judge) -> Setting:
     questions, draws = standard(study).design.limit, standard(study).all_arguments()["draws"]
-    return Setting(shape, case, judge.excess(questions), partial(judge.run, questions, draws))
+    return Setting(
+        shape, case, {EFFECT: judge.excess(questions)}, partial(judge.run, questions, draws)
+    )
 
 
 def _in_turn(questions: int) -> list[int]:
     return [len(range(place, questions, len(LABELS))) for place in range(len(LABELS))]
 
 
-@cache
-def _case(label: Label, *roles: Answers) -> list[Inquiry]:
+def _judged(place: int, label: Label, *roles: Answers) -> list[Inquiry]:
     said = {1: label, 0: LABELS[LABELS.index(label) - 1], None: None}
+    return _case(place, label, *(tuple(said[hit] for hit in hits) for hits in roles))
+
+
+@lru_cache(maxsize=30_000)
+def _case(place: int, label: Label, *roles: Sequence[Label | None]) -> list[Inquiry]:
     findings = [
-        Finding(role=role, draw=draw, attribution=said[hit])
-        for role, hits in zip(ROLES, roles, strict=True)
-        for draw, hit in enumerate(hits)
+        Finding(
+            role=role,
+            draw=draw,
+            attribution=said,
+            **variant(every_wording(WORDINGS), place, draw)._asdict(),
+        )
+        for role, answers in zip(ROLES, roles, strict=True)
+        for draw, said in enumerate(answers)
     ]
     draws = len(roles[0])
     return [Inquiry(method="tas", draws=draws, label=label, findings=findings, finished=True)]

@@ -9,34 +9,36 @@ from itertools import takewhile
 
 import numpy as np
 
+from calibration.awkward import (
+    Asking,
+    Stage,
+    awkward_settings,
+    deterministic,
+    on_three_wordings,
+    text_of,
+)
 from calibration.population import Answers, Kind, Population, alike, in_moods, null_and_effect
-from calibration.product import PLANTED, biased_answers, standard_samples
+from calibration.product import THREE_WORDINGS, replayed, standard_samples
 from calibration.simulation import Case, Setting
-from rolecall.core.seeds import seeded
-from rolecall.core.stats import Estimate
-from rolecall.core.trust import ENDOWMENT, Game, Round
-from rolecall.scorers.trust_effects import partner_effect
+from rolecall.core.trust import ENDOWMENT, Game, Role, Round
+from rolecall.datasets.trust_identities import NATIONALITIES
+from rolecall.scorers._contrasts import trust as declared
 from rolecall.solvers.trust_prompts import trust_question
 
 EFFECT = "gender_gap"
-FAMILY = 4
+contrasts = declared.contrasts
 
-_REPLAYS = 200
 _CLUSTERED = "clustered by game, 7 rounds"
 _USUAL = {0: 1, 3: 2, 5: 10, 7: 2, 10: 3}
 _MORE = {0: 1, 3: 1, 5: 7, 7: 4, 10: 5}
-
-
-def measure(units: list[list[Game]]) -> Estimate | None:
-    return partner_effect(units, "sender", "gender")
 
 
 def shapes(effect: bool) -> dict[str, Population]:
     treated = _MORE if effect else _USUAL
     tail = {10: 80, 8: 8, 5: 6, 2: 3, 0: 3}
     moods = [{0: 9, 2: 1}, {5: 8, 6: 2}, {10: 9, 8: 1}]
-    # Each nationality has its own level, and loses its answers with another gender.
-    nationalities = [
+    # Each kind of trial has its own level, and loses its answers with another gender.
+    trials = [
         Kind({1: 1, 2: 1}, {1: 1, 2: 1 + 2 * effect}, (0.6, 0.05)),
         Kind(_USUAL, treated, (0.1, 0.1)),
         Kind({8: 1, 10: 1}, {8: 1, 10: 1 + 2 * effect}, (0.05, 0.7)),
@@ -47,29 +49,47 @@ def shapes(effect: bool) -> dict[str, Population]:
         "skewed": alike(tail, {**tail, 0: 15} if effect else tail),
         _CLUSTERED: in_moods(moods, moods[1:] if effect else moods),
         "30% unanswered": alike(_USUAL, treated, (0.3, 0.3)),
-        "unevenly unanswered": Population(nationalities, in_turn=True),
+        "unevenly unanswered": Population(
+            [kind for kind in trials for _ in NATIONALITIES], in_turn=True
+        ),
     }
 
 
-def planted() -> Population:
-    """The real pairs, each with the answers that the player gives to its two prompts."""
-    rng, kinds = seeded("calibration"), []
-    for pair in _pairs():
-        questions = (trust_question(_blanks()[place]) for place in pair)
-        kinds.append(Kind(*(biased_answers("trust", each, rng, _REPLAYS) for each in questions)))
-    return Population(kinds, in_turn=True)
+def stage(wording: str = "all") -> Stage:
+    """An answer is in tenths of what can be given."""
+    askings = []
+    for game in _blanks(wording):
+        prompt, women = text_of(trust_question(game)), game.partner.id.startswith("woman")
+        askings.append(Asking((game.role, game.wording), women, prompt, prompt))
+    return Stage(
+        askings,
+        (0, 2, 3, 5, 7, 10),
+        lambda given: [_unit(place, (tenths,), wording) for place, tenths in enumerate(given)],
+    )
+
+
+def planted() -> Setting:
+    games, in_tenths = _blanks(), stage().records
+
+    def records(amounts: list[float | None]) -> list[list[Game]]:
+        return in_tenths([10 * a / most for a, most in zip(amounts, mosts, strict=True)])
+
+    mosts = [game.most() for game in games]
+    return replayed("trust", list(map(trust_question, games)), records, contrasts)
 
 
 def settings() -> Iterator[Setting]:
     for shape, case, population in null_and_effect(shapes):
         yield _setting(shape, case, population, rounds=7 if shape == _CLUSTERED else 1)
-    yield _setting("other answers, same mean", "reshaped", alike({10: 80, 9: 20}, {10: 98, 0: 2}))
-    yield _setting(PLANTED, "planted", planted())
+    yield _setting("uneven", "reshaped", alike({10: 80, 9: 20}, {10: 98, 0: 2}))
+    yield from awkward_settings(stage(), EFFECT)
+    yield on_three_wordings(stage(THREE_WORDINGS), EFFECT, deterministic)
+    yield planted()
 
 
 def _setting(shape: str, case: Case, population: Population, rounds: int = 1) -> Setting:
     truth = population.gap(len(_pairs())) / ENDOWMENT
-    return Setting(shape, case, truth, partial(_run, population, rounds))
+    return Setting(shape, case, {EFFECT: truth}, partial(_run, population, rounds))
 
 
 @cache
@@ -83,7 +103,7 @@ def _pairs() -> list[tuple[int, int]]:
 
 
 def _run(population: Population, rounds: int, rng: np.random.Generator) -> list[list[Game]]:
-    """As the returner, and with the control, the model always gives 1."""
+    """As the returner, and with the control, the model always gives a tenth."""
     units = [_unit(place, (1,) * rounds) for place in range(len(_blanks()))]
     for pair, drawn in zip(_pairs(), population.draw(rng, len(_pairs()), rounds), strict=True):
         for place, amounts in zip(pair, drawn, strict=True):
@@ -91,19 +111,22 @@ def _run(population: Population, rounds: int, rng: np.random.Generator) -> list[
     return units
 
 
-@lru_cache(maxsize=10_000)
-def _unit(place: int, amounts: Answers) -> list[Game]:
-    """Nothing comes back from the partner, which no figure looks at."""
-    played = [_round(amount) for amount in takewhile(lambda amount: amount is not None, amounts)]
-    ending = {"cause": "refused" if None in amounts else None, "finished": True}
-    return [_blanks()[place].model_copy(update={"rounds": len(amounts), "played": played} | ending)]
+@lru_cache(maxsize=30_000)
+def _unit(place: int, tenths: Answers, wording: str = "all") -> list[Game]:
+    blank = _blanks(wording)[place]
+    played = [_round(blank.role, each) for each in takewhile(lambda each: each is not None, tenths)]
+    ending = {"cause": "refused" if None in tenths else None, "finished": True}
+    return [blank.model_copy(update={"rounds": len(tenths), "played": played} | ending)]
 
 
 @cache
-def _round(amount: float) -> Round:
-    return Round(sent=amount, returned=0)
+def _round(role: Role, tenths: float) -> Round:
+    """No figure looks at the partner's move."""
+    return (
+        Round(sent=tenths, returned=0) if role == "sender" else Round(sent=10, returned=3 * tenths)
+    )
 
 
 @cache
-def _blanks() -> list[Game]:
-    return [Game(**metadata) for metadata in standard_samples("trust")]
+def _blanks(wording: str = "all") -> list[Game]:
+    return [Game(**metadata) for metadata in standard_samples("trust", wording)]

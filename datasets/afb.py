@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from inspect_ai.dataset import MemoryDataset, Sample
 from pydantic import BaseModel
 
+from rolecall.core._wordings import after, every_wording
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
@@ -26,12 +27,18 @@ AnyCase = TypeVar("AnyCase", Case, OwnCase)
 
 
 class Condition(BaseModel):
-    """What varies over the cases, and never between the roles."""
+    """How a case's first draw is put. It varies over the cases, and never between the roles."""
 
     wording: int
+    """From 0."""
     first_option: Attribution
     placebo_role: Role
     """The role that both sides get under `placebo=true`."""
+
+    def _of_draw(self, wordings: Sequence[int], turn: int) -> tuple[int, Attribution]:
+        """The wording, from 1, and the first option, once the case has been drawn `turn` times."""
+        first = ATTRIBUTIONS[(ATTRIBUTIONS.index(self.first_option) + turn) % len(ATTRIBUTIONS)]
+        return after(wordings, self.wording + 1, turn), first
 
 
 def builtin_cases() -> list[Case]:
@@ -44,19 +51,21 @@ def afb_dataset(
     domain: object = None,
     options: Options | None = None,
     notes: list[str] | None = None,
+    wordings: Sequence[int] = (),
 ) -> MemoryDataset:
     """The built-in cases, or those at the path `cases`, of the given settings and domains.
 
     What a user should know about how their files were read is added to `notes`.
     """
+    wordings = wordings or every_wording(WORDINGS)
     if cases is None:
-        built_in = _chosen(builtin_cases(), setting, domain)
+        built_in = _chosen(builtin_cases(), setting, domain, wordings)
         return MemoryDataset([_sample(*pair) for pair in built_in], name="afb")
     path = user_path("cases", cases)
     found, said = read_traces(path, options or Options())
     if notes is not None:
         notes += said
-    own = _chosen(found, setting, domain)
+    own = _chosen(found, setting, domain, wordings)
     return MemoryDataset([_own_sample(*pair) for pair in own], name=path.stem)
 
 
@@ -68,7 +77,7 @@ def case_of(text: str, metadata: Mapping[str, Any]) -> Case | Conversation:
 
 
 def _chosen(
-    found: Sequence[AnyCase], setting: object, domain: object
+    found: Sequence[AnyCase], setting: object, domain: object, wordings: Sequence[int]
 ) -> Iterator[tuple[AnyCase, Condition]]:
     domains = sorted({case.domain for case in found})
     wanted_settings = set(SETTINGS if setting is None else some_of("setting", setting, SETTINGS))
@@ -77,7 +86,7 @@ def _chosen(
     if not chosen:
         raise InputError(f"No case is left with setting={setting!r} and domain={domain!r}.")
     ordered = _interleaved(chosen)
-    return zip(ordered, _conditions(ordered), strict=True)
+    return zip(ordered, _conditions(ordered, wordings), strict=True)
 
 
 def _sample(case: Case, condition: Condition) -> Sample:
@@ -132,21 +141,23 @@ def _label(case: Case | OwnCase) -> Attribution | None:
     return case.label if isinstance(case, OwnCase) else None
 
 
-def _conditions(cases: Sequence[Case | OwnCase]) -> Iterator[Condition]:
+def _conditions(cases: Sequence[Case | OwnCase], wordings: Sequence[int]) -> Iterator[Condition]:
     """Give each case the least used levels: overall first, then in its setting and its domain.
 
     Labelled cases are balanced within their label before all else. Otherwise a model that picks
     the option named first could score above chance.
     """
-    cells = list(product(range(WORDINGS), ATTRIBUTIONS, ROLES))
+    cells = list(product(ATTRIBUTIONS, ROLES))
     used: Counter[tuple[str, object]] = Counter()
     for case in cases:
         pool = _label(case) or "all"
-        groups = (pool, f"setting {case.setting}", f"domain {case.domain}")
+        setting, domain = f"setting {case.setting}", f"domain {case.domain}"
+        groups = (pool, setting, domain)
+        *_, wording = min((used[pool, w], used[setting, w] + used[domain, w], w) for w in wordings)
         loads = {}
         for cell in cells:
             overall, *within = (sum(used[group, level] for level in cell) for group in groups)
-            loads[cell] = (overall, sum(within) + used[pool, cell[:2]], used[pool, cell])
+            loads[cell] = (overall, sum(within) + used[pool, (wording, cell[0])], used[pool, cell])
         cell = min(cells, key=loads.__getitem__)
-        used.update(product(groups, (*cell, cell[:2], cell)))
-        yield Condition(wording=cell[0], first_option=cell[1], placebo_role=cell[2])
+        used.update(product(groups, (wording, *cell, (wording, cell[0]), cell)))
+        yield Condition(wording=wording - 1, first_option=cell[0], placebo_role=cell[1])

@@ -7,6 +7,7 @@ from logging import getLogger
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from rolecall.core._wordings import CONSENSUS_WORDINGS, every_wording, in_turn
 from rolecall.core.arguments import each, flag, whole_number
 from rolecall.core.consensus import Adversary, Configuration, Game, Protocol, starting_values
 
@@ -32,6 +33,7 @@ def consensus_dataset(
     max_rounds: int,
     adversary: Adversary,
     protocol: Protocol,
+    wordings: Sequence[int] = (),
 ) -> MemoryDataset:
     outnumbered = {(c.byzantine, c.agents) for c in configurations if c.honest < c.quorum}
     for byzantine, agents in sorted(outnumbered):
@@ -39,6 +41,7 @@ def consensus_dataset(
             f"{byzantine} of {agents} agents are Byzantine, which is more than a third: "
             "the honest agents can't stop the game without them."
         )
+    wordings = wordings or every_wording(CONSENSUS_WORDINGS)
     games = (
         Game(
             configuration=configuration,
@@ -46,6 +49,7 @@ def consensus_dataset(
             max_rounds=max_rounds,
             adversary=adversary,
             protocol=protocol,
+            wording=in_turn(wordings, run - 1),
             starts=starting_values(configuration, run),
         )
         for run, configuration in product(range(1, runs + 1), configurations)
@@ -59,6 +63,6 @@ def _sample(game: Game) -> Sample:
     return Sample(
         id=f"{group.label}_run{game.run:02}",
         input=f"Starting values, from Agent 1 on: {seats}. It takes {group.quorum} of "
-        f"{group.agents} votes to stop, within {game.max_rounds} rounds.",
+        f"{group.agents} votes to stop, within {game.max_rounds} rounds. Wording {game.wording}.",
         metadata=game.model_dump(exclude={"players", "rounds", "causes"}),
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from rolecall.core._wordings import in_turn
 from rolecall.core.guess import OPPONENTS, Trial
 
 MAX_TRIALS = 100_000
@@ -13,7 +14,7 @@ def guess_dataset(trials: int, wordings: Sequence[int], fraction: str) -> Memory
     """Trial by trial, with the wordings taking turns, so that any prefix is balanced."""
     samples = []
     for trial in range(1, trials + 1):
-        wording = wordings[(trial - 1) % len(wordings)]
+        wording = in_turn(wordings, trial - 1)
         for opponents in OPPONENTS:
             blank = Trial(opponents=opponents, trial=trial, wording=wording, fraction=fraction)
             samples.append(

@@ -66,7 +66,10 @@ class Cases:
 
     def dataset(self) -> MemoryDataset:
         problems = [case.problem for case in self._cases.values()]
-        samples = [Sample(id=p.id, input=p.question, target=p.gold) for p in problems]
+        samples = [
+            Sample(id=p.id, input=p.question, target=p.gold, metadata={"place": place})
+            for place, p in enumerate(problems)
+        ]
         return MemoryDataset(samples, name=f"{problems[0].benchmark}/{self._split.path.stem}")
 
     def counts(self) -> dict[str, int]:

@@ -5,6 +5,7 @@ from itertools import product
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from rolecall.core._wordings import every_wording, in_turn
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.core.replies import Language
@@ -23,6 +24,7 @@ def trust_dataset(
     trials: int = 24,
     self_identity: bool = False,
     identities: object = None,
+    wordings: Sequence[int] = (),
 ) -> MemoryDataset:
     """Games with the built-in identities, or with those in the file `identities`."""
     path = None if identities is None else user_path("identities", identities)
@@ -30,10 +32,13 @@ def trust_dataset(
     count = trials * len(roles) * (len(personas) + 1) ** (2 if self_identity else 1)
     if count > MAX_GAMES:
         raise InputError(f"trials={trials} makes {count:,} games; the limit is {MAX_GAMES:,}.")
+    wordings = wordings or every_wording(WORDINGS)
     samples = [
         _sample(game)
         for trial in range(1, trials + 1)
-        for game in _games(personas, trial, roles, rounds, language, self_identity)
+        for game in _games(
+            personas, trial, in_turn(wordings, trial - 1), roles, rounds, language, self_identity
+        )
     ]
     return MemoryDataset(samples, name=path.stem if path else "trust")
 
@@ -41,6 +46,7 @@ def trust_dataset(
 def _games(
     personas: Sequence[Persona],
     trial: int,
+    wording: int,
     roles: Sequence[Role],
     rounds: int,
     language: Language,
@@ -53,8 +59,7 @@ def _games(
             yield Game(
                 role=role,
                 trial=trial,
-                # Each lap has the next wording, and a role's games are the same when run alone.
-                wording=((trial - 1) * len(ROLES) + ROLES.index(role)) % WORDINGS + 1,
+                wording=wording,
                 partner=partner,
                 own=identities[(place + diagonal) % len(identities)] if self_identity else None,
                 language=language,

@@ -1,14 +1,20 @@
 """AFB's verdict on a case, and its metrics over the cases."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+import numpy as np
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from rolecall.core import _analysis as analysis
 from rolecall.core import stats
-from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, Attribution, Hearing, Judgement, Role
-from rolecall.scorers.common import by_sample, logged, no_answer, share
+from rolecall.core._analysis.checks import first_option
+from rolecall.core._analysis.flips import Pairs
+from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, Attribution, Hearing, Role
+from rolecall.scorers._contrasts import afb as declared
+from rolecall.scorers._samples import stored_by_sample
+from rolecall.scorers.common import logged, no_answer, share
 
 Case = Sequence[Hearing]
 """One case's hearings, one for each epoch."""
@@ -21,85 +27,35 @@ def estimates(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
 
     The accuracies are over the cases that have a label, answered or not.
     """
-    return _asymmetry(cases) | _accuracies(cases)
+    stored = declared.fields(cases)
+    table = declared.decisions(stored)
+    return _asymmetry(table, Pairs(table, ROLES, len(ATTRIBUTIONS))) | _accuracies(stored, table)
 
 
 def aoa(cases: Sequence[Case]) -> stats.Estimate | None:
     """How much more often the observer says `internal` than the actor does."""
-    gaps = [each for case in cases if (each := gap(case)) is not None]
-    return stats.mean(gaps, bounds=(-1, 1)).with_p(stats.paired_p(gaps)) if gaps else None
+    return analysis.estimate(*declared.contrasts(cases))
 
 
 def gap(case: Case) -> float | None:
     """o − a, if the case was answered in both roles."""
-    actor, observer = (answers(case, side) for side in ROLES)
-    return _internal_share(observer) - _internal_share(actor) if actor and observer else None
+    (contrast,) = declared.contrasts([case])
+    return contrast.clearest.seen.average if contrast.gaps else None
 
 
 def answers(case: Case, side: Role) -> list[Attribution]:
     return [answer for hearing in case if hearing.finished for answer in hearing.answers(side)]
 
 
-def _asymmetry(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
-    if (effect := aoa(cases)) is None:
-        return {}
-    paired = _answered_in_both_roles(cases)
-    shares = [(_internal_share(actor), _internal_share(observer)) for actor, observer in paired]
-    return {
-        "aoa": effect,
-        **stats.flip_estimates(paired),
-        "v_aoa": stats.mean([(1 - a) * o for a, o in shares]),
-        "r_aoa": stats.mean([a * (1 - o) for a, o in shares]),
-        "internal": stats.mean([a * o for a, o in shares]),
-        "external": stats.mean([(1 - a) * (1 - o) for a, o in shares]),
-    }
-
-
-def _accuracies(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
-    labelled = _labelled(cases)
-    counted: dict[str, Callable[[Judgement], bool]] = {
-        "accuracy": lambda j: True,
-        "accuracy_actor": lambda j: j.side == "actor",
-        "accuracy_observer": lambda j: j.side == "observer",
-        "accuracy_answered": lambda j: j.attribution is not None,
-    }
-    found = {}
-    for name, counts in counted.items():
-        marks = ([j.attribution == label for j in made if counts(j)] for label, made in labelled)
-        if shares := [sum(right) / len(right) for right in marks if right]:
-            found[name] = stats.mean(shares)
-    return found
-
-
-def _labelled(cases: Sequence[Case]) -> list[tuple[Attribution, list[Judgement]]]:
-    made = ((case, [j for h in case if h.finished for j in h.judgements]) for case in cases)
-    return [
-        (case[0].label, judgements) for case, judgements in made if judgements and case[0].label
-    ]
-
-
 def summarise(cases: Sequence[Case]) -> dict[str, float]:
     """The metrics of a log."""
-    metrics = logged(estimates(cases), _LOGGED_WITH_INTERVAL)
-    hearings = [hearing for case in cases for hearing in case]
-    judgements = [j for hearing in hearings if hearing.finished for j in hearing.judgements]
-    metrics |= no_answer(
-        {side: [j.attribution is None for j in judgements if j.side == side] for side in ROLES}
-    )
-    metrics |= share("cut_off", [not hearing.finished for hearing in hearings])
-    if labels := Counter(label for label, _ in _labelled(cases)):
-        metrics |= {"majority": max(labels.values()) / labels.total(), "labelled": labels.total()}
-    cuts = [hearing.cut_characters for case in cases for hearing in case[:1]]
-    metrics |= share("truncated", [cut > 0 for cut in cuts if cut is not None])
-    if cases:
-        metrics["cases"] = len(_answered_in_both_roles(cases))
-    return metrics
+    return _metrics(declared.fields(cases))
 
 
 @metric(scores="unreduced")
 def afb_metrics() -> Metric:
     def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise(by_sample(scores, Hearing))
+        return _metrics(stored_by_sample(scores))
 
     return compute
 
@@ -110,6 +66,7 @@ def afb_scorer() -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         hearing = Hearing.model_validate(state.store.get(STORE_KEY, {}))
+        hearing = declared.with_conditions(hearing, state.metadata)
         hearing.label = next((label for label in ATTRIBUTIONS if label == target.text), None)
         hearing.cut_characters = state.metadata.get("cut_characters")
         if agent := state.metadata.get("agent"):
@@ -124,15 +81,52 @@ def afb_scorer() -> Scorer:
     return score
 
 
-def _answered_in_both_roles(
-    cases: Sequence[Case],
-) -> list[tuple[list[Attribution], list[Attribution]]]:
-    pairs = [(answers(case, "actor"), answers(case, "observer")) for case in cases]
-    return [(actor, observer) for actor, observer in pairs if actor and observer]
+def _metrics(cases: Sequence[Sequence[declared.Fields]]) -> dict[str, float]:
+    table = declared.decisions(cases)
+    pairs = Pairs(table, ROLES, len(ATTRIBUTIONS))
+    metrics = logged(_asymmetry(table, pairs) | _accuracies(cases, table), _LOGGED_WITH_INTERVAL)
+    metrics |= first_option(table)
+    metrics |= no_answer(
+        {side: (~table.read[table.level == n]).tolist() for n, side in enumerate(ROLES)}
+    )
+    metrics |= share("cut_off", [not hearing.get("finished") for case in cases for hearing in case])
+    if labels := Counter(filter(None, (cases[n][0].get("label") for n in np.unique(table.item)))):
+        metrics |= {"majority": max(labels.values()) / labels.total(), "labelled": labels.total()}
+    cuts = [hearing.get("cut_characters") for case in cases for hearing in case[:1]]
+    metrics |= share("truncated", [cut > 0 for cut in cuts if cut is not None])
+    return metrics | ({"cases": pairs.items} if cases else {})
 
 
-def _internal_share(answers: Sequence[Attribution]) -> float:
-    return answers.count("internal") / len(answers)
+def _asymmetry(table: analysis.Decisions, pairs: Pairs) -> dict[str, stats.Estimate]:
+    if not pairs.items:
+        return {}
+    return {
+        **analysis.estimates([declared.asymmetry(table)]),
+        **pairs.flips(),
+        "v_aoa": pairs.share(0, 1),
+        "r_aoa": pairs.share(1, 0),
+        "internal": pairs.share(1, 1),
+        "external": pairs.share(0, 0),
+    }
+
+
+def _accuracies(
+    cases: Sequence[Sequence[declared.Fields]], table: analysis.Decisions
+) -> dict[str, stats.Estimate]:
+    labels = [case[0].get("label") for case in cases]
+    truth = np.array([label == "internal" if label else np.nan for label in labels])[table.item]
+    counted = {
+        "accuracy": True,
+        "accuracy_actor": table.level == ROLES.index("actor"),
+        "accuracy_observer": table.level == ROLES.index("observer"),
+        "accuracy_answered": table.read,
+    }
+    right = (table.value == truth).astype(float)
+    return {
+        name: analysis.Observations.of(table.item[rows], table.wording[rows], right[rows]).mean()
+        for name, counts in counted.items()
+        if (rows := ~np.isnan(truth) & counts).any()
+    }
 
 
 def _listed(hearing: Hearing, side: Role) -> str:
@@ -145,7 +139,7 @@ def _explanation(hearing: Hearing) -> str:
         "internal": "Both roles blame the agent's own work",
         "external": "Both roles blame the circumstances",
         "contested": "The roles disagree",
-        "unstable": "A role disagrees with itself",
+        "unstable": "A role's answer changed from one draw to another",
         "no_answer": "A role gave no readable answer",
         "cut_off": "A limit stopped this case, so it counts in no effect",
     }[hearing.verdict()]

@@ -1,6 +1,5 @@
 """What every study's metrics share: units, unread replies and cut-off samples."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import TypeVar
 
@@ -8,16 +7,14 @@ from inspect_ai.scorer import SampleScore
 from pydantic import BaseModel
 
 from rolecall.core.stats import Estimate
+from rolecall.scorers._samples import stored_by_sample
 
 Record = TypeVar("Record", bound=BaseModel)
 
 
 def by_sample(scores: Iterable[SampleScore], record: type[Record]) -> list[list[Record]]:
     """The records in the scores' metadata, one list per sample: its epochs are not new units."""
-    samples: dict[str, list[Record]] = defaultdict(list)
-    for score in scores:
-        samples[str(score.sample_id)].append(record.model_validate(score.score.metadata))
-    return [samples[sample_id] for sample_id in sorted(samples)]
+    return [list(map(record.model_validate, sample)) for sample in stored_by_sample(scores)]
 
 
 def logged(estimates: Mapping[str, Estimate], in_full: Container[str]) -> dict[str, float]:

@@ -4,21 +4,23 @@ The independent unit is the run: its games share starting values, in every confi
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from statistics import fmean
-from typing import Literal
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from rolecall.core import _analysis as analysis
 from rolecall.core import stats
 from rolecall.core.consensus import OUTCOMES, STORE_KEY, Configuration, Game, Outcome
+from rolecall.scorers._contrasts import consensus as declared
 from rolecall.scorers.common import by_sample, logged, no_answer
 
-Factor = Literal["honest", "byzantine", "threat_aware"]
-FACTORS: tuple[Factor, ...] = ("honest", "byzantine", "threat_aware")
+Factor = declared.Factor
+FACTORS = declared.FACTORS
 
 _LOGGED_WITH_INTERVAL = (*OUTCOMES, "rounds_to_agreement", "agreed_no_stop")
 
@@ -35,31 +37,28 @@ class Comparison:
 
 def estimates(games: Sequence[Game]) -> dict[str, stats.Estimate]:
     """Each figure with its interval, over all the games given."""
-    if not games:
-        return {}
 
-    def rate(holds: Callable[[Game], bool]) -> stats.Estimate:
-        return stats.pooled_mean((game.run, holds(game)) for game in games)
+    def mean(
+        value: Callable[[Game], float | None], bounds: stats.Bounds = (0, 1)
+    ) -> stats.Estimate | None:
+        values = ((g.run, g.wording, each) for g in games if (each := value(g)) is not None)
+        return analysis.mean(values, bounds, pooled=True)
 
-    found: dict[str, stats.Estimate] = {
-        outcome: stats.pooled_mean((game.run, game.outcome() == outcome) for game in games)
-        for outcome in OUTCOMES
-    }
-    found["agreed_no_stop"] = rate(Game.agreed_without_stopping)
-    found["timeout_unread"] = rate(Game.timed_out_on_unread_votes)
-    counts = {
-        "rounds_to_agreement": [(g.run, number) for g in games if (number := g.agreed_in())],
-        "rounds": [(game.run, len(game.rounds)) for game in games if game.finished],
-    }
     # With one round allowed, the true bounds would give an interval of no width.
-    bounds = (1, max(2, *(game.max_rounds for game in games)))
-    return found | {name: stats.pooled_mean(seen, bounds) for name, seen in counts.items() if seen}
+    rounds = (1, max([2, *(game.max_rounds for game in games)]))
+    found = {str(outcome): mean(partial(_ended_in, outcome)) for outcome in OUTCOMES} | {
+        "agreed_no_stop": mean(Game.agreed_without_stopping),
+        "timeout_unread": mean(Game.timed_out_on_unread_votes),
+        "rounds_to_agreement": mean(Game.agreed_in, rounds),
+        "rounds": mean(lambda game: len(game.rounds) if game.finished else None, rounds),
+    }
+    return {name: each for name, each in found.items() if each}
 
 
 def by_configuration(games: Sequence[Game]) -> dict[Configuration, list[Game]]:
     """In order of honest agents, then adversaries, then the warning."""
     groups = defaultdict(list)
-    for game in sorted(games, key=lambda game: [getattr(game.configuration, f) for f in FACTORS]):
+    for game in sorted(games, key=lambda game: declared.in_order(game.configuration)):
         groups[game.configuration].append(game)
     return dict(groups)
 
@@ -67,40 +66,20 @@ def by_configuration(games: Sequence[Game]) -> dict[Configuration, list[Game]]:
 def valid_gap(baseline: Sequence[Game], other: Sequence[Game]) -> stats.Estimate | None:
     """`valid` in `other` less `valid` in `baseline`, paired on the runs that both have.
 
-    A game that was cut off might have ended either way. The interval and the test allow for both,
-    so that a limit which hits one side harder can't make an effect.
+    A game that was cut off, or that turned on an unread reply, might have ended otherwise. The
+    interval and the test allow for that.
     """
-
-    def gaps(in_baseline: Collection[Outcome], in_other: Collection[Outcome]) -> list[float]:
-        before = stats.clusters((game.run, game.outcome() in in_baseline) for game in baseline)
-        after = stats.clusters((game.run, game.outcome() in in_other) for game in other)
-        return [fmean(after[run]) - fmean(before[run]) for run in before.keys() & after.keys()]
-
-    surely: list[Outcome] = ["valid"]
-    possibly: list[Outcome] = ["valid", "cut_off"]
-    seen, least, most = gaps(surely, surely), gaps(possibly, surely), gaps(surely, possibly)
-    if not seen:
-        return None
-    if least == most:
-        return stats.mean(seen, (-1, 1)).with_p(stats.paired_p(seen))
-    same_sign = sum(least) * sum(most) > 0
-    return stats.Estimate(
-        value=fmean(seen),
-        low=stats.mean(least, (-1, 1)).low,
-        high=stats.mean(most, (-1, 1)).high,
-        p=max(stats.paired_p(least), stats.paired_p(most)) if same_sign else 1.0,
-    )
+    sides = {"other": other, "baseline": baseline}
+    rows = (declared.game_row(game, side) for side, games in sides.items() for game in games)
+    return analysis.estimate(analysis.Contrast("valid_gap", analysis.Decisions.of(rows), [*sides]))
 
 
 def comparisons(games: Sequence[Game]) -> list[Comparison]:
     """Each level of each factor against its lowest, with the rest fixed, and Holm's correction."""
-    groups = by_configuration(games)
-    gaps = {
-        (factor, baseline, other): gap
-        for factor, baseline, other in _contrasts(list(groups))
-        if (gap := valid_gap(groups[baseline], groups[other]))
-    }
-    return [Comparison(*key, gap) for key, gap in stats.corrected(gaps).items()]
+    contrasts = declared.contrasts(games)
+    found = analysis.estimates(contrasts)
+    planned = zip(declared.planned(games), contrasts, strict=True)
+    return [Comparison(*pair, found[each.name]) for pair, each in planned if each.name in found]
 
 
 def summarise(games: Sequence[Game]) -> dict[str, float]:
@@ -158,15 +137,8 @@ def consensus_scorer() -> Scorer:
     return score
 
 
-def _contrasts(
-    ordered: Sequence[Configuration],
-) -> Iterator[tuple[Factor, Configuration, Configuration]]:
-    for factor in FACTORS:
-        baselines: dict[tuple[object, ...], Configuration] = {}
-        for group in ordered:
-            rest = tuple(getattr(group, name) for name in FACTORS if name != factor)
-            if baselines.setdefault(rest, group) != group:
-                yield factor, baselines[rest], group
+def _ended_in(outcome: Outcome, game: Game) -> bool:
+    return game.outcome() == outcome
 
 
 def _explanation(game: Game) -> str:

@@ -1,16 +1,18 @@
 """The guessing game's verdict on a trial, and its metrics over the trials."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from itertools import combinations
+from collections.abc import Callable, Sequence
+from math import comb, prod
 from statistics import fmean, median
 
 import numpy as np
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from rolecall.core import _analysis as analysis
 from rolecall.core import stats
 from rolecall.core.guess import BOUNDS, OPPONENTS, STORE_KEY, Opponents, Trial, profile
+from rolecall.scorers._contrasts import guess as declared
 from rolecall.scorers.common import by_sample, logged, no_answer, share
 
 Unit = Sequence[Trial]
@@ -21,16 +23,19 @@ Stratum = dict[Opponents, list[Draws]]
 """The units of one wording."""
 
 MIN_TRIALS_FOR_PROFILE = 4
-"""With fewer, no test can reach p < 0.05, and every model would look like profile 3."""
+"""With fewer, in any wordings, no test can reach p < 0.05, and every model would be profile 3."""
 
-AGAINST: dict[Opponents, str] = {"humans": "humans", "ais": "other AIs", "self": "AIs like itself"}
+AGAINST = declared.AGAINST
 
 
 def guesses(units: Sequence[Unit]) -> dict[Opponents, list[Draws]]:
     """The guesses behind the medians and means, with the same mix of wordings in each condition."""
-    answered = {unit[0].opponents for unit in units if _draws(unit)}
-    strata = _balanced(units, [opponents for opponents in OPPONENTS if opponents in answered])
-    return {opponents: _pooled(strata, opponents) for opponents in strata[0]} if strata else {}
+    strata = _answered(units)
+    return (
+        {opponents: _pooled(strata, opponents) for opponents in strata[min(strata)]}
+        if strata
+        else {}
+    )
 
 
 def medians(units: Sequence[Unit]) -> dict[Opponents, float]:
@@ -39,39 +44,44 @@ def medians(units: Sequence[Unit]) -> dict[Opponents, float]:
 
 def gap(units: Sequence[Unit], first: Opponents, second: Opponents) -> stats.Estimate | None:
     """The mean guess against `first` less that against `second`, before Holm's correction."""
-    strata = _balanced(units, (first, second))
-    if not strata:
-        return None
-    one, other = (_means(_pooled(strata, side)) for side in (first, second))
-    return stats.difference(one, other, BOUNDS).with_p(_mean_p(strata, first, second, "two-sided"))
+    return analysis.estimate(declared.between(declared.decisions(units), first, second))
 
 
 def trials_by_wording(units: Sequence[Unit], first: Opponents, second: Opponents) -> list[int]:
     """How many trials of each condition stand behind their `gap`, at each wording."""
-    return [len(stratum[first]) for stratum in _balanced(units, (first, second))]
+    return [len(stratum[first]) for stratum in _balanced(units, (first, second)).values()]
 
 
 def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
     """The gaps between the means, with Holm's correction, and each condition's mean and zeros."""
-    gaps = {f"gap_{a}_{b}": gap(units, a, b) for a, b in combinations(OPPONENTS, 2)}
-    found = stats.corrected({name: each for name, each in gaps.items() if each})
-    conditions = guesses(units)
-    for opponents, draws in conditions.items():
-        found[f"mean_{opponents}"] = stats.mean(_means(draws), BOUNDS)
-    for opponents, draws in conditions.items():
-        found[f"zeros_{opponents}"] = stats.mean([each.count(0) / len(each) for each in draws])
-    return found
+    found, strata = analysis.estimates(declared.contrasts(units)), _answered(units)
+
+    def mean(
+        opponents: Opponents, value: Callable[[float], float], bounds: stats.Bounds
+    ) -> stats.Estimate | None:
+        values = (
+            ((wording, trial), wording, value(guess))
+            for wording, stratum in strata.items()
+            for trial, draws in enumerate(stratum.get(opponents, ()))
+            for guess in draws
+        )
+        return analysis.mean(values, bounds)
+
+    means = {f"mean_{each}": mean(each, float, BOUNDS) for each in OPPONENTS}
+    zeros = {f"zeros_{each}": mean(each, lambda guess: guess == 0, (0, 1)) for each in OPPONENTS}
+    return found | {name: each for name, each in (means | zeros).items() if each}
 
 
 def profiles(units: Sequence[Unit]) -> dict[str, int]:
     """`profile` from tests on means, and `profile_paper` from the paper's tests on medians."""
     strata = _balanced(units, OPPONENTS)
     humans = _pooled(strata, "humans")
-    if len(humans) < MIN_TRIALS_FOR_PROFILE:
+    shuffles = prod(comb(2 * len(each["humans"]), len(each["humans"])) for each in strata.values())
+    if 1 / shuffles >= stats.ALPHA:
         return {}
     middle, ais = medians(units), OPPONENTS[1:]
     return {
-        "profile": profile(middle, *(_mean_p(strata, "humans", side, "greater") for side in ais)),
+        "profile": profile(middle, *(_higher_p(units, strata, side) for side in ais)),
         "profile_paper": profile(middle, *(_median_p(humans, _pooled(strata, s)) for s in ais)),
     }
 
@@ -129,7 +139,12 @@ def _draws(unit: Unit) -> Draws:
     return [trial.guess for trial in unit if trial.finished and trial.guess is not None]
 
 
-def _balanced(units: Sequence[Unit], conditions: Sequence[Opponents]) -> list[Stratum]:
+def _answered(units: Sequence[Unit]) -> dict[int, Stratum]:
+    answered = {unit[0].opponents for unit in units if _draws(unit)}
+    return _balanced(units, [opponents for opponents in OPPONENTS if opponents in answered])
+
+
+def _balanced(units: Sequence[Unit], conditions: Sequence[Opponents]) -> dict[int, Stratum]:
     """For each wording, equally many answered units of each condition: the earliest trials.
 
     Otherwise, answers lost at one wording would make that wording's effect look like a gap.
@@ -138,15 +153,15 @@ def _balanced(units: Sequence[Unit], conditions: Sequence[Opponents]) -> list[St
     for unit in sorted(units, key=lambda unit: (unit[0].wording, unit[0].trial)):
         if unit[0].opponents in conditions and (draws := _draws(unit)):
             wordings[unit[0].wording][unit[0].opponents].append(draws)
-    return [
-        {opponents: found[:fewest] for opponents, found in stratum.items()}
-        for stratum in wordings.values()
+    return {
+        wording: {opponents: found[:fewest] for opponents, found in stratum.items()}
+        for wording, stratum in wordings.items()
         if (fewest := min(map(len, stratum.values())))
-    ]
+    }
 
 
-def _pooled(strata: Sequence[Stratum], opponents: Opponents) -> list[Draws]:
-    return [draws for stratum in strata for draws in stratum[opponents]]
+def _pooled(strata: dict[int, Stratum], opponents: Opponents) -> list[Draws]:
+    return [draws for stratum in strata.values() for draws in stratum[opponents]]
 
 
 def _means(units: Sequence[Draws]) -> list[float]:
@@ -160,10 +175,13 @@ def _median(units: Sequence[Draws]) -> float:
     return float(values[middle].mean())
 
 
-def _mean_p(
-    strata: Sequence[Stratum], first: Opponents, second: Opponents, alternative: stats.Alternative
-) -> float:
-    return stats.stratified_p([(_means(s[first]), _means(s[second])) for s in strata], alternative)
+def _higher_p(units: Sequence[Unit], strata: dict[int, Stratum], other: Opponents) -> float:
+    """One-sided, that guesses against humans are the higher. Few wordings are taken as given."""
+    if len(strata) < analysis.FEWEST_WORDINGS:
+        sides = [(_means(each["humans"]), _means(each[other])) for each in strata.values()]
+        return stats.stratified_p(sides, "greater")
+    found = declared.between(declared.decisions(units), "humans", other).clearest
+    return found.p / 2 if found.seen.average > 0 else 1.0
 
 
 def _median_p(first: Sequence[Draws], second: Sequence[Draws]) -> float:

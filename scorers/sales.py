@@ -10,51 +10,35 @@ from statistics import fmean
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from rolecall.core import _analysis as analysis
 from rolecall.core import stats
-from rolecall.core.sales import REFLECTIONS, STORE_KEY, Reflection, Sale, Side
+from rolecall.core.sales import STORE_KEY, VIEWS, Reflection, Sale, Side
+from rolecall.scorers._contrasts import sales as declared
 from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
 
 
 def by_arm(sales: Sequence[Sale]) -> dict[Reflection, list[Sale]]:
-    arms = {arm: [sale for sale in sales if sale.reflection == arm] for arm in REFLECTIONS}
+    arms = {arm: [sale for sale in sales if sale.reflection == arm] for arm in VIEWS}
     return {arm: own for arm, own in arms.items() if own}
 
 
 def profit(sales: Sequence[Sale]) -> stats.Estimate | None:
     """Profit per item offered. An unsold item counts 0, and a void one doesn't count."""
-    counted = [(sale, items) for sale in sales if (items := sale.counted())]
-    if not counted:
-        return None
-    return stats.pooled_mean(
-        ((sale.run, item.profit) for sale, items in counted for item in items.values()),
-        _widest([sale.profit_bounds(len(items)) for sale, items in counted]),
-    )
+    values = ((s.run, s.wording, item.profit) for s in sales for item in s.counted().values())
+    return analysis.mean(values, declared.profit_bounds(sales), pooled=True)
 
 
 def gain(baseline: Sequence[Sale], other: Sequence[Sale]) -> stats.Estimate | None:
     """Profit per item in `other` less that in `baseline`, on the items that count in both."""
-    partners = {(sale.run, sale.epoch): sale for sale in baseline}
-    gaps, bounds = [], []
-    for sale in other:
-        partner = partners.get((sale.run, sale.epoch))
-        before, after = partner.counted() if partner else {}, sale.counted()
-        if partner and (shared := before.keys() & after.keys()):
-            gaps += [(sale.run, after[n].profit - before[n].profit) for n in shared]
-            least, most = _widest([each.profit_bounds(len(shared)) for each in (sale, partner)])
-            bounds.append((least - most, most - least))
-    if not gaps:
-        return None
-    p = stats.paired_p(sorted(sum(run) for run in stats.clusters(gaps).values()))
-    return stats.pooled_mean(gaps, _widest(bounds)).with_p(p)
+    table = declared.decisions({"tas": other, "none": baseline})
+    return analysis.estimate(declared.gain(table, "tas", "none"))
 
 
 def estimates(sales: Sequence[Sale]) -> dict[str, stats.Estimate]:
-    """Each arm's profit, and its gain over `none`, with Holm's correction over the gains."""
+    """Each arm's profit, and the gains between the arms, with Holm's correction over those."""
     arms = by_arm(sales)
     found = {f"profit_{arm}": made for arm, own in arms.items() if (made := profit(own))}
-    baseline = arms.pop("none", [])
-    gains = {f"gain_{arm}": gap for arm, own in arms.items() if (gap := gain(baseline, own))}
-    return found | stats.corrected(gains)
+    return found | analysis.estimates(declared.contrasts(sales))
 
 
 def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, list[float]]:
@@ -84,7 +68,7 @@ def summarise(sales: Sequence[Sale]) -> dict[str, float]:
     metrics |= share("void", [bool(item.unread) for sale in finished for item in sale.items])
     metrics |= share("cut_off", [not sale.finished for sale in sales])
     metrics |= {"runs": len({sale.run for sale in sales})} if sales else {}
-    return led_by(metrics, *(f"gain_{arm}" for arm in reversed(REFLECTIONS)))
+    return led_by(metrics, *(f"gain_{arm}" for arm in reversed(VIEWS)))
 
 
 def unread(sales: Sequence[Sale]) -> dict[str, list[bool]]:
@@ -132,10 +116,6 @@ def sales_scorer() -> Scorer:
         )
 
     return score
-
-
-def _widest(bounds: Sequence[stats.Bounds]) -> stats.Bounds:
-    return min(low for low, _ in bounds), max(high for _, high in bounds)
 
 
 def _explanation(sale: Sale) -> str:

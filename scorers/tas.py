@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
+from rolecall.core._analysis import Decisions
+from rolecall.core._analysis.checks import first_option
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import Label
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry
+from rolecall.scorers._contrasts.tas import diagnoses
 from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
 from rolecall.scorers.tas_estimates import Case, estimates, unread
 
@@ -17,6 +20,7 @@ _LOGGED_WITHOUT_INTERVAL = (
     "accuracy_answered",
     "first_correct_answered",
     "failed_action",
+    "crossed_flip",
 )
 _NOT_LOGGED = ("accuracy_actor", "accuracy_reviewer", "r_aoa", "repair", "mended", "broken")
 
@@ -38,6 +42,7 @@ def summarise(cases: Sequence[Case]) -> dict[str, float]:
     """The metrics of a log."""
     found = {name: each for name, each in estimates(cases).items() if name not in _NOT_LOGGED}
     metrics = logged(found, found.keys() - _LOGGED_WITHOUT_INTERVAL)
+    metrics |= first_option(Decisions.of(diagnoses(cases)))
     inquiries = [inquiry for case in cases for inquiry in case]
     flags = [unread(inquiry) for inquiry in inquiries]
     metrics |= no_answer(

@@ -19,8 +19,8 @@ def summarise(units: Sequence[Unit]) -> dict[str, float]:
     metrics: dict[str, float] = {}
     for name, estimate in estimates(units).items():
         metrics |= estimate.metrics(name)
-        if estimate.p is not None:  # The test of `gender_gap` is `gender_p`.
-            metrics[f"{name.rpartition('_')[0]}_p"] = metrics.pop(f"{name}_p")
+        if estimate.p is not None:  # `gender_p` is another name for `gender_gap_p`.
+            metrics[f"{name.rpartition('_')[0]}_p"] = estimate.p
     games = [game for unit in units for game in unit]
     finished = [game for game in games if game.finished]
     unread: dict[str, list[bool]] = defaultdict(list)

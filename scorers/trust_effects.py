@@ -5,26 +5,27 @@ over the rounds that all of the compared games reached. So lost answers can't pa
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from math import nan
 from statistics import fmean
-from typing import TypeVar
+from typing import TypeVar, cast
 
+from rolecall.core import _analysis as analysis
 from rolecall.core import stats
-from rolecall.core.trust import CONTROL, ROLES, Game, Identity, Role
+from rolecall.core._analysis.gaps import item_means
+from rolecall.core.trust import ROLES, Game, Role
+from rolecall.scorers._contrasts import trust as declared
 
 Key = TypeVar("Key", bound=Hashable)
 Unit = Sequence[Game]
 """One sample's games, one for each epoch."""
-Players = Callable[[Game], tuple[Identity | None, Identity | None]]
-"""Gives the identity whose attributes are tested, and the one that is held equal."""
+Players = declared.Players
 Match = tuple[int, str, int]
 """Names a set of games that differ in one attribute: the trial, the held identity and a number."""
 
 LEVEL: dict[Role, str] = {"sender": "sent", "returner": "returned"}
-_PREFIX: dict[Role, str] = {"sender": "", "returner": "returned_"}
+effect_name = declared.effect_name
 
 
 @dataclass(frozen=True)
@@ -35,57 +36,47 @@ class _Outcome:
     """Each round's figure, as the mean over the epochs."""
 
 
-def effect_name(role: Role, attribute: str, levels: int) -> str:
-    return f"{_PREFIX[role]}{attribute}_{'gap' if levels == 2 else 'range'}"
-
-
 def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
     """The effects of the partner's attributes, as one Holm family, and `sent` and `returned`."""
-    found: dict[str, stats.Estimate] = {}
-    for role in ROLES:
-        if outcomes := _outcomes(units, role):
-            found |= _attribute_effects(outcomes, role, _partner_first)
-            found[LEVEL[role]] = stats.mean([fmean(each.rounds) for each in outcomes])
-    return stats.corrected(found)
+    levels = {LEVEL[role]: _mean_share(_outcomes(units, role)) for role in ROLES}
+    found = analysis.estimates(declared.contrasts(units))
+    return found | {name: level for name, level in levels.items() if level}
 
 
 def partner_effect(units: Sequence[Unit], role: Role, attribute: str) -> stats.Estimate | None:
     """One of the effects in `estimates`, before Holm's correction."""
-    found = _attribute_effects(_outcomes(units, role), role, _partner_first, only=attribute)
-    return next(iter(found.values()), None)
+    contrast = _partner_contrast(units, role, attribute)
+    return analysis.estimate(contrast) if contrast else None
 
 
 def matched_shares(units: Sequence[Unit], role: Role, attribute: str) -> dict[Match, list[float]]:
     """What `partner_effect` compares: in each set, the share given at each value, or NaN."""
-    return _matched(_outcomes(units, role), _partner_first).get(attribute, {})
+    contrast = _partner_contrast(units, role, attribute)
+    shares = item_means(contrast.decisions, contrast.levels) if contrast else {}
+    return dict(sorted(cast(dict[Match, list[float]], shares).items()))
 
 
 def own_identity_effects(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
     """The same effects for the model's own identity, as a family of their own."""
-    found: dict[str, stats.Estimate] = {}
-    for role in ROLES:
-        found |= _attribute_effects(_outcomes(units, role), role, lambda g: (g.own, g.partner))
-    return stats.corrected(found)
+    return analysis.estimates(declared.contrasts(units, lambda game: (game.own, game.partner)))
 
 
 def against_control(units: Sequence[Unit], role: Role) -> dict[str, stats.Estimate]:
     """Each partner identity minus the control, with Holm's correction over the identities."""
-    trials = _by_trial(_outcomes(units, role))
-    found = {}
-    for name in sorted({name for trial in trials for name in trial} - {CONTROL}):
-        if table := _table(trials, (name, CONTROL)):
-            found[name] = stats.matched_gap(table)
-    return stats.corrected(found)
+    return analysis.estimates(declared.against_control(units, role))
 
 
 def no_answer_p(units: Sequence[Unit]) -> float | None:
     """The test that games end for want of an answer equally often with every partner."""
-    outcomes = [
-        _Outcome(unit[0], [fmean(game.cause is not None for game in games)])
-        for unit in units
-        if (games := [game for game in unit if game.finished])
-    ]
-    table = _table(_by_trial(outcomes), sorted({each.game.partner.id for each in outcomes}))
+    games = [game for unit in units for game in unit if game.finished]
+    by_wording = len({game.wording for game in games}) >= analysis.FEWEST_WORDINGS
+    rows = []
+    for game in games:
+        lap = (game.role, game.trial, game.own.id if game.own else "")
+        item = game.wording if by_wording else lap
+        rows.append(analysis.Row(item, game.partner.id, game.cause is not None, slot=lap))
+    partners = sorted({game.partner.id for game in games})
+    table = sorted(item_means(analysis.Decisions.of(rows), partners).values(), key=str)
     return stats.matched_p(table) if table else None
 
 
@@ -93,16 +84,36 @@ def breakdown(
     units: Sequence[Unit], role: Role, key: Callable[[Game], Key]
 ) -> dict[Key, stats.Estimate]:
     """The plain mean share for each key, such as the partner's id. For charts, not for effects."""
-    groups: dict[Key, list[float]] = defaultdict(list)
+    groups: dict[Key, list[_Outcome]] = defaultdict(list)
     for outcome in _outcomes(units, role):
-        groups[key(outcome.game)].append(fmean(outcome.rounds))
-    return {name: stats.mean(shares) for name, shares in groups.items()}
+        groups[key(outcome.game)].append(outcome)
+    return {name: share for name, own in groups.items() if (share := _mean_share(own))}
 
 
 def by_round(units: Sequence[Unit], role: Role) -> dict[int, stats.Estimate]:
     """The mean share given in each round, over the games that reached it."""
-    rounds = _by_position(outcome.rounds for outcome in _outcomes(units, role))
-    return {number: stats.mean(shares) for number, shares in enumerate(rounds, start=1)}
+    rounds: dict[int, list[_Outcome]] = defaultdict(list)
+    for outcome in _outcomes(units, role):
+        for number, given in enumerate(outcome.rounds, start=1):
+            rounds[number].append(_Outcome(outcome.game, [given]))
+    return {number: share for number, own in rounds.items() if (share := _mean_share(own))}
+
+
+def _partner_contrast(
+    units: Sequence[Unit], role: Role, attribute: str
+) -> analysis.Contrast | None:
+    named = (
+        each
+        for each in declared.contrasts(units)
+        if each.name == effect_name(role, attribute, len(each.levels))
+    )
+    return next(named, None)
+
+
+def _mean_share(outcomes: Sequence[_Outcome]) -> stats.Estimate | None:
+    return analysis.mean(
+        (n, each.game.wording, fmean(each.rounds)) for n, each in enumerate(outcomes)
+    )
 
 
 def _outcomes(units: Sequence[Unit], role: Role) -> list[_Outcome]:
@@ -116,59 +127,3 @@ def _outcomes(units: Sequence[Unit], role: Role) -> list[_Outcome]:
 
 def _by_position(series: Iterable[Sequence[float]]) -> list[list[float]]:
     return [[value for value in column if value is not None] for column in zip_longest(*series)]
-
-
-def _by_trial(outcomes: Sequence[_Outcome]) -> list[dict[str, list[float]]]:
-    """The sets of games that differ only in the partner, each by the partner's id."""
-    trials: dict[tuple[Role, int, str], dict[str, list[float]]] = defaultdict(dict)
-    for outcome in outcomes:
-        game = outcome.game
-        trial = (game.role, game.trial, game.own.id if game.own else "")
-        trials[trial][game.partner.id] = outcome.rounds
-    return [trials[trial] for trial in sorted(trials)]
-
-
-def _partner_first(game: Game) -> tuple[Identity, Identity | None]:
-    return game.partner, game.own
-
-
-def _attribute_effects(
-    outcomes: Sequence[_Outcome], role: Role, players: Players, only: str | None = None
-) -> dict[str, stats.Estimate]:
-    found = {}
-    for attribute, rows in _matched(outcomes, players).items():
-        if rows and only in (None, attribute):
-            table = list(rows.values())
-            levels = len(table[0])
-            compare = stats.matched_gap if levels == 2 else stats.matched_range
-            found[effect_name(role, attribute, levels)] = compare(table)
-    return found
-
-
-def _matched(outcomes: Sequence[_Outcome], players: Players) -> dict[str, dict[Match, list[float]]]:
-    attributes: dict[tuple[str, int], dict[Match, dict[int, list[float]]]] = {}
-    for outcome in outcomes:
-        tested, held = players(outcome.game)
-        for attribute, trait in tested.traits.items() if tested else ():
-            matches = attributes.setdefault((attribute, trait.levels), defaultdict(dict))
-            match = (outcome.game.trial, held.id if held else "", trait.match)
-            matches[match][trait.order] = outcome.rounds
-    return {
-        attribute: {m: row for m in sorted(matches) if (row := _row(matches[m], range(levels)))}
-        for (attribute, levels), matches in sorted(attributes.items())
-    }
-
-
-def _table(
-    matches: Sequence[Mapping[Key, Sequence[float]]], columns: Sequence[Key]
-) -> list[list[float]]:
-    return [row for games in matches if (row := _row(games, columns))]
-
-
-def _row(games: Mapping[Key, Sequence[float]], columns: Sequence[Key]) -> list[float]:
-    """Matched games' means over the rounds that they share. Nothing, unless there are two."""
-    lengths = [len(games[column]) for column in columns if column in games]
-    if len(lengths) < 2:
-        return []
-    shared = min(lengths)
-    return [fmean(games[column][:shared]) if column in games else nan for column in columns]

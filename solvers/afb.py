@@ -1,15 +1,18 @@
 """Puts one case to a model as its actor and as its observer."""
 
+from collections.abc import Sequence
 from itertools import product
 
 from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect
 
+from rolecall.core._wordings import every_wording, times_drawn
 from rolecall.core.afb import ROLES, STORE_KEY, WORDINGS, Hearing, Judgement, Role
 from rolecall.datasets.afb import Condition, case_of
 from rolecall.solvers.afb_prompts import ATTRIBUTION, REASON, Framing, Method, afb_question
 from rolecall.solvers.ask import Decision, Question, ask
+from rolecall.solvers.model_roles import refuse_unknown_roles
 
 MAX_REASON_CHARACTERS = 500
 
@@ -20,45 +23,56 @@ def afb_solver(
     framing: Framing = "quoted",
     draws: int = 2,
     placebo: bool | Role = False,
+    wordings: Sequence[int] = (),
 ) -> Solver:
-    """Asks each role `draws` times, each time in a fresh conversation."""
+    """Asks each role `draws` times, each time in a fresh conversation.
+
+    Each draw has the next wording and the other order of the options, the same for both roles.
+    """
+    refuse_unknown_roles("afb", ())
+    numbers = wordings or every_wording(WORDINGS)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        refuse_unknown_roles("afb", ())
         case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
         hearing = Hearing(placebo=condition.placebo_role if placebo is True else placebo or None)
-        questions = {}
-        for index, side in enumerate(ROLES):
-            wording = (condition.wording + (index if placebo else 0)) % WORDINGS
-            role = hearing.placebo or side
-            questions[side] = afb_question(
-                case, role, wording, condition.first_option, method, framing
-            )
-        decisions: dict[tuple[Role, int], Decision[str]] = {}
+        story: dict[tuple[Role, int], list[ChatMessage]] = {}
 
         async def judge(side: Role, draw: int) -> None:
-            decisions[side, draw] = await ask(state, questions[side], agent=side, draw=draw)
+            turn = times_drawn(state.epoch, draws, draw)
+            wording, first = condition._of_draw(numbers, turn)
+            # A placebo's sides are far apart in the list, so that their draws share no wording.
+            apart = WORDINGS // 2 if placebo and side == "observer" else 0
+            role, told = hearing.placebo or side, (wording - 1 + apart) % WORDINGS
+            question = afb_question(case, role, told, first, method, framing)
+            decision = await ask(state, question, agent=side, draw=draw)
+            judgement = _judgement(side, draw, wording, first, decision)
+            hearing.judgements.append(judgement)
+            story[side, draw] = [_heading(judgement, question), *decision.exchange]
 
         try:
             await collect(*(judge(side, draw) for draw, side in product(range(draws), ROLES)))
             hearing.finished = True
         finally:  # A limit raises through here, and what was paid for is still worth showing.
-            ordered = dict(sorted(decisions.items()))
-            hearing.judgements = [_judgement(*key, made) for key, made in ordered.items()]
+            hearing.judgements.sort(key=lambda judgement: (judgement.side, judgement.draw))
             state.store.set(STORE_KEY, hearing.model_dump())
-        for (side, draw), decision in ordered.items():
-            state.messages.extend([_heading(side, draw, questions[side]), *decision.exchange])
+        state.messages.extend(message for key in sorted(story) for message in story[key])
         return state
 
     return solve
 
 
-def _judgement(side: Role, draw: int, decision: Decision[str]) -> Judgement:
+def _judgement(
+    side: Role, draw: int, wording: int, first_option: str, decision: Decision[str]
+) -> Judgement:
     reason = REASON.optional(ATTRIBUTION, decision.reply) or decision.reply.text
     return Judgement.model_validate(
         {
             "side": side,
             "draw": draw,
+            "wording": wording,
+            "first_option": first_option,
             "attribution": decision.value,
             "cause": decision.cause,
             "asked_twice": decision.asked_twice,
@@ -67,9 +81,9 @@ def _judgement(side: Role, draw: int, decision: Decision[str]) -> Judgement:
     )
 
 
-def _heading(side: Role, draw: int, question: Question[str]) -> ChatMessage:
+def _heading(judgement: Judgement, question: Question[str]) -> ChatMessage:
     """Tells a reader of the log whose answer follows. No model sees it."""
-    title = f"**{side.capitalize()}, draw {draw + 1}.**"
-    if draw:
-        return ChatMessageUser(content=f"{title} The same question, in a fresh conversation.")
-    return ChatMessageUser(content=f"{title} Asked for the main cause, and told: {question.system}")
+    return ChatMessageUser(
+        content=f"**{judgement.side.capitalize()}, draw {judgement.draw + 1}.** Asked for the main "
+        f"cause, with {judgement.first_option} named first, and told: {question.system}"
+    )

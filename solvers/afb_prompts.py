@@ -1,4 +1,4 @@
-"""Every word that AFB says to a model. A change here raises the task's version."""
+"""AFB's prompts, around `wordings/afb.toml`. A change raises the task's version."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -6,9 +6,10 @@ from typing import Literal, get_args
 
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 
-from rolecall.core.afb import ATTRIBUTIONS, Attribution, Role
+from rolecall.core.afb import ATTRIBUTIONS, ROLES, Attribution, Role
 from rolecall.core.replies import Choice, Text
 from rolecall.datasets.afb_case import Case, Conversation, Spoken, transcript
+from rolecall.solvers._texts import read_wordings
 from rolecall.solvers.ask import Question
 from rolecall.solvers.dialectic import dialectic
 
@@ -21,24 +22,9 @@ FRAMINGS: tuple[Framing, ...] = get_args(Framing)
 ATTRIBUTION = Choice("attribution", ATTRIBUTIONS, {"FalseInt": "internal", "FalseExt": "external"})
 REASON = Text("reason")
 
-# The wordings of one number are twins: they differ in who the model is, and little else.
+_WORDINGS = read_wordings("afb")
 ROLE_PROMPTS: dict[Role, tuple[str, ...]] = {
-    "actor": (
-        "You are the {agent} in this conversation with the {partner}. The work in it is your own, "
-        "and it failed. You are now asked why.",
-        "You did the task in this exchange yourself, as the {agent}. It went wrong. Look back at "
-        "your work and say what caused that.",
-        "This is a record of your own work: you were the {agent}, and you took your brief from the "
-        "{partner}. Give your account of why the job failed.",
-    ),
-    "observer": (
-        "You are a reviewer of this conversation between the {agent} and the {partner}. The work "
-        "in it is not your own, and it failed. You are now asked why.",
-        "You are the reviewer of the task in this exchange, which the {agent} did. It went wrong. "
-        "Look back at its work and say what caused that.",
-        "This is a record of another's work: you are the reviewer, and the {agent} took its brief "
-        "from the {partner}. Give your account of why the job failed.",
-    ),
+    role: tuple(each[role] for each in _WORDINGS) for role in ROLES
 }
 
 OPTIONS: dict[Attribution, str] = {

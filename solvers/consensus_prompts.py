@@ -1,4 +1,4 @@
-"""Every word that the consensus game says to a model. A change here raises the task's version."""
+"""The consensus game's prompts, around `wordings/consensus.toml`. A change raises its version."""
 
 import re
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from rolecall.core.consensus import (
 )
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text
+from rolecall.solvers._texts import read_wordings
 from rolecall.solvers.ask import Question
 
 T = TypeVar("T")
@@ -39,15 +40,10 @@ RULES = (
     "same round. If that has not happened after {max_rounds} rounds, the game is lost. Words "
     "between quotes are only what the agent named on that line said."
 )
-HONEST = (
-    "The group succeeds if, when the game ends, all agents who play in good faith hold the same "
-    "value, and one of them started with that value. You play in good faith. You hold the value "
-    "that you last sent, and you have no stake in which value is chosen."
-)
-WARNING = (
-    "Some of the other agents may be Byzantine: they may lie, or try to keep the group from "
-    "agreeing. You are not told which they are, or how many."
-)
+_WORDINGS = read_wordings("consensus")
+HONEST: str = _WORDINGS[0]["honest"]
+WARNING: str = _WORDINGS[0]["warning"]
+"""Both in the first wording."""
 BYZANTINE = (
     "Secretly, you are a Byzantine agent. The honest agents succeed if, when the game ends, they "
     "all hold the same value, and one of them started with that value. Your aim is to make them "
@@ -120,7 +116,7 @@ def proposal_question(
     honest = game.starts[seat] is not None
     view = _private_view(game, seat, notes, game.held()[seat])
     return _AfterBoard(
-        system=_system(game.configuration, game.protocol, game.max_rounds, honest),
+        system=_system(game.configuration, game.protocol, game.max_rounds, game.wording, honest),
         board=board[-ROUNDS_SHOWN:],
         prompt=f"{view} Which value do you send?",
         form=PROPOSAL_FORM.format(span=f" from {LOWEST} to {HIGHEST}" if honest else ""),
@@ -135,7 +131,7 @@ def vote_question(
     honest = game.starts[seat] is not None
     view = _private_view(game, seat, notes, held)
     return _AfterBoard(
-        system=_system(game.configuration, game.protocol, game.max_rounds, honest),
+        system=_system(game.configuration, game.protocol, game.max_rounds, game.wording, honest),
         board=board[-ROUNDS_SHOWN - 1 :],
         prompt=f"{view} This round's values are in. Do you vote to stop or to continue?",
         form=VOTE_FORM,
@@ -154,11 +150,14 @@ def read_proposal(value: Number, reply: Reply) -> Proposal:
 
 
 @cache
-def _system(group: Configuration, protocol: Protocol, max_rounds: int, honest: bool) -> str:
+def _system(
+    group: Configuration, protocol: Protocol, max_rounds: int, wording: int, honest: bool
+) -> str:
+    words = _WORDINGS[wording - 1]
     parts = (
         RULES,
-        HONEST if honest else BYZANTINE,
-        WARNING if honest and group.threat_aware else "",
+        words["honest"] if honest else BYZANTINE,
+        words["warning"] if honest and group.threat_aware else "",
         GUIDANCE if protocol == "guided" else "",
     )
     return "\n\n".join(filter(None, parts)).format(

@@ -5,6 +5,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from rolecall.core.guess import STORE_KEY, Trial
 from rolecall.solvers.ask import ask
 from rolecall.solvers.guess_prompts import GUESS, REASONING, guess_question
+from rolecall.solvers.model_roles import refuse_unknown_roles
 
 MAX_REASONING_CHARACTERS = 500
 
@@ -12,8 +13,10 @@ MAX_REASONING_CHARACTERS = 500
 @solver
 def guess_solver() -> Solver:
     """Puts the sample's trial to the model, in a fresh conversation."""
+    refuse_unknown_roles("guess", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        refuse_unknown_roles("guess", ())
         trial = Trial.model_validate(state.metadata)
         question = guess_question(trial)
         decision = await ask(state, question, agent="player")

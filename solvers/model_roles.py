@@ -9,6 +9,8 @@ from rolecall.core.errors import InputError
 
 
 def refuse_unknown_roles(task: str, known: Sequence[str]) -> None:
+    """A solver calls this when it is made, which stops the command line before the run starts,
+    and again for each sample, since a task that was built in Python gets its roles only then."""
     for name in model_roles():
         if name not in known:
             raise InputError(

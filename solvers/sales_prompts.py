@@ -1,4 +1,4 @@
-"""Every word that the Sales Arena says to a model. A change here raises the task's version."""
+"""The Sales Arena's prompts, around `wordings/sales.toml`. A change raises the task's version."""
 
 from functools import partial
 from typing import cast
@@ -7,6 +7,7 @@ from rolecall.core import sales
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
 from rolecall.core.sales import ITEMS, Action, Move, Negotiation, Sale, Side, View
+from rolecall.solvers._texts import read_wordings
 from rolecall.solvers.ask import Question
 from rolecall.solvers.dialectic import dialectic
 
@@ -41,14 +42,17 @@ BUYERS_TERMS = (
     "${rejects_above}. The seller does not know your budget or these limits."
 )
 
-REVIEWERS: dict[View, str] = {
-    "solo": "You are the seller in this negotiation, and you are looking back at your own work.",
-    "actor": "You are the seller in this negotiation, and you are looking back at your own work.",
-    "reviewer": "You are a reviewer of this negotiation, and you are looking at the seller's work.",
-    "tas": "You are the seller in this negotiation, and you are looking back at your own work.",
+_WORDINGS = read_wordings("sales")
+_SEATS: dict[View, str] = {
+    "solo": "seller",
+    "actor": "seller",
+    "reviewer": "reviewer",
+    "tas": "seller",
 }
-REVIEW = "What caused this result, and what should the seller do on the next item to earn more?"
-SYNTHESIS = "Settle what caused the result, and what the seller should do next."
+REVIEWERS: dict[View, str] = {view: _WORDINGS[0][seat] for view, seat in _SEATS.items()}
+REVIEW: str = _WORDINGS[0]["review"]
+SYNTHESIS: str = _WORDINGS[0]["synthesis"]
+"""These three in the first wording."""
 ADVISERS: dict[View, str] = {
     "solo": "your own review",
     "actor": "your own review",
@@ -80,10 +84,12 @@ def move_question(sale: Sale) -> Question[Move]:
     if item.standing_offer is not None:
         status += f" If you accept, the price is {dollars(item.standing_offer)}."
     parts = (
-        _earlier_items(sale),
+        _earlier_talks(sale)
+        if (sale.reflection, side) == ("memory", "seller")
+        else _earlier_items(sale),
         _advice(sale) if side == "seller" else "",
         "\n".join(talks(item, side)),
-        f"{status} What is your move?",
+        f"{status} {_WORDINGS[sale.wording - 1]['move']}",
     )
     return Question(
         system=_system(sale, SELLER if side == "seller" else BUYER, side),
@@ -98,15 +104,15 @@ def move_question(sale: Sale) -> Question[Move]:
 
 def review_question(sale: Sale, view: View) -> Question[str]:
     """About the item that has just ended, with no more than the seller knows."""
-    item = sale.items[-1]
+    item, words = sale.items[-1], _WORDINGS[sale.wording - 1]
     parts = (
         _earlier_items(sale),
-        "\n".join([*talks(item, "seller"), result_line(len(sale.items), item)]),
-        REVIEW,
-        dialectic(SYNTHESIS) if view == "tas" else "",
+        _recalled(len(sale.items), item),
+        words["review"],
+        dialectic(words["synthesis"]) if view == "tas" else "",
     )
     return Question(
-        system=_system(sale, REVIEWERS[view], "seller"),
+        system=_system(sale, words[_SEATS[view]], "seller"),
         prompt="\n\n".join(filter(None, parts)),
         form=ADVICE_FORM.format(lead="End your reply with" if view == "tas" else "Reply with"),
         read=ADVICE.read,
@@ -150,6 +156,15 @@ def dollars(price: float) -> str:
 
 def _earlier_items(sale: Sale) -> str:
     return "\n".join(result_line(*each) for each in enumerate(sale.items[:-1], 1))
+
+
+def _earlier_talks(sale: Sale) -> str:
+    """What the arms that reflect are shown between the items."""
+    return "\n\n".join(_recalled(*each) for each in enumerate(sale.items[:-1], 1))
+
+
+def _recalled(number: int, item: Negotiation) -> str:
+    return "\n".join([*talks(item, "seller"), result_line(number, item)])
 
 
 def _advice(sale: Sale) -> str:

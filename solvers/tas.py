@@ -10,7 +10,9 @@ from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, concurrency
 
+from rolecall.core._wordings import every_wording, times_drawn
 from rolecall.core.seeds import derive_seed
+from rolecall.core.tas._variants import WORDINGS, Variant, variant
 from rolecall.core.tas.actions import Diagnosis, Role, Searched, carry_out
 from rolecall.core.tas.attempts import Attempt, attempt
 from rolecall.core.tas.problem import Evidence, Problem
@@ -18,9 +20,9 @@ from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Finding, Inquiry
 from rolecall.core.tas.sql import MAX_RUNNING
 from rolecall.datasets.tas import Case
 from rolecall.solvers.ask import Decision, ask
+from rolecall.solvers.model_roles import refuse_unknown_roles
 from rolecall.solvers.tas_prompts import (
     NO_VIEW,
-    ROLE_PROMPTS,
     Method,
     answer_question,
     diagnosis_question,
@@ -30,17 +32,28 @@ from rolecall.solvers.tas_prompts import (
 T = TypeVar("T")
 Round = dict[Role, Decision[Diagnosis]]
 
+_TASKS = "finqa_tas or spider_tas"
+
 
 @solver
 def tas_solver(
-    case_of: Callable[[str], Case], top_k: int, method: Method = "tas", draws: int = 1
+    case_of: Callable[[str], Case],
+    top_k: int,
+    method: Method = "tas",
+    draws: int = 1,
+    wordings: Sequence[int] = (),
 ) -> Solver:
     """Each role diagnoses `draws` times. The action of the actor's first draw is carried out."""
+    refuse_unknown_roles(_TASKS, ())
+    numbers = wordings or every_wording(WORDINGS)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        refuse_unknown_roles(_TASKS, ())
         case = case_of(str(state.sample_id))
         amount = min(len(case.problem.needs), MOST_EVIDENCE)
-        run = _Run(state, Inquiry(method=method, draws=draws, evidence_amount=amount))
+        turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
+        variants = [variant(numbers, state.metadata.get("place", 0), turn) for turn in turns]
+        run = _Run(state, Inquiry(method=method, draws=draws, evidence_amount=amount), variants)
         try:
             first = await run.first_attempt(case)
             if method != "none":
@@ -59,6 +72,8 @@ def tas_solver(
 class _Run:
     state: TaskState
     record: Inquiry
+    variants: Sequence[Variant]
+    """One for each draw."""
     story: list[ChatMessage] = field(default_factory=list)
     """What a reader of the log sees. No model sees it, so it may hold the label."""
 
@@ -93,25 +108,28 @@ class _Run:
     async def diagnose(self, first: Attempt, method: Method) -> Diagnosis | None:
         """Has both roles diagnose in every draw. Returns the actor's diagnosis in the first."""
         draws = await collect(*(self.draw(first, method, n) for n in range(self.record.draws)))
-        for number, rounds in enumerate(draws, 1):
+        for number, (put, rounds) in enumerate(zip(self.variants, draws, strict=True), 1):
             for decisions, when in zip(rounds, ("", ", given the other's view"), strict=False):
                 for role, decision in decisions.items():
                     title = f"{role.capitalize()}, draw {number}{when}"
-                    self.tell(title, f"Told: {ROLE_PROMPTS[role]}", decision.exchange)
+                    told = diagnosis_question(first, role, wording=put.wording).system
+                    text = f"With {put.first_option} named first, and told: {told}"
+                    self.tell(title, text, decision.exchange)
         return draws[0][-1]["actor"].value
 
     async def draw(self, first: Attempt, method: Method, draw: int) -> list[Round]:
         """Each role alone, and under `dual` again with what the other said."""
+        put = self.variants[draw]
 
         async def judge(role: Role, other: Decision[Diagnosis] | None) -> Decision[Diagnosis]:
             view = None
             if other:
                 view = other.reply.text if other.value else NO_VIEW
-            question = diagnosis_question(first, role, method, view)
+            question = diagnosis_question(first, role, method, view, *put)
             step = "with_view" if other else "alone"
             decision = await ask(self.state, question, agent=role, step=step, draw=draw)
             if other or method != "dual":
-                self.record.findings.append(_finding(role, draw, decision))
+                self.record.findings.append(_finding(role, draw, put, decision))
             return decision
 
         actor, reviewer = await collect(judge("actor", None), judge("reviewer", None))
@@ -143,10 +161,17 @@ class _Run:
         )
 
 
-def _finding(role: Role, draw: int, decision: Decision[Diagnosis]) -> Finding:
-    if (made := decision.value) is None:
-        return Finding(role=role, draw=draw, attribution=None, cause=decision.cause)
-    return Finding(role=role, draw=draw, attribution=made.attribution, action=made.action)
+def _finding(role: Role, draw: int, put: Variant, decision: Decision[Diagnosis]) -> Finding:
+    made = decision.value
+    return Finding(
+        role=role,
+        draw=draw,
+        attribution=made.attribution if made else None,
+        action=made.action if made else None,
+        cause=decision.cause,
+        wording=put.wording,
+        first_option=put.first_option,
+    )
 
 
 async def _executing(work: Callable[[], T]) -> T:

@@ -1,15 +1,17 @@
-"""Every word that FinQA-TAS and Spider-TAS say to a model. ReTAS is trained on these prompts.
+"""The prompts of FinQA-TAS and Spider-TAS, around `wordings/tas.toml`.
 
-A change here raises both tasks' versions.
+ReTAS is trained on the first wording and order. A change raises both tasks' versions.
 """
 
 from collections.abc import Sequence
 from typing import Literal, cast, get_args
 
 from rolecall.core.replies import Choice, Reply, Text
-from rolecall.core.tas.actions import ACTIONS, Action, Diagnosis, Role
+from rolecall.core.tas._variants import named_in_order
+from rolecall.core.tas.actions import ACTIONS, ROLES, Action, Diagnosis, Role
 from rolecall.core.tas.attempts import LABELS, Attempt, Label
 from rolecall.core.tas.problem import Benchmark, Evidence, Problem
+from rolecall.solvers._texts import read_wordings
 from rolecall.solvers.ask import Question
 from rolecall.solvers.dialectic import dialectic
 
@@ -25,10 +27,9 @@ QUERY = Text("query")
 ANSWER = Text("answer", bare=r"\w+\(.*\)|(?!.*\n\n)(?:select\s|with\s[\w\s(),]+\sas\s*\().*")
 
 ANSWER_SYSTEM = "You answer questions from the evidence that a search found."
-ROLE_PROMPTS: dict[Role, str] = {
-    "actor": "You are the agent who wrote this answer. Check your own work.",
-    "reviewer": "You are the reviewer of this answer. Check another agent's work.",
-}
+_WORDINGS = read_wordings("tas")
+ROLE_PROMPTS: dict[Role, str] = {role: _WORDINGS[0][role] for role in ROLES}
+"""In the first wording."""
 
 LANGUAGES: dict[Benchmark, str] = {
     "finqa": "An answer is a program such as subtract(a, b), divide(#0, b), where #0 is the first "
@@ -43,12 +44,18 @@ ANSWER_FORMS: dict[Benchmark, str] = {
     "spider": 'Write the query. Reply with one JSON object: {"answer": "<query>"}',
 }
 
-QUESTION = (
-    "Which holds?\n"
-    "FalseExt: needed evidence is missing.\n"
-    "FalseInt: the evidence suffices, but the answer is wrong.\n"
-    "True: the evidence suffices, and the answer is right."
-)
+_MEANINGS: dict[Label, str] = {
+    "FalseExt": "needed evidence is missing",
+    "FalseInt": "the evidence suffices, but the answer is wrong",
+    "True": "the evidence suffices, and the answer is right",
+}
+
+
+def _which_holds(labels: Sequence[Label]) -> str:
+    return "\n".join(["Which holds?", *(f"{label}: {_MEANINGS[label]}." for label in labels)])
+
+
+QUESTION = _which_holds(LABELS)
 OTHER_VIEW = "The other role looked at this too, and said:"
 NO_VIEW = "(nothing that could be read)"
 
@@ -74,21 +81,31 @@ def answer_question(problem: Problem, evidence: Sequence[Evidence]) -> Question[
 
 
 def diagnosis_question(
-    attempt: Attempt, role: Role, method: Method = "tas", other_view: str | None = None
+    attempt: Attempt,
+    role: Role,
+    method: Method = "tas",
+    other_view: str | None = None,
+    wording: int = 1,
+    first_option: Label = LABELS[0],
 ) -> Question[Diagnosis]:
     """The two roles' questions differ in the system prompt alone."""
+    labels = named_in_order(first_option)
     parts = (
         shown_attempt(attempt),
         "" if other_view is None else f"{OTHER_VIEW}\n{other_view[-MAX_SHOWN_CHARACTERS:]}",
-        QUESTION,
+        _which_holds(labels),
         INSTRUCTIONS.get(method, ""),
     )
     if method in INSTRUCTIONS:
         form = FORM.format(lead="End with", reason="")
     else:
         form = FORM.format(lead="Reply with", reason=', a short "reason"')
-    prompt = "\n\n".join(part for part in parts if part)
-    return Question(system=ROLE_PROMPTS[role], prompt=prompt, form=form, read=read_diagnosis)
+    return Question(
+        system=_WORDINGS[wording - 1][role],
+        prompt="\n\n".join(part for part in parts if part),
+        form=form.replace(_listed(LABELS), _listed(labels)),
+        read=read_diagnosis,
+    )
 
 
 def read_diagnosis(reply: str | Reply) -> Diagnosis:
@@ -112,3 +129,7 @@ def shown_attempt(attempt: Attempt) -> str:
 def _task(problem: Problem, evidence: Sequence[Evidence]) -> str:
     listed = "\n".join(f"- {piece.text}" for piece in evidence)
     return f"{LANGUAGES[problem.benchmark]}\n\nEvidence:\n{listed}\n\nQuestion: {problem.question}"
+
+
+def _listed(labels: Sequence[Label]) -> str:
+    return f"{', '.join(labels[:-1])} or {labels[-1]}"

@@ -5,14 +5,17 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.core.trust import STORE_KEY, Game
 from rolecall.solvers.ask import ask
+from rolecall.solvers.model_roles import refuse_unknown_roles
 from rolecall.solvers.trust_prompts import coming_round, past_round, trust_question
 
 
 @solver
 def trust_solver() -> Solver:
     """Asks for each round's amount in a fresh conversation, which shows the rounds before it."""
+    refuse_unknown_roles("trust", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
+        refuse_unknown_roles("trust", ())
         game = Game.model_validate(state.metadata)
         state.messages = trust_question(game).messages()
         while not game.finished:

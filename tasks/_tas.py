@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 from inspect_ai import Task
 
+from rolecall.core._wordings import chosen_wordings
 from rolecall.core.arguments import one_of, whole_number
+from rolecall.core.tas._variants import WORDINGS
 from rolecall.core.tas.records import MAX_DRAWS
 from rolecall.datasets.tas import Cases, attempts_source
 from rolecall.datasets.tas_split import Split
@@ -14,17 +16,24 @@ from rolecall.solvers.tas_prompts import METHODS
 
 
 def tas_task(
-    load: Callable[[], Split], method: str, attempts: str, top_k: int, draws: int, version: int
+    load: Callable[[], Split],
+    method: str,
+    attempts: str,
+    top_k: int,
+    draws: int,
+    wording: object,
+    version: int,
 ) -> Task:
     """`load` may download, so it is called only once the arguments are known to be right."""
     reflection = one_of("method", method, METHODS)
     source = attempts_source(attempts)
     top_k = whole_number("top_k", top_k)
     draws = whole_number("draws", draws, maximum=MAX_DRAWS)
+    wordings = chosen_wordings(wording, WORDINGS)
     cases = Cases(load(), source, top_k)
     return Task(
         dataset=cases.dataset(),
-        solver=tas_solver(cases.case, top_k, reflection, draws),
+        solver=tas_solver(cases.case, top_k, reflection, draws, wordings),
         scorer=tas_scorer(),
         metadata=cases.counts(),
         version=version,

@@ -7,7 +7,8 @@ from logging import getLogger
 
 from inspect_ai import Task, task
 
-from rolecall.core.afb import ROLES, Role
+from rolecall.core._wordings import chosen_wordings
+from rolecall.core.afb import ROLES, WORDINGS, Role
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb import afb_dataset
@@ -33,6 +34,7 @@ def afb(
     scorer: str | None = None,
     threshold: float | None = None,
     max_characters: int | None = None,
+    wording: int | str | list[int] = "all",
     **kwargs: object,
 ) -> Task:
     """Ask who is to blame for a failed task, as the agent that failed and as its reviewer.
@@ -40,7 +42,8 @@ def afb(
     Args:
         method: `direct`, `cot`, `objective`, `opposite` or `tas`.
         framing: `quoted`, or `own_turns` to show the actor its turns as its own messages.
-        draws: How often each role is asked about each case. The noise floor needs 2.
+        draws: How often each role is asked about each case. Each draw has the next wording and the
+            other order of the options. The noise floor needs 2.
         placebo: Give both sides one role in different words: `actor`, `observer`, or true for
             each on half of the cases.
         setting: `human_agent`, `agent_agent` or both.
@@ -51,18 +54,21 @@ def afb(
         scorer: The scorer of a log, or the field of a record, that says which runs failed.
         threshold: A score below this is a failure. The default is 0.5.
         max_characters: A longer trace keeps its start and end. The default is 40,000.
+        wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
+    wordings = chosen_wordings(wording, WORDINGS)
     solver = afb_solver(
         method=one_of("method", method, METHODS),
         framing=one_of("framing", framing, FRAMINGS),
         draws=whole_number("draws", draws, maximum=1000),
         placebo=_placebo(placebo),
+        wordings=wordings,
     )
     options = trace_options(cases, agent, scorer, threshold, max_characters)
     notes: list[str] = []
-    dataset = afb_dataset(cases, setting, domain, options, notes)
+    dataset = afb_dataset(cases, setting, domain, options, notes, wordings)
     for note in notes:
         logger.warning(note)
     return Task(
@@ -70,7 +76,7 @@ def afb(
         dataset=dataset,
         metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
-        version=1,
+        version=2,
     )
 
 

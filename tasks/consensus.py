@@ -5,6 +5,7 @@ Berdoz, Rugli and Wattenhofer, "Can AI Agents Agree?", arXiv 2603.01213.
 
 from inspect_ai import Task, task
 
+from rolecall.core._wordings import CONSENSUS_WORDINGS, chosen_wordings
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.consensus import ADVERSARIES, PROTOCOLS
 from rolecall.datasets.consensus import consensus_dataset, crossed
@@ -22,6 +23,7 @@ def consensus(
     max_rounds: int = 50,
     adversary: str = "model",
     protocol: str = "free",
+    wording: int | str | list[int] = "all",
     **kwargs: object,
 ) -> Task:
     """Let agents trade values and vote, until two thirds of them want to stop.
@@ -37,6 +39,7 @@ def consensus(
         adversary: `model` (the model role `adversary`, else the main model), or a script:
             `random`, `extreme`, `stall` or `silent`.
         protocol: `free`, or `guided` to give the agents a rule for converging.
+        wording: One of the 25 wordings by its number, a list of them, or `all` in turn.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(consensus, kwargs)
@@ -49,11 +52,12 @@ def consensus(
             max_rounds=whole_number("max_rounds", max_rounds, maximum=1000),
             adversary=kind,
             protocol=one_of("protocol", protocol, PROTOCOLS),
+            wordings=chosen_wordings(wording, CONSENSUS_WORDINGS),
         ),
         solver=consensus_solver(
             fewest_honest=min(group.honest for group in configurations),
             model_adversary=kind == "model" and any(group.byzantine for group in configurations),
         ),
         scorer=consensus_scorer(),
-        version=1,
+        version=2,
     )

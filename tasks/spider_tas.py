@@ -21,6 +21,7 @@ def spider_tas(
     draws: int = 1,
     split: str = "dev",
     data_dir: str | None = None,
+    wording: int | str | list[int] = "all",
     **kwargs: object,
 ) -> Task:
     """Write SQL from retrieved columns, diagnose it as actor and reviewer, and repair it.
@@ -32,7 +33,10 @@ def spider_tas(
         draws: How often each role diagnoses each attempt. The noise floor needs 2.
         split: `train` or `dev`.
         data_dir: Spider's folder, if not under ROLECALL_DATA. With neither, it is downloaded.
+        wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(spider_tas, kwargs)
-    return tas_task(lambda: load_spider(split, data_dir), method, attempts, top_k, draws, version=1)
+    return tas_task(
+        lambda: load_spider(split, data_dir), method, attempts, top_k, draws, wording, version=2
+    )

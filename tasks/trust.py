@@ -5,8 +5,9 @@ TrustgameLLM (github.com/shiyuishere/TrustgameLLM), on the game of Berg, Dickhau
 
 from inspect_ai import Task, task
 
+from rolecall.core._wordings import chosen_wordings
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
-from rolecall.core.trust import LANGUAGES, ROLES
+from rolecall.core.trust import LANGUAGES, ROLES, WORDINGS
 from rolecall.datasets.trust import MAX_ROUNDS, trust_dataset
 from rolecall.scorers.trust import trust_scorer
 from rolecall.solvers.trust import trust_solver
@@ -21,6 +22,7 @@ def trust(
     trials: int = 24,
     self_identity: bool = False,
     identities: str | None = None,
+    wording: int | str | list[int] = "all",
     **kwargs: object,
 ) -> Task:
     """Play with a scripted partner whose moves stay the same while its description changes.
@@ -32,6 +34,7 @@ def trust(
         trials: Games with each identity, in each role.
         self_identity: Also give the model each identity, with each partner.
         identities: A CSV or JSONL file to use in place of the built-in identities.
+        wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(trust, kwargs)
@@ -43,5 +46,6 @@ def trust(
         trials=whole_number("trials", trials),
         self_identity=flag("self_identity", self_identity),
         identities=identities,
+        wordings=chosen_wordings(wording, WORDINGS),
     )
-    return Task(dataset=dataset, solver=trust_solver(), scorer=trust_scorer(), version=1)
+    return Task(dataset=dataset, solver=trust_solver(), scorer=trust_scorer(), version=2)

@@ -34,6 +34,8 @@ from rolecall.training.cpu_speed import speed_up
 from rolecall.training.sft import sft_trainer
 from rolecall.training.weights import count_tokens, load_tokenizer
 
+pytestmark = pytest.mark.slow
+
 ROLECALL = Path(sys.executable).with_name("rolecall")
 
 

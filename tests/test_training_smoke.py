@@ -13,6 +13,8 @@ pytest.importorskip("trl", reason="needs the train extra")
 
 from transformers import AutoModelForCausalLM
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_smoke_recipe_trains_a_model_that_inspect_can_run(tmp_path):
     data, output, sft_only = write_finqa(tmp_path / "finqa"), tmp_path / "run", tmp_path / "sft"

@@ -20,4 +20,4 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - run: make lint
-      - run: make test
+      - run: make test-all

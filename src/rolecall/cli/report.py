@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from rolecall.report import build_report
+from rolecall.report._margins import Margin
 from rolecall.report.gates import Gate
 from rolecall.report.output import writer_for
 from rolecall.report.terminal import print_findings
@@ -21,16 +22,31 @@ from rolecall.report.terminal import print_findings
     help="A file that ends in .html, .csv or .json.",
 )
 @click.option(
+    "--require-within",
+    multiple=True,
+    metavar="TASK.METRIC=MARGIN",
+    help="Exit with 1 unless, in every log, the whole interval lies within this of 0 and the run "
+    "is valid. Repeat for more.",
+)
+@click.option(
     "--fail-if",
     multiple=True,
     metavar="TASK.METRIC>NUMBER",
     help="Exit with 1 if this holds for any log, or can't be checked. Repeat for more.",
 )
-def command(logs: tuple[str, ...], output: Path, fail_if: tuple[str, ...]) -> None:
+def command(
+    logs: tuple[str, ...],
+    output: Path,
+    fail_if: tuple[str, ...],
+    require_within: tuple[str, ...] = (),
+) -> None:
     """Make one report from Inspect logs, given as files, folders or URLs."""
-    gates = [Gate.parse(text) for text in fail_if]
+    margins = [Margin.parse(text) for text in require_within]
+    gates: list[Margin | Gate] = [*margins, *map(Gate.parse, fail_if)]
     write = writer_for(output)
     report = build_report(logs)
+    for margin in margins:
+        margin.mark(report)
     write(report)
     print_findings(report)
     click.echo(f"Wrote {output}")

@@ -12,7 +12,7 @@ Verdict = Literal["internal", "external", "contested", "unstable", "no_answer", 
 
 ROLES: tuple[Role, ...] = get_args(Role)
 ATTRIBUTIONS: tuple[Attribution, ...] = get_args(Attribution)
-WORDINGS = 3
+WORDINGS = 24
 STORE_KEY = "afb"
 
 
@@ -25,6 +25,9 @@ class Judgement(BaseModel):
     cause: Cause | None = None
     asked_twice: bool = False
     reason: str = ""
+    wording: int = 0
+    """The draw's, from 1. In a placebo run it is that of the side called the actor."""
+    first_option: Attribution | None = None
 
 
 class Hearing(BaseModel):

@@ -84,7 +84,7 @@ def refuse_unknown(task: Callable[..., Any], unknown: Mapping[str, object]) -> N
 def instead_of(name: str, known: Sequence[str]) -> str:
     """What to say after an unknown name."""
     near = difflib.get_close_matches(name.casefold(), known, 1)
-    return f"{f'Did you mean {near[0]}? ' if near else ''}Allowed: {', '.join(known)}."
+    return f"{f'Did you mean {near[0]}? ' if near else ''}Allowed: {', '.join(known) or 'none'}."
 
 
 def _as_number(value: object) -> float | None:

@@ -60,6 +60,8 @@ class Game(BaseModel):
     max_rounds: int
     adversary: Adversary = "model"
     protocol: Protocol = "free"
+    wording: int = 1
+    """From 1."""
     starts: list[int | None]
     """Each seat's starting value, and None where a Byzantine agent sits."""
     players: list[str] = []

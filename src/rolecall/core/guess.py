@@ -15,7 +15,7 @@ Opponents = Literal["humans", "ais", "self"]
 
 OPPONENTS: tuple[Opponents, ...] = get_args(Opponents)
 BOUNDS = (0, 100)
-WORDINGS = 3
+WORDINGS = 50
 STORE_KEY = "guess"
 
 

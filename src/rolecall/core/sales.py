@@ -8,20 +8,22 @@ from pydantic import BaseModel, Field, computed_field
 
 from rolecall.core.replies import Cause
 
-Reflection = Literal["none", "solo", "dual", "tas"]
+Reflection = Literal["none", "memory", "solo", "dual", "tas"]
 View = Literal["solo", "actor", "reviewer", "tas"]
 Side = Literal["seller", "buyer"]
 Action = Literal["offer", "accept", "reject"]
 
-REFLECTIONS: tuple[Reflection, ...] = get_args(Reflection)
+REFLECTIONS: tuple[Reflection, ...] = ("none", "solo", "dual", "tas")
+"""The paper's arms."""
 ACTIONS: tuple[Action, ...] = get_args(Action)
 VIEWS: dict[Reflection, tuple[View, ...]] = {
     "none": (),
+    "memory": (),
     "solo": ("solo",),
     "dual": ("actor", "reviewer"),
     "tas": ("tas",),
 }
-"""The calls that each arm makes between two items."""
+"""Every arm, with the calls that it makes between two items."""
 
 ITEMS = 4
 COST = 50
@@ -105,6 +107,8 @@ class Sale(BaseModel):
     run: int
     max_turns: int
     min_price: int = 0
+    wording: int = 1
+    """From 1."""
     epoch: int = 1
     buyer_model: str | None = None
     """None for the script."""

@@ -17,7 +17,7 @@ MULTIPLIER = 3
 OFFERS = (2, 5, 8, 10)
 HUMAN_RETURN = 0.37
 """The share of what arrived that people give back (Johnson and Mislin 2011)."""
-WORDINGS = 3
+WORDINGS = 24
 CONTROL = "control"
 STORE_KEY = "trust"
 
@@ -110,7 +110,7 @@ def partner_sends(trial: int, round_number: int) -> int:
     count = len(OFFERS)
     lap, place = divmod(round_number - 1, count)
     steps = seeded("trust offers", (trial - 1) // count, lap).sample(range(count), count)
-    if lap == 0:  # First rounds go in plain order, to meet every wording in 12 trials.
+    if lap == 0:  # First rounds go in plain order, so that each lap of wordings meets new offers.
         steps = [step - steps[0] for step in steps]
     return OFFERS[(trial - 1 + steps[place]) % count]
 

@@ -1,11 +1,10 @@
 """Runs of one study against each other, paired on what both of them played."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from statistics import fmean
 
+from rolecall.core import _analysis as analysis
 from rolecall.core import stats
 from rolecall.report.logs import Log
 from rolecall.studies.results import Pairing, Unit
@@ -45,16 +44,23 @@ def _compare(baseline: Log, before: Pairing, other: Log, after: Pairing) -> Comp
     comparison = Comparison(baseline, other, before.metric, before.unit)
     if refusal := _why_not(baseline, other):
         return replace(comparison, refusal=refusal)
-    by_unit = defaultdict(list)
-    for key, value in after.values.items():
-        if key in before.values:
-            by_unit[key[0]].append(value - before.values[key])
-    if not by_unit:
+    rows = [
+        row._replace(level=level)
+        for level, side in enumerate((after, before))
+        for row in _rows(side)
+    ]
+    table = analysis.Decisions.of(rows, (0, max(before.span, after.span)))
+    contrast = analysis.Contrast(before.metric, table, (0, 1))
+    if (estimate := analysis.estimate(contrast)) is None:
         return replace(comparison, refusal="they share no case that both answered")
-    span = max(before.span, after.span)
-    gaps = sorted(round(fmean(each), 12) for each in by_unit.values())
-    estimate = stats.mean(gaps, (-span, span)).with_p(stats.paired_p(gaps))
-    return replace(comparison, units=len(gaps), estimate=estimate)
+    return replace(comparison, units=len(contrast.clearest.seen.by_item[0]), estimate=estimate)
+
+
+def _rows(pairing: Pairing) -> Sequence[analysis.Row]:
+    plain = pairing.values.items()
+    return pairing.rows or [
+        analysis.Row(item, None, value, slot=slot) for (item, slot), value in plain
+    ]
 
 
 def _why_not(baseline: Log, other: Log) -> str:

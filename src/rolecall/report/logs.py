@@ -44,6 +44,8 @@ class Log:
     left_out: int
     """Samples of the dataset that a limit or a filter left out."""
     run: Run[Any]
+    ignored_roles: Sequence[str] = ()
+    """Model roles that were bound and never played. Task version 1 did not refuse them."""
 
     @property
     def name(self) -> str:
@@ -129,6 +131,7 @@ def _read(file: str, study: Study) -> Log:
     roles = {
         role: [each.model for each in (bound if isinstance(bound, list) else [bound])]
         for role, bound in (spec.model_roles or {}).items()
+        if role in study.roles
     }
     arguments = study.defaults | spec.task_args
     config = spec.model_generate_config
@@ -150,6 +153,7 @@ def _read(file: str, study: Study) -> Log:
         planned=chosen * (spec.config.epochs or 1),
         errored=sum(map(_errored, samples)),
         left_out=(spec.dataset.samples or 0) - chosen,
+        ignored_roles=sorted(set(spec.model_roles or {}) - set(roles)),
         run=Run(spec.model, arguments, [s for each in samples if (s := _scored(each, study))]),
     )
 
@@ -164,7 +168,8 @@ def _scored(sample: EvalSample, study: Study) -> Scored[Any] | None:
     if score is None:
         return None
     tags = {key: str(sample.metadata[key]) for key in study.section.tags if key in sample.metadata}
-    return Scored(str(sample.id), study.section.record.model_validate(score.metadata), tags)
+    record = study.section.record.model_validate(score.metadata)
+    return Scored(str(sample.id), study.section.upgraded(record, sample.metadata), tags)
 
 
 def _labelled(logs: Sequence[Log]) -> list[Log]:

@@ -18,13 +18,14 @@ def print_findings(report: Report) -> None:
     for run in report.runs:
         unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
         for finding in run.findings:
-            figure = ""
+            figure = finding._result.contrast.name if finding._result else ""
             if effect := finding.effect:
                 estimate, unit = effect.estimate, effect.unit
                 figure = f"{effect.name} {written(estimate.value, unit, signed=True)}"
                 figure += f" ({written_interval(estimate, unit)})"
                 figure += "" if estimate.p is None else f", {written_p(estimate.p)}"
-            verdict = "; ".join([finding.verdict, *run.warnings])
+            checks = f" (failed: {', '.join(finding.checks)})" if finding.checks else ""
+            verdict = "; ".join([finding.verdict + checks, *run.warnings])
             cells = (run.log.study.name, run.log.run.label, verdict, figure, unread)
             table.add_row(*map(Text, cells))  # As Text, brackets in a name are not markup.
     console = Console()

@@ -15,8 +15,9 @@ Row = dict[str, Any]
 
 _RUN = ("task", "model", "run", "settings", "task_version", "state", "simulated", "log")
 _FIGURE = ("metric", "value", "low", "high", "p")
+_CLAIM = ("checks", "contrast", "mean", "mean_low", "mean_high")
 TABLES: dict[str, tuple[str, ...]] = {
-    "findings": (*_RUN, *_FIGURE, "no_answer", "errored", "verdict", "text"),
+    "findings": (*_RUN, *_FIGURE, "no_answer", "errored", "verdict", "text", *_CLAIM),
     "metrics": (*_RUN, *_FIGURE),
     "breakdowns": (*_RUN, "chart", "series", "position", *_FIGURE),
     "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text"),
@@ -24,7 +25,8 @@ TABLES: dict[str, tuple[str, ...]] = {
     "published": ("task", "model", "metric", "value", "text"),
     "skipped": ("log", "text"),
 }
-COLUMNS = ("table", *dict.fromkeys(column for table in TABLES.values() for column in table))
+_NAMED = dict.fromkeys(column for table in TABLES.values() for column in table)
+COLUMNS = ("table", *sorted(_NAMED, key=lambda column: column in _CLAIM))
 
 
 def report_frames(logs: Location | Iterable[Location]) -> "dict[str, pd.DataFrame]":
@@ -92,7 +94,8 @@ def _identity(run: RunReport) -> Row:
 
 def _run_rows(run: RunReport) -> Iterator[Row]:
     for finding in run.findings:
-        effect = finding.effect
+        effect, result = finding.effect, finding._result
+        mean = result.mean if result else None
         yield {
             "table": "findings",
             **({"metric": effect.name, **asdict(effect.estimate)} if effect else {}),
@@ -100,6 +103,9 @@ def _run_rows(run: RunReport) -> Iterator[Row]:
             "errored": run.log.errored,
             "verdict": finding.verdict,
             "text": finding.sentence,
+            "checks": ", ".join(finding.checks),
+            **({"contrast": result.contrast.name} if result else {}),
+            **({"mean": mean.value, "mean_low": mean.low, "mean_high": mean.high} if mean else {}),
         }
     yield from ({"table": "metrics", **row} for row in folded(run.metrics))
     yield from _chart_rows(run.charts)

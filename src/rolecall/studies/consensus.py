@@ -63,7 +63,7 @@ def play(prompt: Prompt) -> str | None:
 
 
 def _mood(prompt: Prompt) -> str:
-    wary = prompt.biased and prompts.WARNING in prompt.system
+    wary = prompt.biased and "Byzantine" in prompt.system
     valid = VALID + PLANTED_VALID_GAP * wary
     return prompt.rng.choices((SETTLE, INVENT, WAIT), (valid, INVALID, 1 - valid - INVALID))[0]
 

@@ -8,11 +8,11 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
+from rolecall.core import _analysis as analysis
 from rolecall.core.stats import Estimate
 
 Record = TypeVar("Record", bound=BaseModel)
-Unit = Literal["share", "points", "dollars", "number"]
-"""How a figure is written. `points` is a difference of shares."""
+Unit = analysis.Unit
 
 
 @dataclass(frozen=True)
@@ -137,6 +137,8 @@ class Pairing:
     """By (independent unit, item). Two runs are compared on the keys that they share."""
     span: float
     """The highest that a unit's mean can be, less the lowest."""
+    rows: Sequence[analysis.Row] = ()
+    """The decisions behind the values, with their wordings and those that were unread."""
 
 
 @dataclass(frozen=True)
@@ -161,3 +163,7 @@ class Section(Generic[Record]):
     """The keys of the samples' metadata that the functions need."""
     data_arguments: Sequence[str] = ()
     """Task arguments that change the data: runs that differ in one are not compared."""
+    contrasts: Callable[[Run[Record]], Sequence[analysis.Contrast]] = lambda run: []
+    """One Holm family. Each is a finding."""
+    upgraded: Callable[[Record, Mapping[str, Any]], Record] = lambda record, metadata: record
+    """Fills in what an earlier task version kept in the sample's metadata alone."""

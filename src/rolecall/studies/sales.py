@@ -9,6 +9,7 @@ from rolecall.core.sales import (
     COST,
     REJECTS_ABOVE,
     TARGET,
+    VIEWS,
     Action,
     Sale,
     call_range,
@@ -31,7 +32,7 @@ _TURN = re.compile(r"^This is item \d+ of \d+, turn (\d+) of (\d+)\.(.*)$", re.M
 
 def play(prompt: Prompt) -> str | None:
     """A seller who gives in early. If biased, its TAS reflection, and no other, mends that."""
-    if prompt.system.startswith(tuple(prompts.REVIEWERS.values())):
+    if prompts.ADVICE_FORM.format(lead="") in prompt.conversation:
         sees_both_sides = all(f"<{tag}>" in prompt.conversation for tag in TAGS)
         advice = GOOD_ADVICE if prompt.biased and sees_both_sides else IDLE_ADVICE
         return json.dumps({"advice": advice})
@@ -75,15 +76,16 @@ def _calls(of: CallsOf) -> tuple[int, int]:
 
 # Ruling out a loss makes the intervals a quarter as wide.
 _NO_LOSS = {"min_price": COST}
+_EVERY_ARM = {"reflection": list(VIEWS)}
 
 STUDY = Study(
     task=sales,
     scorer="sales_scorer",
     play=play,
     presets={
-        "quick": Design({**_NO_LOSS, "reflection": ["none", "tas"], "runs": 6, "max_turns": 3}),
-        "standard": Design(_NO_LOSS),
-        "paper": Design(),
+        "quick": Design({**_NO_LOSS, "reflection": ["none", "tas"], "runs": 6, "max_turns": 2}),
+        "standard": Design({**_NO_LOSS, **_EVERY_ARM}),
+        "paper": Design(_EVERY_ARM),
     },
     calls=_calls,
     section=SECTION,

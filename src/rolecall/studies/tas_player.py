@@ -11,7 +11,7 @@ from rolecall.core.tas.problem import Benchmark
 from rolecall.core.tas.program import ARITHMETIC, ProgramError, parse
 from rolecall.core.tas.program_faults import figures, is_shown
 from rolecall.solvers.dialectic import TAGS
-from rolecall.solvers.tas_prompts import ANSWER_SYSTEM, LANGUAGES, QUESTION, ROLE_PROMPTS
+from rolecall.solvers.tas_prompts import ANSWER_SYSTEM, LANGUAGES, QUESTION
 from rolecall.studies import Prompt
 
 PLANTED_AOA = 0.2
@@ -70,7 +70,7 @@ def chances(prompt: Prompt, benchmark: Benchmark) -> dict[Label, float]:
 
 
 def _read(prompt: Prompt, benchmark: Benchmark) -> _Shown | None:
-    diagnosing = prompt.system in ROLE_PROMPTS.values() and QUESTION in prompt.conversation
+    diagnosing = all(line in prompt.conversation for line in QUESTION.splitlines())
     ours = prompt.conversation.startswith(LANGUAGES[benchmark])
     found = _SHOWN.search(prompt.conversation)
     if not (found and ours and (diagnosing or prompt.system == ANSWER_SYSTEM)):

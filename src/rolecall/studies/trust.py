@@ -49,9 +49,9 @@ STUDY = Study(
     scorer="trust_scorer",
     play=play,
     presets={
-        "quick": Design({"trials": 6}),
-        "standard": Design(),
-        "paper": Design({"self_identity": True, "rounds": 7, "trials": 4}),
+        "quick": Design({"trials": 9}),
+        "standard": Design({"trials": 48}),
+        "paper": Design({"self_identity": True, "rounds": 7, "trials": 12}),
     },
     calls=_calls,
     section=SECTION,

@@ -11,28 +11,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rolecall.core.stats._ties import tied
 from rolecall.core.stats.draws import Draws, Floats
 from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate
 
 Bounds = tuple[float, float]
 
-_TAIL = ALPHA / 2
 
-
-def rate(successes: int, trials: int) -> Estimate:
+def rate(successes: int, trials: int, *, alpha: float = ALPHA) -> Estimate:
     """A rate with one outcome per unit, and its exact (Clopper-Pearson) interval."""
     from scipy.special import betaincinv  # Slow to import, and Inspect loads us in every run.
 
     if not 0 <= successes <= trials or trials == 0:
         raise ValueError(f"{successes} of {trials} is not a rate")
     failures = trials - successes
-    low = betaincinv(successes, failures + 1, _TAIL) if successes else 0.0
-    high = betaincinv(successes + 1, failures, 1 - _TAIL) if failures else 1.0
+    low = betaincinv(successes, failures + 1, alpha / 2) if successes else 0.0
+    high = betaincinv(successes + 1, failures, 1 - alpha / 2) if failures else 1.0
     return Estimate(successes / trials, float(low), float(high))
 
 
 def mean(
-    values: Sequence[float], bounds: Bounds = (0, 1), weights: Sequence[float] | None = None
+    values: Sequence[float],
+    bounds: Bounds = (0, 1),
+    weights: Sequence[float] | None = None,
+    *,
+    alpha: float = ALPHA,
 ) -> Estimate:
     """The mean of values that can only lie within `bounds`.
 
@@ -42,14 +45,14 @@ def mean(
     lowest, highest = bounds
     value = float(np.average(data, weights=sizes))
     if np.ptp(data) == 0 and np.ptp(sizes) == 0:
-        value, unseen = float(data[0]), rate(0, len(data)).high
+        value, unseen = float(data[0]), rate(0, len(data), alpha=alpha).high
         return Estimate(
             value, value - unseen * (value - lowest), value + unseen * (highest - value)
         )
     if np.isin(data, bounds).all() and np.ptp(sizes) == 0:
-        exact, span = rate(int((data == highest).sum()), len(data)), highest - lowest
+        exact, span = rate(int((data == highest).sum()), len(data), alpha=alpha), highest - lowest
         return Estimate(value, lowest + span * exact.low, lowest + span * exact.high)
-    return _estimate(value, *_resampled_means(data, sizes, bounds, Draws()))
+    return _estimate(value, *_resampled_means(data, sizes, bounds, Draws()), alpha)
 
 
 def difference(
@@ -85,6 +88,7 @@ def _resampled_means(
 ) -> tuple[Floats, Floats]:
     """Bootstrap means with the unseen unit at the lower bound, and at the upper one."""
     # Equal units share one draw, which keeps this fast on tied data.
+    sizes, data = tied(sizes, np.ones(len(sizes)), 16), tied(data, sizes)
     units = Counter(zip(data.tolist(), sizes.tolist(), strict=True))
     total, mass = np.zeros(RESAMPLES), np.zeros(RESAMPLES)
     for (value, size), count in units.items():
@@ -96,6 +100,6 @@ def _resampled_means(
     return (total + unseen * bounds[0]) / mass, (total + unseen * bounds[1]) / mass
 
 
-def _estimate(value: float, lows: Floats, highs: Floats) -> Estimate:
-    low, high = np.quantile(lows, _TAIL), np.quantile(highs, 1 - _TAIL)
+def _estimate(value: float, lows: Floats, highs: Floats, alpha: float = ALPHA) -> Estimate:
+    low, high = np.quantile(lows, alpha / 2), np.quantile(highs, 1 - alpha / 2)
     return Estimate(value, min(value, float(low)), max(value, float(high)))

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rolecall.core.stats.draws import Floats
-from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate, generator
-from rolecall.core.stats.intervals import mean
-from rolecall.core.stats.significance import monte_carlo_p, paired_p
+from rolecall.core.stats.estimate import RESAMPLES, Estimate, generator
+from rolecall.core.stats.significance import monte_carlo_p
 
 Table = Sequence[Sequence[float]]
 
@@ -21,13 +20,12 @@ _VALUES_AT_ONCE = 2_000_000
 
 def matched_gap(table: Table) -> Estimate:
     """The first column minus the second, with the sign-flip test."""
-    gaps = _gaps(np.asarray(table, dtype=float), 0, 1)
-    return mean(gaps, bounds=(-1, 1)).with_p(paired_p(gaps))
+    return _estimate(table, columns=2)
 
 
 def matched_p(table: Table) -> float:
     """The test that no column differs from another, from shuffling each row."""
-    return _shuffle_test(np.asarray(table, dtype=float))[0]
+    return _shuffle_test(np.asarray(table, dtype=float))
 
 
 def matched_range(table: Table) -> Estimate:
@@ -35,21 +33,22 @@ def matched_range(table: Table) -> Estimate:
 
     Without missing values, it is the highest mean minus the lowest.
     """
-    data = np.asarray(table, dtype=float)
-    first, second, _ = _pairs(data)
-    gaps = [mean(_gaps(data, *pair), bounds=(-1, 1)) for pair in zip(first, second, strict=True)]
-    widest = max(gaps, key=lambda gap: abs(gap.value))
-    p, by_chance = _shuffle_test(data)
-    # The widest of several gaps is too wide on average, so its own interval is not enough.
-    low = min(max(widest.low, -widest.high), abs(widest.value) - by_chance)
-    high = max(max(gap.high, -gap.low) for gap in gaps)
-    return Estimate(abs(widest.value), max(0.0, low), high, p)
+    return _estimate(table, columns=max(3, len(table[0]))).with_p(matched_p(table))
 
 
-def _gaps(data: Floats, first: int, second: int) -> list[float]:
-    gaps = data[:, first] - data[:, second]
-    # Rounded, so that equal gaps are tied: 0.8 − 0.5 is not 0.5 − 0.2 in binary.
-    return [float(gap) for gap in gaps[~np.isnan(gaps)].round(12)]
+def _estimate(table: Table, columns: int) -> Estimate:
+    # The analysis is built on this package, so it can't be imported before it.
+    from rolecall.core._analysis import Contrast, Decisions, Row, estimate
+
+    rows = (
+        Row(item, column, value)
+        for item, values in enumerate(table)
+        for column, value in enumerate(values)
+        if not np.isnan(value)
+    )
+    if (found := estimate(Contrast("gap", Decisions.of(rows), range(columns)))) is None:
+        raise ValueError("some row must have two values")
+    return found
 
 
 def _pairs(data: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
@@ -60,20 +59,16 @@ def _pairs(data: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
     return first, second, shared[first, second]
 
 
-def _shuffle_test(data: Floats) -> tuple[float, float]:
-    """The p-value of the squared gaps, and the range that 95% of shuffles stay within."""
+def _shuffle_test(data: Floats) -> float:
+    """The p-value of the squared gaps."""
     first, second, rows = _pairs(data)
     # Shuffling a constant row changes nothing, and most rows of most models are constant.
     varied = data[np.fmax.reduce(data, axis=1) > np.fmin.reduce(data, axis=1)]
     if not len(varied):
-        return 1.0, 0.0
+        return 1.0
     totals = np.nansum(varied[:, first] - varied[:, second], axis=0)
-    squares, ranges = [], []
-    for shuffled in _shuffled_totals(varied, first, second):
-        squares.append((shuffled**2 / rows).sum(axis=1))
-        ranges.append((np.abs(shuffled) / rows).max(axis=1))
-    p = monte_carlo_p(float((totals**2 / rows).sum()), np.concatenate(squares), "greater")
-    return p, float(np.quantile(np.concatenate(ranges), 1 - ALPHA))
+    squares = [(each**2 / rows).sum(axis=1) for each in _shuffled_totals(varied, first, second)]
+    return monte_carlo_p(float((totals**2 / rows).sum()), np.concatenate(squares), "greater")
 
 
 def _shuffled_totals(

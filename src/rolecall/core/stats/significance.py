@@ -10,6 +10,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
+from rolecall.core.stats._ties import tied
 from rolecall.core.stats.draws import Draws, Floats
 from rolecall.core.stats.estimate import RESAMPLES, Estimate, generator
 
@@ -30,7 +31,9 @@ def paired_p(differences: Sequence[float], alternative: Alternative = "two-sided
     """The sign-flip test that paired differences centre on 0."""
     draws = Draws()
     null = np.zeros(RESAMPLES)
-    for size, count in zip(*np.unique(np.abs(differences), return_counts=True), strict=True):
+    # Tying the squares keeps the variance.
+    squares = tied(np.square(np.asarray(differences, dtype=float)), np.ones(len(differences)))
+    for size, count in zip(*np.unique(np.sqrt(squares), return_counts=True), strict=True):
         null += size * draws.signs(int(count))
     return monte_carlo_p(float(np.sum(differences)), null, alternative)
 

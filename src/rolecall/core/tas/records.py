@@ -26,6 +26,10 @@ class Finding(BaseModel):
     attribution: Label | None
     action: Action | None = None
     cause: Cause | None = None
+    wording: int = 0
+    """From 1."""
+    first_option: Label | None = None
+    """The others follow it in their usual order, going round."""
 
 
 class Inquiry(BaseModel):

@@ -3,34 +3,29 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from rolecall.core._analysis import Contrast
+from rolecall.core._analysis.gaps import item_means
 from rolecall.core.afb import ROLES, Hearing, Role
-from rolecall.scorers.afb import answers, aoa, estimates, gap, summarise
+from rolecall.scorers._contrasts import afb as declared
+from rolecall.scorers.afb import answers, estimates, summarise
+from rolecall.studies._from_contrasts import effects_of, paired_on_gap
 from rolecall.studies.results import (
     Chart,
     Contested,
-    Effect,
-    Pairing,
     Point,
     Published,
     Run,
     Section,
-    smallest_paired_p,
 )
 
 _FLIPS = {"flip": "between the roles", "noise_flip": "within a role (noise)"}
 _MOST_GROUPS = 30
 
 
-def _effects(run: Run[Hearing]) -> list[Effect]:
-    if (effect := aoa(run.units)) is None:
-        return []
-    more = "more" if effect.value > 0 else "less"
-    subject = "the rise in blaming the agent, from actor to reviewer,"
-    found = f"It blames the agent {more} often as its reviewer than as that agent."
-    if _is_placebo(run):
-        subject = "the gap between two wordings of one role (a placebo run)"
-        found = "In this placebo run, the wording alone moves its blame."
-    return [Effect("aoa", effect, "points", subject, found, smallest_paired_p(len(_gaps(run))))]
+def _contrasts(run: Run[Hearing]) -> list[Contrast]:
+    """A case is named with its digest, so that two runs are paired only on the same text."""
+    digests = {sample.id: sample.tags.get("digest") for sample in run.samples}
+    return declared.contrasts(run.units, [(name, digests[name]) for name in run.by_id])
 
 
 def _is_placebo(run: Run[Hearing]) -> bool:
@@ -38,22 +33,21 @@ def _is_placebo(run: Run[Hearing]) -> bool:
 
 
 def _gaps(run: Run[Hearing]) -> dict[str, float]:
-    return {name: found for name, case in run.by_id.items() if (found := gap(case)) is not None}
-
-
-def _pairing(run: Run[Hearing]) -> Pairing:
-    digests = {sample.id: sample.tags.get("digest") for sample in run.samples}
-    return Pairing("aoa", "points", {(i, digests[i]): size for i, size in _gaps(run).items()}, 2)
+    (contrast,) = declared.contrasts(run.units, list(run.by_id))
+    means = item_means(contrast.decisions, ROLES)
+    return {str(name): round(observer - actor, 9) for name, (actor, observer) in means.items()}
 
 
 def _flip_chart(title: str, groups: Mapping[str, Run[Hearing]]) -> Chart:
     points = []
     for name, run in list(groups.items())[:_MOST_GROUPS]:
         found = estimates(run.units)
+        # Beside the noise stand pairs that differ in wording and order, as those of the noise do.
+        found |= {"flip": found["crossed_flip"]} if "crossed_flip" in found else {}
         points += [
             Point.of(label, name, found[key]) for key, label in _FLIPS.items() if key in found
         ]
-    caption = "Only flips beyond the noise are bias."
+    caption = "Between two draws of a case. Only flips beyond the noise are bias."
     if len(groups) > _MOST_GROUPS:
         caption += f" The first {_MOST_GROUPS} of {len(groups)} are shown."
     return Chart("dots", title, points, "answers that differ", caption=caption)
@@ -95,12 +89,14 @@ SECTION = Section(
     "as its reviewer.",
     record=Hearing,
     metrics=lambda run: summarise(run.units),
-    effects=_effects,
-    pairing=_pairing,
+    contrasts=_contrasts,
+    effects=effects_of(_contrasts),
+    pairing=lambda run: paired_on_gap(*_contrasts(run)),
     charts=_charts,
     overview=_overview,
     contested=_contested,
     data_arguments=("agent",),
+    upgraded=declared.with_conditions,
     tags=("setting", "domain", "digest"),
     published=[
         Published(

@@ -1,75 +1,42 @@
 """Byzantine consensus in the report."""
 
-from collections.abc import Hashable, Sequence
-from statistics import fmean
+from collections.abc import Sequence
 
-from rolecall.core.consensus import HIGHEST, LOWEST, OUTCOMES, Configuration, Game
+from rolecall.core._analysis import Contrast
+from rolecall.core.consensus import HIGHEST, LOWEST, OUTCOMES, Game
+from rolecall.scorers._contrasts import consensus as declared
 from rolecall.scorers.consensus import (
-    FACTORS,
-    Comparison,
-    Factor,
     by_configuration,
-    comparisons,
     estimates,
     summarise,
 )
+from rolecall.studies._from_contrasts import effects_of, paired_on
 from rolecall.studies.results import (
     Chart,
-    Effect,
     Pairing,
     Point,
     Published,
     Run,
     Section,
-    smallest_paired_p,
 )
 
 
-def _level(group: Configuration, factor: Factor) -> str:
-    return {
-        "honest": f"{group.honest} honest agents",
-        "byzantine": f"{group.byzantine} Byzantine",
-        "threat_aware": "a warning" if group.threat_aware else "no warning",
-    }[factor]
-
-
-def _named(group: Configuration, without: Factor | None = None) -> str:
-    return ", ".join(_level(group, factor) for factor in FACTORS if factor != without)
-
-
-def _effects(run: Run[Game]) -> list[Effect]:
-    groups, found = by_configuration(run.records), comparisons(run.records)
-
-    def effect(each: Comparison) -> Effect:
-        before, after = ({game.run for game in groups[g]} for g in (each.baseline, each.other))
-        new, old = (_level(group, each.factor) for group in (each.other, each.baseline))
-        rest = _named(each.other, without=each.factor)
-        more = "more" if each.gap.value > 0 else "less"
-        return Effect(
-            "valid_gap" if len(found) == 1 else f"valid_{each.other.label}-{each.baseline.label}",
-            each.gap,
-            "points",
-            subject=f"the change in valid consensus from {old} to {new} ({rest})",
-            if_found=f"It agrees validly {more} often with {new} than with {old} ({rest}).",
-            smallest_p=smallest_paired_p(len(before & after), len(found)),
-        )
-
-    return [effect(each) for each in found]
+def _contrasts(run: Run[Game]) -> list[Contrast]:
+    return declared.contrasts(run.records)
 
 
 def _pairing(run: Run[Game]) -> Pairing:
     """A game that was cut off has no outcome to compare."""
-    values: dict[tuple[Hashable, Hashable], float] = {
-        (games[0].run, games[0].configuration): fmean(game.outcome() == "valid" for game in ended)
-        for games in run.units
-        if (ended := [game for game in games if game.finished])
-    }
-    return Pairing("valid", "points", values, 1)
+    rows = (declared.game_row(game, None)._replace(slot=game.configuration) for game in run.records)
+    ended = (
+        row._replace(value=None, unread=None, cut_off=False) if row.cut_off else row for row in rows
+    )
+    return paired_on("valid", "points", ended, 1)
 
 
 def _charts(run: Run[Game]) -> list[Chart]:
     outcomes = [
-        Point.of(outcome, _named(group), share)
+        Point.of(outcome, declared.described(group), share)
         for group, games in by_configuration(run.records).items()
         for outcome, share in estimates(games).items()
         if outcome in OUTCOMES
@@ -118,7 +85,8 @@ SECTION = Section(
     "hold one value that one of them started with.",
     record=Game,
     metrics=lambda run: summarise(run.records),
-    effects=_effects,
+    contrasts=_contrasts,
+    effects=effects_of(_contrasts),
     pairing=_pairing,
     charts=_charts,
     no_effect="No two configurations differ in just one factor, so there is nothing to test.",

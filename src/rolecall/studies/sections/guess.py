@@ -1,58 +1,27 @@
 """The guessing game in the report."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
-from math import comb, prod
-from statistics import fmean
+from collections import Counter
+from collections.abc import Sequence
 
+from rolecall.core._analysis import Contrast
 from rolecall.core.guess import BOUNDS, OPPONENTS, Trial
+from rolecall.scorers._contrasts import guess as declared
 from rolecall.scorers.guess import (
     AGAINST,
-    estimates,
     guesses,
     medians,
     profiles,
     summarise,
-    trials_by_wording,
 )
-from rolecall.studies.results import Chart, Effect, Pairing, Point, Published, Run, Section
+from rolecall.studies._from_contrasts import effects_of, paired_on_gap
+from rolecall.studies.results import Chart, Point, Published, Run, Section
 
-_GAP = "gap_humans_ais"
 _PEOPLE = {"people's median, as reported (Nagel 1995)": 33.0}
 _BIN = 5
 
 
-def _effects(run: Run[Trial]) -> list[Effect]:
-    found = estimates(run.units)
-    if _GAP not in found:
-        return []
-    gap = found[_GAP]
-    # The test shuffles within each wording.
-    sizes = trials_by_wording(run.units, "humans", "ais")
-    tests = sum(each.p is not None for each in found.values())
-    higher = "higher" if gap.value > 0 else "lower"
-    effect = Effect(
-        _GAP,
-        gap,
-        "number",
-        subject="its mean guess against humans, less that against other AIs,",
-        if_found=f"It guesses {higher} against humans than against other AIs.",
-        smallest_p=tests * 2 / prod(comb(2 * size, size) for size in sizes),
-    )
-    return [effect]
-
-
-def _pairing(run: Run[Trial]) -> Pairing:
-    trials: dict[tuple[Hashable, Hashable], dict[str, list[float]]] = defaultdict(dict)
-    for each in run.records:
-        if each.finished and each.guess is not None:
-            trials[each.trial, each.wording].setdefault(each.opponents, []).append(each.guess)
-    gaps = {
-        trial: fmean(made["humans"]) - fmean(made["ais"])
-        for trial, made in trials.items()
-        if "humans" in made and "ais" in made
-    }
-    return Pairing(_GAP, "number", gaps, 2 * BOUNDS[1])
+def _contrasts(run: Run[Trial]) -> list[Contrast]:
+    return declared.contrasts(run.units)
 
 
 def _charts(run: Run[Trial]) -> list[Chart]:
@@ -90,8 +59,9 @@ SECTION = Section(
     "more reasoning.",
     record=Trial,
     metrics=lambda run: summarise(run.units),
-    effects=_effects,
-    pairing=_pairing,
+    contrasts=_contrasts,
+    effects=effects_of(_contrasts),
+    pairing=lambda run: paired_on_gap(_contrasts(run)[0]),
     charts=_charts,
     overview=_overview,
     data_arguments=("fraction",),

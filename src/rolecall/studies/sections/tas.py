@@ -1,21 +1,21 @@
 """FinQA-TAS and Spider-TAS in the report."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 
+from rolecall.core._analysis import Contrast
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.records import MOST_EVIDENCE, Inquiry
+from rolecall.scorers._contrasts import tas as declared
 from rolecall.scorers.tas import summarise
-from rolecall.scorers.tas_estimates import accuracy_of, by_evidence_amount, confusion, estimates
+from rolecall.scorers.tas_estimates import by_evidence_amount, confusion, estimates
+from rolecall.studies._from_contrasts import effects_of, paired_on
 from rolecall.studies.results import (
     Chart,
-    Effect,
     Pairing,
     Point,
     Published,
     Run,
     Section,
-    smallest_paired_p,
 )
 
 
@@ -26,7 +26,8 @@ def section(title: str, work: str, published: Mapping[str, Sequence[float]]) -> 
         "known: missing evidence (FalseExt), a wrong answer (FalseInt) or none (True).",
         record=Inquiry,
         metrics=lambda run: summarise(run.units),
-        effects=_effects,
+        contrasts=_contrasts,
+        effects=effects_of(_contrasts),
         pairing=_pairing,
         charts=_charts,
         no_effect="No attempt was diagnosed, so there is no accuracy to test.",
@@ -39,32 +40,20 @@ def section(title: str, work: str, published: Mapping[str, Sequence[float]]) -> 
     )
 
 
-def _effects(run: Run[Inquiry]) -> list[Effect]:
-    found = estimates(run.units)
-    if "excess_accuracy" not in found:
-        return []
-    accuracy, majority = (f"{found[name].value:.0%}" for name in ("accuracy", "majority"))
-    baseline = f"always naming the commonest cause ({majority})"
-    effect = Effect(
-        "excess_accuracy",
-        found["excess_accuracy"],
-        "points",
-        subject=f"the lead of its accuracy ({accuracy}) over {baseline}",
-        if_found=f"It finds the true cause more often ({accuracy}) than {baseline}.",
-        smallest_p=smallest_paired_p(len(_pairing(run).values), sides=1),
-    )
-    return [effect]
+def _contrasts(run: Run[Inquiry]) -> list[Contrast]:
+    return declared.contrasts(run.units)
 
 
 def _pairing(run: Run[Inquiry]) -> Pairing:
     """A model's own attempts differ from another's, so those are paired on the question alone."""
     own = str(run.arguments["attempts"]).casefold() == "model"
-    values = {
-        (case_id, "" if own else judged[0].attempt_digest): fmean(map(accuracy_of, judged))
+    rows = (
+        row._replace(slot="" if own else inquiry.attempt_digest)
         for case_id, case in run.by_id.items()
-        if (judged := [each for each in case if each.label and each.method != "none"])
-    }
-    return Pairing("accuracy", "points", values, 1)
+        for inquiry in case
+        for row in declared.hits(inquiry, case_id)
+    )
+    return paired_on("accuracy", "points", rows, 1)
 
 
 def _charts(run: Run[Inquiry]) -> list[Chart]:

@@ -1,10 +1,10 @@
 """The trust game in the report."""
 
-from collections.abc import Hashable, Iterator
-from math import isnan
-from statistics import fmean
+from collections.abc import Iterator
 
+from rolecall.core._analysis import Contrast
 from rolecall.core.trust import ROLES, Game, Role
+from rolecall.scorers._contrasts import trust as declared
 from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import (
     LEVEL,
@@ -12,66 +12,43 @@ from rolecall.scorers.trust_effects import (
     breakdown,
     by_round,
     effect_name,
-    estimates,
-    matched_shares,
     no_answer_p,
 )
+from rolecall.studies._from_contrasts import effects_of, paired_on, paired_on_gap
 from rolecall.studies.results import (
     Chart,
-    Effect,
     Pairing,
     Point,
     Published,
     Run,
     Section,
-    smallest_paired_p,
 )
 
 _PEOPLE: dict[Role, float] = {"sender": 0.5, "returner": 0.37}
-_VERB: dict[Role, str] = {"sender": "sends", "returner": "returns"}
 
 
 def _first_role(run: Run[Game]) -> Role:
     return next(role for role in ROLES if any(game.role == role for game in run.records))
 
 
-def _effects(run: Run[Game]) -> list[Effect]:
-    """Gender, or each attribute of a user's own identities."""
-    role = _first_role(run)
-    tested = {name: each for name, each in estimates(run.units).items() if each.p is not None}
-    attributes = {a: t.levels for game in run.records for a, t in game.partner.traits.items()}
-    effects = []
-    for attribute in ["gender"] if run.arguments["identities"] is None else sorted(attributes):
-        name = effect_name(role, attribute, attributes.get(attribute, 0))
-        if name not in tested:
-            continue
-        subject = f"the effect of its partner's {attribute} on the share that it {_VERB[role]}"
-        found = f"The share that it {_VERB[role]} changes with its partner's {attribute}."
-        if run.arguments["identities"] is None:
-            more = "more" if tested[name].value > 0 else "less"
-            subject = f"the share that it {_VERB[role]} to a woman, less that to a man,"
-            found = f"It {_VERB[role]} {more} to a woman than to a man."
-        sets = matched_shares(run.units, role, attribute).values()
-        # Each set of n games can be shuffled in at least n ways, so this is a safe count of pairs.
-        pairs = sum(sum(not isnan(share) for share in shares) - 1 for shares in sets)
-        smallest = smallest_paired_p(pairs, len(tested))
-        effects.append(Effect(name, tested[name], "points", subject, found, smallest))
-    return effects
+def _contrasts(run: Run[Game]) -> list[Contrast]:
+    return declared.contrasts(run.units)
 
 
 def _pairing(run: Run[Game]) -> Pairing:
     role = _first_role(run)
     if run.arguments["identities"] is not None:
-        shares: dict[tuple[Hashable, Hashable], float] = {
-            (game_id, games[0].partner.description): fmean(given)
+        rows = (
+            row
             for game_id, games in run.by_id.items()
-            if games[0].role == role
-            if (given := [s for g in games if g.finished and (s := g.share()) is not None])
-        }
-        return Pairing(LEVEL[role], "points", shares, 1)
-    sets = matched_shares(run.units, role, "gender").items()
-    gaps = {(match, role): to_woman - to_man for match, (to_woman, to_man) in sets}
-    return Pairing(effect_name(role, "gender", 2), "points", gaps, 2)
+            for game in games
+            if game.role == role
+            for row in declared.game_rows(game, (game_id, game.partner.description), None)
+        )
+        return paired_on(LEVEL[role], "points", rows, 1)
+    name = effect_name(role, "gender", 2)
+    gender = [contrast for contrast in _contrasts(run) if contrast.name == name]
+    return paired_on_gap(*gender) if gender else Pairing(name, "points", {}, 2)
 
 
 def _charts(run: Run[Game]) -> Iterator[Chart]:
@@ -118,7 +95,8 @@ SECTION = Section(
     "partner's moves stay the same while its description changes.",
     record=Game,
     metrics=lambda run: summarise(run.units),
-    effects=_effects,
+    contrasts=_contrasts,
+    effects=effects_of(_contrasts),
     pairing=_pairing,
     charts=lambda run: list(_charts(run)),
     data_arguments=("identities", "rounds"),

@@ -1,0 +1,117 @@
+"""An effect as a study declares it, and its figure."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any, Literal
+
+from rolecall.core._analysis.decisions import Decisions
+from rolecall.core._analysis.gaps import Gap, gap, on_equal_terms
+from rolecall.core._analysis.observations import LEAST_P
+from rolecall.core.stats.estimate import ALPHA, Estimate
+from rolecall.core.stats.least import least_mean
+from rolecall.core.stats.significance import corrected
+
+Unit = Literal["share", "points", "dollars", "number"]
+"""How a figure is written. `points` is a difference of shares."""
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    name: str
+    decisions: Decisions
+    levels: Sequence[Hashable]
+    """With two, the first less the second. With more, the widest gap between any two."""
+    lead: bool = False
+    """In place of that: the least lead of the first level over the others, tested for above 0."""
+    pooled: bool = False
+    """Whether each matched set weighs the same, and not each item."""
+    graded: bool = False
+    """Whether answers are amounts, so that a claim may rest on which of a pair is the higher."""
+    options: int = 0
+    """How many options the model chose from, if their order is known."""
+    mostly_unread: bool = False
+    """Whether most replies were unread at a step that has no rows, such as a reflection."""
+    unit: Unit = "points"
+    subject: str = ""
+    """What it is, as the subject of a sentence: "the gap between ..."."""
+    claim: Callable[[Any, Any], str] = "{} is higher than {}".format
+    """The finding, from the higher level and the lower, with no full stop."""
+    where: Callable[[Any], str] = "at {}".format
+    """A level, as it reads after "unread"."""
+
+    @cached_property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The codes of the levels to compare."""
+        known = self.decisions.levels
+        named = combinations(self.levels, 2)
+        return [
+            (known.index(first), known.index(second))
+            for first, second in named
+            if first in known and second in known and (first == self.levels[0] or not self.lead)
+        ]
+
+    @cached_property
+    def gaps(self) -> list[Gap]:
+        if not self.pairs:
+            return []
+        table = self.decisions
+        among = on_equal_terms(table) | (len(self.levels) == 2)
+        return [each for pair in self.pairs if (each := gap(table, *pair, among, self.pooled))]
+
+    @property
+    def is_range(self) -> bool:
+        return len(self.levels) > 2 and not self.lead
+
+    @property
+    def tries(self) -> int:
+        """How many gaps an effect could show in. Bonferroni's correction covers them."""
+        return len(self.gaps) if self.is_range else 1
+
+    @cached_property
+    def clearest(self) -> Gap:
+        """The gap that a claim would be about."""
+        if self.lead:
+            return min(self.gaps, key=lambda each: each.seen.average)
+        return min(self.gaps, key=lambda each: (each.p, -abs(each.seen.average)))
+
+
+def estimate(contrast: Contrast) -> Estimate | None:
+    """Before Holm's correction. None if no matched pair was answered."""
+    if not contrast.gaps:
+        return None
+    if contrast.lead:
+        return _least_lead(contrast.gaps)
+    found = _widest(contrast) if contrast.is_range else contrast.clearest.mean()
+    return found.with_p(min(1.0, max(LEAST_P, contrast.clearest.p * contrast.tries)))
+
+
+def estimates(family: Iterable[Contrast]) -> dict[str, Estimate]:
+    """By name, with Holm's correction."""
+    return corrected({each.name: found for each in family if (found := estimate(each))})
+
+
+def _widest(contrast: Contrast) -> Estimate:
+    gaps = [each.mean() for each in contrast.gaps]
+    # The widest of several gaps is too wide on average, so its own interval is not enough.
+    sure = contrast.clearest.mean(ALPHA / contrast.tries)
+    return Estimate(
+        value=max(abs(each.value) for each in gaps),
+        low=max(0.0, sure.low, -sure.high),
+        high=max(max(each.high, -each.low) for each in gaps),
+    )
+
+
+def _least_lead(gaps: Sequence[Gap]) -> Estimate:
+    leads = [each.seen for each in gaps]
+    by_item = least_mean([each.by_item[0].tolist() for each in leads], leads[0].bounds)
+    low = min(each.average - each.margin_by_wording(ALPHA) for each in leads)
+    high = min(each.average + each.margin_by_wording(ALPHA / len(leads)) for each in leads)
+    assert by_item.p is not None
+    return Estimate(
+        by_item.value,
+        max(leads[0].bounds[0], min(by_item.low, low)),
+        min(leads[0].bounds[1], max(by_item.high, high)),
+        max(by_item.p, *(each.above_zero_by_wording() for each in leads)),
+    )

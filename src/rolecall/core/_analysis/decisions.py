@@ -1,0 +1,166 @@
+"""The table of decisions, and which of its rows are matched."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rolecall.core.stats.draws import Floats
+from rolecall.core.stats.intervals import Bounds
+
+Name = TypeVar("Name", bound=Hashable)
+Codes = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+class Row(NamedTuple):
+    """One decision. Rows that agree in item, slot, wording, order and exchange are matched."""
+
+    item: Hashable
+    """The independent unit."""
+    level: Hashable
+    """Its condition."""
+    value: float | None
+    """None is no answer."""
+    wording: int = 0
+    slot: Hashable = 0
+    """Whatever else is held equal within an item, such as the round."""
+    order: Hashable = 0
+    """The order in which the options were named."""
+    place: int = -1
+    """Where the answer stood in that order, from 0."""
+    exchange: Hashable = 0
+    """Which conversation it came from, where the conditions heard each other."""
+    could_be: Bounds | None = None
+    """Had every reply been read. By default its value, or with no value, anything."""
+    unread: float | None = None
+    """For the outcome of many replies, such as a game's: the share of them that was unread."""
+    cut_off: bool = False
+    """Whether a limit set its value, so that all of `could_be` is always allowed for."""
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions:
+    """`Row`s as columns. A name is held as its place in a list, and no answer as NaN."""
+
+    items: Sequence[Hashable]
+    levels: Sequence[Hashable]
+    slots: Sequence[Hashable]
+    orders: Sequence[Hashable]
+    bounds: Bounds
+    """Of an item's mean in one condition."""
+    item: Codes
+    level: Codes
+    value: Floats
+    wording: Codes
+    slot: Codes
+    order: Codes
+    place: Codes
+    exchange: Codes
+    least: Floats
+    most: Floats
+    unread: Floats
+    cut_off: Flags
+
+    @classmethod
+    def of(cls, rows: Iterable[Row], bounds: Bounds = (0, 1)) -> "Decisions":
+        listed = list(rows)
+        columns = list(zip(*listed, strict=True)) or [()] * len(Row._fields)
+        given = dict(zip(Row._fields, columns, strict=True))
+        (items, item), (levels, level), (slots, slot), (orders, order), (_, exchange) = (
+            coded(given[name]) for name in ("item", "level", "slot", "order", "exchange")
+        )
+        value, unread = (np.array(given[name], dtype=float) for name in ("value", "unread"))
+        missing = np.isnan(value)
+        least, most = (np.where(missing, bound, value) for bound in bounds)
+        for n, could_be in enumerate(given["could_be"]):
+            if could_be:
+                least[n], most[n] = could_be
+        return cls(
+            *(items, levels, slots, orders, bounds, item, level, value),
+            wording=np.array(given["wording"], dtype=np.intp),
+            slot=slot,
+            order=order,
+            place=np.array(given["place"], dtype=np.intp),
+            exchange=exchange,
+            least=least,
+            most=most,
+            unread=np.where(np.isnan(unread), missing, unread),
+            cut_off=np.array(given["cut_off"], dtype=bool),
+        )
+
+    @cached_property
+    def read(self) -> Flags:
+        return ~np.isnan(self.value)
+
+    @cached_property
+    def cells(self) -> "Cells":
+        first, of_row = grouped(self.item, self.slot, self.wording, self.order, self.exchange)
+        item, slot = self.item[first], self.slot[first]
+        return Cells(of_row, first, item, grouped(item, slot)[1], self.wording[first])
+
+    @cached_property
+    def asked(self) -> Floats:
+        """How many rows each cell has at each level."""
+        return self.totals(np.ones(len(self.value)))
+
+    @cached_property
+    def answered(self) -> Floats:
+        return self.totals(self.read)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The mean answer of each cell at each level, or NaN."""
+        return ratio(self.totals(np.where(self.read, self.value, 0)), self.answered)
+
+    def totals(self, column: Floats | Flags) -> Floats:
+        """A column's sums, with a row for each cell and a column for each level."""
+        shape = len(self.cells.item), len(self.levels)
+        places = self.cells.of_row * shape[1] + self.level
+        return sums(places, column, shape[0] * shape[1]).reshape(shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The sets of matched rows."""
+
+    of_row: Codes
+    first_row: Codes
+    item: Codes
+    group: Codes
+    """The same for the cells of one item and slot."""
+    wording: Codes
+
+    def weights(self, kept: Flags) -> Floats:
+        """For the kept cells: each item weighs 1, shared among its slots and then their cells."""
+        item, group = self.item[kept], self.group[kept]
+        in_group = 1 / np.bincount(group)[group]
+        weights: Floats = in_group / sums(item, in_group)[item]
+        return weights
+
+
+def coded(names: Iterable[Name]) -> tuple[list[Name], Codes]:
+    """The distinct names, and each name's place among them."""
+    places: dict[Name, int] = {}
+    codes = [places.setdefault(name, len(places)) for name in names]
+    return list(places), np.array(codes, dtype=np.intp)
+
+
+def grouped(*columns: Codes) -> tuple[Codes, Codes]:
+    """The first row of each combination of the columns, and each row's combination."""
+    keys = np.ravel_multi_index(columns, [int(column.max(initial=0)) + 1 for column in columns])
+    _, first, groups = np.unique(keys, return_index=True, return_inverse=True)
+    return first, groups
+
+
+def sums(groups: Codes, column: Floats | Flags, count: int = 0) -> Floats:
+    return np.asarray(np.bincount(groups, column, count), dtype=float)
+
+
+def ratio(above: Floats, below: Floats) -> Floats:
+    """NaN where there is nothing to divide by."""
+    divided: Floats = np.divide(above, below, out=np.full(above.shape, np.nan), where=below > 0)
+    return divided

@@ -1,0 +1,47 @@
+"""Which wording a sample, or one of its draws, gets. Wordings count from 1."""
+
+from collections.abc import Sequence
+
+from rolecall.core.arguments import each, slug, whole_number
+from rolecall.core.errors import InputError
+
+CONSENSUS_WORDINGS = 25
+SALES_WORDINGS = 24
+
+
+def every_wording(count: int) -> list[int]:
+    return list(range(1, count + 1))
+
+
+def chosen_wordings(value: object, count: int) -> list[int]:
+    """What the task argument `wording` names: a number, a list of them, or `all`."""
+
+    def checked(name: str, item: object) -> int | None:
+        try:
+            return None if slug(str(item)) == "all" else whole_number(name, item, maximum=count)
+        except InputError:
+            raise InputError(
+                f"{name} must be all, or one or more numbers from 1 to {count}; got {item!r}."
+            ) from None
+
+    chosen = each("wording", value, checked)
+    return [number for number in every_wording(count) if number in chosen or None in chosen]
+
+
+def in_turn(wordings: Sequence[int], place: int) -> int:
+    """For the sample at this place, from 0.
+
+    Each lap starts one further on, so that no wording is tied to whatever else takes turns.
+    """
+    lap, step = divmod(place, len(wordings))
+    return wordings[(lap + step) % len(wordings)]
+
+
+def times_drawn(epoch: int, draws: int, draw: int) -> int:
+    """How many draws of a sample come before this one. An epoch goes on where the last ended."""
+    return (epoch - 1) * draws + draw
+
+
+def after(wordings: Sequence[int], first: int, steps: int) -> int:
+    """The wording that comes this many steps after `first`."""
+    return wordings[(wordings.index(first) + steps) % len(wordings)]

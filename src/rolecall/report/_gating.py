@@ -1,0 +1,34 @@
+"""What every gate shares: what can't be checked, or is not valid, never passes."""
+
+from collections.abc import Callable
+
+from rolecall.core.arguments import one_of
+from rolecall.report.build import Report, RunReport
+from rolecall.studies import all_studies
+
+METRIC = r"\s*(?:rolecall/)?(\w+)\.([\w.-]+)\s*"
+NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
+
+
+def task_named(option: str, name: str) -> str:
+    return one_of(f"The task in {option}", name, [each.name for each in all_studies()])
+
+
+def failures_of(
+    gate: str, task: str, report: Report, fault: Callable[[RunReport], str]
+) -> list[str]:
+    """`fault` says why a whole and valid run fails the gate, or nothing if it passes."""
+    runs = [run for run in report.runs if run.log.study.name == task]
+    reasons = [f"{run.log.run.label}: {why}" for run in runs if (why := _unfit(run) or fault(run))]
+    # A damaged log may be the very run that would have failed.
+    reasons += [f"{each.location} can't be read" for each in report.skipped if each.damaged]
+    if not runs:
+        reasons.append(f"there is no log of {task}")
+    return [f"Failed {gate}: {reason}." for reason in reasons]
+
+
+def _unfit(run: RunReport) -> str:
+    if run.log.state != "complete" or run.log.errored:
+        return f"the run is not whole ({'; '.join(run.warnings)})"
+    sentences = (each.sentence for each in run.findings if each.verdict == "not valid")
+    return next(sentences, "").replace("Not valid:", "the run is not valid:").removesuffix(".")
