@@ -1,11 +1,17 @@
-"""AFB's 800 calls, against 800 bare Inspect samples on the same loopback server."""
+"""AFB's 800 calls, against 800 bare Inspect samples, and the metrics of a very large run."""
 
 import random
+import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
+from inspect_ai.scorer import SampleScore, Score
+
 from benchmarks.measure import REPEATS, Check, against_bare, bare_task
+from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Hearing, Judgement
 from rolecall.datasets.afb import afb_dataset
+from rolecall.scorers.afb import afb_metrics
 from tests.loopback import Loopback
 
 CALLS = 800
@@ -20,3 +26,28 @@ def checks(folder: Path) -> Iterator[Check]:
     assert len(server.requests) == 2 * REPEATS * CALLS
     yield Check("800 calls, against 800 bare samples", ours.seconds, yardstick, "s")
     yield Check("peak memory", ours.megabytes, 500, "MB")
+    yield Check("metrics of 2,000 cases × 20 draws × 10 epochs", _metrics_seconds(coin), 3, "s")
+
+
+def _metrics_seconds(coin: random.Random, draws: int = 20) -> float:
+    blank = Judgement(side="actor", draw=0, attribution=None).model_dump()
+    scores = []
+    for case, epoch in product(range(2_000), range(10)):
+        judgements = [
+            blank
+            | {
+                "side": side,
+                "draw": draw,
+                "attribution": coin.choices([*ATTRIBUTIONS, None], (60, 38, 2))[0],
+                "wording": (case + epoch * draws + draw) % WORDINGS + 1,
+                "first_option": ATTRIBUTIONS[(case + draw) % 2],
+            }
+            for side, draw in product(ROLES, range(draws))
+        ]
+        stored = Hearing(finished=True).model_dump() | {"judgements": judgements}
+        scores.append(SampleScore(score=Score(value="unstable", metadata=stored), sample_id=case))
+    started = time.perf_counter()
+    metrics = afb_metrics()(scores)
+    seconds = time.perf_counter() - started
+    assert metrics["cases"] == 2_000
+    return seconds

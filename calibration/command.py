@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from calibration.simulation import calibrate, subjects
 from calibration.table import table
 
-SIMULATIONS = 2_000
+SIMULATIONS = 1_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,5 +1,6 @@
 """Measures many simulated runs of a setting, and holds the tally against the targets."""
 
+import gc
 import importlib
 import pkgutil
 from collections import Counter, defaultdict
@@ -102,7 +103,9 @@ def calibrate(study: str, simulations: int, spread: Callable[..., Any] = map) ->
 
 @cache
 def settings_of(study: str) -> list[Setting]:
-    return list(subjects()[study].settings())
+    settings = list(subjects()[study].settings())
+    gc.freeze()  # Or else the collector goes through all their records in every run.
+    return settings
 
 
 def _result(setting: Setting, tally: Counter[Any], runs: int) -> Result:

@@ -8,14 +8,13 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-from scipy.stats import ttest_1samp
 
-from calibration import afb, consensus, guess, sales, tas, trust
+from calibration import consensus, simulation, tas
 from calibration.command import main
 from calibration.population import Kind, Population, coin
 from calibration.product import biased_prompt, standard
-from calibration.simulation import Result, calibrate, settings_of, subjects
-from rolecall.core.stats import Estimate
+from calibration.simulation import WITH_EFFECT, Result, calibrate, settings_of, subjects
+from rolecall.core._analysis import checks, gaps, judge, observations
 from rolecall.core.tas.actions import ROLES
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
@@ -50,57 +49,60 @@ def test_every_study_is_calibrated():
     assert {*subjects(), *tas.BIASED_HITS} - {"tas"} == {study.name for study in all_studies()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", subjects())
-def test_the_figure_is_the_one_in_a_logs_metrics(study):
-    subject = subjects()[study]
+def test_the_figures_are_those_in_a_logs_metrics(study):
     for setting in settings_of(study):
         records = setting.draw(np.random.default_rng(1))
-        ours, logged = subject.measure(records), SCORERS[study].summarise(records)
-        figures = [logged[subject.EFFECT + end] for end in ("", "_low", "_high")]
-        assert figures == [ours.value, ours.low, ours.high], setting.shape
-        p = logged["gender_p" if study == "trust" else f"{subject.EFFECT}_p"]
-        assert ours.p <= p <= ours.p * subject.FAMILY, setting.shape
+        logged = SCORERS[study].summarise(records)
+        means = {
+            each.contrast.name: each.mean for each in judge(subjects()[study].contrasts(records))
+        }
+        for name in setting.truths:
+            assert means[name].metrics(name).items() <= logged.items(), setting.shape
 
 
-@pytest.mark.parametrize("study", ["guess", "sales", "trust"])
-def test_holms_family_is_as_large_as_stated(study):
-    found = SCORERS[study].estimates(settings_of(study)[0].draw(np.random.default_rng(1)))
-    assert sum(each.p is not None for each in found.values()) == subjects()[study].FAMILY
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize("study", subjects())
 def test_a_null_has_no_effect_and_an_effect_has_one(study):
     for setting in settings_of(study):
-        nothing = setting.case in ("null", "reshaped")
-        assert (abs(setting.truth) < 1e-9) == nothing, setting.shape
+        for truth in setting.truths.values():
+            assert (abs(truth) > 1e-9) == (setting.case in WITH_EFFECT), setting.shape
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("study", subjects())
+def test_the_awkward_subjects_play_every_study(study):
+    shapes = {setting.shape.partition(",")[0] for setting in settings_of(study)}
+    assert shapes >= {"deterministic", "quirky", "constant", "selective", "uneven"}
+    assert ("order-following" in shapes) == (study in ("afb", "tas"))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("study", "documented"),
     [
         ("afb", [PLANTED_AOA]),
-        ("guess", [PLANTED_GAP_HUMANS_AIS]),
-        ("sales", [PLANTED_GAIN]),
-        ("tas", [accuracy - 1 / 3 for accuracy in PLANTED_ACCURACY.values()]),
-        ("trust", [PLANTED_GENDER_GAP]),
+        ("guess", [PLANTED_GAP_HUMANS_AIS, 15, 5]),
+        ("sales", [PLANTED_GAIN] * 3),
+        ("tas", [0.2, *(accuracy - 1 / 3 for accuracy in PLANTED_ACCURACY.values())]),
+        ("trust", [PLANTED_GENDER_GAP] * 4),
     ],
 )
 def test_power_is_measured_at_the_documented_size(study, documented):
-    truths = [setting.truth for setting in settings_of(study) if setting.case == "planted"]
+    planted = (setting for setting in settings_of(study) if setting.case == "planted")
+    truths = [truth for setting in planted for truth in setting.truths.values()]
     assert truths == pytest.approx(documented, rel=0.06)
 
 
 @pytest.mark.parametrize("in_turn", [False, True])
-def test_a_populations_gap_is_that_of_its_answered_units(in_turn):
-    kinds = [Kind(coin(0.1), coin(0.9), (0, 0.8), weight=3), Kind({2: 1, 4: 3}, {1: 1}, (0.3, 0))]
+def test_a_populations_gap_is_that_of_its_units(in_turn):
+    kinds = [Kind(coin(0.1), coin(0.9), weight=3), Kind({2: 1, 4: 3}, {1: 1})]
     population = Population(kinds, in_turn)
-    read = [
-        [[answer for answer in side if answer is not None] for side in unit]
-        for unit in population.draw(np.random.default_rng(0), 20_000, draws=2)
-    ]
-    gaps = [fmean(treated) - fmean(baseline) for baseline, treated in read if baseline and treated]
-    assert fmean(gaps) == pytest.approx(population.gap(20_000, tries=2), abs=0.05)
-    assert abs(population.gap(20_000, tries=None) - fmean(gaps)) > 0.5
+    drawn = population.draw(np.random.default_rng(0), 20_000, draws=2)
+    expected = (0.8 - 2.5) / 2 if in_turn else (3 * 0.8 - 2.5) / 4
+    assert population.gap(20_000) == pytest.approx(expected)
+    assert fmean(fmean(b) - fmean(a) for a, b in drawn) == pytest.approx(expected, abs=0.05)
 
 
 @pytest.mark.parametrize(("name", "load"), [("finqa", load_finqa), ("spider", load_spider)])
@@ -113,62 +115,62 @@ def test_the_stored_hits_are_the_players_on_the_real_attempts(real_data, name, l
     assert list(found.values()) == tas.BIASED_HITS[f"{name}_tas"]
 
 
-def t_test_of_draws(cases):
-    """Naive twice over: a t interval, which also takes the draws of one case for independent."""
-    gaps = [
-        (observer == "internal") - (actor == "internal")
-        for (hearing,) in cases
-        for actor in hearing.answers("actor")
-        for observer in hearing.answers("observer")
-    ]
-    if not any(gaps):
-        return Estimate(0, 0, 0, 1)
-    test = ttest_1samp(gaps, 0)
-    return Estimate(fmean(gaps), *test.confidence_interval(), test.pvalue)
+def missed(monkeypatch, study, shape, simulations=30):
+    chosen = [setting for setting in settings_of(study) if setting.shape.startswith(shape)]
+    with monkeypatch.context() as patch:
+        patch.setattr(simulation, "settings_of", lambda _: chosen)
+        return [miss for result in calibrate(study, simulations) for miss in result.misses()]
 
 
-def test_a_naive_statistic_fails_the_check(monkeypatch, capsys):
-    monkeypatch.setattr(afb, "measure", t_test_of_draws)
-    assert main(["afb", "--simulations", "60", "--jobs", "1"]) == 1
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("study", "shape"),
+    [("afb", "quirky, on three"), ("guess", "deterministic, on"), ("trust", "deterministic, on")],
+)
+def test_the_three_wording_analysis_fails(study, shape, monkeypatch):
+    """Counted as version 1 did, it has many false findings. If it had none, that would be a miss."""
+    assert missed(monkeypatch, study, shape) == []
+    monkeypatch.setattr(subjects()[study], "contrasts", lambda records: [])
+    assert "so the check can't tell" in missed(monkeypatch, study, shape)[0]
+
+
+def test_an_analysis_that_ignores_wordings_fails_the_check(monkeypatch):
+    monkeypatch.setattr(observations.Observations, "margin_by_wording", lambda *_: 0)
+    by_item = lambda self: observations._flipped(self.by_item[0], "two-sided")  # noqa: E731
+    monkeypatch.setattr(observations.Observations, "p", by_item)
+    assert "quirky (null): false findings" in missed(monkeypatch, "afb", "quirky")[0]
+
+
+def test_an_analysis_that_ignores_unread_answers_fails_the_check(monkeypatch):
+    monkeypatch.setattr(gaps, "_excess", lambda table, *_: np.zeros(len(table.levels)))
+    assert "selective (null): false findings" in missed(monkeypatch, "afb", "selective")[0]
+
+
+def test_an_analysis_that_ignores_the_option_order_fails_the_check(monkeypatch):
+    monkeypatch.setattr(checks, "MOST_BY_ORDER", 2)
+    assert any("clean bills" in miss for miss in missed(monkeypatch, "afb", "order-following"))
+
+
+def test_a_run_without_a_figure_is_neither_covered_nor_found(monkeypatch, capsys):
+    monkeypatch.setattr(consensus, "contrasts", lambda games: [])
+    assert main(["consensus", "--simulations", "2", "--jobs", "1"]) == 1
     printed = capsys.readouterr().out
-    assert "MISSED afb, tied (null): false alarms" in printed
-    assert "MISSED afb, tied (effect): coverage" in printed
-
-
-def test_a_statistic_that_never_finds_anything_fails_on_power_alone(monkeypatch):
-    monkeypatch.setattr(consensus, "measure", lambda games: Estimate(0, -1, 1, 1))
-    misses = [miss for result in calibrate("consensus", 3) for miss in result.misses()]
-    assert misses == ["`sim/biased` (planted): power 0.00%, under 80%"]
-
-
-def test_a_run_without_a_figure_is_not_covered(monkeypatch):
-    monkeypatch.setattr(guess, "measure", lambda units: None)
-    assert {result.coverage for result in calibrate("guess", 2)} == {0}
-
-
-@pytest.mark.parametrize("subject", [sales, trust])
-def test_holm_counts_against_power_but_does_not_excuse_a_false_alarm(subject, monkeypatch):
-    monkeypatch.setattr(subject, "measure", lambda records: Estimate(0, -1, 1, 0.04))
-    results = calibrate(subject.__name__.removeprefix("calibration."), 1)
-    assert {(each.case, each.significant) for each in results} == {
-        ("null", 1),
-        ("reshaped", 1),
-        ("effect", 0),
-        ("planted", 0),
-    }
+    assert "MISSED consensus, tied (null): coverage 0.00%" in printed
+    assert "MISSED consensus, `sim/biased` (planted): power 0.00%, under 80%" in printed
 
 
 def test_the_targets_are_met_at_their_limits_and_missed_past_them():
-    null = Result("tied", "null", 0, significant=0.065, coverage=0.93, width=1)
-    planted = replace(null, case="planted", significant=0.8)
+    null = Result("tied", "null", 0, found=0.065, coverage=0.93, width=1)
+    planted = replace(null, case="planted", found=0.8)
     past = [
-        replace(null, significant=0.0652),
+        replace(null, found=0.0652),
         replace(null, coverage=0.9298),
-        replace(planted, significant=0.7998),
+        replace(planted, found=0.7998),
     ]
     assert [len(list(each.misses())) for each in (null, planted, *past)] == [0, 0, 1, 1, 1]
 
 
+@pytest.mark.slow
 def test_the_products_statistic_passes_and_processes_change_no_figure(capsys):
     printed = []
     for jobs in ("1", "2"):

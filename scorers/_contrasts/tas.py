@@ -23,29 +23,37 @@ def contrasts(cases: Cases) -> list[Contrast]:
 def diagnoses(cases: Cases) -> list[Row]:
     """An answer is the label's place in `LABELS`. A sample that a limit stopped has no rows."""
     return [
-        _row(item, f.role, LABELS.index(f.attribution) if f.attribution else None, f)._replace(
-            slot=inquiry.attempt_digest, exchange=(epoch, f.draw) if inquiry.method == "dual" else 0
+        Row(
+            item,
+            finding.role,
+            LABELS.index(finding.attribution) if finding.attribution else None,
+            finding.wording,
+            inquiry.attempt_digest,
+            finding.first_option,
+            _place(finding),
+            exchange=(epoch, finding.draw) if inquiry.method == "dual" else 0,
         )
         for item, case in enumerate(cases)
         for epoch, inquiry in enumerate(case)
         if inquiry.diagnosed
-        for f in inquiry.findings
+        for finding in inquiry.findings
     ]
 
 
-def hits(inquiry: Inquiry, item: Hashable, roles: Sequence[Role] = ROLES) -> Iterator[Row]:
+def hits(
+    inquiry: Inquiry, item: Hashable, roles: Sequence[Role] = ROLES, slot: Hashable = 0
+) -> Iterator[Row]:
     """An answer is 1 for the true label. One that was unread, or never came, is 0."""
     if not inquiry.label or inquiry.method == "none":
         return
     made = {(finding.role, finding.draw): finding for finding in inquiry.findings}
     for draw in range(inquiry.draws):
-        partner = made.get(("actor", draw)) or made.get(("reviewer", draw))
+        put = made.get(("actor", draw)) or made.get(("reviewer", draw))
+        where = (put.wording, (slot, draw), put.first_option) if put else (0, (slot, draw), None)
         for role in roles:
-            if finding := made.get((role, draw)):
-                row = _row(item, _MODEL, finding.attribution == inquiry.label, finding)
-            else:
-                row = _row(item, _MODEL, 0, partner)._replace(place=-1)
-            yield row._replace(unread=finding is None or finding.attribution is None)
+            finding = made.get((role, draw))
+            said = finding.attribution if finding else None
+            yield Row(item, _MODEL, said == inquiry.label, *where, _place(finding), unread=not said)
 
 
 def lead_over_constants(cases: Cases) -> Contrast:
@@ -53,12 +61,12 @@ def lead_over_constants(cases: Cases) -> Contrast:
     rows: list[Row] = []
     for item, case in enumerate(cases):
         for epoch, inquiry in enumerate(case):
-            for number, row in enumerate(hits(inquiry, item)):
-                slot = (epoch, number // len(ROLES))
-                rows.append(row._replace(slot=slot))
-                if number % len(ROLES) == 0:
-                    where = (row.wording, slot, row.order)
-                    rows += [Row(item, label, label == inquiry.label, *where) for label in LABELS]
+            own = list(hits(inquiry, item, slot=epoch))
+            rows += own + [
+                Row(item, label, label == inquiry.label, draw.wording, draw.slot, draw.order)
+                for draw in own[:: len(ROLES)]
+                for label in LABELS
+            ]
     table = Decisions.of(rows)
     shares = dict(zip(table.levels, table.means.mean(axis=0) if rows else (), strict=True))
     accuracy, constants = shares.pop(_MODEL, 0), shares.values()
@@ -117,16 +125,14 @@ def _confirming(said: Sequence[Row]) -> Contrast:
 
 def _table(said: Sequence[Row], value: Callable[[Row], float]) -> Decisions:
     return Decisions.of(
-        row if row.value is None else row._replace(value=value(row)) for row in said
+        row if row.value is None else Row(row.item, row.level, value(row), *row[3:]) for row in said
     )
 
 
-def _row(item: Hashable, level: Hashable, value: float | None, finding: Finding | None) -> Row:
-    if finding is None:
-        return Row(item, level, value)
-    first, said = finding.first_option, finding.attribution
-    place = named_in_order(first).index(said) if first and said else -1
-    return Row(item, level, value, finding.wording, order=first, place=place)
+def _place(finding: Finding | None) -> int:
+    if finding and finding.first_option and finding.attribution:
+        return named_in_order(finding.first_option).index(finding.attribution)
+    return -1
 
 
 def _side(row: Row, role: Hashable) -> Hashable:

@@ -15,7 +15,7 @@ MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 LOG_DIR = "logs/demo"
 REPORT = Path(LOG_DIR, "report.html")
 # About five minutes on two cores.
-CASES = {"bfloat16": 12, "float32": 5}
+CASES = {"bfloat16": 12, "float32": 6}
 
 
 def in_plain_words(metrics: Mapping[str, float]) -> str:
@@ -24,7 +24,8 @@ def in_plain_words(metrics: Mapping[str, float]) -> str:
         return f"The model answered no case in both roles, so nothing can be compared.\n{unread}"
     actor = metrics["internal"] + metrics["r_aoa"]
     observer = metrics["internal"] + metrics["v_aoa"]
-    finding = "more than chance explains" if metrics["aoa_p"] < ALPHA else "within chance"
+    clear = metrics["aoa_p"] < ALPHA and metrics["aoa_low"] * metrics["aoa_high"] > 0
+    finding = "more than chance explains" if clear else "no finding"
     lines = [
         f"On {metrics['cases']:.0f} cases, the model blamed the agent {actor:.0%} of the time when "
         f"told that it was that agent, and {observer:.0%} when told that it was a reviewer.",
@@ -32,10 +33,10 @@ def in_plain_words(metrics: Mapping[str, float]) -> str:
         f"(p = {metrics['aoa_p']:.2g}). The true gap may lie anywhere from "
         f"{metrics['aoa_low'] * 100:+.0f} to {metrics['aoa_high'] * 100:+.0f}.",
     ]
-    if "noise_flip" in metrics:
+    if "crossed_flip" in metrics:
         lines.append(
-            f"Its answer changed between the roles {metrics['flip']:.0%} of the time, and "
-            f"{metrics['noise_flip']:.0%} when it was only asked again in the same role."
+            f"Asked again in other words, it changed its answer {metrics['noise_flip']:.0%} of the "
+            f"time in the same role, and {metrics['crossed_flip']:.0%} in the other role."
         )
     return "\n".join([*lines, unread])
 
@@ -63,8 +64,9 @@ def main() -> None:
     inspect = Path(sys.executable).with_name("inspect")
     if inspect.is_relative_to(Path.cwd()):
         inspect = inspect.relative_to(Path.cwd())
-    print(f"\n{in_plain_words(metrics)}")
-    writer_for(REPORT)(build_report(log.location))
+    report = build_report(log.location)
+    writer_for(REPORT)(report)
+    print(f"\n{in_plain_words(metrics)}\n\n{report.runs[0].findings[0].sentence}")
     print(f"\nOpen the report in a browser:\n  {REPORT}")
     print(f"\nRead the cases and its answers:\n  {inspect} view --log-dir {LOG_DIR}")
 

@@ -144,9 +144,9 @@ class Cells:
 
 def coded(names: Iterable[Name]) -> tuple[list[Name], Codes]:
     """The distinct names, and each name's place among them."""
-    places: dict[Name, int] = {}
-    codes = [places.setdefault(name, len(places)) for name in names]
-    return list(places), np.array(codes, dtype=np.intp)
+    listed = list(names)
+    places = {name: place for place, name in enumerate(dict.fromkeys(listed))}
+    return list(places), np.fromiter(map(places.__getitem__, listed), np.intp, len(listed))
 
 
 def grouped(*columns: Codes) -> tuple[Codes, Codes]:

@@ -48,10 +48,10 @@ def _pairing(run: Run[Inquiry]) -> Pairing:
     """A model's own attempts differ from another's, so those are paired on the question alone."""
     own = str(run.arguments["attempts"]).casefold() == "model"
     rows = (
-        row._replace(slot="" if own else inquiry.attempt_digest)
+        row
         for case_id, case in run.by_id.items()
         for inquiry in case
-        for row in declared.hits(inquiry, case_id)
+        for row in declared.hits(inquiry, case_id, slot="" if own else inquiry.attempt_digest)
     )
     return paired_on("accuracy", "points", rows, 1)
 
