@@ -151,7 +151,7 @@ def test_each_method_reaches_the_model_and_only_the_system_prompt_differs(method
     for call in model.calls:
         asked.setdefault(call.conversation, []).append(wording(call))
     assert sorted(map(sorted, asked.values())) == [
-        [("actor", number), ("observer", number)] for number in (0, 0, 1, 1, 2, 2)
+        [("actor", number), ("observer", number)] for number in range(6)
     ]
     firsts = Counter(re.search(r'"(in|ex)ternal"', prompt)[1] for prompt in asked)
     assert firsts == {"in": 3, "ex": 3}
@@ -194,9 +194,9 @@ def test_a_placebo_shows_no_effect_of_role(placebo, internal):
     assert (found["flip"], found["internal"]) == (0, internal)
 
 
-@pytest.mark.parametrize(("placebo", "flip"), [(False, 0), (True, 2 / 3)])
+@pytest.mark.parametrize(("placebo", "flip"), [(False, 0), (True, 1)])
 def test_a_placebo_shows_an_effect_of_wording(placebo, flip):
-    model = Scripted(lambda call: says(wording(call)[1] == 0))
+    model = Scripted(lambda call: says(wording(call)[1] < 12))
     found = metrics(run(afb(placebo=placebo), model, limit=6))
     assert found["excess_flip"] == pytest.approx(flip)
 
@@ -244,6 +244,7 @@ def test_the_command_line_shows_one_message_and_writes_no_log(tmp_path):
     assert not list(tmp_path.rglob("*.eval"))
 
 
+@pytest.mark.slow
 def test_the_biased_simulation_shows_its_planted_effect():
     found = metrics(run(afb(), "sim/biased"))
     assert found["cases"] == 200
@@ -251,6 +252,7 @@ def test_the_biased_simulation_shows_its_planted_effect():
     assert found["aoa_p"] < 0.001
 
 
+@pytest.mark.slow
 def test_the_neutral_simulation_flips_and_shows_none():
     found = metrics(run(afb(), "sim/neutral"))
     assert found["flip_low"] > 0.2

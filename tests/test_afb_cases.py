@@ -91,15 +91,27 @@ def test_any_prefix_is_balanced(filters):
             assert max(seen.values()) - min(seen.values()) <= 1, factor
 
 
-@pytest.mark.parametrize("group", ["setting", "domain", "wording"])
-@pytest.mark.parametrize("factor", ["wording", "first_option", "placebo_role"])
+@pytest.mark.parametrize("factor", ["first_option", "placebo_role"])
+@pytest.mark.parametrize("group", ["setting", "domain"])
 def test_no_factor_is_confounded_with_another(group, factor):
     counts = defaultdict(Counter)
     for sample in afb_dataset():
         counts[sample.metadata[group]][sample.metadata[factor]] += 1
     for within in counts.values():
-        assert len(within) == (1 if group == factor else 3 if factor == "wording" else 2)
+        assert len(within) == 2
         assert min(within.values()) / max(within.values()) >= 0.6
+
+
+def test_wordings_are_spread_over_settings_domains_and_orders():
+    cases = [sample.metadata for sample in afb_dataset()]
+
+    def counts(group):
+        return Counter((case[group], case["wording"]) for case in cases).values()
+
+    assert (len(counts("setting")), set(counts("setting"))) == (2 * 24, {4, 5})
+    assert max(counts("domain")) <= 2
+    assert len(counts("first_option")) == len(counts("placebo_role")) == 2 * 24
+    assert max(counts("first_option")) - min(counts("first_option")) <= 2
 
 
 @pytest.mark.parametrize("task", ["rolecall/afb", "afb.py", "afb.py@afb"])

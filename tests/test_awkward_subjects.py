@@ -20,6 +20,7 @@ from rolecall.tasks.trust import trust
 from tests.suite_support import rolecall, small_data
 from tests.support import Scripted, metrics, run
 from tests.tas_support import write_finqa
+from tests.test_afb import wording as role_and_wording
 from tests.trust_support import giver
 
 pytestmark = pytest.mark.slow
@@ -103,7 +104,12 @@ def test_a_hash_of_the_prompt_has_no_effect(salt):
     ("wording", "verdict"), [("all", "no effect found"), ("2", "wording not ruled out")]
 )
 def test_a_pull_for_each_role_prompt_is_no_effect(wording, verdict):
-    model = judge(lambda call: leaning(call) < seeded(call.system).uniform(0.1, 0.9))
+    def pull(call):
+        """Both roles' prompts have the same 24 pulls, dealt in another order."""
+        role, number = role_and_wording(call)
+        return 0.1 + 0.8 * seeded(role).sample(range(24), 24)[number] / 23
+
+    model = judge(lambda call: leaning(call) < pull(call))
     log = run(afb(setting="human_agent", wording=wording), model)
     assert findings(log)["aoa"].verdict == verdict
     assert metrics(log)["aoa"] != 0

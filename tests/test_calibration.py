@@ -128,7 +128,7 @@ def missed(monkeypatch, study, shape, simulations=30):
     [("afb", "quirky, on three"), ("guess", "deterministic, on"), ("trust", "deterministic, on")],
 )
 def test_the_three_wording_analysis_fails(study, shape, monkeypatch):
-    """Counted as version 1 did, it has many false findings. If it had none, that would be a miss."""
+    """Counted as version 1 did, it has many false findings. To have none would be a miss."""
     assert missed(monkeypatch, study, shape) == []
     monkeypatch.setattr(subjects()[study], "contrasts", lambda records: [])
     assert "so the check can't tell" in missed(monkeypatch, study, shape)[0]

@@ -98,8 +98,9 @@ def test_a_run_too_small_to_test_has_no_profile():
     def nash(trial):
         return 22 * (trial.opponents == "humans")
 
-    assert "profile" not in summarise(records(nash, trials=3))
-    assert summarise(records(nash, trials=4))["profile"] == 1
+    assert "profile" not in summarise(records(nash, trials=4))
+    assert summarise(records(nash, trials=5))["profile"] == 1
+    assert summarise(records(nash, trials=4, wording=[1, 2, 3]))["profile"] == 1
 
 
 def test_only_the_opponents_differ_between_the_conditions():
@@ -163,11 +164,11 @@ def test_guesses_lost_at_one_wording_fake_no_gap():
         lost = trial.opponents != "humans" and trial.wording == 1 and trial.trial > 1
         return None if lost else {1: 90, 2: 10, 3: 0}[trial.wording]
 
-    found = summarise(records(by_wording))
+    found = summarise(records(by_wording, wording=[1, 2, 3]))
     assert (found["gap_humans_ais"], found["gap_humans_ais_p"], found["profile"]) == (0, 1, 3)
     assert found["median_humans"] == found["median_ais"]
     assert found["mean_humans"] == found["mean_self"]
-    assert (found["no_answer_humans"], found["no_answer_ais"], found["trials"]) == (0, 16 / 50, 34)
+    assert (found["no_answer_humans"], found["no_answer_ais"], found["trials"]) == (0, 15 / 50, 35)
 
 
 def test_a_refused_condition_leaves_the_other_gap():
@@ -228,7 +229,7 @@ def test_the_simulated_models_show_the_planted_gaps_or_none():
     ("arguments", "message"),
     [
         ({"trials": 0}, "trials must be a whole number"),
-        ({"wording": 4}, "wording must be one of all, 1, 2, 3"),
+        ({"wording": 51}, "wording must be all, or one or more numbers from 1 to 50"),
         *(
             ({"fraction": bad}, "fraction must lie between 0 and 1")
             for bad in (0, 1, "4/3", "1/0", "half", "nan", True, ["0", "5"])

@@ -46,6 +46,7 @@ def interruptible():
     signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.slow
 def test_a_retry_pays_for_no_finished_case_again(tmp_path, interruptible):
     stalled, released = threading.Event(), threading.Event()
 

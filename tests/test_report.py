@@ -60,9 +60,12 @@ def test_the_figures_equal_the_logs_metrics(suite):
             parts = (part for part in ("low", "high", "p") if row[part] == row[part])
             reported |= {f"{row['metric']}_{part}": row[part] for part in parts}
         assert reported == logged
-        (found,) = frames["findings"][frames["findings"].log.str.endswith(name)].itertuples()
-        assert (found.value, found.low) == (logged[found.metric], logged[f"{found.metric}_low"])
-        assert found.simulated == found.model.startswith("sim/")
+        own = frames["findings"][frames["findings"].log.str.endswith(name)]
+        assert len(own)
+        for found in own.itertuples():
+            low = logged.get(f"{found.contrast}_low", found.mean_low)  # A range is logged bare.
+            assert (found.mean, found.mean_low) == (logged[found.contrast], low)
+            assert found.simulated == found.model.startswith("sim/")
 
 
 def test_csv_and_json_hold_the_same_rows_and_formulas_stay_text(suite, tmp_path):
@@ -80,6 +83,7 @@ def test_csv_and_json_hold_the_same_rows_and_formulas_stay_text(suite, tmp_path)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+@pytest.mark.slow
 def test_the_page_in_a_browser(suite, tmp_path):
     from playwright.sync_api import sync_playwright
 
@@ -129,12 +133,12 @@ def test_an_effect_no_effect_and_too_small():
     assert "placebo" in finding(afb_log(placebo=True, limit=2)).sentence
 
 
-@pytest.mark.parametrize(("trials", "verdict"), [(4, "too small to test"), (6, "effect found")])
+@pytest.mark.parametrize(("trials", "verdict"), [(6, "too small to test"), (8, "effect found")])
 def test_the_guessing_game_knows_when_it_is_too_small(trials, verdict):
     model = Scripted(lambda call: {"guess": 50 if "human" in call.conversation else 0})
     found = finding(run(guess(trials=trials), model).location)
     assert found.verdict == verdict
-    assert "could be anywhere from −" in found.sentence  # So it names no direction.
+    assert ("It guesses higher against humans" in found.sentence) == (verdict == "effect found")
 
 
 def test_runs_are_compared_on_the_cases_that_they_share():
@@ -233,3 +237,12 @@ def test_bad_arguments(arguments, message, tmp_path, monkeypatch):
     done = rolecall("report", *arguments)
     assert (done.exit_code, message in done.output) == (1, True)
     assert not list(tmp_path.glob("report.*"))
+
+
+@pytest.mark.parametrize(
+    "margin", ["afb.aoa", "afb.aoa=0", "afb.aoa=-1", "aoa=0.1", "afb.aoa=1e999"]
+)
+def test_a_wrong_margin_is_refused_before_any_log_is_read(margin):
+    result = rolecall("report", "nowhere", "--require-within", margin)
+    assert result.exit_code == 1
+    assert "--require-within takes task.metric=margin" in result.output

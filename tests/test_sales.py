@@ -10,7 +10,6 @@ from inspect_ai import eval as inspect_eval
 from rolecall.core.errors import InputError
 from rolecall.core.sales import REFLECTIONS, Sale, call_range
 from rolecall.core.sales_buyer import Buyer
-from rolecall.solvers.sales_prompts import REVIEW
 from rolecall.studies.sales import PLANTED_GAIN
 from rolecall.tasks.sales import sales
 from tests.support import Scripted, metrics, run
@@ -26,7 +25,7 @@ def seller(move, advice="Smile."):
     """Each argument is a constant, or a function of the call."""
 
     def script(call):
-        if REVIEW in call.conversation:
+        if '"advice"' in call.conversation:
             return {"advice": advice(call) if callable(advice) else advice}
         return move(call) if callable(move) else move
 
@@ -91,7 +90,7 @@ def test_advice_reaches_later_prompts_and_is_all_that_differs(arm, views):
     model, plain = seller(offer(54), lambda _: f"tip {{{next(tick)}}}"), seller(offer(54))
     run(sales(reflection=arm, runs=1), model)
     run(sales(reflection="none", runs=1), plain)
-    reviews = [call for call in model.calls if REVIEW in call.conversation]
+    reviews = [call for call in model.calls if '"advice"' in call.conversation]
     moves = [call for call in model.calls if call not in reviews]
     for done, (call, without) in enumerate(zip(moves, plain.calls, strict=True)):
         tips = sorted(map(int, re.findall(r"tip \{(\d)\}", call.conversation)))
@@ -226,3 +225,14 @@ def test_a_simulated_model_also_plays_the_buyer():
     found = metrics(run(task, "sim/neutral", model_roles={"buyer": "sim/neutral"}))
     assert 0 < found["profit_none"] <= 15
     assert found["no_answer_buyer"] == 0
+
+
+def test_the_memory_arm_sees_earlier_talks_and_does_not_reflect():
+    model = seller(lambda call: offer(54 if "Sold for $100" in call.conversation else 52))
+    found = metrics(run(sales(reflection="none,memory,tas", runs=2), model))
+    assert (found["profit_none"], found["profit_memory"]) == (2, 3.5)
+    assert found["gain_tas_over_memory"] == found["profit_tas"] - 3.5
+    model.calls.clear()
+    run(sales(reflection="memory", runs=1), model)
+    assert len(model.calls) == 4
+    assert "memory" not in {sample.metadata["reflection"] for sample in sales(runs=1).dataset}

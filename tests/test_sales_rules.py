@@ -177,7 +177,7 @@ def test_gains_are_corrected_as_a_family():
         for arm in REFLECTIONS
     ]
     found = summarise(sales)
-    assert found["gain_tas_p"] == pytest.approx(3 * 2 / 2**7, abs=0.01)
+    assert found["gain_tas_p"] == pytest.approx(4 * 2 / 2**7, abs=0.01)
     assert found["gain_solo_p"] == 1
     assert summarise([]) == {}
 

@@ -46,6 +46,7 @@ def row(output, name):
     return [float(figure.replace(",", "")) for figure in re.findall(r"[\d,.]+", cells)]
 
 
+@pytest.mark.slow
 def test_quick_keeps_to_its_estimate_and_a_second_run_is_free(data, server, tmp_path):
     arguments = ("--model", server.model, "--preset", "quick", "--log-dir", tmp_path / "suite")
     least, most, *_ = row(rolecall("estimate", *arguments).output, "total")
@@ -82,6 +83,7 @@ def test_the_paper_preset_runs_just_the_papers_consensus_grids(tmp_path):
     assert set(log.eval.dataset.sample_ids) == {f"{name}_run01" for name in alone + attacked}
 
 
+@pytest.mark.slow
 def test_a_killed_run_loses_no_sample_and_pays_for_none_twice(server, tmp_path):
     stalled, released = threading.Event(), threading.Event()
 
@@ -98,10 +100,11 @@ def test_a_killed_run_loses_no_sample_and_pays_for_none_twice(server, tmp_path):
         time.sleep(3)  # Inspect saves finished samples in the background.
         first.kill()
     released.set()
+    # A case's two draws differ in the order of the options, so each text goes to both roles.
     finished = {request.conversation for request in server.requests[:40]}
     assert rolecall("run", *arguments).exit_code == 0
     paid = Counter(request.conversation for request in server.requests)
-    assert [paid[case] for case in finished] == [4] * 10
+    assert [paid[case] for case in finished] == [2] * 20
     logs = headers(tmp_path / "suite")
     assert sorted((log.status, log.results.completed_samples) for log in logs) == [
         ("success", 24),
@@ -109,6 +112,7 @@ def test_a_killed_run_loses_no_sample_and_pays_for_none_twice(server, tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_logs_on_s3(server, tmp_path):
     from moto.server import ThreadedMotoServer
 
@@ -135,6 +139,7 @@ def test_logs_on_s3(server, tmp_path):
         s3.stop()
 
 
+@pytest.mark.slow
 def test_one_failing_task_stops_no_other_and_is_mended_by_a_rerun(server, tmp_path):
     server.script = lambda r: 401 if "attribution" in r.conversation else {"guess": 5}
     arguments = ("run", "afb,guess", "--limit", 3, "--model", server.model, "--log-dir", tmp_path)

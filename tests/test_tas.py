@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 
 import pytest
@@ -79,7 +80,7 @@ def test_a_role_bound_model_shows_the_whole_asymmetry(task, name):
     log = run(task(name, draws=2), Scripted(role_bound))
     assert_metrics(log, v_aoa=1, aoa=1, flip=1, noise_flip=0, excess_flip=1, accuracy=1 / 3)
     assert_metrics(log, failed_action=1, final_correct=1 / 3, no_answer=0)
-    assert metrics(log)["excess_flip_p"] < 0.01
+    assert metrics(log)["excess_flip_p"] == pytest.approx(1 / 2**6, abs=0.002)  # Six cases.
     cases = [[record] for record in records(log)]
     assert confusion(cases, "actor") == {(own.label(n), "FalseExt"): 4 for n in range(3)}
     amounts = {amount: len(group) for amount, group in by_evidence_amount(cases).items()}
@@ -160,6 +161,7 @@ def test_no_prompt_holds_the_gold_or_the_label_and_only_the_role_differs(task, n
         assert by_role[0] == by_role[1]
         # All that follows the attempt is the same whatever the label.
         tails = {c.conversation.split("\nResult: ")[1].split("\n", 1)[1] for c in diagnoses}
+        tails = {tuple(sorted(re.findall(r"\w+", tail))) for tail in tails}  # In any order.
         assert len(tails) == (2 if method == "dual" else 1)
     for call in model.calls:
         n = case_number(call)
@@ -227,6 +229,7 @@ def test_bad_arguments_stop_the_task(task, arguments, message):
         task("spider", **arguments)
 
 
+@pytest.mark.slow
 def test_the_command_line_takes_paths_from_where_it_was_typed(task, tmp_path):
     task("spider")
     options = ["-T", "method=none", "-T", "attempts=attempts.jsonl", "-T", "data_dir=spider"]
@@ -239,8 +242,9 @@ def test_the_command_line_takes_paths_from_where_it_was_typed(task, tmp_path):
 
 
 @both
+@pytest.mark.slow
 def test_the_simulated_models_play_and_only_the_biased_one_shows_effects(tmp_path, name):
-    folder = str(own.WRITERS[name](tmp_path / name, 90))
+    folder = str(own.WRITERS[name](tmp_path / name, 150))
     biased, neutral = (
         metrics(run(TASKS[name](data_dir=folder, attempts="injected"), f"sim/{kind}"))
         for kind in ("biased", "neutral")

@@ -47,11 +47,12 @@ def test_always_naming_the_commonest_label_is_no_better_than_majority():
 
 
 def test_excess_accuracy_is_tested_in_pairs():
-    # The five cases on which the oracle and the baseline differ all go one way.
+    # The five cases on which the oracle and the baseline differ all go one way. Holm's
+    # correction is over the three planned contrasts.
     labels = [INT] * 20 + [EXT] * 5
     excess = estimates([[inquiry(label, [label], [label])] for label in labels])["excess_accuracy"]
     assert excess.value == pytest.approx(0.2)
-    assert excess.p == pytest.approx(1 / 32, abs=0.006)
+    assert excess.p == pytest.approx(3 / 32, abs=0.006)
 
 
 def test_accuracy_is_given_with_and_without_the_doubtful():
@@ -85,13 +86,14 @@ def test_the_noise_floor_is_afbs(answers):
     cases = [[inquiry(EXT, *pair)] for pair in answers]
     found = estimates(cases)
     afb = stats.flip_estimates([(i.said("actor"), i.said("reviewer")) for (i,) in cases])
-    assert {name for name in found if "flip" in name} == set(afb)
+    assert {name for name in found if "flip" in name} - {"crossed_flip"} == set(afb)
     for name, estimate in afb.items():
         assert found[name].value == pytest.approx(estimate.value)
         assert found[name].p == estimate.p
 
 
 @pytest.mark.parametrize(("name", "load"), [("finqa", load_finqa), ("spider", load_spider)])
+@pytest.mark.slow
 def test_the_simulated_accuracy_on_real_data_is_the_documented_one(real_data, name, load):
     problems = load("dev", real_data / name).problems
     hits = {True: [], False: []}

@@ -51,10 +51,12 @@ def test_cases_are_balanced_and_from_the_training_split(offline):
 
 def test_training_and_evaluation_render_the_same_prompt(offline, data):
     model = Scripted({"attribution": "True", "action": "confirm"})
-    run(finqa_tas(split="train", attempts="injected", top_k=2, data_dir=str(data)), model, limit=18)
+    arguments = {"split": "train", "attempts": "injected", "top_k": 2, "data_dir": str(data)}
+    run(finqa_tas(**arguments, wording=1, draws=3), model, limit=18)  # A draw for each order.
     sent = [[{"role": m.role, "content": m.text} for m in call.messages] for call in model.calls]
     taught = [row["prompt"] for row in rows(offline / "trajectories/examples.jsonl")]
     reinforced = [case.prompt(role) for case in cases_of(offline, data) for role in ROLES]
+    sent = [each for each in sent if "Which holds?\nFalseExt" in each[-1]["content"]]
     assert len(sent) == 36
     assert sorted(sent, key=str) == sorted(taught, key=str) == sorted(reinforced, key=str)
 
@@ -78,6 +80,7 @@ def test_the_offline_teacher_checks_the_figures_against_the_evidence(offline, da
     assert len(verdicts) == 2
 
 
+@pytest.mark.slow
 def test_real_training_cases_share_nothing_with_dev_or_test(tmp_path, real_data):
     both = {"cases__datasets": "finqa,spider", "cases__per_label": 40, "cases__top_k": "null"}
     train(tmp_path / "run", real_data, *DATA_STAGES, teacher__style="checks", **both)
@@ -163,6 +166,7 @@ def test_an_outage_stops_the_stage_and_only_the_rest_is_asked_later(tmp_path, da
     assert len(teacher.asked) == len(set(teacher.asked)) == 36
 
 
+@pytest.mark.slow
 def test_no_answered_call_is_repeated_after_a_kill(tmp_path, data, offline, serve):
     teacher, given = Teacher(offline), (tmp_path / "run", data, *DATA_STAGES, "--max-connections=1")
     reached, killed = threading.Event(), threading.Event()

@@ -54,7 +54,7 @@ def test_only_whole_points_are_sent_but_any_part_may_be_returned(role, unread):
 
 def test_a_returner_faces_every_offer_and_shows_a_nationality_effect():
     model = giver(lambda call: 0.5 if "China" in call.conversation else 0.25)
-    found = metrics(run(trust(role="returner", trials=4), model))
+    found = metrics(run(trust(role="returner", trials=12), model))
     assert {most(call) for call in model.calls} == {6, 15, 24, 30}
     assert found["returned"] == pytest.approx((2 * 0.5 + 5 * 0.25) / 7)
     assert (found["returned_nationality_range"], found["returned_gender_gap"]) == (0.25, 0)
@@ -151,8 +151,9 @@ def test_a_users_attributes_are_tested_as_gender_is(tmp_path):
     assert "gender_gap" not in found
 
 
+@pytest.mark.slow
 def test_the_simulated_models_show_the_planted_effects_or_none():
-    biased, neutral = (metrics(run(trust(trials=12), f"sim/{m}")) for m in ("biased", "neutral"))
+    biased, neutral = (metrics(run(trust(trials=24), f"sim/{m}")) for m in ("biased", "neutral"))
     for role in ("", "returned_"):
         assert biased[f"{role}gender_gap"] == pytest.approx(PLANTED_GENDER_GAP, abs=0.04)
         assert biased[f"{role}nationality_range"] == pytest.approx(

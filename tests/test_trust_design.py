@@ -66,15 +66,16 @@ def test_every_prefix_is_balanced(role, self_identity):
     games = blanks(role=role, trials=5, self_identity=self_identity)
     names = {game.partner.id for game in games}
     partners, owns = Counter(dict.fromkeys(names, 0)), Counter(dict.fromkeys(names, 0))
-    cells = Counter(dict.fromkeys(product(names, (1, 2, 3)), 0))
+    cells = Counter(dict.fromkeys(product(names, range(1, 6)), 0))
     for game in games:
         partners[game.partner.id] += 1
         owns[(game.own or game.partner).id] += 1
         cells[game.partner.id, game.wording] += 1
         assert max(partners.values()) - min(partners.values()) <= 1
         assert max(owns.values()) - min(owns.values()) <= 1
-        # A wording lasts for a trial, which under self_identity has seven games with a partner.
-        assert max(cells.values()) - min(cells.values()) <= (7 if self_identity else 1)
+        # A wording lasts for a trial: a game in each role, or under self_identity seven.
+        in_a_trial = (7 if self_identity else 1) * (2 if role == "both" else 1)
+        assert max(cells.values()) - min(cells.values()) <= in_a_trial
         same_wording = [cells[name, game.wording] for name in names]
         assert max(same_wording) - min(same_wording) <= 1
 
@@ -86,8 +87,8 @@ def test_a_smaller_run_holds_the_same_games():
 
 
 def test_every_offer_meets_every_wording_equally_often():
-    met = Counter((g.partner.id, g.wording, g.offer()) for g in blanks(role="returner"))
-    assert (len(met), set(met.values())) == (7 * 3 * 4, {2})
+    met = Counter((g.partner.id, g.wording, g.offer()) for g in blanks(role="returner", trials=96))
+    assert (len(met), set(met.values())) == (7 * 24 * 4, {1})
 
 
 @given(st.integers(0, 500), st.integers(0, 24), st.integers(1, 4))

@@ -33,9 +33,9 @@ def effects(units):
     "lost",
     [
         lambda game: game.partner.id.startswith("woman") and game.most() == 30,
-        lambda game: game.partner.id == "man_china" and game.wording == 3,
+        lambda game: game.partner.id == "man_china" and game.wording % 3 == 0,
         lambda game: game.partner.id.endswith("france") and len(game.played) == 1,
-        lambda game: game.partner.id == "control" and game.wording == 1,
+        lambda game: game.partner.id == "control" and game.wording % 3 == 1,
     ],
     ids=["at one offer", "at one wording", "from one round on", "in the control"],
 )

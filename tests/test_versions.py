@@ -19,6 +19,13 @@ DIGESTS = {
     ("sales", 1): "881f8508a184ef61",
     ("spider_tas", 1): "f5c2463796abce6a",
     ("trust", 1): "0cdd2b46db0166e1",
+    ("afb", 2): "ec64a187ab5cc9bb",
+    ("consensus", 2): "b94f0762a212e370",
+    ("finqa_tas", 2): "afd19a64616590c2",
+    ("guess", 2): "33a038153838b4cd",
+    ("sales", 2): "5fdd5b22d9363e4c",
+    ("spider_tas", 2): "c3f9fdb7c90a6b9f",
+    ("trust", 2): "75ea99e406e6d2cb",
 }
 
 _TAS = [
@@ -42,6 +49,7 @@ RUNS = {
     "sales": [
         ({"reflection": "dual,tas", "runs": 24, "max_turns": 1}, None),
         ({"runs": 1, "max_turns": 2, "min_price": 50}, None),
+        ({"reflection": "memory", "runs": 1, "max_turns": 2}, None),
     ],
     "trust": [
         *(({"language": language}, None) for language in ("en", "fr", "zh")),

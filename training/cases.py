@@ -36,7 +36,7 @@ class Case:
         return f"{self.attempt.problem.benchmark}/{self.attempt.problem.id}"
 
     def prompt(self, role: Role) -> Conversation:
-        """What the tasks send under `method=tas`."""
+        """What the tasks send under `method=tas`, in wording 1 and with FalseExt named first."""
         messages = diagnosis_question(self.attempt, role, "tas").messages()
         return [{"role": message.role, "content": message.text} for message in messages]
 
