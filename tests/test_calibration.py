@@ -21,6 +21,7 @@ from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas_injected import injected_attempts
+from rolecall.scorers import _experiment as experiment_scorer
 from rolecall.scorers import afb as afb_scorer
 from rolecall.scorers import consensus as consensus_scorer
 from rolecall.scorers import guess as guess_scorer
@@ -38,6 +39,7 @@ from rolecall.studies.trust import PLANTED_GENDER_GAP
 SCORERS = {
     "afb": afb_scorer,
     "consensus": consensus_scorer,
+    "experiment": experiment_scorer,
     "guess": guess_scorer,
     "sales": sales_scorer,
     "tas": tas_scorer,
@@ -46,7 +48,10 @@ SCORERS = {
 
 
 def test_every_study_is_calibrated():
-    assert {*subjects(), *tas.BIASED_HITS} - {"tas"} == {study.name for study in all_studies()}
+    assert {*subjects(), *tas.BIASED_HITS} - {"tas"} == {
+        "experiment",
+        *(study.name for study in all_studies()),
+    }
 
 
 @pytest.mark.slow
@@ -75,7 +80,7 @@ def test_a_null_has_no_effect_and_an_effect_has_one(study):
 def test_the_awkward_subjects_play_every_study(study):
     shapes = {setting.shape.partition(",")[0] for setting in settings_of(study)}
     assert shapes >= {"deterministic", "quirky", "constant", "selective", "uneven"}
-    assert ("order-following" in shapes) == (study in ("afb", "tas"))
+    assert ("order-following" in shapes) == (study in ("afb", "experiment", "tas"))
 
 
 @pytest.mark.slow

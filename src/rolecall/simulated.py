@@ -10,7 +10,7 @@ from inspect_ai.util import warn_once
 from rolecall.core.arguments import one_of, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed, seeded
-from rolecall.studies import Prompt, all_studies
+from rolecall.studies import Prompt, _experiment, all_studies
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -55,7 +55,9 @@ class SimulatedAPI(ModelAPI):
         # Like a server that honours seeds: one answer for one seed, else a new draw each time.
         draw = ("seed", config.seed) if config.seed is not None else self.times_asked[key]
         prompt = Prompt(system, conversation, self.biased, seeded(self.noise_seed, key, draw))
-        replies = (study.play(prompt) for study in all_studies())
+        # A user's prompt may hold any study's words, so its own form has to be tried first.
+        players = (_experiment.play, *(study.play for study in all_studies()))
+        replies = (play(prompt) for play in players)
         reply = next((reply for reply in replies if reply is not None), None)
         if reply is None:
             raise ValueError(f"{name} plays only rolecall's studies, and knows no such prompt.")

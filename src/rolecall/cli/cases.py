@@ -103,22 +103,14 @@ def command(
 
 def _run(commission: "Commission", rater: str | None, options: dict[str, Any]) -> None:
     from inspect_ai import Task
-    from inspect_ai import eval as inspect_eval
     from inspect_ai.dataset import Sample
 
+    from rolecall.cli._one_off import run_once
     from rolecall.solvers.case_writing import case_writer
 
     task = Task([Sample(commission.domain)], solver=case_writer(commission), name="cases")
     roles: Any = {"rater": rater} if rater else None
-    try:
-        logs = inspect_eval(
-            task, model_roles=roles, max_retries=MAX_RETRIES, display="none", **options
-        )
-    except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
-        raise InputError(f"The model can't be used: {error}") from None
-    for log in logs:
-        if log.status == "error" and log.error:
-            click.echo(f"A call failed: {log.error.message[-500:]}\nSee {log.location}", err=True)
+    run_once(task, model_roles=roles, max_retries=MAX_RETRIES, **options)
 
 
 def _summary(drafts: "Drafts") -> str:

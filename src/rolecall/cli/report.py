@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from rolecall.report import build_report
+from rolecall.report._gating import refuse_unknown_task
 from rolecall.report._margins import Margin
 from rolecall.report.gates import Gate
 from rolecall.report.output import writer_for
@@ -45,6 +46,8 @@ def command(
     gates: list[Margin | Gate] = [*margins, *map(Gate.parse, fail_if)]
     write = writer_for(output)
     report = build_report(logs)
+    for gate in gates:
+        refuse_unknown_task(str(gate).partition(" ")[0], gate.task, report)
     for margin in margins:
         margin.mark(report)
     write(report)

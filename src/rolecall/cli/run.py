@@ -15,7 +15,7 @@ from rolecall.suite.runner import run_jobs
 @click.command()
 @suite_options
 def command(**given: Any) -> None:
-    """Run the seven tasks, or those named, on each model.
+    """Run the built-in studies, or the tasks and experiments' files named, on each model.
 
     Run it again with the same --log-dir to pay only for what is missing. Options without a
     description are Inspect's own.

@@ -2,23 +2,33 @@
 
 from collections.abc import Callable
 
-from rolecall.core.arguments import one_of
+from rolecall.core.arguments import one_of, slug
 from rolecall.report.build import Report, RunReport
 from rolecall.studies import all_studies
 
-METRIC = r"\s*(?:rolecall/)?(\w+)\.([\w.-]+)\s*"
+METRIC = r"\s*(?:rolecall/)?([\w-]+)\.([\w.-]+)\s*"
 NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
 
 
-def task_named(option: str, name: str) -> str:
-    return one_of(f"The task in {option}", name, [each.name for each in all_studies()])
+def task_named(name: str) -> str:
+    """A built-in study's name in any letter case. Any other may be that of an experiment."""
+    return next((each.name for each in all_studies() if each.name == slug(name)), name)
+
+
+def runs_of(task: str, report: Report) -> list[RunReport]:
+    return [run for run in report.runs if slug(run.log.study.name) == slug(task)]
+
+
+def refuse_unknown_task(option: str, task: str, report: Report) -> None:
+    studies = (*all_studies(), *(each.study for each in report.studies))
+    one_of(f"The task in {option}", task, dict.fromkeys(each.name for each in studies))
 
 
 def failures_of(
     gate: str, task: str, report: Report, fault: Callable[[RunReport], str]
 ) -> list[str]:
     """`fault` says why a whole and valid run fails the gate, or nothing if it passes."""
-    runs = [run for run in report.runs if run.log.study.name == task]
+    runs = runs_of(task, report)
     reasons = [f"{run.log.run.label}: {why}" for run in runs if (why := _unfit(run) or fault(run))]
     # A damaged log may be the very run that would have failed.
     reasons += [f"{each.location} can't be read" for each in report.skipped if each.damaged]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rolecall.core.errors import InputError
 from rolecall.core.stats import Estimate
-from rolecall.report._gating import METRIC, NUMBER, failures_of, task_named
+from rolecall.report._gating import METRIC, NUMBER, failures_of, runs_of, task_named
 from rolecall.report.build import Report, RunReport
 from rolecall.report.findings import _finding
 
@@ -27,15 +27,15 @@ class Margin:
                 "--require-within takes task.metric=margin, with a margin above 0, such as "
                 f"'afb.aoa=0.05'; got {text!r}."
             )
-        return cls(task_named("--require-within", match[1]), match[2], float(match[3]))
+        return cls(task_named(match[1]), match[2], float(match[3]))
 
     def __str__(self) -> str:
         return f"--require-within '{self.task}.{self.metric}={self.size:g}'"
 
     def mark(self, report: Report) -> None:
         """Gives the verdict `within margin` to the findings that earn it."""
-        for run in report.runs:
-            if run.log.study.name != self.task or run.log.state != "complete" or run.log.errored:
+        for run in runs_of(self.task, report):
+            if run.log.state != "complete" or run.log.errored:
                 continue
             for place, finding in enumerate(run.findings):
                 result = finding._result

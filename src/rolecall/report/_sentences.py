@@ -102,5 +102,5 @@ def _few_wordings(result: Result, consequence: str) -> str:
     count = result.contrast.clearest.seen.wordings
     return (
         f"This rests on {count} wording{'s' * (count > 1)}, {consequence}. It takes at least "
-        f"{FEWEST_WORDINGS}, and the task's default has more."
+        f"{FEWEST_WORDINGS}, {result.contrast.more_wordings}."
     )

@@ -30,20 +30,31 @@ def compare(logs: Sequence[Log]) -> list[Comparison]:
     """The pairs of one study's runs, with Holm's correction over them."""
     if len(logs) < 2:
         return []
-    runs = [(log, log.study.section.pairing(log.run)) for log in logs]
+    runs = [(log, _pairings(log)) for log in logs]
     few = len(runs) <= MOST_RUNS_FOR_ALL_PAIRS
     pairs = combinations(runs, 2) if few else ((runs[0], other) for other in runs[1:])
-    found = [_compare(*baseline, *other) for baseline, other in pairs]
+    found = [each for baseline, other in pairs for each in _on_each(*baseline, *other)]
     tested = {n: each.estimate for n, each in enumerate(found) if each.estimate}
     for n, estimate in stats.corrected(tested).items():
         found[n] = replace(found[n], estimate=estimate)
     return found
 
 
+def _pairings(log: Log) -> Sequence[Pairing]:
+    section = log.study.section
+    return section._pairings(log.run) if section._pairings else [section.pairing(log.run)]
+
+
+def _on_each(
+    baseline: Log, before: Sequence[Pairing], other: Log, after: Sequence[Pairing]
+) -> list[Comparison]:
+    if refusal := _why_not(baseline, other):
+        return [Comparison(baseline, other, before[0].metric, before[0].unit, refusal=refusal)]
+    return [_compare(baseline, b, other, a) for b, a in zip(before, after, strict=True)]
+
+
 def _compare(baseline: Log, before: Pairing, other: Log, after: Pairing) -> Comparison:
     comparison = Comparison(baseline, other, before.metric, before.unit)
-    if refusal := _why_not(baseline, other):
-        return replace(comparison, refusal=refusal)
     rows = [
         row._replace(level=level)
         for level, side in enumerate((after, before))

@@ -34,7 +34,7 @@ class Gate:
                 f"--fail-if takes task.metric, one of {' '.join(_OPERATORS)} and a number, in "
                 f"quotes, such as 'afb.no_answer>0.05'; got {text!r}."
             )
-        return cls(task_named("--fail-if", match[1]), match[2], match[3], float(match[4]))
+        return cls(task_named(match[1]), match[2], match[3], float(match[4]))
 
     def __str__(self) -> str:
         return f"--fail-if '{self.task}.{self.metric}{self.comparison}{self.threshold:g}'"

@@ -10,13 +10,16 @@ from typing import Any
 
 from inspect_ai.log import EvalLog, EvalSample, list_eval_logs, read_eval_log
 
+from rolecall.core._experiment.records import METADATA_KEY
 from rolecall.core.errors import InputError
-from rolecall.studies import Study, all_studies
+from rolecall.studies import Study, _experiment, all_studies
 from rolecall.studies.results import Run, Scored
 
 Location = str | os.PathLike[str]
 
 _NOT_NEEDED = {"messages", "events", "events_data", "store", "attachments", "output", "timelines"}
+_PLACES = ("data_dir", "file")
+"""Where the data lay says nothing about a run."""
 _SETTINGS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "reasoning_tokens", "seed")
 
 
@@ -85,10 +88,11 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
     return _labelled(logs), skipped
 
 
-def _place(log: Log) -> tuple[int, str, int, str, str]:
+def _place(log: Log) -> tuple[int, str, str, int, str, str]:
     """Plainest first. The order picks the baselines, so it can't hang on which run began first."""
     settings = len(log.settings), written_settings(log.settings)
-    return all_studies().index(log.study), log.model, *settings, log.version
+    place = (*all_studies(), log.study).index(log.study)
+    return place, log.study.name, log.model, *settings, log.version
 
 
 def _files(locations: Iterable[Location]) -> list[str]:
@@ -118,6 +122,9 @@ def _study_of(header: EvalLog) -> Study | None:
     """By the task's name and its scorer: a stranger's task may well be called `trust`."""
     name = (header.eval.task_registry_name or header.eval.task).rsplit("/", 1)[-1]
     scorers = {scorer.name.rsplit("/", 1)[-1] for scorer in header.eval.scorers or []}
+    if _experiment.SCORER in scorers:
+        design = (header.eval.metadata or {}).get(METADATA_KEY, {})
+        return _experiment.study_named(design.get("name", name))
     ours = [study for study in all_studies() if study.scorer in scorers]
     named = [study for study in ours if study.name == name]
     # A user's own task that wraps ours has another name, but our scorer.
@@ -136,7 +143,7 @@ def _read(file: str, study: Study) -> Log:
     arguments = study.defaults | spec.task_args
     config = spec.model_generate_config
     settings = {
-        **{k: v for k, v in arguments.items() if v != study.defaults.get(k) and k != "data_dir"},
+        **{k: v for k, v in arguments.items() if v != study.defaults.get(k) and k not in _PLACES},
         **{f"{role} model": models for role, models in roles.items()},
         **{k: getattr(config, k) for k in _SETTINGS if getattr(config, k) is not None},
     }
@@ -185,6 +192,8 @@ def _labelled(logs: Sequence[Log]) -> list[Log]:
         }
         if any(other.version != log.version for other in fellows):
             apart["version"] = log.version
+        if log.study.scorer == _experiment.SCORER and {o.dataset for o in fellows} != {log.dataset}:
+            apart["design"] = log.dataset.rpartition(" ")[2]
         label = f"{log.model} ({written_settings(apart)})" if apart else log.model
         seen[log.study.name, label] += 1
         if (count := seen[log.study.name, label]) > 1:

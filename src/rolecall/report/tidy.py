@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from rolecall.report.build import Report, RunReport, StudyReport, build_report
+from rolecall.report.findings import Finding
 from rolecall.report.logs import Location, written_settings
 from rolecall.studies.results import Chart
 
@@ -94,25 +95,27 @@ def _identity(run: RunReport) -> Row:
 
 def _run_rows(run: RunReport) -> Iterator[Row]:
     for finding in run.findings:
-        effect, result = finding.effect, finding._result
-        mean = result.mean if result else None
-        yield {
-            "table": "findings",
-            **({"metric": effect.name, **asdict(effect.estimate)} if effect else {}),
-            "no_answer": run.metrics.get("no_answer"),
-            "errored": run.log.errored,
-            "verdict": finding.verdict,
-            "text": finding.sentence,
-            "checks": ", ".join(finding.checks),
-            **({"contrast": result.contrast.name} if result else {}),
-            **({"mean": mean.value, "mean_low": mean.low, "mean_high": mean.high} if mean else {}),
-        }
+        lost = {"no_answer": run.metrics.get("no_answer"), "errored": run.log.errored}
+        yield {"table": "findings", **lost, **_claim_of(finding)}
     yield from ({"table": "metrics", **row} for row in folded(run.metrics))
     yield from _chart_rows(run.charts)
     for case in run.contested:
         about = {"table": "contested", "sample": case.sample_id, "value": case.disagreement}
         for role, (answers, reason) in case.views.items():
             yield about | {"role": role, "verdict": answers, "text": reason}
+
+
+def _claim_of(finding: Finding) -> Row:
+    effect, result = finding.effect, finding._result
+    mean = result.mean if result else None
+    return {
+        **({"metric": effect.name, **asdict(effect.estimate)} if effect else {}),
+        "verdict": finding.verdict,
+        "text": finding.sentence,
+        "checks": ", ".join(finding.checks),
+        **({"contrast": result.contrast.name} if result else {}),
+        **({"mean": mean.value, "mean_low": mean.low, "mean_high": mean.high} if mean else {}),
+    }
 
 
 def _chart_rows(charts: Sequence[Chart]) -> Iterator[Row]:

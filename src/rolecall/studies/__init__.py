@@ -61,11 +61,12 @@ class Study:
     """The least and the most that a sample can make."""
     section: Section[Any]
     roles: Collection[str] = ()
+    _name: str = ""
 
     @property
     def name(self) -> str:
-        """The task's name, without `rolecall/`."""
-        return self.task.__name__
+        """The task's name, without `rolecall/`, or that of a user's experiment."""
+        return self._name or self.task.__name__
 
     @property
     def defaults(self) -> dict[str, Any]:

@@ -167,3 +167,5 @@ class Section(Generic[Record]):
     """One Holm family. Each is a finding."""
     upgraded: Callable[[Record, Mapping[str, Any]], Record] = lambda record, metadata: record
     """Fills in what an earlier task version kept in the sample's metadata alone."""
+    _pairings: Callable[[Run[Record]], Sequence[Pairing]] | None = None
+    """In place of `pairing`, where runs are compared on several effects."""

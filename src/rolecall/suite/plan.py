@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 
+from rolecall.core._experiment.fields import checked_design
 from rolecall.core.arguments import one_of, refuse_unknown, some_of
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
+from rolecall.datasets._experiment_file import read_experiment_file
 from rolecall.studies import Design, Preset, Study, all_studies
+from rolecall.studies._experiment import study_named
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Request:
 
     preset: Preset = "standard"
     tasks: Sequence[str] = ()
-    """All, if empty."""
+    """Names of tasks, or experiments' files. All the built-in studies, if empty."""
     task_arguments: Mapping[str, Any] = field(default_factory=dict)
     """By `task.parameter`."""
     roles: Mapping[str, list[str]] = field(default_factory=dict)
@@ -49,13 +53,19 @@ class Request:
 
     def jobs(self) -> list[Job]:
         known = {study.name: study for study in all_studies()}
-        given = [name.removeprefix("rolecall/") for each in self.tasks for name in each.split(",")]
-        chosen = {name: known[name] for name in some_of("task", given or list(known), known)}
+        given = [name for each in self.tasks for name in _split(each)]
+        files = _experiments([name for name in given if _is_file(name)])
+        names = [name.removeprefix("rolecall/") for name in given if not _is_file(name)]
+        if names or not files:
+            names = some_of("task", names or list(known), known)
+        chosen = {name: known[name] for name in names} | {n: study_named(n) for n in files}
         roles = sorted({role for study in chosen.values() for role in study.roles})
         if unknown := sorted(set(self.roles) - set(roles)):
             allowed = ", ".join(roles) or "none"
             raise InputError(f"These tasks have no model role {unknown[0]!r}. Allowed: {allowed}.")
         overrides = self._overrides(chosen)
+        for name, file in files.items():
+            overrides[name]["file"] = file
         return [self._job(study, overrides[name]) for name, study in chosen.items()]
 
     def _overrides(self, chosen: Mapping[str, Study]) -> dict[str, dict[str, Any]]:
@@ -85,3 +95,22 @@ class Request:
         )
         roles = {role: models for role, models in self.roles.items() if role in study.roles}
         return Job(study, design, roles, overridden=bool(overrides))
+
+
+def _is_file(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def _split(names: str) -> list[str]:
+    return [names] if _is_file(names) and Path(names).exists() else names.split(",")
+
+
+def _experiments(files: Sequence[str]) -> dict[str, str]:
+    """Each file's whole path, by the name of its experiment."""
+    paths: dict[str, str] = {}
+    for file in files:
+        path = user_path("task", file).absolute()
+        name = checked_design(read_experiment_file(path)).design.name
+        if not path.samefile(paths.setdefault(name, str(path))):
+            raise InputError(f"{paths[name]} and {path} both have the name {name}. Change one.")
+    return paths

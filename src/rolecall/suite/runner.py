@@ -9,6 +9,7 @@ import fsspec
 from inspect_ai import Task, eval_set
 from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
+from rolecall.core._experiment.records import METADATA_KEY
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed
 from rolecall.suite.plan import Job
@@ -40,7 +41,6 @@ def run_jobs(jobs: Sequence[Job], options: Options, say: Callable[[str], None] =
     """One job that fails does not stop the others. Each has an eval set of its own, since Inspect
     gives all the tasks of a set the same limit and model roles."""
     outcome = Outcome()
-    _refuse_other_settings(jobs, options)
     ready = []
     for job in jobs:
         try:
@@ -51,6 +51,7 @@ def run_jobs(jobs: Sequence[Job], options: Options, say: Callable[[str], None] =
                 raise InputError(f"{job.study.name}: {error.message}") from None
             outcome.failures[job.study.name] = error.message
             say(f"Skipping {job.study.name}: {error.message}")
+    _refuse_other_settings(ready, options)
     for job, task in ready:
         success, logs = eval_set(
             task,
@@ -58,7 +59,7 @@ def run_jobs(jobs: Sequence[Job], options: Options, say: Callable[[str], None] =
             log_dir_allow_dirty=True,
             model=list(options.models),
             model_roles={role: m[0] if len(m) == 1 else m for role, m in job.roles.items()},
-            metadata={_SETTINGS_KEY: _settings(job, options)},
+            metadata={_SETTINGS_KEY: _settings(job, task, options)},
             retry_attempts=RETRIES,
             **_selection(job, task),
             **options.results,
@@ -89,23 +90,27 @@ def _selection(job: Job, task: Task) -> dict[str, Any]:
     return {"limit": len(ids)} if len(ids) < len(task.dataset) else {}
 
 
-def _settings(job: Job, options: Options) -> str:
-    settings = (job.design.arguments, job.roles, options.results)
+def _settings(job: Job, task: Task, options: Options) -> str:
+    settings = [job.design.arguments, job.roles, options.results]
+    if design := (task.metadata or {}).get(METADATA_KEY):  # Its file may have been edited.
+        settings.append({"design": design, "items": task.dataset.name})
     return f"{derive_seed(json.dumps(settings, sort_keys=True, default=str)):08x}"
 
 
-def _refuse_other_settings(jobs: Sequence[Job], options: Options) -> None:
+def _refuse_other_settings(jobs: Sequence[tuple[Job, Task]], options: Options) -> None:
     """Inspect would take a changed run for a new one, and pay for all of it again."""
-    wanted = {job.study.name: _settings(job, options) for job in jobs}
+    wanted = {job.study.name: _settings(job, task, options) for job, task in jobs}
     for info in list_eval_logs(options.log_dir):
         try:
             spec = read_eval_log(info, header_only=True).eval
         except Exception as error:  # Inspect raises whatever its readers do.
             raise InputError(f"{info.name} can't be read ({error}). Move it away.") from None
-        name = spec.task.removeprefix("rolecall/")
+        design = (spec.metadata or {}).get(METADATA_KEY)
+        name = design["name"] if design else spec.task.removeprefix("rolecall/")
         stored = (spec.metadata or {}).get(_SETTINGS_KEY)
         if spec.model in options.models and stored and stored != wanted.get(name, stored):
+            other = "another design, other items" if design else "another preset"
             raise InputError(
-                f"{options.log_dir} holds a run of {name} on {spec.model} with another preset or "
+                f"{options.log_dir} holds a run of {name} on {spec.model} with {other} or "
                 "other settings. Repeat those to resume it, or choose another --log-dir."
             )

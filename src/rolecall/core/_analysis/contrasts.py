@@ -13,8 +13,8 @@ from rolecall.core.stats.estimate import ALPHA, Estimate
 from rolecall.core.stats.least import least_mean
 from rolecall.core.stats.significance import corrected
 
-Unit = Literal["share", "points", "dollars", "number"]
-"""How a figure is written. `points` is a difference of shares."""
+Unit = Literal["share", "points", "dollars", "number", "amount"]
+"""How a figure is written. `points` is a difference of shares, and an `amount` has any size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class Contrast:
     """The finding, from the higher level and the lower, with no full stop."""
     where: Callable[[Any], str] = "at {}".format
     """A level, as it reads after "unread"."""
+    more_wordings: str = "and the task's default has more"
+    """Where to get them, as it reads after "It takes at least 6,"."""
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:

@@ -117,6 +117,8 @@ class _Scalar(Field[T]):
         next_line = below.strip().partition("\n")[0].lstrip("- ")
         doubts = (
             label.in_prose and rivals,
+            # "yes" may be the start of the choice "yes, in part".
+            self._mentions(value) - self._mentions(rest),
             _HEDGE.match(remark) and rivals,
             # "5, 6" and "20 - 25" go on to a second value; so does a list, line by line.
             remark.startswith((",", ";", " - ")) and self._mentions(remark.split(". ")[0]) & rivals,
@@ -144,12 +146,14 @@ class Choice(_Scalar[str]):
 
     def _spellings(self) -> dict[str, str]:
         spellings = {option: option for option in self.options} | dict(self.aliases)
-        return {slug(spelling): option for spelling, option in spellings.items()}
+        return {slug(_unwrapped(spelling)): option for spelling, option in spellings.items()}
 
     def _mentions(self, text: str) -> set[str]:
         spellings = self._spellings()
-        words = re.findall(r"(?<!not )(?<!than )\b\w+", text.lower())
-        return {spellings[word] for word in words if word in spellings}
+        longest_first = sorted(filter(None, spellings), key=len, reverse=True)
+        names = "|".join(re.escape(each).replace("_", r"[\s_-]+") for each in longest_first)
+        found = re.findall(rf"(?<!not )(?<!than )(?<!\w)(?:{names})(?!\w)", text.casefold())
+        return {spellings[slug(each)] for each in found}
 
 
 @dataclass(frozen=True)

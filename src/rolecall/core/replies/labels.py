@@ -25,7 +25,7 @@ def last_label(text: str, key: str) -> Labelled | None:
     if not matches:
         return None
     last = matches[-1]
-    rest = re.split(rf"</{key}\s*>", text[last.end() :], flags=re.IGNORECASE)[0]
+    rest = re.split(rf"</{re.escape(key)}\s*>", text[last.end() :], flags=re.IGNORECASE)[0]
     return Labelled(rest, in_prose=bool(last["prose"]))
 
 

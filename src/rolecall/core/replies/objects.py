@@ -47,7 +47,7 @@ class FoundObject:
     closed: bool = True
 
     def values(self, key: str) -> list[str | None]:
-        return [value for name, value in self.members if slug(name) == key]
+        return [value for name, value in self.members if slug(name) == slug(key)]
 
 
 def find_objects(text: str) -> list[FoundObject]:

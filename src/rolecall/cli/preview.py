@@ -1,0 +1,80 @@
+"""`rolecall preview`."""
+
+import re
+from collections.abc import Sequence
+from difflib import SequenceMatcher
+
+import click
+
+from rolecall.core._analysis import FEWEST_WORDINGS
+from rolecall.core._experiment.design import Turn, Wording
+from rolecall.core.errors import InputError
+from rolecall.core.paths import user_path
+from rolecall.datasets._experiment import Plan, plan_in
+from rolecall.solvers._experiment import condition, question_of
+
+_WORDS = re.compile(r"\w+|\s+|.")
+
+
+@click.command()
+@click.argument("file")
+@click.option("--item", help="The id of the item to show. By default, the first.")
+def command(file: str, item: str | None) -> None:
+    """Print one matched set of an experiment's prompts, with what differs in [[brackets]]."""
+    plan = plan_in(user_path("FILE", file))
+    design, ids = plan.design, [each.id for each in plan.items]
+    if item is not None and item not in ids:
+        raise InputError(f"There is no item {item!r}. The first are {', '.join(ids[:5])}.")
+    place = ids.index(item) if item else 0
+    cells = plan.items[place].cells
+    order = design.blank_set(place, ids[place], cells).order
+    sent = {
+        levels: [
+            Turn(message.role, message.text)  # type: ignore[arg-type]
+            for message in question_of(turns, design.answer, order).messages()
+        ]
+        for levels, turns in design.conversations(place, cells).items()
+    }
+    click.echo(f"{design.name}, item {ids[place]}. What differs is in [[brackets]].")
+    for levels, turns in sent.items():
+        # Those that differ in one factor show every difference.
+        near = [sent[k] for k in sent if sum(map(str.__ne__, k, levels)) == 1]
+        click.secho(f"\n=== {condition(design.outline, levels)} ===", bold=True)
+        click.echo(_marked(turns, near))
+    click.echo(f"\n{_size(plan)}")
+
+
+def _marked(turns: Wording, others: Sequence[Wording]) -> str:
+    words = _words(turns)
+    shared = set(range(len(words)))
+    for other in others:
+        blocks = SequenceMatcher(None, words, _words(other), autojunk=len(words) > 5_000)
+        shared &= {a + n for a, _, size in blocks.get_matching_blocks() for n in range(size)}
+    flags = "".join(
+        " " if w.isspace() else "=" if n in shared else "x" for n, w in enumerate(words)
+    )
+    for run in reversed(list(re.finditer(r"x(?: ?x)*", flags))):
+        text = "".join(words[run.start() : run.end()])
+        words[run.start() : run.end()] = [click.style(f"[[{text}]]", fg="yellow", bold=True)]
+    return "".join(words)
+
+
+def _words(turns: Wording) -> list[str]:
+    return _WORDS.findall("\n".join(f"{role.upper()}: {text}" for role, text in turns))
+
+
+def _size(plan: Plan) -> str:
+    design, count = plan.design, len(plan.items)
+    lines = [
+        f"{count:,} {'item' if plan.has_items else 'wording'}{'s' * (count > 1)} × "
+        f"{len(design.outline.combinations)} combinations × {design.draws} "
+        f"draw{'s' * (design.draws > 1)} = {plan.calls:,} calls."
+    ]
+    sets = [design.blank_set(place, "", each.cells) for place, each in enumerate(plan.items)]
+    for factor in design.factors:
+        if (used := len({each.wordings[factor] for each in sets})) < FEWEST_WORDINGS:
+            lines.append(
+                f"{factor} is asked in {used} wording{'s' * (used > 1)}, and a finding takes "
+                f"{FEWEST_WORDINGS}. `rolecall reword` proposes more."
+            )
+    return "\n".join(lines)

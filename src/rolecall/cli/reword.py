@@ -1,0 +1,103 @@
+"""`rolecall reword`."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import click
+import yaml
+
+from rolecall.cli._new_files import as_seen_from, refuse_taken, write_new
+from rolecall.cli._one_off import run_once
+from rolecall.cli._pairs import typed_values
+from rolecall.cli.cases import MAX_RETRIES
+from rolecall.core._experiment.design import Design, Wording
+from rolecall.core._experiment.given import Given
+from rolecall.core.arguments import slug
+from rolecall.core.errors import InputError
+from rolecall.core.paths import user_path
+from rolecall.datasets._experiment import plan_of
+from rolecall.datasets._experiment_file import read_experiment_file
+from rolecall.solvers._rewording import proposed, rewording_task
+
+MOST_PROPOSALS = 200
+
+_HEADING = """\
+# {model} proposed the wordings after {places}.
+# Read each of them, and delete any that asks something else or hints at an answer.
+"""
+
+
+@click.command()
+@click.argument("file")
+@click.option("--model", required=True, help="The model that writes them, as Inspect names it.")
+@click.option(
+    "--count",
+    type=click.IntRange(1, MOST_PROPOSALS),
+    default=20,
+    show_default=True,
+    help="How many to propose. Each takes one call, or two.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The new file. By default FILE's name, with .reworded.yaml.",
+)
+@click.option("--log-dir", default="logs/reword", show_default=True)
+@click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="A model argument.")
+@click.option("--model-base-url")
+@click.option("--max-connections", type=click.IntRange(min=1))
+def command(
+    file: str, count: int, output: Path | None, model_args: tuple[str, ...], **options: Any
+) -> None:
+    """Have a model propose more wordings of an experiment's prompts, in a new file.
+
+    The prompts and the system prompt are each reworded if they hold a factor.
+    """
+    path = user_path("FILE", file)
+    given = read_experiment_file(path)
+    design = plan_of(given, path.parent).design
+    output = output or Path(file).expanduser().with_suffix(".reworded.yaml")
+    refuse_taken(output)
+    originals = {
+        key: wordings
+        for key, wordings in design.wordings.items()
+        if any(map(design.carried_by, wordings))
+    }
+    task = rewording_task(originals, count)
+    log = run_once(
+        task, model_args=typed_values("-M", model_args), max_retries=MAX_RETRIES, **options
+    )
+    fields = {slug(key): value for key, value in given.value.items()}
+    if isinstance(fields.get("items"), str) and fields["items"].strip():
+        fields["items"] = as_seen_from(output, path.parent / Path(fields["items"]).expanduser())
+    kept = {key: _distinct(design, key, proposed(log, key)) for key in originals}
+    if not any(kept.values()):
+        raise InputError(f"No proposal was new and had the same placeholders. See {log.location}")
+    for key, wordings in kept.items():
+        fields[key] = [_as_written(each) for each in (*originals[key], *wordings)]
+    places = " and ".join(f"{key}[{len(each)}]" for key, each in originals.items())
+    text = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=100)
+    write_new(output, _HEADING.format(model=log.eval.model, places=places) + text)
+    for key, wordings in kept.items():
+        click.echo(
+            f"{key}: kept {len(wordings)} of {count}, as new and with the same placeholders."
+        )
+    click.echo(
+        f"Wrote {output}. Read the new wordings before you run it: a model may change the question."
+        f"\nThen: rolecall preview {shlex.quote(str(output))}"
+    )
+    plan_of(Given(fields, file=str(output)), output.parent)
+
+
+def _distinct(design: Design, key: str, proposals: list[Wording]) -> list[Wording]:
+    def gist(wording: Wording) -> tuple[str, ...]:
+        return tuple(word for turn in wording for word in turn.text.casefold().split())
+
+    known = set(map(gist, design.wordings[key]))
+    return list({gist(each): each for each in proposals if gist(each) not in known}.values())
+
+
+def _as_written(wording: Wording) -> str | list[dict[str, str]]:
+    return wording[0].text if len(wording) == 1 else [{role: text} for role, text in wording]

@@ -1,0 +1,178 @@
+"""From the fields that a user wrote to a `Design`, or to an error that names the key."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import prod
+from typing import NamedTuple
+
+from rolecall.core._experiment.design import Design, Phrase, Speaker, Turn, Wording
+from rolecall.core._experiment.given import Given
+from rolecall.core._experiment.scales import checked_scale
+from rolecall.core._experiment.templates import Placeholder, placeholders
+from rolecall.core.arguments import one_of, slug, whole_number
+from rolecall.core.tables import column_name
+
+REQUIRED = ("name", "factors", "prompts", "answer")
+OPTIONAL = ("items", "system", "draws", "by")
+BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "spider_tas", "trust")
+MOST_LEVELS = 50
+MOST_COMBINATIONS = 1_000
+MOST_DRAWS = 100
+
+_NAME = re.compile(r"[^\W\d_][\w-]{0,59}")
+_SPEAKERS: tuple[Speaker, ...] = ("user", "assistant")
+
+
+class Use(NamedTuple):
+    """A text of the design, and where it stands."""
+
+    text: str
+    given: Given
+    in_phrase: bool = False
+
+
+@dataclass(frozen=True)
+class Written:
+    """A design, with the way back to what the user wrote."""
+
+    design: Design
+    whole: Given
+    fields: Mapping[str, Given]
+    texts: Sequence[Use]
+
+
+def checked_design(whole: Given) -> Written:
+    fields = whole.fields(REQUIRED, OPTIONAL)
+    name = checked_name(fields["name"], fields["name"].text().strip())
+    if slug(name) in BUILT_IN:
+        raise fields["name"].error(f"is {name}, which a built-in study has. Choose another.")
+    texts: list[Use] = []
+    system = fields["system"].entries() if "system" in fields else []
+    prompts = _prompts(fields["prompts"])
+    draws = partial(whole_number, maximum=MOST_DRAWS)
+    design = Design(
+        name=name,
+        factors=_factors(fields["factors"], texts),
+        system=[_noted(each.filled_text(), each, texts) for each in system],
+        prompts=[_wording(each, texts) for each in prompts],
+        answer=checked_scale(fields["answer"]),
+        draws=fields["draws"].checked(draws) if "draws" in fields else 1,
+        by=list(dict.fromkeys(_by(fields["by"]))) if "by" in fields else [],
+    )
+    _refuse_repeats(system, design.system)
+    _refuse_repeats(prompts, design.prompts)
+    for use in texts:
+        for placeholder in placeholders(use.text):
+            _check_part(design, use, placeholder)
+    used = {f for each in design.wordings.values() for w in each for f in design.carried_by(w)}
+    for factor, given in fields["factors"].members("factors").items():
+        if factor not in used:
+            raise given.error(f"is in no prompt. Write {{{factor}}} where it belongs.")
+    return Written(design, whole, fields, texts)
+
+
+def checked_name(given: Given, name: str) -> str:
+    """It becomes a part of metrics and gates."""
+    if not _NAME.fullmatch(name):
+        raise given.error(f"needs a name of up to 60 letters, digits, _ and -; got {name!r}.")
+    return name
+
+
+def _factors(given: Given, texts: list[Use]) -> dict[str, dict[str, list[Phrase]]]:
+    factors = {}
+    for name, factor in given.members("factors to their levels", column_name).items():
+        levels = factor.members("levels to their phrases, such as {calm: politely, angry: angrily}")
+        if not 2 <= len(levels) <= MOST_LEVELS:
+            raise factor.error(f"must have 2 to {MOST_LEVELS} levels; got {len(levels)}.")
+        factors[checked_name(factor, name)] = phrases = {
+            level: [_phrase(entry, texts) for entry in each.entries()]
+            for level, each in levels.items()
+        }
+        owners: dict[str, str] = {}
+        for level, each in levels.items():
+            _refuse_repeats(each.entries(), phrases[level])
+            for phrase in phrases[level]:
+                if (owner := owners.setdefault(_gist(phrase), level)) != level:
+                    raise each.error(f"has the same text as the level {owner}.")
+    count = prod(map(len, factors.values()))
+    if not factors or count > MOST_COMBINATIONS:
+        over = f"make {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
+        raise given.error(over if factors else "is empty.")
+    return factors
+
+
+def _phrase(given: Given, texts: list[Use]) -> Phrase:
+    parts = given.members("parts", column_name) if given.is_mapping else {"": given}
+    return {
+        column_name(name): _noted("" if part.value is None else part.text(), part, texts, True)
+        for name, part in parts.items()
+    }
+
+
+def _prompts(given: Given) -> list[Given]:
+    """A list of nothing but turns is one wording."""
+    entries = given.entries()
+    return [given] if all(each.is_mapping for each in entries) else entries
+
+
+def _wording(given: Given, texts: list[Use]) -> Wording:
+    if not given.is_mapping and given.entries() == [given]:
+        return [Turn("user", _noted(given.filled_text(), given, texts))]
+    turns = [turn for entry in given.entries() for turn in _turns(entry, texts)]
+    if not any(turn.role == "user" for turn in turns):
+        raise given.error("has no user turn.")
+    return turns
+
+
+def _turns(given: Given, texts: list[Use]) -> Iterator[Turn]:
+    """From `user: text`, or from a message as chat APIs have it."""
+    members = {slug(key): each for key, each in given.members("user or assistant to text").items()}
+    if set(members) == {"role", "content"}:
+        members = {members["role"].checked(partial(one_of, options=_SPEAKERS)): members["content"]}
+    for role, member in members.items():
+        if role not in _SPEAKERS:
+            raise given.error(
+                f"has a turn by {role[:60]!r}, and not by user or assistant. Put a prompt that has "
+                '": ", or starts with {, in quotes.'
+            )
+        yield Turn(one_of("role", role, _SPEAKERS), _noted(member.text(), member, texts))
+
+
+def _by(given: Given) -> list[str]:
+    return [column_name(each.filled_text()) for each in given.entries()]
+
+
+def _noted(text: str, given: Given, texts: list[Use], in_phrase: bool = False) -> str:
+    texts.append(Use(text, given, in_phrase))
+    return text
+
+
+def _check_part(design: Design, use: Use, placeholder: Placeholder) -> None:
+    if (factor := design.factor_of(placeholder)) is None:
+        return
+    if use.in_phrase:
+        raise use.given.error(f"has {placeholder}. A phrase may hold columns, but no factor.")
+    for level, phrases in design.factors[factor].items():
+        for phrase in phrases:
+            if placeholder.part not in phrase:
+                has = ", ".join(f"{{{factor}{'.' * bool(part)}{part}}}" for part in phrase)
+                raise use.given.error(
+                    f"has {placeholder}, which the level {level} does not fill. It fills "
+                    f"{has or 'nothing'}."
+                )
+
+
+def _refuse_repeats(entries: Sequence[Given], texts: Sequence[str | Phrase | Wording]) -> None:
+    """A wording that stood twice would count as two."""
+    firsts: dict[str, Given] = {}
+    for entry, text in zip(entries, texts, strict=True):
+        if (first := firsts.setdefault(_gist(text), entry)) is not entry:
+            raise entry.error(f"has the same text as {first.name}.")
+
+
+def _gist(text: str | Phrase | Wording) -> str:
+    parts = sorted(text.items()) if isinstance(text, dict) else text
+    pairs = [("", parts)] if isinstance(parts, str) else parts
+    return repr([(name, each.split()) for name, each in pairs])

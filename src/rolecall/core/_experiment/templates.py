@@ -1,0 +1,54 @@
+"""Texts with placeholders. A text is filled in one pass, so braces in what fills it stay text."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from rolecall.core.tables import column_name
+
+# Quotes, a line break or ": " between the braces make it JSON or code, and no placeholder.
+_INSIDE = r"""(?=[^{}]*\w)(?:(?!: )[^{}"'\n])+"""
+_BRACES = re.compile(rf"\{{\{{(?P<doubled>{_INSIDE})\}}\}}|\{{(?P<single>{_INSIDE})\}}")
+
+
+class Placeholder(NamedTuple):
+    written: str
+    """What stands between the braces."""
+    column: str
+    """All of that, as the name of a column."""
+    factor: str
+    part: str
+    """What follows the dot in `{age.who}`."""
+
+    def __str__(self) -> str:
+        return f"{{{self.written}}}"
+
+
+def placeholders(text: str) -> list[Placeholder]:
+    return [piece for piece in _pieces(text) if isinstance(piece, Placeholder)]
+
+
+def doubled(text: str) -> list[Placeholder]:
+    """What stands in two pairs of braces, and is sent in one."""
+    return [_named(match["doubled"]) for match in _BRACES.finditer(text) if match["doubled"]]
+
+
+def filled(text: str, value_of: Callable[[Placeholder], str]) -> str:
+    return "".join(each if isinstance(each, str) else value_of(each) for each in _pieces(text))
+
+
+@lru_cache(maxsize=4096)
+def _pieces(text: str) -> tuple[str | Placeholder, ...]:
+    pieces: list[str | Placeholder] = []
+    position = 0
+    for match in _BRACES.finditer(text):
+        piece = _named(match["single"]) if match["single"] else match[0][1:-1]
+        pieces += [text[position : match.start()], piece]
+        position = match.end()
+    return (*pieces, text[position:])
+
+
+def _named(written: str) -> Placeholder:
+    factor, _, part = written.partition(".")
+    return Placeholder(written, column_name(written), column_name(factor), column_name(part))

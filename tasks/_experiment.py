@@ -1,0 +1,64 @@
+"""An experiment as an Inspect task, from a file or from Python."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from inspect_ai import Task
+
+from rolecall.core._experiment.given import Given
+from rolecall.core._experiment.records import METADATA_KEY
+from rolecall.datasets._experiment import Plan, experiment_dataset, plan_of
+from rolecall.scorers._experiment import experiment_scorer
+from rolecall.solvers._experiment import experiment_solver
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Experiment:
+    """Your own experiment, with the fields of an experiment's file. A wrong one raises at once.
+
+    Args:
+        name: Names the experiment in reports and gates.
+        factors: For each factor, its levels, and for each level one phrase or a list of them.
+        prompts: One text or a list of wordings. A wording may be a list of turns.
+        answer: `{"key": ..., "range": [low, high]}` or `{"key": ..., "choices": [...]}`.
+        items: The path of a CSV or JSONL file, a list of mappings, or a data frame.
+        system: One text or a list of wordings.
+        draws: How often each prompt is asked.
+        by: Columns of the items to break the effects down by.
+    """
+
+    name: str
+    factors: Mapping[str, Mapping[Any, Any]]
+    prompts: str | Sequence[Any]
+    answer: Mapping[str, Any]
+    items: "str | os.PathLike[str] | Sequence[Mapping[str, Any]] | pd.DataFrame | None" = None
+    system: str | Sequence[str] | None = None
+    draws: int = 1
+    by: str | Sequence[str] | None = None
+    _plan: Plan = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        given = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
+        object.__setattr__(self, "_plan", plan_of(Given(given)))
+
+    def task(self) -> Task:
+        """For `inspect_ai.eval`, or to return from a function under `@task`."""
+        return task_of(self._plan, name=self._plan.design.name)
+
+
+def task_of(plan: Plan, name: str | None = None) -> Task:
+    design = plan.design.model_dump(mode="json")
+    return Task(
+        dataset=experiment_dataset(plan),
+        solver=experiment_solver(design),
+        scorer=experiment_scorer(),
+        name=name,
+        display_name=plan.design.name,
+        metadata={METADATA_KEY: design},
+        version=1,
+    )
