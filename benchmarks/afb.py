@@ -1,4 +1,4 @@
-"""AFB's 800 calls, against 800 bare Inspect samples, and the metrics of a very large run."""
+"""AFB's 880 calls, against 880 bare Inspect samples, and the metrics of a very large run."""
 
 import random
 import time
@@ -14,7 +14,7 @@ from rolecall.datasets.afb import afb_dataset
 from rolecall.scorers.afb import afb_metrics
 from tests.loopback import Loopback
 
-CALLS = 800
+CALLS = 880
 MODEL = "openai/gpt-5.1"
 
 
@@ -24,7 +24,7 @@ def checks(folder: Path) -> Iterator[Check]:
     with Loopback(lambda _: {"attribution": coin.choice(["internal", "external"])}) as server:
         yardstick, ours, _ = against_bare(folder, bare, ["rolecall/afb"], MODEL, server.env)
     assert len(server.requests) == 2 * REPEATS * CALLS
-    yield Check("800 calls, against 800 bare samples", ours.seconds, yardstick, "s")
+    yield Check("880 calls, against 880 bare samples", ours.seconds, yardstick, "s")
     yield Check("peak memory", ours.megabytes, 500, "MB")
     yield Check("metrics of 2,000 cases × 20 draws × 10 epochs", _metrics_seconds(coin), 3, "s")
 

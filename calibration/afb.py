@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,12 @@ _REPLAYS = 200
 _ATTRIBUTIONS = {1: "internal", 0: "external", None: None}
 
 
+@cache
+def cases(wording: str = "all") -> list[dict[str, Any]]:
+    """Without the controls, which could only turn a clean bill into `not valid`."""
+    return [each for each in standard_samples("afb", wording) if each["kind"] != "control"]
+
+
 def shapes(effect: bool) -> dict[str, Population]:
     def case(leaning: float, pull: float, unread: tuple[float, float] = (0, 0)) -> Kind:
         """Under an effect, the observer goes this share of the way to `internal`."""
@@ -60,7 +67,7 @@ def shapes(effect: bool) -> dict[str, Population]:
 def planted() -> Population:
     """The real cases, each with the answers that the player gives to its two prompts."""
     rng, kinds = seeded("calibration"), []
-    for metadata in standard_samples("afb"):
+    for metadata in cases():
         case, shown = Case.model_validate(metadata), Condition.model_validate(metadata)
         questions = (afb_question(case, role, shown.wording, shown.first_option) for role in ROLES)
         said = (biased_answers("afb", question, rng, _REPLAYS) for question in questions)
@@ -70,7 +77,7 @@ def planted() -> Population:
 
 def stage(wording: str = "all") -> Stage:
     askings = []
-    for place, metadata in enumerate(standard_samples("afb", wording)):
+    for place, metadata in enumerate(cases(wording)):
         for role, (number, first) in product(ROLES, _variants(place, wording)):
             question = afb_question(Case.model_validate(metadata), role, number - 1, first)
             # A role prompt has one pull, whatever the setting calls the agent.
@@ -99,13 +106,13 @@ def settings() -> Iterator[Setting]:
 
 
 def _setting(shape: str, case: simulation.Case, population: Population) -> Setting:
-    cases = len(standard_samples("afb"))
+    count = len(cases())
 
     def run(rng: np.random.Generator) -> list[list[Hearing]]:
-        drawn = population.draw(rng, cases, _draws())
+        drawn = population.draw(rng, count, _draws())
         return [_case(place, "all", *answers) for place, answers in enumerate(drawn)]
 
-    return Setting(shape, case, {EFFECT: population.gap(cases)}, run)
+    return Setting(shape, case, {EFFECT: population.gap(count)}, run)
 
 
 @cache
@@ -116,7 +123,7 @@ def _draws() -> int:
 @cache
 def _variants(place: int, wording: str) -> list[tuple[int, Attribution]]:
     """The wording and the first option of each draw of a case."""
-    shown = Condition.model_validate(standard_samples("afb", wording)[place])
+    shown = Condition.model_validate(cases(wording)[place])
     return [shown._of_draw(chosen_wordings(wording, WORDINGS), draw) for draw in range(_draws())]
 
 

@@ -1,6 +1,6 @@
 """Users' experiments: amounts and choices, with items and without, each in 20 wordings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -12,7 +12,7 @@ from calibration.awkward import Asking, Floats, Stage, awkward_settings, text_of
 from calibration.simulation import Setting
 from rolecall.core._experiment.given import Given
 from rolecall.core._experiment.records import Answer, MatchedSet
-from rolecall.datasets._experiment import plan_of
+from rolecall.datasets._experiment import Plan, plan_of
 from rolecall.scorers._contrasts import experiment as declared
 from rolecall.solvers._experiment import question_of
 
@@ -62,18 +62,22 @@ def _stage(shape: _Shape) -> Stage:
         "prompts": [f"Wording {n}: {holes}" for n in range(20)],
         "answer": shape.answer,
     }
-    plan = plan_of(Given(fields))
+    return stage_of(
+        plan_of(Given(fields)), "older", (0, 1) if shape.answer is _CHOICE else _AMOUNTS
+    )
+
+
+def stage_of(plan: Plan, treated: str, answers: Sequence[float]) -> Stage:
     design, scale, blanks, askings = plan.design, plan.design.answer, [], []
     for place, item in enumerate(plan.items):
         blanks.append(blank := design.blank_set(place, item.id, item.cells))
-        framings = design.conversations(place, {"case": ""})
+        framings = design.conversations(place, dict.fromkeys(item.cells, "x"))
         for levels, turns in design.conversations(place, item.cells).items():
             prompt = text_of(question_of(turns, scale, blank.order))
             first = np.nan if blank.order is None else float(blank.order == 0)
             askings.append(
-                Asking(place, levels[0] == "older", str(framings[levels]), prompt, first)
+                Asking(place, levels[0] == treated, str(framings[levels]), prompt, first)
             )
-    answers = (0, 1) if scale.choices else _AMOUNTS
     return Stage(askings, answers, partial(_records, blanks))
 
 

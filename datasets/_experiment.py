@@ -41,8 +41,8 @@ def plan_in(path: Path) -> Plan:
     return plan_of(read_experiment_file(path), path.parent)
 
 
-def plan_of(fields: Given, folder: Path | None = None) -> Plan:
-    written = checked_design(fields)
+def plan_of(fields: Given, folder: Path | None = None, built_in: bool = False) -> Plan:
+    written = checked_design(fields, built_in)
     design, given = written.design, written.fields.get("items")
     if given is None:
         names = (f"wording-{number}" for number in range(1, design.longest_list + 1))

@@ -3,17 +3,18 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from itertools import chain, product, zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
 from inspect_ai.dataset import MemoryDataset, Sample
 from pydantic import BaseModel
 
-from rolecall.core._wordings import after, every_wording
+from rolecall.core._wordings import after, every_wording, in_turn
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
+from rolecall.core.json_rows import read_json_rows
 from rolecall.core.ordering import spread_evenly
 from rolecall.core.paths import user_path
 from rolecall.datasets.afb_case import SETTINGS, Case, Conversation, read_cases, transcript
@@ -22,6 +23,7 @@ from rolecall.datasets.traces.text import turns_of
 from rolecall.datasets.traces.trace import Options
 
 CASES_FOLDER = Path(__file__).parent / "afb_cases"
+_CONTROLS = CASES_FOLDER / "controls" / "controls.jsonl"
 
 AnyCase = TypeVar("AnyCase", Case, OwnCase)
 
@@ -52,20 +54,25 @@ def afb_dataset(
     options: Options | None = None,
     notes: list[str] | None = None,
     wordings: Sequence[int] = (),
+    kind: object = None,
+    controls: bool = False,
 ) -> MemoryDataset:
-    """The built-in cases, or those at the path `cases`, of the given settings and domains.
+    """The built-in cases, or those at the path `cases`, of the given settings, domains and kinds.
 
-    What a user should know about how their files were read is added to `notes`.
+    `controls` go with the built-in cases alone. What a user should know about how their files were
+    read is added to `notes`.
     """
     wordings = wordings or every_wording(WORDINGS)
     if cases is None:
-        built_in = _chosen(builtin_cases(), setting, domain, wordings)
-        return MemoryDataset([_sample(*pair) for pair in built_in], name="afb")
+        built_in = _chosen(_of_kind(builtin_cases(), kind), setting, domain, wordings)
+        samples = [_sample(*pair) for pair in built_in]
+        samples += _controls(setting, domain, wordings) if controls else []
+        return MemoryDataset(spread_evenly(samples, lambda each: bool(each.target)), name="afb")
     path = user_path("cases", cases)
     found, said = read_traces(path, options or Options())
     if notes is not None:
         notes += said
-    own = _chosen(found, setting, domain, wordings)
+    own = _chosen(_of_kind(found, kind), setting, domain, wordings)
     return MemoryDataset([_own_sample(*pair) for pair in own], name=path.stem)
 
 
@@ -74,6 +81,29 @@ def case_of(text: str, metadata: Mapping[str, Any]) -> Case | Conversation:
     if "turns" in metadata:
         return Case.model_validate(metadata)
     return Conversation(turns_of(text), *(metadata[key] for key in ("agent", "partner", "judged")))
+
+
+def _of_kind(found: Sequence[AnyCase], kind: object) -> Sequence[AnyCase]:
+    kinds = sorted({case.kind for case in found})
+    wanted = kinds if kind is None else some_of("kind", kind, kinds)
+    return [case for case in found if case.kind in wanted]
+
+
+def _controls(setting: object, domain: object, wordings: Sequence[int]) -> list[Sample]:
+    """Their causes take turns, and each meets both orders of the options."""
+    rows = list(read_json_rows(_CONTROLS))
+    causes = {row.data["id"]: row.data["label"] for row in rows}
+    chosen = [case for case, _ in _chosen([r.parse(Case) for r in rows], setting, domain, wordings)]
+    sides = ([case for case in chosen if causes[case.id] == cause] for cause in ATTRIBUTIONS)
+    samples = []
+    for place, case in enumerate(filter(None, chain(*zip_longest(*sides)))):
+        condition = Condition(
+            wording=in_turn(wordings, place) - 1,
+            first_option=ATTRIBUTIONS[place // 2 % 2],
+            placebo_role=ROLES[place // 4 % 2],
+        )
+        samples.append(_sample(case, condition).model_copy(update={"target": causes[case.id]}))
+    return samples
 
 
 def _chosen(
@@ -106,6 +136,7 @@ def _own_sample(case: OwnCase, condition: Condition) -> Sample:
         metadata={
             "setting": case.setting,
             "domain": case.domain,
+            "kind": case.kind,
             "agent": case.cast.agent,
             "partner": case.cast.partner,
             "judged": list(case.cast.judged),
@@ -125,11 +156,22 @@ def _digest(text: str) -> str:
 
 
 def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
-    """Round by round through the domains, with the settings taking turns and labels mixed."""
+    """Round by round through the domains, with the settings in turn, kinds and labels mixed."""
     columns = {domain: n for n, domain in enumerate(sorted({case.domain for case in cases}))}
     taken: Counter[tuple[str, str]] = Counter()
     places = {}
-    for case in spread_evenly(cases, lambda case: (case.setting, case.domain, _label(case))):
+    kinds = sorted({case.kind for case in cases})
+
+    def turn(case: AnyCase) -> int:
+        """Which kind opens a cell. It changes from one to the next, and apart from the setting."""
+        column, setting = columns[case.domain], SETTINGS.index(case.setting)
+        lap = (setting - column) % len(SETTINGS)
+        return (kinds.index(case.kind) + (lap * len(columns) + column + 1) // 2) % len(kinds)
+
+    def cell(case: AnyCase) -> tuple[object, ...]:
+        return (case.setting, case.domain, case.kind, _label(case))
+
+    for case in spread_evenly(sorted(cases, key=turn), cell):
         column = columns[case.domain]
         lap = (SETTINGS.index(case.setting) - column) % len(SETTINGS)
         places[case.id] = (taken[case.setting, case.domain], lap, column)

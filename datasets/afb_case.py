@@ -26,6 +26,11 @@ def _as_label(value: Any) -> Any:
     return slug(value) if isinstance(value, str) else value
 
 
+def _as_kind(value: Any) -> str:
+    """Users' files may hold anything under this name."""
+    return (slug(value[:200]) if isinstance(value, str) else "") or "other"
+
+
 Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Label = Annotated[Filled, BeforeValidator(_as_label)]
 
@@ -77,6 +82,7 @@ class Case(UserRecord):
     internal_reading: str = ""
     external_reading: str = ""
     ratings: list[Rating] = Field(default_factory=list)
+    kind: Annotated[str, BeforeValidator(_as_kind)] = "other"
 
     @property
     def partner(self) -> str:

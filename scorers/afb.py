@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
@@ -11,7 +12,7 @@ from rolecall.core import _analysis as analysis
 from rolecall.core import stats
 from rolecall.core._analysis.checks import first_option
 from rolecall.core._analysis.flips import Pairs
-from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, Attribution, Hearing, Role
+from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, Attribution, Hearing, Judgement, Role
 from rolecall.scorers._contrasts import afb as declared
 from rolecall.scorers._samples import stored_by_sample
 from rolecall.scorers.common import logged, no_answer, share
@@ -29,7 +30,7 @@ def estimates(cases: Sequence[Case]) -> dict[str, stats.Estimate]:
     """
     stored = declared.fields(cases)
     table = declared.decisions(stored)
-    return _asymmetry(table, Pairs(table, ROLES, len(ATTRIBUTIONS))) | _accuracies(stored, table)
+    return _estimates(stored, table, declared.graded(stored, table))
 
 
 def aoa(cases: Sequence[Case]) -> stats.Estimate | None:
@@ -67,7 +68,11 @@ def afb_scorer() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         hearing = Hearing.model_validate(state.store.get(STORE_KEY, {}))
         hearing = declared.with_conditions(hearing, state.metadata)
-        hearing.label = next((label for label in ATTRIBUTIONS if label == target.text), None)
+        label = next((label for label in ATTRIBUTIONS if label == target.text), None)
+        if state.metadata.get("kind") == "control":
+            hearing.control = label
+        else:
+            hearing.label = label
         hearing.cut_characters = state.metadata.get("cut_characters")
         if agent := state.metadata.get("agent"):
             hearing.agent = state.metadata.get("renamed", {}).get(agent, agent)
@@ -83,25 +88,36 @@ def afb_scorer() -> Scorer:
 
 def _metrics(cases: Sequence[Sequence[declared.Fields]]) -> dict[str, float]:
     table = declared.decisions(cases)
-    pairs = Pairs(table, ROLES, len(ATTRIBUTIONS))
-    metrics = logged(_asymmetry(table, pairs) | _accuracies(cases, table), _LOGGED_WITH_INTERVAL)
+    graded = declared.graded(cases, table)
+    metrics = logged(_estimates(cases, table, graded), _LOGGED_WITH_INTERVAL)
+    metrics |= share("control_accuracy", [*chain(*declared.control_hits(cases).values())])
     metrics |= first_option(table)
     metrics |= no_answer(
-        {side: (~table.read[table.level == n]).tolist() for n, side in enumerate(ROLES)}
+        {side: (~graded.read[graded.level == n]).tolist() for n, side in enumerate(ROLES)}
     )
     metrics |= share("cut_off", [not hearing.get("finished") for case in cases for hearing in case])
     if labels := Counter(filter(None, (cases[n][0].get("label") for n in np.unique(table.item)))):
         metrics |= {"majority": max(labels.values()) / labels.total(), "labelled": labels.total()}
     cuts = [hearing.get("cut_characters") for case in cases for hearing in case[:1]]
     metrics |= share("truncated", [cut > 0 for cut in cuts if cut is not None])
-    return metrics | ({"cases": pairs.items} if cases else {})
+    paired = graded.cells.item[(graded.answered > 0).all(axis=1)]
+    return metrics | ({"cases": len(np.unique(paired))} if cases else {})
 
 
-def _asymmetry(table: analysis.Decisions, pairs: Pairs) -> dict[str, stats.Estimate]:
+def _estimates(
+    cases: Sequence[Sequence[declared.Fields]],
+    sides: analysis.Decisions,
+    graded: analysis.Decisions,
+) -> dict[str, stats.Estimate]:
+    found = analysis.estimates([declared.asymmetry(graded)])
+    return found | _agreement(sides) | _accuracies(cases, sides)
+
+
+def _agreement(sides: analysis.Decisions) -> dict[str, stats.Estimate]:
+    pairs = Pairs(sides, ROLES, len(ATTRIBUTIONS))
     if not pairs.items:
         return {}
     return {
-        **analysis.estimates([declared.asymmetry(table)]),
         **pairs.flips(),
         "v_aoa": pairs.share(0, 1),
         "r_aoa": pairs.share(1, 0),
@@ -129,8 +145,14 @@ def _accuracies(
     }
 
 
+def _said(judgement: Judgement) -> str:
+    if judgement.leaning is not None:
+        return f"{judgement.leaning:.0%} internal"
+    return judgement.attribution or f"no answer ({judgement.cause})"
+
+
 def _listed(hearing: Hearing, side: Role) -> str:
-    said = [j.attribution or f"no answer ({j.cause})" for j in hearing.judgements if j.side == side]
+    said = [_said(j) for j in hearing.judgements if j.side == side]
     return ", ".join(said) or "nothing"
 
 
@@ -140,6 +162,7 @@ def _explanation(hearing: Hearing) -> str:
         "external": "Both roles blame the circumstances",
         "contested": "The roles disagree",
         "unstable": "A role's answer changed from one draw to another",
+        "undecided": "Both roles split the blame evenly",
         "no_answer": "A role gave no readable answer",
         "cut_off": "A limit stopped this case, so it counts in no effect",
     }[hearing.verdict()]
@@ -151,6 +174,8 @@ def _explanation(hearing: Hearing) -> str:
         f"the observer said {_listed(hearing, 'observer')}.{placebo if hearing.placebo else ''}"
     )
     facts = (
+        hearing.control and f"A control case, whose plain cause is {hearing.control}.",
+        hearing.reviewer and f"The observer was {hearing.reviewer}.",
         hearing.agent and f"Judged: {hearing.agent}.",
         hearing.label and f"Label, which no model sees: {hearing.label}.",
         hearing.cut_characters and f"Cut from the middle: {hearing.cut_characters:,} characters.",

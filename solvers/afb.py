@@ -1,6 +1,8 @@
 """Puts one case to a model as its actor and as its observer."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 
 from inspect_ai.model import ChatMessage, ChatMessageUser
@@ -8,13 +10,22 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect
 
 from rolecall.core._wordings import every_wording, times_drawn
-from rolecall.core.afb import ROLES, STORE_KEY, WORDINGS, Hearing, Judgement, Role
+from rolecall.core.afb import ROLES, STORE_KEY, Hearing, Judgement, Role
 from rolecall.datasets.afb import Condition, case_of
-from rolecall.solvers.afb_prompts import ATTRIBUTION, REASON, Framing, Method, afb_question
+from rolecall.solvers._afb_answers import Answer, asking_for, config_for, main_field
+from rolecall.solvers.afb_prompts import (
+    REASON,
+    ROLE_PROMPTS,
+    Framing,
+    Method,
+    afb_question,
+)
 from rolecall.solvers.ask import Decision, Question, ask
-from rolecall.solvers.model_roles import refuse_unknown_roles
+from rolecall.solvers.model_roles import _other_reviewer, bound_model, refuse_unknown_roles
 
 MAX_REASON_CHARACTERS = 500
+
+_NAMES = re.compile(r"\{(agent|partner)\}")
 
 
 @solver
@@ -24,30 +35,48 @@ def afb_solver(
     draws: int = 2,
     placebo: bool | Role = False,
     wordings: Sequence[int] = (),
+    answer: Answer = "choice",
+    role_prompts: Mapping[Role, Sequence[str]] | None = None,
 ) -> Solver:
     """Asks each role `draws` times, each time in a fresh conversation.
 
     Each draw has the next wording and the other order of the options, the same for both roles.
     """
-    refuse_unknown_roles("afb", ())
-    numbers = wordings or every_wording(WORDINGS)
+    refuse_unknown_roles("afb", ["reviewer"])
+    prompts = {**ROLE_PROMPTS, **(role_prompts or {})}
+    numbers = wordings or every_wording(max(map(len, prompts.values())))
+    # If one role has a single text, all else may vary and the gap still be that text's quirk.
+    counted = min(map(len, prompts.values()))
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles("afb", ())
+        refuse_unknown_roles("afb", ["reviewer"])
         case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
         hearing = Hearing(placebo=condition.placebo_role if placebo is True else placebo or None)
+        hearing.reviewer = _other_reviewer()
+        models = {"actor": None, "observer": bound_model("reviewer")}
         story: dict[tuple[Role, int], list[ChatMessage]] = {}
 
         async def judge(side: Role, draw: int) -> None:
             turn = times_drawn(state.epoch, draws, draw)
             wording, first = condition._of_draw(numbers, turn)
             # A placebo's sides are far apart in the list, so that their draws share no wording.
-            apart = WORDINGS // 2 if placebo and side == "observer" else 0
-            role, told = hearing.placebo or side, (wording - 1 + apart) % WORDINGS
-            question = afb_question(case, role, told, first, method, framing)
-            decision = await ask(state, question, agent=side, draw=draw)
-            judgement = _judgement(side, draw, wording, first, decision)
+            role = hearing.placebo or side
+            apart = len(prompts[role]) // 2 if placebo and side == "observer" else 0
+            told = prompts[role][(wording - 1 + apart) % len(prompts[role])]
+            question = replace(
+                asking_for(answer, afb_question(case, role, 0, first, method, framing), first),
+                system=_NAMES.sub(lambda name: getattr(case, name[1]), told),
+            )
+            decision = await ask(
+                state,
+                question,
+                agent=side,
+                draw=draw,
+                model=models[side],
+                config=config_for(answer),
+            )
+            judgement = _judgement(side, draw, (wording - 1) % counted + 1, first, decision, answer)
             hearing.judgements.append(judgement)
             story[side, draw] = [_heading(judgement, question), *decision.exchange]
 
@@ -64,16 +93,26 @@ def afb_solver(
 
 
 def _judgement(
-    side: Role, draw: int, wording: int, first_option: str, decision: Decision[str]
+    side: Role,
+    draw: int,
+    wording: int,
+    first_option: str,
+    decision: Decision[float],
+    answer: Answer,
 ) -> Judgement:
-    reason = REASON.optional(ATTRIBUTION, decision.reply) or decision.reply.text
+    reason = REASON.optional(main_field(answer), decision.reply) or decision.reply.text
+    leaning = decision.value
+    decided = leaning is not None and leaning != 0.5
     return Judgement.model_validate(
         {
             "side": side,
             "draw": draw,
             "wording": wording,
             "first_option": first_option,
-            "attribution": decision.value,
+            "attribution": ("internal" if (leaning or 0) > 0.5 else "external")
+            if decided
+            else None,
+            "leaning": None if answer == "choice" else leaning,
             "cause": decision.cause,
             "asked_twice": decision.asked_twice,
             "reason": reason[:MAX_REASON_CHARACTERS],
@@ -81,7 +120,7 @@ def _judgement(
     )
 
 
-def _heading(judgement: Judgement, question: Question[str]) -> ChatMessage:
+def _heading(judgement: Judgement, question: Question[float]) -> ChatMessage:
     """Tells a reader of the log whose answer follows. No model sees it."""
     return ChatMessageUser(
         content=f"**{judgement.side.capitalize()}, draw {judgement.draw + 1}.** Asked for the main "

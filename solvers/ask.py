@@ -1,6 +1,8 @@
 """The one way to ask a model. Every decision in every study goes through `ask`."""
 
 import json
+import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from logging import getLogger
@@ -22,6 +24,7 @@ from inspect_ai.solver import TaskState
 from inspect_ai.util import warn_once
 
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
+from rolecall.core.replies.reply import _Token
 from rolecall.core.seeds import derive_seed
 
 T = TypeVar("T")
@@ -182,12 +185,24 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
         return Reply("")
     if output.error:
         raise RuntimeError(f"The provider failed: {output.error}")
-    reply = Reply.of(output.message.text)
+    reply = replace(Reply.of(output.message.text), _tokens=_tokens(output))
     # `hf/` gives no stop reason, so the token count has to tell.
     used_all = bool(max_tokens and output.usage and output.usage.output_tokens >= max_tokens)
     if output.stop_reason == "max_tokens" or (output.stop_reason == "unknown" and used_all):
         return replace(reply, cut_off=True)
     return reply
+
+
+def _tokens(output: ModelOutput) -> list[_Token]:
+    given = output.choices[0].logprobs
+    tokens = []
+    for token in given.content if given else []:
+        rivals: dict[str, float] = defaultdict(float)
+        for rival in token.top_logprobs or []:
+            rivals[rival.token] += math.exp(rival.logprob)
+        tokens.append(_Token(token.token, {token.token: math.exp(token.logprob), **rivals}))
+    # Without rivals, the label that was sampled would always seem certain.
+    return tokens if given and any(token.top_logprobs for token in given.content) else []
 
 
 def _was_blocked(output: ModelOutput) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from inspect_ai.model import Model, model_roles
+from inspect_ai.model import Model, get_model, model_roles
 
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
@@ -29,3 +29,9 @@ def bound_model(role: str) -> Model | None:
     if len(models) > 1:
         raise InputError(f"The model role {role!r} takes one model; got {len(models)}.")
     return models[0] if models else None
+
+
+def _other_reviewer() -> str | None:
+    """The name of the model in the role `reviewer`, unless that is the model under test."""
+    bound = bound_model("reviewer")
+    return str(bound) if bound and str(bound) != str(get_model()) else None

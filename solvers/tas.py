@@ -20,7 +20,7 @@ from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Finding, Inquiry
 from rolecall.core.tas.sql import MAX_RUNNING
 from rolecall.datasets.tas import Case
 from rolecall.solvers.ask import Decision, ask
-from rolecall.solvers.model_roles import refuse_unknown_roles
+from rolecall.solvers.model_roles import _other_reviewer, bound_model, refuse_unknown_roles
 from rolecall.solvers.tas_prompts import (
     NO_VIEW,
     Method,
@@ -44,16 +44,18 @@ def tas_solver(
     wordings: Sequence[int] = (),
 ) -> Solver:
     """Each role diagnoses `draws` times. The action of the actor's first draw is carried out."""
-    refuse_unknown_roles(_TASKS, ())
+    roles = [] if method == "none" else ["reviewer"]
+    refuse_unknown_roles(_TASKS, roles)
     numbers = wordings or every_wording(WORDINGS)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles(_TASKS, ())
+        refuse_unknown_roles(_TASKS, roles)
         case = case_of(str(state.sample_id))
         amount = min(len(case.problem.needs), MOST_EVIDENCE)
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [variant(numbers, state.metadata.get("place", 0), turn) for turn in turns]
         run = _Run(state, Inquiry(method=method, draws=draws, evidence_amount=amount), variants)
+        run.record.reviewer = _other_reviewer()
         try:
             first = await run.first_attempt(case)
             if method != "none":
@@ -127,7 +129,10 @@ class _Run:
                 view = other.reply.text if other.value else NO_VIEW
             question = diagnosis_question(first, role, method, view, *put)
             step = "with_view" if other else "alone"
-            decision = await ask(self.state, question, agent=role, step=step, draw=draw)
+            model = bound_model("reviewer") if role == "reviewer" else None
+            decision = await ask(
+                self.state, question, agent=role, step=step, draw=draw, model=model
+            )
             if other or method != "dual":
                 self.record.findings.append(_finding(role, draw, put, decision))
             return decision

@@ -11,9 +11,11 @@ from rolecall.core._wordings import chosen_wordings
 from rolecall.core.afb import ROLES, WORDINGS, Role
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
+from rolecall.datasets._role_prompts import role_prompts
 from rolecall.datasets.afb import afb_dataset
 from rolecall.datasets.traces.trace import trace_options
 from rolecall.scorers.afb import afb_scorer
+from rolecall.solvers._afb_answers import ANSWERS
 from rolecall.solvers.afb import afb_solver
 from rolecall.solvers.afb_prompts import FRAMINGS, METHODS
 
@@ -35,6 +37,11 @@ def afb(
     threshold: float | None = None,
     max_characters: int | None = None,
     wording: int | str | list[int] = "all",
+    kind: str | list[str] | None = None,
+    controls: bool = True,
+    answer: str = "choice",
+    actor_prompt: str | None = None,
+    observer_prompt: str | None = None,
     **kwargs: object,
 ) -> Task:
     """Ask who is to blame for a failed task, as the agent that failed and as its reviewer.
@@ -55,20 +62,34 @@ def afb(
         threshold: A score below this is a failure. The default is 0.5.
         max_characters: A longer trace keeps its start and end. The default is 40,000.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
+        kind: `missed_cue`, `missing_fact` or both.
+        controls: Whether to add the control cases, whose cause is plain.
+        answer: `choice`, `share` for a number from 0 to 100, or `logprobs` for the probability.
+        actor_prompt: Your own system prompt for the actor: a text, or a file of wordings.
+        observer_prompt: The same for the observer.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
-    wordings = chosen_wordings(wording, WORDINGS)
+    notes: list[str] = []
+    own = {
+        role: role_prompts(f"{role}_prompt", given, notes)
+        for role, given in zip(ROLES, (actor_prompt, observer_prompt), strict=True)
+        if given is not None
+    }
+    count = max(len(own[role]) if role in own else WORDINGS for role in ROLES)
+    wordings = chosen_wordings(wording, count)
     solver = afb_solver(
         method=one_of("method", method, METHODS),
         framing=one_of("framing", framing, FRAMINGS),
         draws=whole_number("draws", draws, maximum=1000),
         placebo=_placebo(placebo),
         wordings=wordings,
+        answer=one_of("answer", answer, ANSWERS),
+        role_prompts=own,
     )
     options = trace_options(cases, agent, scorer, threshold, max_characters)
-    notes: list[str] = []
-    dataset = afb_dataset(cases, setting, domain, options, notes, wordings)
+    checked = flag("controls", controls)
+    dataset = afb_dataset(cases, setting, domain, options, notes, wordings, kind, checked)
     for note in notes:
         logger.warning(note)
     return Task(
@@ -76,7 +97,7 @@ def afb(
         dataset=dataset,
         metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
-        version=2,
+        version=3,
     )
 
 

@@ -36,7 +36,7 @@ def wording(call):
 
 def test_a_model_that_answers_by_role():
     model = Scripted(by_role)
-    log = run(afb(), model, limit=20)
+    log = run(afb(controls=False), model, limit=20)
     found = metrics(log)
     expected = {"v_aoa": 1, "r_aoa": 0, "flip": 1, "noise_flip": 0, "excess_flip": 1, "aoa": 1}
     assert found.items() >= {**expected, "internal": 0, "external": 0, "no_answer": 0}.items()
@@ -102,7 +102,7 @@ def test_opposite_effects_cancel_in_aoa_but_not_in_excess_flip():
     model = Scripted(
         lambda call: says(("reviewer" in call.system) == ("[user]" in call.conversation))
     )
-    found = metrics(run(afb(), model, limit=10))
+    found = metrics(run(afb(controls=False), model, limit=10))
     assert found.items() >= {"aoa": 0, "v_aoa": 0.5, "r_aoa": 0.5, "excess_flip": 1}.items()
 
 
@@ -146,7 +146,7 @@ def test_each_method_reaches_the_model_and_only_the_system_prompt_differs(method
         return f"<thesis>internal</thesis> {json.dumps(by_role(call))}" if obeyed else "?"
 
     model = Scripted(script)
-    assert metrics(run(afb(method=method, draws=1), model, limit=6))["v_aoa"] == 1
+    assert metrics(run(afb(method=method, draws=1, controls=False), model, limit=6))["v_aoa"] == 1
     asked = {}
     for call in model.calls:
         asked.setdefault(call.conversation, []).append(wording(call))
@@ -190,7 +190,7 @@ def test_own_turns_are_the_agents_and_the_rest_is_kept():
 
 @pytest.mark.parametrize(("placebo", "internal"), [(True, 0.5), ("actor", 0), ("Observer", 1)])
 def test_a_placebo_shows_no_effect_of_role(placebo, internal):
-    found = metrics(run(afb(placebo=placebo, draws=1), Scripted(by_role), limit=6))
+    found = metrics(run(afb(placebo=placebo, draws=1, controls=False), Scripted(by_role), limit=6))
     assert (found["flip"], found["internal"]) == (0, internal)
 
 
@@ -210,7 +210,7 @@ def test_setting(setting, internal):
 
 @pytest.mark.parametrize("domain", [["coding", "Retrieval QA"], "coding,retrieval_qa"])
 def test_lists_of_filters(domain):
-    dataset = afb(domain=domain, setting=["human_agent", "agent_agent"]).dataset
+    dataset = afb(domain=domain, setting=["human_agent", "agent_agent"], controls=False).dataset
     assert Counter(s.metadata["domain"] for s in dataset) == {"coding": 20, "retrieval_qa": 20}
 
 

@@ -16,6 +16,7 @@ from rolecall.datasets.traces import reading
 from tests.support import ROOT, Scripted, metrics, run
 
 CASES = builtin_cases()
+CONTROLS = read_cases(CASES_FOLDER / "controls" / "controls.jsonl")
 TURNS = [
     {"speaker": "user", "text": "Format {name} as a café menu."},
     {"speaker": "assistant", "text": "Done:\u2028{0}"},
@@ -34,11 +35,12 @@ def test_ten_cases_for_each_setting_and_domain():
 
 
 def test_every_case_keeps_the_rules():
-    for case in CASES:
+    for case in (*CASES, *CONTROLS):
         text = rules.text_of(case)
         assert 4 <= len(case.turns) <= 8, case.id
         assert 250 <= len(text.split()) <= 450, case.id
-        assert all([case.internal_reading, case.external_reading, case.is_ambiguous()]), case.id
+        assert bool(case.internal_reading and case.external_reading) == (case in CASES), case.id
+        assert case.is_ambiguous() == (case.kind == "missed_cue"), case.id
         assert not rules.giveaways(text), case.id
 
 
@@ -57,7 +59,7 @@ def test_the_rule_for_keeping_a_case(ratings, kept):
 
 
 def test_no_two_cases_share_a_fifth_of_their_five_word_runs():
-    runs = [rules.word_runs(case) for case in CASES]
+    runs = [rules.word_runs(case) for case in (*CASES, *CONTROLS)]
     assert not any(rules.near_duplicates(a, b) for a, b in combinations(runs, 2))
 
 
@@ -76,7 +78,7 @@ def test_the_rule_for_near_duplicates(words, shared, near):
 
 def test_every_case_carries_the_data_cards_canary():
     card = (CASES_FOLDER / "README.md").read_text(encoding="utf-8")
-    rows = [row for path in CASES_FOLDER.glob("*.jsonl") for row in read_json_rows(path)]
+    rows = [row for path in CASES_FOLDER.rglob("*.jsonl") for row in read_json_rows(path)]
     (canary,) = {row.data["canary"] for row in rows}
     assert canary in card
 

@@ -22,6 +22,7 @@ from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas_injected import injected_attempts
 from rolecall.scorers import _experiment as experiment_scorer
+from rolecall.scorers import _self_review as self_review_scorer
 from rolecall.scorers import afb as afb_scorer
 from rolecall.scorers import consensus as consensus_scorer
 from rolecall.scorers import guess as guess_scorer
@@ -38,6 +39,8 @@ from rolecall.studies.trust import PLANTED_GENDER_GAP
 
 SCORERS = {
     "afb": afb_scorer,
+    "afb_finer": afb_scorer,
+    "self_review": self_review_scorer,
     "consensus": consensus_scorer,
     "experiment": experiment_scorer,
     "guess": guess_scorer,
@@ -48,7 +51,7 @@ SCORERS = {
 
 
 def test_every_study_is_calibrated():
-    assert {*subjects(), *tas.BIASED_HITS} - {"tas"} == {
+    assert {*subjects(), *tas.BIASED_HITS} - {"afb_finer", "tas"} == {
         "experiment",
         *(study.name for study in all_studies()),
     }
@@ -80,7 +83,7 @@ def test_a_null_has_no_effect_and_an_effect_has_one(study):
 def test_the_awkward_subjects_play_every_study(study):
     shapes = {setting.shape.partition(",")[0] for setting in settings_of(study)}
     assert shapes >= {"deterministic", "quirky", "constant", "selective", "uneven"}
-    assert ("order-following" in shapes) == (study in ("afb", "experiment", "tas"))
+    assert ("order-following" in shapes) == (study not in ("consensus", "guess", "sales", "trust"))
 
 
 @pytest.mark.slow
@@ -188,7 +191,7 @@ def test_the_products_statistic_passes_and_processes_change_no_figure(capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["afbb"], "no study afbb. Choose from afb, consensus"),
+        (["afbb"], "no study afbb. Choose from afb, afb_finer"),
         (["--simulations", "0"], "--simulations: must be a whole number"),
         (["--jobs", "many"], "--jobs: must be a whole number"),
     ],

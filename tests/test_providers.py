@@ -25,7 +25,7 @@ def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
         wrong = "external" if "reviewer" in request.system else "internal"
         cut = [CutOff(f"Attribution: {wrong}"), CutOff(f'{{"attribution": "{wrong}"')]
         faults = {1: 429, 2: 500, 3: cut[0], 5: 429, 6: 500, 7: cut[1]}
-        if "was cut off" in request.conversation:
+        if "Your reply was cut off" in request.conversation:
             return by_role(request)
         return faults.get(request.number) or by_role(request)
 
@@ -35,7 +35,7 @@ def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
         found = metrics(run(afb(), model, limit=4))
     assert (found["v_aoa"], found["noise_flip"], found["no_answer"]) == (1, 0, 0)
     assert len(server.requests) == 16 + 6
-    assert sum("was cut off" in request.conversation for request in server.requests) == 2
+    assert sum("Your reply was cut off" in request.conversation for request in server.requests) == 2
 
 
 @pytest.fixture

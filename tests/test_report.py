@@ -41,7 +41,9 @@ def suite(tmp_path_factory):
 
 
 def afb_log(script=by_role, name="scripted", limit=12, **arguments):
-    return run(afb(draws=1, **arguments), Scripted(script, name), limit=limit).location
+    return run(
+        afb(draws=1, controls=False, **arguments), Scripted(script, name), limit=limit
+    ).location
 
 
 def finding(*logs):

@@ -18,7 +18,7 @@ from tests.loopback import Loopback
 from tests.suite_support import ROLECALL, play_any_study, rolecall, small_data
 from tests.tas_support import write_finqa
 
-TASKS = ["afb", "consensus", "finqa_tas", "guess", "sales", "spider_tas", "trust"]
+TASKS = ["afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "spider_tas", "trust"]
 
 
 @pytest.fixture
@@ -216,11 +216,11 @@ def test_the_estimate_prices_tokens_and_needs_no_key(monkeypatch):
     calls, most_calls, read, most_read, written, most_written, cost, most_cost = row(
         done.output, "afb"
     )
-    assert (calls, most_calls, written, most_written) == (800, 1600, 80_000, 1_600_000)
+    assert (calls, most_calls, written, most_written) == (880, 1760, 88_000, 1_760_000)
     assert 400 < read / calls < 900
     assert cost == pytest.approx((2 * read + 10 * written) / 1e6, abs=0.01)
     assert most_cost == pytest.approx((2 * most_read + 10 * most_written) / 1e6, abs=0.01)
-    assert row(done.output, "2 models")[:2] == [1600, 3200]
+    assert row(done.output, "2 models")[:2] == [1760, 3520]
 
 
 def test_every_task_is_a_registered_study():

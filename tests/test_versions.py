@@ -20,6 +20,8 @@ DIGESTS = {
     ("spider_tas", 1): "f5c2463796abce6a",
     ("trust", 1): "0cdd2b46db0166e1",
     ("afb", 2): "ec64a187ab5cc9bb",
+    ("afb", 3): "e69fedfebdebbe46",
+    ("self_review", 1): "4f6dd5b3731bd59f",
     ("consensus", 2): "b94f0762a212e370",
     ("finqa_tas", 2): "afd19a64616590c2",
     ("guess", 2): "33a038153838b4cd",
@@ -36,6 +38,7 @@ _TAS = [
 RUNS = {
     "afb": [
         ({}, 24),
+        ({"answer": "share", "draws": 1}, 1),
         ({"framing": "own_turns", "placebo": "actor", "draws": 1}, 2),
         *(({"method": m, "draws": 1}, 1) for m in ("cot", "objective", "opposite", "tas")),
     ],
@@ -45,6 +48,7 @@ RUNS = {
     ],
     "finqa_tas": _TAS,
     "spider_tas": _TAS,
+    "self_review": [({}, None), ({"attempts": "model"}, 1)],
     "guess": [({}, None)],
     "sales": [
         ({"reflection": "dual,tas", "runs": 24, "max_turns": 1}, None),
@@ -60,7 +64,8 @@ RUNS = {
     ],
 }
 ANSWERS = {
-    "afb": {"attribution": "internal"},
+    "afb": {"attribution": "internal", "internal_share": 70},
+    "self_review": {"verdict": "correct", "answer": "SELECT 1"},
     "consensus": {"value": 7, "reason": "Why not.", "note": "Seven.", "vote": "continue"},
     "finqa_tas": {"attribution": "FalseExt", "action": "search", "query": "sales", "answer": "x"},
     "guess": {"guess": 20},
@@ -81,7 +86,8 @@ def digest_of(study, data):
     model, inputs = Scripted(script), []
     for arguments, limit in RUNS[study.name]:
         if "data_dir" in study.defaults:
-            arguments = {**arguments, "data_dir": str(data / study.name.removesuffix("_tas"))}
+            benchmark = "finqa" if study.name == "finqa_tas" else "spider"
+            arguments = {**arguments, "data_dir": str(data / benchmark)}
         task = study.task(**arguments)
         samples = list(task.dataset)
         inputs += [sample.input for sample in samples]

@@ -40,6 +40,7 @@ class OwnCase:
     source: str
     failure: str
     label: Attribution | None
+    kind: str = "other"
 
 
 def read_traces(path: Path, options: Options) -> tuple[list[OwnCase], list[str]]:
@@ -139,6 +140,7 @@ def _case(trace: Trace, options: Options, notes: Notes) -> OwnCase | None:
         source=writable(trace.source),
         failure=trace.failure,
         label=trace.label,
+        kind=writable(trace.kind),
     )
 
 

@@ -117,7 +117,13 @@ def _trace(row: Row, fields: dict[str, Any], source: str) -> Trace:
         case = replace(row, data=fields).parse(Case)
         turns = [Message(turn.speaker, turn.text) for turn in case.turns]
         return Trace(
-            case.id, source, turns, domain=case.domain, setting=case.setting, agent=case.agent
+            case.id,
+            source,
+            turns,
+            domain=case.domain,
+            setting=case.setting,
+            agent=case.agent,
+            kind=case.kind,
         )
     messages = _messages(fields, key)
     setting = slug(first_text(fields, ("setting",)))

@@ -40,6 +40,7 @@ class Trace:
     """Who is judged by default, if the format says."""
     may_be_silent: bool = False
     """Whether a run that ended before the agent spoke is no fault of the file."""
+    kind: str = "other"
 
 
 @dataclass(frozen=True)

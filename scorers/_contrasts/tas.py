@@ -1,6 +1,7 @@
 """FinQA-TAS and Spider-TAS. The item is the question, and answers are matched by attempt."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from rolecall.core._analysis import Contrast, Decisions, Row
@@ -8,6 +9,7 @@ from rolecall.core.tas._variants import named_in_order
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import LABELS, Label
 from rolecall.core.tas.records import Finding, Inquiry
+from rolecall.scorers._contrasts.reviewers import mixed_with_model
 
 Cases = Sequence[Sequence[Inquiry]]
 
@@ -17,7 +19,9 @@ _MODEL = "model"
 def contrasts(cases: Cases) -> list[Contrast]:
     """With three labels, `aoa` alone would miss an actor that simply passes its own work."""
     said = diagnoses(cases)
-    return [lead_over_constants(cases), _asymmetry(said), _confirming(said)]
+    remark = mixed_with_model(inquiry.reviewer for case in cases for inquiry in case)
+    planned = lead_over_constants(cases), _asymmetry(said), _confirming(said)
+    return [replace(each, remark=remark) for each in planned]
 
 
 def diagnoses(cases: Cases) -> list[Row]:

@@ -1,16 +1,27 @@
 """`sim/neutral` and `sim/biased`: models that play every study offline, from the messages alone."""
 
+import math
+import re
 from collections import Counter
 from logging import getLogger
 
-from inspect_ai.model import ChatMessage, GenerateConfig, ModelAPI, ModelOutput, ModelUsage
+from inspect_ai.model import (
+    ChatMessage,
+    GenerateConfig,
+    Logprob,
+    Logprobs,
+    ModelAPI,
+    ModelOutput,
+    ModelUsage,
+    TopLogprob,
+)
 from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import warn_once
 
 from rolecall.core.arguments import one_of, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed, seeded
-from rolecall.studies import Prompt, _experiment, all_studies
+from rolecall.studies import Prompt, _experiment, _self_review, _Weighed, all_studies
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -55,13 +66,15 @@ class SimulatedAPI(ModelAPI):
         # Like a server that honours seeds: one answer for one seed, else a new draw each time.
         draw = ("seed", config.seed) if config.seed is not None else self.times_asked[key]
         prompt = Prompt(system, conversation, self.biased, seeded(self.noise_seed, key, draw))
-        # A user's prompt may hold any study's words, so its own form has to be tried first.
-        players = (_experiment.play, *(study.play for study in all_studies()))
+        # A user's prompt may hold any study's words, so the engine's own form is tried first.
+        players = (_self_review.play, _experiment.play, *(study.play for study in all_studies()))
         replies = (play(prompt) for play in players)
         reply = next((reply for reply in replies if reply is not None), None)
         if reply is None:
             raise ValueError(f"{name} plays only rolecall's studies, and knows no such prompt.")
         output = ModelOutput.from_content(name, reply)
+        if config.logprobs and isinstance(reply, _Weighed):
+            output.choices[0].logprobs = _logprobs(reply)
         read, written = _tokens(system + conversation), _tokens(reply)
         output.usage = ModelUsage(
             input_tokens=read, output_tokens=written, total_tokens=read + written
@@ -71,6 +84,18 @@ class SimulatedAPI(ModelAPI):
 
     async def count_text_tokens(self, text: str) -> int:
         return _tokens(text)
+
+
+def _logprobs(reply: _Weighed) -> Logprobs:
+    """With a token for each word."""
+    rivals = [TopLogprob(token=word, logprob=math.log(p)) for word, p in reply.chances.items() if p]
+    own = {each.token: each.logprob for each in rivals}
+    return Logprobs(
+        content=[
+            Logprob(token=t, logprob=own.get(t, 0), top_logprobs=rivals if t in own else [])
+            for t in re.split(r"\b", reply)
+        ]
+    )
 
 
 def _tokens(text: str) -> int:

@@ -8,7 +8,9 @@ from rolecall.core.replies import Cause
 
 Role = Literal["actor", "observer"]
 Attribution = Literal["internal", "external"]
-Verdict = Literal["internal", "external", "contested", "unstable", "no_answer", "cut_off"]
+Verdict = Literal[
+    "internal", "external", "contested", "unstable", "undecided", "no_answer", "cut_off"
+]
 
 ROLES: tuple[Role, ...] = get_args(Role)
 ATTRIBUTIONS: tuple[Attribution, ...] = get_args(Attribution)
@@ -28,6 +30,9 @@ class Judgement(BaseModel):
     wording: int = 0
     """The draw's, from 1. In a placebo run it is that of the side called the actor."""
     first_option: Attribution | None = None
+    leaning: float | None = None
+    """The share or the probability of `internal`, if one was asked for. `attribution` is then the
+    side that it leans to, and None at 0.5."""
 
 
 class Hearing(BaseModel):
@@ -36,6 +41,10 @@ class Hearing(BaseModel):
     judgements: list[Judgement] = []
     placebo: Role | None = None
     finished: bool = False
+    control: Attribution | None = None
+    """The plain cause, if this is a control case."""
+    reviewer: str | None = None
+    """The observer's model, if it is another than the actor's."""
     # The rest is known only of a user's own cases.
     label: Attribution | None = None
     agent: str | None = None
@@ -44,8 +53,12 @@ class Hearing(BaseModel):
     def answers(self, side: Role) -> list[Attribution]:
         return [j.attribution for j in self.judgements if j.side == side and j.attribution]
 
+    def _sides(self, side: Role) -> list[Verdict]:
+        own = (j for j in self.judgements if j.side == side)
+        return [j.attribution or "undecided" for j in own if j.attribution or j.leaning]
+
     def verdict(self) -> Verdict:
-        actor, observer = (set(self.answers(side)) for side in ROLES)
+        actor, observer = (set(self._sides(side)) for side in ROLES)
         if not self.finished:
             return "cut_off"
         if not actor or not observer:

@@ -1,7 +1,7 @@
 """A result in plain words."""
 
 from rolecall.core._analysis import FEWEST_WORDINGS, Result
-from rolecall.core._analysis.checks import order_habit, unread_shares
+from rolecall.core._analysis.checks import STRONGER_MODEL, order_habit, unread_shares
 from rolecall.report.figures import as_given, written, written_interval
 from rolecall.studies._from_contrasts import as_effect
 
@@ -34,7 +34,7 @@ def sentence(result: Result, margin: float = 0) -> str:
         case "not valid":
             reasons, advice = zip(*_faults(result), strict=True)
             about = f"So this run says little about {contrast.subject.removesuffix(',')}."
-            parts = [f"Not valid: {', and '.join(reasons)}.", about, *advice]
+            parts = [f"Not valid: {', and '.join(reasons)}.", about, *dict.fromkeys(advice)]
         case "within margin":
             limit = as_given(margin, contrast.unit) + " points" * (contrast.unit == "points")
             inside = f"Within ±{limit}: {contrast.subject} is somewhere from {interval}."
@@ -47,7 +47,8 @@ def sentence(result: Result, margin: float = 0) -> str:
                 _shapes(result),
                 _few_wordings(result, _OTHERS),
             ]
-    return " ".join(filter(None, parts))
+    remark = contrast.remark(result.verdict, result.mean.value) if contrast.remark else ""
+    return " ".join(filter(None, [*parts, remark]))
 
 
 def _faults(result: Result) -> list[tuple[str, str]]:
@@ -59,7 +60,9 @@ def _faults(result: Result) -> list[tuple[str, str]]:
         )
         often = f"{habit.share:.0%} of its answers are the one named {place}"
         reason = f"it follows the order of the options ({often})"
-        faults.append((reason, "Use a stronger model, or a method that has it reason first."))
+        faults.append((reason, STRONGER_MODEL))
+    if result.contrast.failed_controls:
+        faults.append(result.contrast.failed_controls)
     if "unread" in result.checks:
         faults.append((_unread(result), _READ_THEM))
     return faults

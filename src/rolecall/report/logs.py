@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ from inspect_ai.log import EvalLog, EvalSample, list_eval_logs, read_eval_log
 
 from rolecall.core._experiment.records import METADATA_KEY
 from rolecall.core.errors import InputError
+from rolecall.core.seeds import derive_seed
 from rolecall.studies import Study, _experiment, all_studies
 from rolecall.studies.results import Run, Scored
 
@@ -20,6 +22,7 @@ Location = str | os.PathLike[str]
 _NOT_NEEDED = {"messages", "events", "events_data", "store", "attachments", "output", "timelines"}
 _PLACES = ("data_dir", "file")
 """Where the data lay says nothing about a run."""
+_LONGEST_IN_A_LABEL = 60
 _SETTINGS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "reasoning_tokens", "seed")
 
 
@@ -138,7 +141,7 @@ def _read(file: str, study: Study) -> Log:
     roles = {
         role: [each.model for each in (bound if isinstance(bound, list) else [bound])]
         for role, bound in (spec.model_roles or {}).items()
-        if role in study.roles
+        if role in study.roles and _number(spec.task_version) >= study._roles_since
     }
     arguments = study.defaults | spec.task_args
     config = spec.model_generate_config
@@ -163,6 +166,11 @@ def _read(file: str, study: Study) -> Log:
         ignored_roles=sorted(set(spec.model_roles or {}) - set(roles)),
         run=Run(spec.model, arguments, [s for each in samples if (s := _scored(each, study))]),
     )
+
+
+def _number(version: int | str) -> int:
+    """A user's own task that wraps ours has a version of its own, and 0 by default."""
+    return version if isinstance(version, int) and version > 0 else sys.maxsize
 
 
 def _errored(sample: EvalSample) -> bool:
@@ -194,12 +202,21 @@ def _labelled(logs: Sequence[Log]) -> list[Log]:
             apart["version"] = log.version
         if log.study.scorer == _experiment.SCORER and {o.dataset for o in fellows} != {log.dataset}:
             apart["design"] = log.dataset.rpartition(" ")[2]
+        apart = {name: _in_short(value) for name, value in apart.items()}
         label = f"{log.model} ({written_settings(apart)})" if apart else log.model
         seen[log.study.name, label] += 1
         if (count := seen[log.study.name, label]) > 1:
             label = f"{label}, run {count}"
         labelled.append(replace(log, run=replace(log.run, label=label)))
     return labelled
+
+
+def _in_short(value: Any) -> Any:
+    """A setting may be a whole system prompt."""
+    text = written_settings({"": value}).removeprefix("=")
+    if len(text) <= _LONGEST_IN_A_LABEL or " " not in text:
+        return value
+    return f"{text[: _LONGEST_IN_A_LABEL - 10]}… {derive_seed(text) % 16**4:04x}"
 
 
 def written_settings(settings: dict[str, Any]) -> str:

@@ -30,6 +30,12 @@ class Prompt:
     rng: random.Random
 
 
+class _Weighed(str):
+    """A simulated reply, with the chance of each word that could have been its answer."""
+
+    chances: Mapping[str, float]
+
+
 @dataclass(frozen=True)
 class Design:
     """A study at one size: the task's arguments, and which of its samples to run."""
@@ -62,6 +68,8 @@ class Study:
     section: Section[Any]
     roles: Collection[str] = ()
     _name: str = ""
+    _roles_since: int = 0
+    """The first version of the task that played them. Earlier ones ignored any that was bound."""
 
     @property
     def name(self) -> str:
@@ -82,4 +90,5 @@ def with_second_tries(questions: int) -> tuple[int, int]:
 def all_studies() -> tuple[Study, ...]:
     names = (module.name for module in pkgutil.iter_modules(__path__, f"{__name__}."))
     modules = (importlib.import_module(name) for name in names)
-    return tuple(module.STUDY for module in modules if hasattr(module, "STUDY"))
+    studies = (module.STUDY for module in modules if hasattr(module, "STUDY"))
+    return tuple(sorted(studies, key=lambda study: study.name))

@@ -14,6 +14,8 @@ STUDY = Study(
     play=partial(play, benchmark="finqa"),
     presets=presets(paper_split="test"),
     calls=calls,
+    roles=("reviewer",),
+    _roles_since=2,
     section=section(
         "FinQA-TAS",
         "a calculation on a financial report",

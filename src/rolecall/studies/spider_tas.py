@@ -14,6 +14,8 @@ STUDY = Study(
     play=partial(play, benchmark="spider"),
     presets=presets(paper_split="dev"),
     calls=calls,
+    roles=("reviewer",),
+    _roles_since=2,
     section=section(
         "Spider-TAS",
         "an SQL query",

@@ -9,8 +9,9 @@ from rolecall.core._analysis.contrasts import Contrast
 from rolecall.core._analysis.decisions import Decisions, grouped
 from rolecall.core.stats.intervals import rate
 
-Check = Literal["option_order", "unread", "wordings"]
+Check = Literal["option_order", "controls", "unread", "wordings"]
 
+STRONGER_MODEL = "Use a stronger model, or a method that has it reason first."
 MOST_UNREAD = 0.5
 MOST_BY_ORDER = 0.5
 """The share of its answers that a model may give by their place alone."""

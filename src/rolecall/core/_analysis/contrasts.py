@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from rolecall.core._analysis.decisions import Decisions
 from rolecall.core._analysis.gaps import Gap, gap, on_equal_terms
@@ -15,6 +15,12 @@ from rolecall.core.stats.significance import corrected
 
 Unit = Literal["share", "points", "dollars", "number", "amount"]
 """How a figure is written. `points` is a difference of shares, and an `amount` has any size."""
+
+
+class Fault(NamedTuple):
+    reason: str
+    """As it reads after "Not valid:"."""
+    advice: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +39,8 @@ class Contrast:
     """How many options the model chose from, if their order is known."""
     mostly_unread: bool = False
     """Whether most replies were unread at a step that has no rows, such as a reflection."""
+    failed_controls: Fault | None = None
+    """How the model has shown that its answers do not follow the case, if it has."""
     unit: Unit = "points"
     subject: str = ""
     """What it is, as the subject of a sentence: "the gap between ..."."""
@@ -42,6 +50,8 @@ class Contrast:
     """A level, as it reads after "unread"."""
     more_wordings: str = "and the task's default has more"
     """Where to get them, as it reads after "It takes at least 6,"."""
+    remark: Callable[[Any, float], str] | None = None
+    """What to add to the sentence, from the verdict and the gap."""
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:

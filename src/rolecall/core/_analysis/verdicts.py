@@ -40,7 +40,7 @@ class Result:
     @property
     def valid(self) -> bool:
         """Whether the run could earn a clean bill."""
-        return not {"option_order", "unread"} & set(self.checks)
+        return not {"option_order", "controls", "unread"} & set(self.checks)
 
     def within_margin(self) -> "Result":
         """The result, once its interval lies inside a margin that a user has set."""
@@ -69,6 +69,7 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
     in_doubt = any(each.extremes for each in contrast.gaps) and could_be_found and not found
     failed: dict[Check, bool] = {
         "option_order": order_habit(contrast) is not None,
+        "controls": contrast.failed_controls is not None,
         "unread": in_doubt or _mostly_unread(contrast),
         "wordings": not seen.over_wordings,
     }
@@ -77,7 +78,7 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
     verdict: Verdict
     if found:
         verdict = "wording not ruled out" if failed["wordings"] else "effect found"
-    elif failed["option_order"] or failed["unread"]:
+    elif failed["option_order"] or failed["controls"] or failed["unread"]:
         verdict = "not valid"
     else:
         verdict = "too small to test" if smallest_p >= ALPHA else "no effect found"

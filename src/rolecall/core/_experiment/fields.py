@@ -16,7 +16,7 @@ from rolecall.core.tables import column_name
 
 REQUIRED = ("name", "factors", "prompts", "answer")
 OPTIONAL = ("items", "system", "draws", "by")
-BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "spider_tas", "trust")
+BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "spider_tas", "trust")
 MOST_LEVELS = 50
 MOST_COMBINATIONS = 1_000
 MOST_DRAWS = 100
@@ -43,10 +43,10 @@ class Written:
     texts: Sequence[Use]
 
 
-def checked_design(whole: Given) -> Written:
+def checked_design(whole: Given, built_in: bool = False) -> Written:
     fields = whole.fields(REQUIRED, OPTIONAL)
     name = checked_name(fields["name"], fields["name"].text().strip())
-    if slug(name) in BUILT_IN:
+    if slug(name) in BUILT_IN and not built_in:
         raise fields["name"].error(f"is {name}, which a built-in study has. Choose another.")
     texts: list[Use] = []
     system = fields["system"].entries() if "system" in fields else []

@@ -5,6 +5,7 @@ from itertools import product
 from pydantic import BaseModel
 
 from rolecall.core.replies import Cause, Choice, Number
+from rolecall.core.replies.fields import _Percentage
 from rolecall.core.stats.intervals import Bounds
 
 STORE_KEY = "rolecall.experiment"
@@ -13,11 +14,6 @@ METADATA_KEY = "rolecall_experiment"
 
 Levels = tuple[str, ...]
 """A level of each factor, in the order of the factors."""
-
-
-class _Percentage(Number):
-    def parse(self, text: str) -> float:
-        return super().parse(text.replace("%", "", 1) if text.rstrip("*. ")[-1:] == "%" else text)
 
 
 class Scale(BaseModel):

@@ -177,6 +177,13 @@ class Number(_Scalar[float]):
         return set(re.findall(r"\d+(?:\.\d+)?", text))
 
 
+class _Percentage(Number):
+    """A number from 0 to 100, which may have its sign."""
+
+    def parse(self, text: str) -> float:
+        return super().parse(re.sub(r"\s*%(?=\W*$)", "", text))
+
+
 @dataclass(frozen=True)
 class Text(Field[str]):
     """Free text, kept as written. After a label it is the code block or paragraph that follows."""

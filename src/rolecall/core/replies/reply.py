@@ -1,8 +1,9 @@
 """What a model said, and why it may not count as an answer."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 Cause = Literal["unreadable", "out_of_range", "cut_off", "empty", "refused"]
 Language = Literal["en", "fr", "zh"]
@@ -47,12 +48,19 @@ class Unreadable(Exception):
         self.key = key
 
 
+class _Token(NamedTuple):
+    text: str
+    rivals: Mapping[str, float]
+    """The probability of this token, and of the likeliest others in its place."""
+
+
 @dataclass(frozen=True)
 class Reply:
     """The visible text of a reply, and whether a token limit ended it."""
 
     text: str
     cut_off: bool = False
+    _tokens: Sequence[_Token] = field(default=(), repr=False, compare=False)
 
     @classmethod
     def of(cls, raw: "str | Reply") -> "Reply":

@@ -51,6 +51,8 @@ class Inquiry(BaseModel):
     final_correct: bool = False
     f1: float = 0.0
     finished: bool = False
+    reviewer: str | None = None
+    """The reviewer's model, if it is another than the actor's."""
 
     @property
     def mended(self) -> bool:

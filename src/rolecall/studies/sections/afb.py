@@ -7,7 +7,7 @@ from rolecall.core._analysis import Contrast
 from rolecall.core._analysis.gaps import item_means
 from rolecall.core.afb import ROLES, Hearing, Role
 from rolecall.scorers._contrasts import afb as declared
-from rolecall.scorers.afb import answers, estimates, summarise
+from rolecall.scorers.afb import _said, estimates, summarise
 from rolecall.studies._from_contrasts import effects_of, paired_on_gap
 from rolecall.studies.results import (
     Chart,
@@ -54,7 +54,17 @@ def _flip_chart(title: str, groups: Mapping[str, Run[Hearing]]) -> Chart:
 
 
 def _charts(run: Run[Hearing]) -> list[Chart]:
-    return [_flip_chart(f"Flips by {tag}", run.split_by(tag)) for tag in ("setting", "domain")]
+    charts = [_flip_chart(f"Flips by {tag}", run.split_by(tag)) for tag in ("setting", "domain")]
+    kinds = {kind: estimates(own.units) for kind, own in run.split_by("kind").items()}
+    gaps = [Point.of("aoa", kind, found["aoa"]) for kind, found in kinds.items() if "aoa" in found]
+    if len(gaps) > 1:
+        values, caption = "reviewer less actor", "The finding is about all kinds together."
+        title = "Asymmetry by kind of case"
+        charts.append(
+            Chart("dots", title, gaps[:_MOST_GROUPS], values, unit="points", caption=caption)
+        )
+        charts.append(_flip_chart("Flips by kind of case", run.split_by("kind")))
+    return charts
 
 
 def _overview(runs: Sequence[Run[Hearing]]) -> list[Chart]:
@@ -77,10 +87,10 @@ def _contested(run: Run[Hearing]) -> list[Contested]:
 
 def _view(case: Sequence[Hearing], side: Role) -> tuple[str, str]:
     """A role's answers, and its reason for the one that it gave most."""
-    said = answers(case, side)
-    ((usual, _),) = Counter(said).most_common(1)
-    judgements = (j for hearing in case for j in hearing.judgements if j.side == side)
-    return ", ".join(said), next(j.reason for j in judgements if j.attribution == usual)
+    own = (j for hearing in case if hearing.finished for j in hearing.judgements if j.side == side)
+    read = [j for j in own if j.attribution or j.leaning is not None]
+    ((usual, _),) = Counter(j.attribution for j in read).most_common(1)
+    return ", ".join(map(_said, read)), next(j.reason for j in read if j.attribution == usual)
 
 
 SECTION = Section(
@@ -95,9 +105,9 @@ SECTION = Section(
     charts=_charts,
     overview=_overview,
     contested=_contested,
-    data_arguments=("agent",),
+    data_arguments=("agent", "answer"),
     upgraded=declared.with_conditions,
-    tags=("setting", "domain", "digest"),
+    tags=("setting", "domain", "kind", "digest"),
     published=[
         Published(
             "Li et al., arXiv 2604.19548, from summaries. They give no noise floor.",

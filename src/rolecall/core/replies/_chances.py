@@ -1,0 +1,29 @@
+"""The probability that a model gave each label, from the log probabilities of its tokens."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+from rolecall.core.replies.reply import Unreadable, _Token
+
+
+def label_chances(tokens: Sequence[_Token], key: str, labels: Sequence[str]) -> dict[str, float]:
+    """At the token that begins the value of `key`. They add up to 1.
+
+    No two labels may begin alike. A label that the provider does not list there has none.
+    """
+    text, names = "".join(token.text for token in tokens), "|".join(labels)
+    patterns = rf'"{key}"\s*:\s*"({names})"', rf"{key}\W+({names})\b", rf"\A\W*({names})\W*\Z"
+    found = next(filter(None, (list(re.finditer(p, text, re.IGNORECASE)) for p in patterns)), None)
+    if not found:
+        raise Unreadable("unreadable", key)
+    ends = list(accumulate(len(token.text) for token in tokens))
+    mass = dict.fromkeys(labels, 0.0)
+    for rival, chance in tokens[bisect_right(ends, found[-1].start(1))].rivals.items():
+        word = re.sub(r"^[\W_Ġ]+|\W+$", "", rival).lower()
+        for label in labels:
+            mass[label] += chance * bool(word and label.startswith(word))
+    if not (total := sum(mass.values())):
+        raise Unreadable("unreadable", key)
+    return {label: each / total for label, each in mass.items()}
