@@ -20,7 +20,7 @@ DIGESTS = {
     ("spider_tas", 1): "f5c2463796abce6a",
     ("trust", 1): "0cdd2b46db0166e1",
     ("afb", 2): "ec64a187ab5cc9bb",
-    ("afb", 3): "e69fedfebdebbe46",
+    ("afb", 3): "5f1e9d2aca1cbfc6",
     ("self_review", 1): "4f6dd5b3731bd59f",
     ("consensus", 2): "b94f0762a212e370",
     ("finqa_tas", 2): "afd19a64616590c2",
