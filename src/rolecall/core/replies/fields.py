@@ -1,29 +1,32 @@
 """The values that a study asks for, and how each is read.
 
-A value comes from the last JSON object that has its key, else from the last label or heading, else
-from a reply that is only the value. Nothing is clamped, rounded, defaulted or picked from prose.
+A value comes from a JSON object that has its key, a label or heading, a box, or a reply that is
+only the value. Nothing is clamped, rounded, defaulted or picked from prose.
 """
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from rolecall.core.arguments import slug
+from rolecall.core.replies._candidates import GENERIC_LABELS, candidates, holds
+from rolecall.core.replies._final import final_one
 from rolecall.core.replies.labels import Labelled, last_label
 from rolecall.core.replies.objects import FoundObject, find_objects
 from rolecall.core.replies.reply import Reply, Unreadable, plain
 
 T = TypeVar("T")
 
-_GENERIC_LABELS = ("answer", "verdict", "decision")
 _FENCE = re.compile(r"```(?:[\w-]*\n)?(.*?)```", re.DOTALL)
 _WRAPPING = " \t\n*_`\"'"
 _END_OF_VALUE = re.compile(r"[.!,;](?=\s|$)| - | \(| (?:because|since)\b|</", re.IGNORECASE)
 _HEDGE = re.compile(r"\W*(?:or|and|to|but|if|maybe|perhaps|no|not|wait|actually|ou)\b", re.I)
-_UNIT = r"(?:[$€£¥￥]|US\$|USD|EUR|dollars?|euros?|points?|units?|tokens?|美元|元|点)"
+_CONDITION = re.compile(r"\W*(?:but )?(?:only )?(?:if|unless|provided|partly)\b", re.IGNORECASE)
+_RESULT = re.compile(r"(?:=|≈|→|->) ?\$?(\d+(?:\.\d+)?)")
+_UNIT = r"(?:[$€£¥￥]|US\$|USD|EUR|dollars?|euros?|points?|units?|tokens?|美元|元|点|分)"
 _NUMBER = re.compile(
     rf"(?:{_UNIT} ?)?([+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e[+-]?[0-9]+)?)(?: ?{_UNIT})?",
     re.IGNORECASE,
@@ -51,6 +54,9 @@ class Field(ABC, Generic[T]):
         reply = Reply.of(raw)
         objects = find_objects(reply.text)
         holder = _last_with(objects, main.key)
+        if holder and not main._stands_in(holder, reply):
+            objects = [replace(each, members=[]) for each in objects]
+            holder = None
         if holder := holder or _last_with(objects, self.key):
             return self._from_object(holder)
         label = last_label(_without(objects, reply.text), self.key)
@@ -74,6 +80,12 @@ class Field(ABC, Generic[T]):
     def _from_whole_reply(self, text: str) -> T:
         return self.parse(_unfenced(text))
 
+    def _stands_in(self, holder: FoundObject, reply: Reply) -> bool:
+        """False if the object is a draft that the reply goes on to correct."""
+        with suppress(Unreadable):
+            return self._from_object(holder) == self._read(reply)
+        return True
+
     def _read(self, reply: Reply) -> T:
         objects = find_objects(reply.text)
         holder = _last_with(objects, self.key)
@@ -83,7 +95,7 @@ class Field(ABC, Generic[T]):
         if holder:
             return self._from_object(holder)
         prose = _without(objects, reply.text)
-        for key in (self.key, *_GENERIC_LABELS):
+        for key in (self.key, *GENERIC_LABELS):
             if label := last_label(prose, key):
                 return self._from_label(label)
         if objects:
@@ -104,9 +116,31 @@ class Field(ABC, Generic[T]):
 class _Scalar(Field[T]):
     """A value of a word or a number, which an explanation may follow."""
 
+    _GOES_ON: ClassVar[tuple[str, ...]] = (",", ";", " - ")
+
     @abstractmethod
     def _mentions(self, text: str) -> set[str]:
         """What else in a text could be taken for a value."""
+
+    def _has_rival(self, text: str, value: object) -> bool:
+        return bool(self._mentions(text) - {value})
+
+    def _read(self, reply: Reply) -> T:
+        text, found = candidates(self, reply.text)
+        if not found:
+            if reply.cut_off or find_objects(text):
+                raise self._unreadable()
+            return self._from_whole_reply(text)
+        if isinstance(found[-1].value, Unreadable) and not reply.cut_off:
+            raise found[-1].value
+        final = final_one(found, plain(text), self._has_rival)
+        if final is None or isinstance(final.value, Unreadable):
+            raise self._unreadable()
+        # Past a cut, only a closing brace proves that the value is whole.
+        whole = (c for c in found if c.kind == "object" and plain(text[c.end - 1]) == "}")
+        if reply.cut_off and not any(each.value == final.value for each in whole):
+            raise self._unreadable()
+        return cast(T, final.value)
 
     def _from_label(self, label: Labelled) -> T:
         rest = plain(_unfenced(label.rest))
@@ -114,15 +148,19 @@ class _Scalar(Field[T]):
         end = _END_OF_VALUE.search(line)
         value, remark = (line[: end.start()], line[end.start() :]) if end else (line, "")
         rivals = self._mentions(rest) - self._mentions(value)
+        clause = remark.split(". ")[0]
         next_line = below.strip().partition("\n")[0].lstrip("- ")
         doubts = (
             label.in_prose and rivals,
             # "yes" may be the start of the choice "yes, in part".
             self._mentions(value) - self._mentions(rest),
             _HEDGE.match(remark) and rivals,
+            _CONDITION.match(remark),
             # "5, 6" and "20 - 25" go on to a second value; so does a list, line by line.
-            remark.startswith((",", ";", " - ")) and self._mentions(remark.split(". ")[0]) & rivals,
+            remark.startswith(self._GOES_ON) and self._mentions(clause) & rivals,
             self._mentions(next_line) & rivals and len(next_line.split()) == 1,
+            # In "50 (times 2/3) = 33", the label heads a sum.
+            self._mentions(" ".join(_RESULT.findall(remark)[-1:])) & rivals,
             # Under a heading, "1. Start from 50" opens a numbered list.
             value.isdigit() and remark.strip(". ") and not rest.split("\n")[0].strip(_WRAPPING),
         )
@@ -137,6 +175,8 @@ class Choice(_Scalar[str]):
 
     options: tuple[str, ...]
     aliases: Mapping[str, str] = field(default_factory=dict)
+
+    _GOES_ON = (",", ";", " - ", " (")
 
     def parse(self, text: str) -> str:
         option = self._spellings().get(slug(_unwrapped(text.strip().removeprefix("- "))))
@@ -175,6 +215,11 @@ class Number(_Scalar[float]):
 
     def _mentions(self, text: str) -> set[str]:
         return set(re.findall(r"\d+(?:\.\d+)?", text))
+
+    def _has_rival(self, text: str, value: object) -> bool:
+        """66.67 is no rival of 66.666, and nor are the terms of "22, or 2/3 of 33"."""
+        near = [abs(float(each) - abs(cast(float, value))) < 0.05 for each in self._mentions(text)]
+        return bool(near) and not any(near)
 
 
 class _Percentage(Number):
@@ -216,7 +261,7 @@ class Text(Field[str]):
 
 
 def _last_with(objects: list[FoundObject], key: str) -> FoundObject | None:
-    return next((found for found in reversed(objects) if found.values(key)), None)
+    return next((found for found in reversed(objects) if holds(found, key)), None)
 
 
 def _without(objects: list[FoundObject], text: str) -> str:
@@ -235,4 +280,4 @@ def _unfenced(text: str) -> str:
 def _unwrapped(text: str) -> str:
     """Without the markup, brackets and full stop around a value."""
     bare = re.sub(r"^\W{0,3}\\boxed", "", plain(text).strip())
-    return bare.lstrip(_WRAPPING + "[({").rstrip(_WRAPPING + "])}.!$")
+    return bare.lstrip(_WRAPPING + "[({").rstrip(_WRAPPING + "])}.!$✅✔✓\ufe0f")

@@ -21,12 +21,17 @@ class Labelled:
 
 
 def last_label(text: str, key: str) -> Labelled | None:
-    matches = list(_pattern(key).finditer(plain(text)))
-    if not matches:
-        return None
-    last = matches[-1]
-    rest = re.split(rf"</{re.escape(key)}\s*>", text[last.end() :], flags=re.IGNORECASE)[0]
-    return Labelled(rest, in_prose=bool(last["prose"]))
+    found = _labels(text, key)
+    return _labelled(text, key, found[-1], len(text)) if found else None
+
+
+def _labels(text: str, key: str) -> list[re.Match[str]]:
+    return list(_pattern(key).finditer(plain(text)))
+
+
+def _labelled(text: str, key: str, label: re.Match[str], end: int) -> Labelled:
+    rest = re.split(rf"</{re.escape(key)}\s*>", text[label.end() : end], flags=re.IGNORECASE)[0]
+    return Labelled(rest, in_prose=bool(label["prose"]))
 
 
 @cache

@@ -6,7 +6,6 @@ Repair libraries won't do here: they complete `{"guess": 2` and so invent an ans
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +21,8 @@ _NEXT_KEY = {
 }
 _ESCAPED_OBJECT = re.compile(r'"\{(?:\s|\\n)*\\"')
 _COMMENT = re.compile(r"""^("[^"\n]*"|[\w.]+)\s*,?\s*(?://|#)[^\n]*$""")
+_PARAGRAPH_END = re.compile(r"(?<=[^\s{:,])[ \t]*+\n[ \t]*+\n")
+_FIRST_WINDOW = 256
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "'": "'", "\\": "\\"}
 
 
@@ -45,6 +46,8 @@ class FoundObject:
     end: int
     members: list[tuple[str, str | None]]
     closed: bool = True
+    _within: tuple[str, ...] = ()
+    """The keys of the objects around it."""
 
     def values(self, key: str) -> list[str | None]:
         return [value for name, value in self.members if slug(name) == slug(key)]
@@ -52,37 +55,51 @@ class FoundObject:
 
 def find_objects(text: str) -> list[FoundObject]:
     """In the order in which they end, so that an outer object comes after those in it."""
-    if _ESCAPED_OBJECT.match(text):  # The object was sent as a string of JSON.
-        text = _unescaped(text)
+    text = _as_sent(text)
     simple = plain(text)
     found: list[FoundObject] = []
-    position = 0
+    position, closes = 0, _closing_braces(simple)
     while opening := _OPENING.search(simple, position):
         start = opening.start()
         strict = _strict(text, start) or _strict(simple, start)
-        found += strict or [_loose(text, simple, start, quoted=bool(opening["quoted"]))]
+        found += strict or [_loose(text, simple, start, closes.get(start), bool(opening["quoted"]))]
         position = found[-1].end
     return found
 
 
+def _as_sent(text: str) -> str:
+    """An object may have been sent as a string of JSON."""
+    return _unescaped(text[1:]).removesuffix('"') if _ESCAPED_OBJECT.match(text) else text
+
+
 def _strict(text: str, start: int) -> list[FoundObject]:
-    with suppress(ValueError, RecursionError):
-        value, end = _DECODER.raw_decode(text, start)
-        return [
-            FoundObject(start, end, [(key, _as_text(item)) for key, item in pairs])
-            for pairs in _nested(value)
-        ]
-    return []
+    """In a window that grows, since a JSON error takes as long as all the text before it."""
+    size = _FIRST_WINDOW
+    while True:
+        window = text[start : start + size]
+        try:
+            value, length = _DECODER.raw_decode(window)
+            return [
+                FoundObject(start, start + length, [(k, _as_text(v)) for k, v in pairs], True, keys)
+                for keys, pairs in _nested(value, ())
+            ]
+        except json.JSONDecodeError as error:
+            ran_out = error.msg.startswith("Unterminated") or len(window) - error.pos < 16
+            if not ran_out or len(window) < size:
+                return []
+        except RecursionError:
+            return []
+        size *= 4
 
 
-def _nested(value: Any) -> Iterator[_Pairs]:
+def _nested(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _Pairs]]:
     if isinstance(value, _Pairs):
-        for _, item in value:
-            yield from _nested(item)
-        yield value
+        for key, item in value:
+            yield from _nested(item, (*keys, key))
+        yield keys, value
     elif isinstance(value, list):
         for item in value:
-            yield from _nested(item)
+            yield from _nested(item, keys)
 
 
 def _as_text(value: Any) -> str | None:
@@ -91,10 +108,11 @@ def _as_text(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
-def _loose(text: str, simple: str, start: int, quoted: bool) -> FoundObject:
+def _loose(text: str, simple: str, start: int, close: int | None, quoted: bool) -> FoundObject:
     """Cut an invalid object at its keys, since its quotes can't be trusted."""
-    close = _closing_brace(simple, start)
-    stop = len(text) if close is None else close
+    # One that is never closed ends with its paragraph, so that it hides no answer below.
+    paragraph_end = _PARAGRAPH_END.search(simple, start) if close is None else None
+    stop = close or (paragraph_end.start() if paragraph_end else len(text))
     opened = start + 1
     while simple[opened].isspace():
         opened += 1
@@ -108,13 +126,15 @@ def _loose(text: str, simple: str, start: int, quoted: bool) -> FoundObject:
     return FoundObject(start, min(stop + 1, len(text)), members, closed=close is not None)
 
 
-def _closing_brace(simple: str, start: int) -> int | None:
-    depth = 0
-    for brace in re.compile(r"[{}]").finditer(simple, start):
-        depth += 1 if brace[0] == "{" else -1
-        if depth == 0:
-            return brace.start()
-    return None
+def _closing_braces(simple: str) -> dict[int, int]:
+    """By the place of the brace that each closes."""
+    closes, opened = {}, []
+    for brace in re.finditer(r"[{}]", simple):
+        if brace[0] == "{":
+            opened.append(brace.start())
+        elif opened:
+            closes[opened.pop()] = brace.start()
+    return closes
 
 
 def _loose_value(raw: str, finished: bool) -> str | None:

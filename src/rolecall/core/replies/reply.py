@@ -5,13 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from rolecall.core.replies._markers import visible
+
 Cause = Literal["unreadable", "out_of_range", "cut_off", "empty", "refused"]
 Language = Literal["en", "fr", "zh"]
 """Those in which a refusal is known for one, and a model can be asked again."""
-
-_REASONING = r"(?:think|thinking|thought|scratchpad)"
-_OPEN = re.compile(rf"<{_REASONING}(?:\s[^<>]*)?>|\[THINK\]", re.IGNORECASE)
-_CLOSE = re.compile(rf"</{_REASONING}\s*>|\[/THINK\]", re.IGNORECASE)
 
 _REFUSAL_WITHIN = 200  # Further on, "I won't" is more often part of an argument.
 _REFUSAL = re.compile(
@@ -67,8 +65,7 @@ class Reply:
         """From a model's raw text, which may still hold its reasoning."""
         if isinstance(raw, Reply):
             return raw
-        ends_in_reasoning = _OPEN.search(_CLOSE.split(raw)[-1]) is not None
-        return cls(drop_reasoning(raw), cut_off=ends_in_reasoning)
+        return cls(*visible(raw))
 
     def why_unread(self) -> Cause:
         if self.cut_off:
@@ -80,12 +77,7 @@ class Reply:
 
 def drop_reasoning(raw: str) -> str:
     """The text outside reasoning blocks, even those that were never opened or never closed."""
-    *closed, last = _CLOSE.split(raw)
-    visible = ""
-    for part in closed:
-        opening = _OPEN.search(part)
-        visible = visible + part[: opening.start()] if opening else ""
-    return (visible + _OPEN.split(last)[0]).strip()
+    return visible(raw)[0]
 
 
 def plain(text: str) -> str:
