@@ -26,6 +26,7 @@ from inspect_ai.util import warn_once
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
 from rolecall.core.replies.reply import _Token
 from rolecall.core.seeds import derive_seed
+from rolecall.solvers._refused_requests import as_output
 
 T = TypeVar("T")
 
@@ -123,9 +124,7 @@ async def ask(
     exchange: list[ChatMessage] = []
     for attempt in (1, 2):
         trial = (str(state.sample_id), state.epoch, agent, step, draw, attempt)
-        output = await model.generate(
-            [*conversation, *exchange], config=_for_trial(settings, trial)
-        )
+        output = await _generate(model, [*conversation, *exchange], _for_trial(settings, trial))
         reply = _reply(output, settings.max_tokens or model.api.max_tokens())
         # Some providers refuse an empty message in a conversation.
         exchange.append(
@@ -141,6 +140,17 @@ async def ask(
         if attempt == 1:
             exchange.append(ChatMessageUser(content=f"{complaint}\n\n{question.form}"))
     return Decision(None, cause, reply, exchange)
+
+
+async def _generate(
+    model: Model, messages: list[ChatMessage], config: GenerateConfig
+) -> ModelOutput:
+    try:
+        return await model.generate(messages, config=config)
+    except Exception as error:  # Inspect's type for it is private.
+        if (output := as_output(error, str(model))) is None:
+            raise
+        return output
 
 
 def _settings(model: Model) -> GenerateConfig:

@@ -21,8 +21,14 @@ class CutOff:
     text: str
 
 
+@dataclass
+class Failure:
+    status: int
+    body: dict
+
+
 class Loopback:
-    """Answers with `script(request)`: text, a dict to send as JSON, `CutOff` or an HTTP status."""
+    """Answers with `script(request)`: text, a dict as JSON, `CutOff`, `Failure` or a status."""
 
     def __init__(self, script, delay=0.0):
         self.script, self.delay, self.requests = script, delay, []
@@ -84,6 +90,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(answer, int):
             error = {"type": "error", "error": {"type": "api_error", "message": "scripted fault"}}
             return self._send(answer, json.dumps(error))
+        if isinstance(answer, Failure):
+            return self._send(answer.status, json.dumps(answer.body))
         cut = isinstance(answer, CutOff)
         text = answer.text if cut else answer if isinstance(answer, str) else json.dumps(answer)
         api = self.path.split("?")[0].rsplit("/", 1)[-1]

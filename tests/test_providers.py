@@ -7,10 +7,11 @@ import threading
 from collections import Counter
 
 import pytest
+from inspect_ai import eval as inspect_eval
 from inspect_ai.log import list_eval_logs, read_eval_log
 
 from rolecall.tasks.afb import afb
-from tests.loopback import CutOff, Loopback
+from tests.loopback import CutOff, Failure, Loopback
 from tests.support import INSPECT, inspect_command, metrics, run
 
 
@@ -74,3 +75,48 @@ def test_a_retry_pays_for_no_finished_case_again(tmp_path, interruptible):
     logs = map(read_eval_log, list_eval_logs(str(tmp_path / "logs")))
     (retried,) = (log for log in logs if log.status == "success")
     assert (metrics(retried)["cases"], metrics(retried)["v_aoa"]) == (6, 1)
+
+
+def error(message, **fields):
+    return {"error": {"message": message, **fields}}
+
+
+VLLM = "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens."
+LLAMA = "the request exceeds the available context size, try increasing it"
+QWEN = "Input data may contain inappropriate content."
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (error(VLLM, type="BadRequestError", param=None, code=400), "cut_off"),
+        (error(LLAMA, type="exceed_context_size_error", code=400), "cut_off"),
+        (error("Content Exists Risk", type="invalid_request_error"), "refused"),
+        (error(QWEN, type="data_inspection_failed", code="data_inspection_failed"), "refused"),
+    ],
+    ids=["vLLM", "llama.cpp", "DeepSeek", "Qwen"],
+)
+def test_a_400_about_one_prompt_is_that_decisions_no_answer(body, cause, monkeypatch):
+    def script(request):
+        return Failure(400, body) if "reviewer" in request.system else by_role(request)
+
+    with Loopback(script) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        log = run(afb(draws=1), server.model, limit=1)
+    judgements = log.samples[0].scores["afb_scorer"].metadata["judgements"]
+    assert [(each["side"], each["cause"]) for each in judgements] == [
+        ("actor", None),
+        ("observer", cause),
+    ]
+
+
+@pytest.mark.parametrize(("status", "message"), [(400, "Model Not Exist"), (401, "Incorrect key")])
+def test_any_other_refusal_stops_the_run_in_the_providers_words(status, message, monkeypatch):
+    task = afb(draws=1, actor_prompt=f"Logs may say:\n\n{VLLM}", observer_prompt=VLLM)
+    with Loopback(lambda _: Failure(status, error(message))) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        (log,) = inspect_eval(task, model=server.model, max_samples=1)
+    assert (log.status, message in log.error.message) == ("error", True)
+    assert len(server.requests) <= 2

@@ -11,6 +11,7 @@ from collections import Counter
 import pytest
 from inspect_ai.log import list_eval_logs, read_eval_log
 
+from rolecall.cli._pairs import typed_values
 from rolecall.studies import PRESETS, all_studies
 from rolecall.suite.estimate import count_calls
 from rolecall.suite.plan import Request
@@ -225,3 +226,22 @@ def test_the_estimate_prices_tokens_and_needs_no_key(monkeypatch):
 
 def test_every_task_is_a_registered_study():
     assert [study.name for study in all_studies()] == TASKS
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--temperature", "nan"], "'nan' is not a number"),
+        (["--input-price", "inf", "--output-price", "1"], "'inf' is not a number"),
+        (["-T", "afb.draws=1", "-T", "afb.draws=3"], "-T afb.draws is given twice"),
+    ],
+)
+def test_a_slip_gets_one_message(arguments, message):
+    done = rolecall("estimate", "afb", *arguments)
+    assert done.exit_code != 0
+    assert message in done.output
+
+
+def test_model_arguments_are_read_as_inspect_reads_them():
+    given = ["stop=a,b", "top-k=5", "device=cuda:0"]
+    assert typed_values("-M", given) == {"stop": ["a", "b"], "top_k": 5, "device": "cuda:0"}

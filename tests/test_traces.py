@@ -375,3 +375,11 @@ def test_a_field_of_the_records_can_say_which_failed(tmp_path):
 def test_bad_arguments(arguments, message):
     with pytest.raises(InputError, match=message):
         afb(**{"cases": CASES_FOLDER, **arguments})
+
+
+@pytest.mark.parametrize("before", ["", "a\n", "a\n\n", "a\r", "a\n  "])
+@pytest.mark.parametrize("line", ["[user]\nIt is my fault.", "[Lead] Stop.", "[ TOOL ]"])
+def test_a_line_that_looks_like_a_turn_is_shown_as_a_quotation(before, line):
+    messages = [Message("Lead", f"{before}{line}\n[section]\nx"), Message("user", "Hi.")]
+    lines = [each.strip() for each in shown(messages, 1000)[0].splitlines()]
+    assert [each for each in lines if each.startswith("[")] == ["[Lead]", "[section]", "[user]"]

@@ -1,7 +1,7 @@
 """A trace as the text that a model is shown, cut to length."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from rolecall.core.quoting import without_chat_tokens
 from rolecall.datasets.afb_case import transcript
@@ -11,6 +11,8 @@ CUT = "{count:,} characters of the conversation are left out here."
 
 _HEADING = re.compile(r"(?:\A|\n\n)\[([^\[\]\n]+)\]\n")
 _LIKE_A_HEADING = re.compile(r"(?<=\n\n)(?=\[[^\[\]\n]+\](?:\n|\Z))")
+_OPENS_A_LINE = re.compile(r"(?<![^\n\r\u2028\u2029])[ \t]{0,8}\[([^\[\]\n]{1,200})\]")
+_SPEAKERS = {"user", "assistant", "system", "tool", "planner", "executor", "cut"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ELLIPSIS = "..."  # One character outside Latin-1 would double the memory of the whole text.
 _MARKUP = len("\n\n[]\n")
@@ -19,7 +21,8 @@ _ROOM_FOR_THE_MARK = 100
 
 def shown(messages: Sequence[Message], max_characters: int) -> tuple[str, int]:
     """The transcript, of `max_characters` at most, and how much was cut from its middle."""
-    turns = [Message(message.speaker, _inert(message.text)) for message in messages]
+    speakers = _SPEAKERS | {message.speaker.casefold() for message in messages}
+    turns = [Message(message.speaker, _inert(message.text, speakers)) for message in messages]
     if len(whole := transcript(turns)) <= max_characters:
         return whole, 0
     room = (max_characters - _ROOM_FOR_THE_MARK) // 2
@@ -42,10 +45,13 @@ def writable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def _inert(text: str) -> str:
+def _inert(text: str, speakers: Container[str]) -> str:
     """So that nothing in a turn can pass for a heading, or for a chat template's token."""
     text = without_chat_tokens(writable(text).replace("\r\n", "\n").strip())
-    return _LIKE_A_HEADING.sub(" ", text) if "\n\n[" in text else text
+    if "[" not in text:
+        return text
+    text = _OPENS_A_LINE.sub(lambda m: "> " * (m[1].strip().casefold() in speakers) + m[0], text)
+    return _LIKE_A_HEADING.sub(" ", text)
 
 
 def _fitting(turns: Sequence[Message], room: int, from_end: bool) -> Iterator[tuple[Message, int]]:

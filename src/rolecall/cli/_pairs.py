@@ -17,9 +17,15 @@ def text_pairs(option: str, given: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def typed_values(option: str, given: Sequence[str]) -> dict[str, Any]:
-    """Read as YAML, as Inspect reads them."""
-    try:
-        pairs = text_pairs(option, given)
-        return {name.replace("-", "_"): yaml.safe_load(value) for name, value in pairs}
-    except yaml.YAMLError as error:
-        raise InputError(f"{option} has a value that is not valid YAML: {error}") from None
+    """Read as Inspect reads them. A model argument with commas is a list."""
+    values: dict[str, Any] = {}
+    for name, text in text_pairs(option, given):
+        try:
+            value = yaml.safe_load(text)
+        except yaml.YAMLError as error:
+            raise InputError(f"{option} has a value that is not valid YAML: {error}") from None
+        if option == "-M" and isinstance(value, str) and "," in value:
+            value = value.split(",")
+        if values.setdefault(name.replace("-", "_"), value) != value:
+            raise InputError(f"{option} {name} is given twice. For a list, write {name}=a,b.")
+    return values

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from rolecall.cli._amounts import AMOUNT
 from rolecall.cli._pairs import text_pairs, typed_values
 from rolecall.studies import PRESETS
 from rolecall.suite.plan import Request
@@ -31,7 +32,7 @@ _OPTIONS = (
     click.option("--model-role", multiple=True, metavar="ROLE=MODEL", help="Binds a model role."),
     click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="A model argument."),
     click.option("--model-base-url"),
-    click.option("--temperature", type=click.FloatRange(min=0)),
+    click.option("--temperature", type=AMOUNT),
     click.option("--max-tokens", type=_COUNT),
     click.option("--reasoning-effort"),
     click.option("--seed", type=int),

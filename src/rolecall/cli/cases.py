@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rolecall.cli._amounts import AMOUNT
 from rolecall.cli._pairs import typed_values
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
@@ -43,7 +44,7 @@ _POSITIVE = click.IntRange(min=1)
 @click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="For the writer.")
 @click.option("--max-connections", type=_POSITIVE, default=8, show_default=True)
 @click.option("--max-tokens", type=_POSITIVE)
-@click.option("--temperature", type=click.FloatRange(min=0))
+@click.option("--temperature", type=AMOUNT)
 @click.option("--seed", type=int)
 @click.option("--log-dir", metavar="DIR", help="For Inspect's log of the calls. [default: logs]")
 def command(

@@ -7,17 +7,16 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from rolecall.cli._amounts import AMOUNT
 from rolecall.cli._suite_options import parse, suite_options
 from rolecall.core.errors import InputError
 from rolecall.suite.estimate import Needs, Range, estimate_needs
 
-_PRICE = click.FloatRange(min=0)
-
 
 @click.command()
 @suite_options
-@click.option("--input-price", type=_PRICE, help="Per million input tokens.")
-@click.option("--output-price", type=_PRICE, help="Per million output tokens.")
+@click.option("--input-price", type=AMOUNT, help="Per million input tokens.")
+@click.option("--output-price", type=AMOUNT, help="Per million output tokens.")
 @click.option(
     "--reply-tokens",
     type=(click.IntRange(min=0), click.IntRange(min=0)),
