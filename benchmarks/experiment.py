@@ -33,9 +33,10 @@ def checks(folder: Path) -> Iterator[Check]:
     (file := folder / "refunds.yaml").write_text(yaml.safe_dump(_DESIGN))
     bare, dice = bare_task(folder, CALLS, _COMPLAINT), random.Random(0)
     with Loopback(lambda _: {"percent": dice.randint(0, 100)}) as server:
-        yardstick, _ = measure_eval(folder, bare, "--model", MODEL, env=server.env)
         task = ("rolecall/experiment", "-T", f"file={file}")
         ours, _ = measure_eval(folder, *task, "--model", MODEL, env=server.env)
+        # Second, since the requests that the server keeps would count in our peak memory.
+        yardstick, _ = measure_eval(folder, bare, "--model", MODEL, env=server.env)
     assert len(server.requests) == 2 * CALLS
     yield Check("12,000 calls, against as many bare samples", ours.seconds, yardstick.seconds, "s")
     yield Check("peak memory", ours.megabytes, 1_000, "MB")
