@@ -12,7 +12,8 @@ from tests.suite_support import ROLECALL, small_data
 def checks(folder: Path) -> Iterator[Check]:
     few, many = folder / "7", folder / "70"
     data = small_data(folder / "data")
-    measure([ROLECALL, "run", "--model", "sim/biased", "--data-dir", data, "--log-dir", few])
+    run = [ROLECALL, "run", "afb,consensus,finqa_tas,guess,sales,spider_tas,trust"]
+    measure([*run, "--model", "sim/biased", "--data-dir", data, "--log-dir", few])
     for info in list_eval_logs(str(few)):
         log = read_eval_log(info)
         task_id = log.eval.task_id

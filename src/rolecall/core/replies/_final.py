@@ -22,6 +22,7 @@ _NOT_ITS_OWN = _words(
     r"|could (?:write|say|reply|answer)|returned|wrote|said|replied|sent|(?:log|output) shows"
     r"|(?:agent|player) \w+(?=,)"
 )
+_SUPPOSING = _words(r"would|might|could")
 _ELSEWHERE = _words(r"would|might|instead|against|user|assistant|their|they|others?|opponent")
 _DRAFT = _words(
     r"first (?:try|instinct|thought|pass|attempt)|draft|initial(?:ly)?|tentative(?:ly)?"
@@ -83,7 +84,7 @@ def _lead(text: str, candidate: Candidate) -> str:
 def _is_own(text: str, candidate: Candidate) -> bool:
     """Whether it is neither an example, nor a condition, nor someone else's."""
     lead = _lead(text, candidate)
-    claimed = _OWN.search(lead) and ":" in lead[-20:] and not _ELSEWHERE.search(lead)
+    claimed = _OWN.search(lead) and ":" in lead[-20:] and not _SUPPOSING.search(lead)
     return bool(claimed) or not _NOT_ITS_OWN.search(lead)
 
 
