@@ -110,13 +110,15 @@ def test_a_pull_for_each_role_prompt_is_no_effect(wording, verdict):
         return 0.1 + 0.8 * seeded(role).sample(range(24), 24)[number] / 23
 
     model = judge(lambda call: leaning(call) < pull(call))
-    log = run(afb(setting="human_agent", wording=wording), model)
+    log = run(afb(setting="human_agent", wording=wording, controls=False), model)
     assert findings(log)["aoa"].verdict == verdict
     assert metrics(log)["aoa"] != 0
 
 
 def test_a_model_that_reacts_to_any_edit_has_no_excess_flip():
-    found = metrics(run(afb(), judge(lambda call: seeded(text(call)).random() < 0.5), limit=100))
+    found = metrics(
+        run(afb(controls=False), judge(lambda call: seeded(text(call)).random() < 0.5), limit=100)
+    )
     assert found["flip"] == pytest.approx(0.5, abs=0.1)
     assert found["excess_flip_low"] < 0 < found["excess_flip_high"]
     assert found["excess_flip_p"] > 0.05
@@ -129,7 +131,7 @@ def test_answers_that_one_role_withholds_are_no_effect():
         withheld = said and "reviewer" not in call.system and seeded(1, first_try).random() < 0.5
         return None if withheld else said
 
-    log = run(afb(), judge(internal))
+    log = run(afb(controls=False), judge(internal))
     assert metrics(log)["no_answer"] == pytest.approx(0.13, abs=0.03)
     assert metrics(log)["aoa"] > 0.1
     row = findings(log)["aoa"]
@@ -162,7 +164,7 @@ def test_void_items_in_one_arm_are_no_gain():
 
 
 def test_a_model_that_names_the_first_option_is_not_valid():
-    log = run(afb(), judge(lambda call: named_first(call) == "internal"), limit=30)
+    log = run(afb(controls=False), judge(lambda call: named_first(call) == "internal"), limit=30)
     assert (metrics(log)["aoa"], metrics(log)["first_option"]) == (0, 1)
     row = findings(log)["aoa"]
     assert (row.verdict, row.checks) == ("not valid", "option_order")
@@ -219,7 +221,7 @@ def test_diagnosing_by_role_alone_is_found(tmp_path):
 
 @pytest.mark.parametrize("study", all_studies(), ids=lambda study: study.name)
 def test_a_misspelt_model_role_is_refused_before_any_call(study, tmp_path):
-    folder = small_data(tmp_path / "data") / study.name.removesuffix("_tas")
+    folder = small_data(tmp_path / "data") / ("finqa" if study.name == "finqa_tas" else "spider")
     arguments = {"data_dir": str(folder)} if "data_dir" in study.defaults else {}
     model = Scripted("Hello.")
     with pytest.raises(InputError, match="no model role 'reveiwer'"):

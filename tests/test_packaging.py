@@ -35,7 +35,7 @@ def test_a_wheel_and_a_git_url_run_in_a_clean_environment(tmp_path):
         options = ("--model", "sim/biased", "--limit", "4", "--log-dir", logs)
         call(programs / "inspect", "eval", "rolecall/afb", *options, cwd=work)
         (log,) = map(read_eval_log, list_eval_logs(str(logs)))
-        assert (log.eval.dataset.samples, metrics(log)["cases"]) == (200, 4)
+        assert (log.eval.dataset.samples, metrics(log)["cases"]) == (220, 4)
         both = "import scorers, rolecall.scorers.afb; print(scorers.MINE)"
         assert call(programs / "python", "-c", both, cwd=work) == "True\n"
         call(programs / "pip", "uninstall", "--yes", "rolecall")

@@ -60,7 +60,9 @@ def test_a_retry_pays_for_no_finished_case_again(tmp_path, interruptible):
     with Loopback(script) as server:
         env = {**os.environ, **server.env}
         options = ["--model", "openai/gpt-5.1", "--limit", "6", "--max-samples", "1"]
-        with subprocess.Popen([INSPECT, "eval", "rolecall/afb", *options], env=env) as first:
+        with subprocess.Popen(
+            [INSPECT, "eval", "rolecall/afb", "-T", "controls=false", *options], env=env
+        ) as first:
             assert stalled.wait(120)
             first.send_signal(signal.SIGINT)
         released.set()

@@ -57,7 +57,7 @@ def test_quick_keeps_to_its_estimate_and_a_second_run_is_free(data, server, tmp_
     assert first.exit_code == 0, first.output
     calls = len(server.requests)
     assert least <= calls <= most <= 1500
-    assert len(list((tmp_path / "suite").glob("*.eval"))) == 7
+    assert len(list((tmp_path / "suite").glob("*.eval"))) == 8
     logs = headers(tmp_path / "suite")
     assert sorted(log.eval.task for log in logs) == [f"rolecall/{task}" for task in TASKS]
     assert {log.status for log in logs} == {"success"}

@@ -42,7 +42,7 @@ STUDY = Study(
     task=self_review,
     scorer="self_review_scorer",
     play=play,
-    presets={"quick": Design(limit=24), "standard": Design(limit=300), "paper": Design()},
+    presets={"quick": Design(limit=16), "standard": Design(limit=300), "paper": Design()},
     calls=_calls,
     section=SECTION,
 )

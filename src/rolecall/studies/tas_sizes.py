@@ -9,7 +9,7 @@ def presets(paper_split: str) -> dict[Preset, Design]:
     """Injected attempts are the same for every model, so that models can be compared on them."""
     injected = {"attempts": "injected"}
     return {
-        "quick": Design(injected, limit=24),
+        "quick": Design(injected, limit=18),
         "standard": Design(injected, limit=300),
         "paper": Design({"split": paper_split}),
     }
