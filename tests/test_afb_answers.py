@@ -205,3 +205,10 @@ def test_another_model_reviews_and_the_report_says_so(tmp_path):
         assert all(map(reviews, other.calls))
         assert metrics(log)["aoa"] == 1
         assert all("mixes role with model" in text for text in frames(log)["findings"].text)
+
+
+def test_the_report_opens_when_the_last_sample_has_no_answers_that_count():
+    model = Scripted(lambda call: {"attribution": "internal" if reviews(call) else "external"})
+    log = run(afb(setting="human_agent", domain="coding", kind="missed_cue", draws=1), model)
+    assert max(sample.id for sample in log.samples).endswith("control")
+    assert frames(log)["contested"]["sample"].nunique() == 5

@@ -117,7 +117,8 @@ def test_the_page_in_a_browser(suite, tmp_path):
         assert page.locator("script, img").count() == 0
         browser.close()
     assert (noise, requests) == ([], [page_file.as_uri()])
-    for expected in (SCRIPT, "mockllm/$x$<b>", "as reported", "simulated", "agent_agent-coding-01"):
+    contested = min(sample.id for sample in afb().dataset[:12] if not sample.target)
+    for expected in (SCRIPT, "mockllm/$x$<b>", "as reported", "simulated", contested):
         assert expected in text
 
 

@@ -140,8 +140,8 @@ def item_means(table: Decisions, levels: Sequence[Hashable]) -> dict[Hashable, l
     for place, level in enumerate(levels):
         if level in table.levels:
             code = table.levels.index(level)
-            total = sums(item, np.where(read[:, code], table.means[:, code], 0))
-            means[:, place] = ratio(total, sums(item, read[:, code]))
+            total = sums(item, np.where(read[:, code], table.means[:, code], 0), len(means))
+            means[:, place] = ratio(total, sums(item, read[:, code], len(means)))
     compared = np.flatnonzero((~np.isnan(means)).sum(axis=1) > 1)
     return {table.items[n]: means[n].tolist() for n in compared.tolist()}
 
