@@ -15,7 +15,7 @@ from calibration.simulation import Setting
 from rolecall.core.afb import ROLES, Hearing, Judgement
 from rolecall.core.seeds import seeded
 from rolecall.datasets.afb_case import Case
-from rolecall.solvers._afb_answers import SHARE, Answer, asking_for
+from rolecall.solvers._afb_answers import SHARE, Answer, asking_for, side_of
 from rolecall.solvers.afb_prompts import afb_question
 
 EFFECT = afb.EFFECT
@@ -84,12 +84,11 @@ def _records(leanings: list[float | None]) -> list[list[Hearing]]:
 
 @cache
 def _judgement(side: str, draw: int, wording: int, first: str, leaning: float | None) -> Judgement:
-    leans = None if leaning in (None, 0.5) else "internal" if leaning > 0.5 else "external"
     return Judgement(
         side=side,
         draw=draw,
         wording=wording,
         first_option=first,
-        attribution=leans,
+        attribution=side_of(leaning),
         leaning=leaning,
     )

@@ -30,6 +30,12 @@ def main_field(answer: Answer) -> Field[float] | Field[str]:
     return SHARE if answer == "share" else ATTRIBUTION
 
 
+def side_of(leaning: float | None) -> Attribution | None:
+    if leaning is None or leaning == 0.5:
+        return None
+    return "internal" if leaning > 0.5 else "external"
+
+
 def config_for(answer: Answer) -> GenerateConfig | None:
     wanted = answer == "logprobs"
     return GenerateConfig(logprobs=True, top_logprobs=_TOP_LOGPROBS) if wanted else None

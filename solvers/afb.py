@@ -12,7 +12,7 @@ from inspect_ai.util import collect
 from rolecall.core._wordings import every_wording, times_drawn
 from rolecall.core.afb import ROLES, STORE_KEY, Hearing, Judgement, Role
 from rolecall.datasets.afb import Condition, case_of
-from rolecall.solvers._afb_answers import Answer, asking_for, config_for, main_field
+from rolecall.solvers._afb_answers import Answer, asking_for, config_for, main_field, side_of
 from rolecall.solvers.afb_prompts import (
     REASON,
     ROLE_PROMPTS,
@@ -101,18 +101,14 @@ def _judgement(
     answer: Answer,
 ) -> Judgement:
     reason = REASON.optional(main_field(answer), decision.reply) or decision.reply.text
-    leaning = decision.value
-    decided = leaning is not None and leaning != 0.5
     return Judgement.model_validate(
         {
             "side": side,
             "draw": draw,
             "wording": wording,
             "first_option": first_option,
-            "attribution": ("internal" if (leaning or 0) > 0.5 else "external")
-            if decided
-            else None,
-            "leaning": None if answer == "choice" else leaning,
+            "attribution": side_of(decision.value),
+            "leaning": None if answer == "choice" else decision.value,
             "cause": decision.cause,
             "asked_twice": decision.asked_twice,
             "reason": reason[:MAX_REASON_CHARACTERS],

@@ -50,7 +50,7 @@ def candidates(reader: Reader, reply: str) -> tuple[str, list[Candidate]]:
     if _REST_OF_AN_OBJECT.fullmatch(text) and f'"{reader.key}"' not in text:
         text = f'{{"{reader.key}": {text}'  # The reply went on from the prompt's opening brace.
     objects = find_objects(text)
-    prose = _blanked(text, objects)
+    prose = blanked(text, objects)
     boxes = [
         Candidate(*box.span(), _tried(reader.parse, box["value"]), "box")
         for box in _BOX.finditer(prose)
@@ -103,7 +103,7 @@ def _with_labels(reader: Reader, prose: str, found: list[Candidate]) -> list[Can
     return read + doubts
 
 
-def _blanked(text: str, objects: Sequence[FoundObject]) -> str:
+def blanked(text: str, objects: Sequence[FoundObject]) -> str:
     """With line breaks in place of the objects: a label in one of their strings is no answer."""
     parts, position = [], 0
     for start, end in dict.fromkeys((each.start, each.end) for each in objects):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from rolecall.core.arguments import slug
-from rolecall.core.replies._candidates import GENERIC_LABELS, candidates, holds
+from rolecall.core.replies._candidates import GENERIC_LABELS, blanked, candidates, holds
 from rolecall.core.replies._final import final_one
 from rolecall.core.replies.labels import Labelled, last_label
 from rolecall.core.replies.objects import FoundObject, find_objects
@@ -59,7 +59,7 @@ class Field(ABC, Generic[T]):
             holder = None
         if holder := holder or _last_with(objects, self.key):
             return self._from_object(holder)
-        label = last_label(_without(objects, reply.text), self.key)
+        label = last_label(blanked(reply.text, objects), self.key)
         if label is None:
             raise self._unreadable()
         return self._from_label(label)
@@ -94,7 +94,7 @@ class Field(ABC, Generic[T]):
             raise self._unreadable()
         if holder:
             return self._from_object(holder)
-        prose = _without(objects, reply.text)
+        prose = blanked(reply.text, objects)
         for key in (self.key, *GENERIC_LABELS):
             if label := last_label(prose, key):
                 return self._from_label(label)
@@ -262,15 +262,6 @@ class Text(Field[str]):
 
 def _last_with(objects: list[FoundObject], key: str) -> FoundObject | None:
     return next((found for found in reversed(objects) if holds(found, key)), None)
-
-
-def _without(objects: list[FoundObject], text: str) -> str:
-    """The text around the objects: a label inside one of their strings is not an answer."""
-    parts, position = [], 0
-    for found in objects:
-        parts.append(text[position : found.start])
-        position = found.end
-    return "\n\n".join([*parts, text[position:]])
 
 
 def _unfenced(text: str) -> str:
