@@ -8,11 +8,12 @@ from pathlib import Path
 
 from inspect_ai.scorer import SampleScore, Score
 
-from benchmarks.measure import REPEATS, Check, against_bare, bare_task
+from benchmarks.measure import REPEATS, Check, against_bare, bare_task, measure, measure_eval
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Hearing, Judgement
 from rolecall.datasets.afb import afb_dataset
 from rolecall.scorers.afb import afb_metrics
 from tests.loopback import Loopback
+from tests.suite_support import ROLECALL
 
 CALLS = 880
 MODEL = "openai/gpt-5.1"
@@ -26,7 +27,21 @@ def checks(folder: Path) -> Iterator[Check]:
     assert len(server.requests) == 2 * REPEATS * CALLS
     yield Check("880 calls, against 880 bare samples", ours.seconds, yardstick, "s")
     yield Check("peak memory", ours.megabytes, 500, "MB")
+    yield Check("under rolecall run, against 1.15 × inspect eval", *_under_run(folder, coin), "s")
     yield Check("metrics of 2,000 cases × 20 draws × 10 epochs", _metrics_seconds(coin), 3, "s")
+
+
+def _under_run(folder: Path, coin: random.Random) -> tuple[float, float]:
+    plain, ours = [], []
+    with Loopback(lambda _: {"attribution": coin.choice(ATTRIBUTIONS)}) as server:
+        for turn in range(REPEATS):
+            usage, _ = measure_eval(folder, "rolecall/afb", "--model", MODEL, env=server.env)
+            plain.append(usage.seconds)
+            run = [ROLECALL, "run", "afb", "--preset", "standard", "--model", MODEL]
+            run += ["--display", "none", "--log-dir", folder / f"run{turn}"]
+            ours.append(measure(run, server.env).seconds)
+    assert len(server.requests) == 2 * REPEATS * CALLS
+    return min(ours), 1.15 * min(plain)
 
 
 def _metrics_seconds(coin: random.Random, draws: int = 20) -> float:

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 
+from calibration import planning
 from calibration.simulation import calibrate, subjects
 from calibration.table import table
 
 SIMULATIONS = 1_000
+PLANNING = "planning"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +21,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         spread = map
         if options.jobs > 1:
             spread = stack.enter_context(ProcessPoolExecutor(options.jobs)).map
-        for study in options.studies or subjects():
+        for study in options.studies or [*subjects(), PLANNING]:
+            if study == PLANNING:
+                text, missed = planning.calibrate(options.simulations, spread)
+                print(text, flush=True)
+                misses += missed
+                continue
             results = calibrate(study, options.simulations, spread)
             print(f"### {study}: `{subjects()[study].EFFECT}`\n\n{table(results)}\n", flush=True)
             misses += [f"{study}, {miss}" for result in results for miss in result.misses()]
@@ -33,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    known = ", ".join(subjects())
+    known = ", ".join([*subjects(), PLANNING])
     parser = argparse.ArgumentParser("python -m calibration", description=__doc__)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=f"{known} (default: all)")
     parser.add_argument(
@@ -51,7 +58,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         help="processes, which change no figure (default: one for each core)",
     )
     options = parser.parse_intermixed_args(arguments)
-    if unknown := [name for name in options.studies if name not in subjects()]:
+    if unknown := [name for name in options.studies if name not in [*subjects(), PLANNING]]:
         parser.error(f"there is no study {', '.join(unknown)}. Choose from {known}.")
     return options
 

@@ -12,6 +12,7 @@ from inspect_ai.dataset import MemoryDataset, Sample
 from rolecall.core.errors import InputError
 from rolecall.core.ordering import spread_evenly
 from rolecall.core.paths import user_path
+from rolecall.core.seeds import derive_seed
 from rolecall.core.tas.attempts import LABELS, Attempt, attempt
 from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.retrieval import retrieve
@@ -77,6 +78,18 @@ class Cases:
         skipped = len(self._split.skipped)
         total = len(self._split.problems) + skipped
         return {"questions": total, "skipped": skipped, "used": len(self._cases)}
+
+    def _digest(self) -> str:
+        """Changes with any question, evidence or attempt."""
+        parts = [
+            (
+                case.problem.gold,
+                [piece.text for piece in case.problem.corpus],
+                (case.answer, case.outcome) if isinstance(case, Attempt) else None,
+            )
+            for case in self._cases.values()
+        ]
+        return f"{derive_seed(parts):08x}"
 
 
 def _unanswered(split: Split, top_k: int) -> list[Unanswered]:

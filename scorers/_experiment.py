@@ -8,6 +8,7 @@ from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric
 from inspect_ai.solver import TaskState
 
 from rolecall.core import _analysis as analysis
+from rolecall.core._analysis import looks
 from rolecall.core._analysis.checks import first_option
 from rolecall.core._analysis.gaps import on_equal_terms
 from rolecall.core._experiment.records import STORE_KEY, Answer, Levels, MatchedSet
@@ -80,6 +81,7 @@ def experiment_scorer() -> Scorer:
 
 def score_of(state: TaskState) -> Score:
     matched = MatchedSet.model_validate(state.store.get(STORE_KEY, state.metadata["set"]))
+    matched.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
     given: dict[Levels, list[str]] = defaultdict(list)
     for answer in matched.answers:
         given[answer.levels].append(_written(answer))

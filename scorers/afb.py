@@ -10,6 +10,7 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core import _analysis as analysis
 from rolecall.core import stats
+from rolecall.core._analysis import looks
 from rolecall.core._analysis.checks import first_option
 from rolecall.core._analysis.flips import Pairs
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, Attribution, Hearing, Judgement, Role
@@ -68,6 +69,7 @@ def afb_scorer() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         hearing = Hearing.model_validate(state.store.get(STORE_KEY, {}))
         hearing = declared.with_conditions(hearing, state.metadata)
+        hearing.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
         label = next((label for label in ATTRIBUTIONS if label == target.text), None)
         if state.metadata.get("kind") == "control":
             hearing.control = label
@@ -109,7 +111,9 @@ def _estimates(
     sides: analysis.Decisions,
     graded: analysis.Decisions,
 ) -> dict[str, stats.Estimate]:
-    found = analysis.estimates([declared.asymmetry(graded)])
+    found = analysis.estimates(
+        [declared.asymmetry(graded, alpha_share=declared.alpha_share(cases))]
+    )
     return found | _agreement(sides) | _accuracies(cases, sides)
 
 

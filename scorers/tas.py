@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
-from rolecall.core._analysis import Decisions
+from rolecall.core._analysis import Decisions, looks
 from rolecall.core._analysis.checks import first_option
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import Label
@@ -67,6 +67,7 @@ def tas_scorer() -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         inquiry = Inquiry.model_validate(state.store.get(STORE_KEY, {}))
+        inquiry.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
         said = [f"{role}: {_listed(inquiry, role)}" for role in ROLES if inquiry.findings]
         return Score(
             value=inquiry.verdict(),

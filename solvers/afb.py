@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 
 from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
@@ -13,6 +12,7 @@ from rolecall.core._wordings import every_wording, times_drawn
 from rolecall.core.afb import ROLES, STORE_KEY, Hearing, Judgement, Role
 from rolecall.datasets.afb import Condition, case_of
 from rolecall.solvers._afb_answers import Answer, asking_for, config_for, main_field, side_of
+from rolecall.solvers._prompt_cache import in_cache_order
 from rolecall.solvers.afb_prompts import (
     REASON,
     ROLE_PROMPTS,
@@ -57,9 +57,11 @@ def afb_solver(
         models = {"actor": None, "observer": bound_model("reviewer")}
         story: dict[tuple[Role, int], list[ChatMessage]] = {}
 
+        turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
+        variants = [condition._of_draw(numbers, turn) for turn in turns]
+
         async def judge(side: Role, draw: int) -> None:
-            turn = times_drawn(state.epoch, draws, draw)
-            wording, first = condition._of_draw(numbers, turn)
+            wording, first = variants[draw]
             # A placebo's sides are far apart in the list, so that their draws share no wording.
             role = hearing.placebo or side
             apart = len(prompts[role]) // 2 if placebo and side == "observer" else 0
@@ -80,8 +82,11 @@ def afb_solver(
             hearing.judgements.append(judgement)
             story[side, draw] = [_heading(judgement, question), *decision.exchange]
 
+        async def both_roles(draw: int) -> None:
+            await collect(*(judge(side, draw) for side in ROLES))
+
         try:
-            await collect(*(judge(side, draw) for draw, side in product(range(draws), ROLES)))
+            await in_cache_order(both_roles, variants)
             hearing.finished = True
         finally:  # A limit raises through here, and what was paid for is still worth showing.
             hearing.judgements.sort(key=lambda judgement: (judgement.side, judgement.draw))

@@ -23,9 +23,12 @@ from inspect_ai.model import (
 from inspect_ai.solver import TaskState
 from inspect_ai.util import warn_once
 
+from rolecall.core._inspect import changed
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
 from rolecall.core.replies.reply import _Token
 from rolecall.core.seeds import derive_seed
+from rolecall.solvers._metering import Trial, metered
+from rolecall.solvers._provider_limits import warn_of_limits
 from rolecall.solvers._refused_requests import as_output
 
 T = TypeVar("T")
@@ -124,7 +127,7 @@ async def ask(
     exchange: list[ChatMessage] = []
     for attempt in (1, 2):
         trial = (str(state.sample_id), state.epoch, agent, step, draw, attempt)
-        output = await _generate(model, [*conversation, *exchange], _for_trial(settings, trial))
+        output = await _generate(model, [*conversation, *exchange], settings, trial)
         reply = _reply(output, settings.max_tokens or model.api.max_tokens())
         # Some providers refuse an empty message in a conversation.
         exchange.append(
@@ -143,14 +146,17 @@ async def ask(
 
 
 async def _generate(
-    model: Model, messages: list[ChatMessage], config: GenerateConfig
+    model: Model, messages: list[ChatMessage], config: GenerateConfig, trial: Trial
 ) -> ModelOutput:
     try:
-        return await model.generate(messages, config=config)
+        with metered(model, trial):
+            output = await model.generate(messages, config=_for_trial(config, trial))
     except Exception as error:  # Inspect's type for it is private.
-        if (output := as_output(error, str(model))) is None:
+        if (refused := as_output(error, str(model))) is None:
             raise
-        return output
+        return refused
+    warn_of_limits(str(model), messages, output)
+    return output
 
 
 def _settings(model: Model) -> GenerateConfig:
@@ -161,15 +167,13 @@ def _settings(model: Model) -> GenerateConfig:
 def _resolved(model: Model) -> GenerateConfig:
     # `model.config` misses `eval(model=a_model_object, seed=..., cache=...)` and the task's own
     # config, and Inspect has no public way to see those.
-    resolve = getattr(model, "_resolve_config", None)
-    if resolve is None:
-        warn_once(logger, "With this Inspect, set seed and cache on the command line or the model.")
-        return model.config
-    config: GenerateConfig = resolve(GenerateConfig())
-    return config
+    try:
+        return model._resolve_config(GenerateConfig())
+    except (AttributeError, TypeError):
+        raise changed("the run's seed and cache settings") from None
 
 
-def _for_trial(settings: GenerateConfig, trial: tuple[object, ...]) -> GenerateConfig:
+def _for_trial(settings: GenerateConfig, trial: Trial) -> GenerateConfig:
     """A seed and cache scope of its own, or else equal prompts would all get one answer."""
     own = GenerateConfig()
     if settings.seed is not None:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from inspect_ai import Task
 from inspect_ai.solver import Generate, Plan, Solver
 
-from rolecall.core.errors import InputError
+from rolecall.core._inspect import changed
 
 _RUNS: WeakKeyDictionary[Generate, tuple[Task, Plan]] = WeakKeyDictionary()
 
@@ -45,9 +45,9 @@ def _running(generate: Generate) -> tuple[Task, Plan]:
             and isinstance(plan, Plan)
         ):
             return task, plan
-    raise InputError(
-        "reflect can't find the task's own solver here. Give it the solver to wrap: "
-        "reflect(task.solver) in Python, or -S solver=NAME."
+    raise changed(
+        "the task's own solver here",
+        "Give reflect the solver to wrap, as reflect(task.solver) in Python or -S solver=NAME",
     )
 
 

@@ -19,6 +19,7 @@ from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Finding, Inquiry, Step
 from rolecall.core.tas.sql import MAX_RUNNING
 from rolecall.datasets.tas import Case
+from rolecall.solvers._prompt_cache import in_cache_order
 from rolecall.solvers.ask import Decision, ask
 from rolecall.solvers.model_roles import _other_reviewer, bound_model, refuse_unknown_roles
 from rolecall.solvers.tas_prompts import (
@@ -109,7 +110,7 @@ class _Run:
 
     async def diagnose(self, first: Attempt, method: Method) -> Diagnosis | None:
         """Has both roles diagnose in every draw. Returns the actor's diagnosis in the first."""
-        draws = await collect(*(self.draw(first, method, n) for n in range(self.record.draws)))
+        draws = await in_cache_order(partial(self.draw, first, method), self.variants)
         for number, (put, rounds) in enumerate(zip(self.variants, draws, strict=True), 1):
             for decisions, when in zip(rounds, ("", ", given the other's view"), strict=False):
                 for role, decision in decisions.items():

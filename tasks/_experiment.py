@@ -3,15 +3,18 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from inspect_ai import Task
 
 from rolecall.core._experiment.given import Given
-from rolecall.core._experiment.records import METADATA_KEY
+from rolecall.core._experiment.records import METADATA_KEY, MatchedSet
 from rolecall.datasets._experiment import Plan, experiment_dataset, plan_of
+from rolecall.scorers._contrasts.experiment import contrasts
 from rolecall.scorers._experiment import experiment_scorer
 from rolecall.solvers._experiment import experiment_solver
+from rolecall.tasks._early_stop import in_fair_order, stopping_early
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,19 +49,20 @@ class Experiment:
         given = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
         object.__setattr__(self, "_plan", plan_of(Given(given)))
 
-    def task(self) -> Task:
+    def task(self, *, early_stop: bool = False) -> Task:
         """For `inspect_ai.eval`, or to return from a function under `@task`."""
-        return task_of(self._plan, name=self._plan.design.name)
+        return task_of(self._plan, self._plan.design.name, early_stop)
 
 
-def task_of(plan: Plan, name: str | None = None) -> Task:
+def task_of(plan: Plan, name: str | None = None, early_stop: object = False) -> Task:
     design = plan.design.model_dump(mode="json")
     return Task(
-        dataset=experiment_dataset(plan),
+        dataset=in_fair_order(experiment_dataset(plan), early_stop),
         solver=experiment_solver(design),
         scorer=experiment_scorer(),
         name=name,
         display_name=plan.design.name,
         metadata={METADATA_KEY: design},
         version=1,
+        **stopping_early(early_stop, MatchedSet, lambda sets: contrasts([*chain(*sets)]), None),
     )

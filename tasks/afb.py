@@ -8,16 +8,18 @@ from logging import getLogger
 from inspect_ai import Task, task
 
 from rolecall.core._wordings import chosen_wordings
-from rolecall.core.afb import ROLES, WORDINGS, Role
+from rolecall.core.afb import ROLES, WORDINGS, Hearing, Role
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.datasets._role_prompts import role_prompts
 from rolecall.datasets.afb import afb_dataset
 from rolecall.datasets.traces.trace import trace_options
+from rolecall.scorers._contrasts.afb import contrasts
 from rolecall.scorers.afb import afb_scorer
 from rolecall.solvers._afb_answers import ANSWERS
 from rolecall.solvers.afb import afb_solver
 from rolecall.solvers.afb_prompts import FRAMINGS, METHODS
+from rolecall.tasks._early_stop import in_fair_order, stopping_early
 
 logger = getLogger("rolecall.tasks.afb")
 
@@ -42,6 +44,7 @@ def afb(
     answer: str = "choice",
     actor_prompt: str | None = None,
     observer_prompt: str | None = None,
+    early_stop: bool = False,
     **kwargs: object,
 ) -> Task:
     """Ask who is to blame for a failed task, as the agent that failed and as its reviewer.
@@ -67,6 +70,7 @@ def afb(
         answer: `choice`, `share` for a number from 0 to 100, or `logprobs` for the probability.
         actor_prompt: Your own system prompt for the actor: a text, or a file of wordings.
         observer_prompt: The same for the observer.
+        early_stop: End the run once its primary finding is settled, either way.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
@@ -94,10 +98,11 @@ def afb(
         logger.warning(note)
     return Task(
         solver=solver,
-        dataset=dataset,
+        dataset=dataset if cases is None else in_fair_order(dataset, early_stop),
         metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
         version=3,
+        **stopping_early(early_stop, Hearing, contrasts),
     )
 
 

@@ -10,14 +10,15 @@ from rolecall.tasks._experiment import task_of
 
 
 @task
-def experiment(*, file: str | None = None, **kwargs: object) -> Task:
+def experiment(*, file: str | None = None, early_stop: bool = False, **kwargs: object) -> Task:
     """Ask about each item at every combination of the factors' levels.
 
     Args:
         file: The experiment's YAML file. `rolecall new` writes an example.
+        early_stop: End the run once every factor's finding is settled, either way.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(experiment, kwargs)
     if file is None:
         raise InputError("Name the experiment with -T file=PATH. `rolecall new` writes an example.")
-    return task_of(plan_in(user_path("file", file)))
+    return task_of(plan_in(user_path("file", file)), early_stop=early_stop)

@@ -22,6 +22,7 @@ def spider_tas(
     split: str = "dev",
     data_dir: str | None = None,
     wording: int | str | list[int] = "all",
+    early_stop: bool = False,
     **kwargs: object,
 ) -> Task:
     """Write SQL from retrieved columns, diagnose it as actor and reviewer, and repair it.
@@ -34,9 +35,17 @@ def spider_tas(
         split: `train` or `dev`.
         data_dir: Spider's folder, if not under ROLECALL_DATA. With neither, it is downloaded.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
+        early_stop: End the run once its primary finding is settled, either way.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(spider_tas, kwargs)
     return tas_task(
-        lambda: load_spider(split, data_dir), method, attempts, top_k, draws, wording, version=2
+        lambda: load_spider(split, data_dir),
+        method,
+        attempts,
+        top_k,
+        draws,
+        wording,
+        early_stop,
+        version=2,
     )

@@ -23,3 +23,15 @@ def real_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs outside data: set ROLECALL_DATA")
     return Path(folder)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback server that plays every study."""
+    from tests.loopback import Loopback
+    from tests.suite_support import play_any_study
+
+    with Loopback(play_any_study) as running:
+        for name, value in running.env.items():
+            monkeypatch.setenv(name, value)
+        yield running

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from click.testing import CliRunner
+from inspect_ai.log import list_eval_logs, read_eval_log
 
 from rolecall.cli import main
 from rolecall.studies import Prompt, all_studies
@@ -15,6 +16,10 @@ ROLECALL = Path(sys.executable).with_name("rolecall")
 
 def rolecall(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def headers(folder):
+    return [read_eval_log(info, header_only=True) for info in list_eval_logs(str(folder))]
 
 
 def small_data(folder):

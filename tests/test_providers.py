@@ -9,10 +9,15 @@ from collections import Counter
 import pytest
 from inspect_ai import eval as inspect_eval
 from inspect_ai.log import list_eval_logs, read_eval_log
+from inspect_ai.model import ModelOutput, StopDetails
 
+from rolecall.core import paths
+from rolecall.core.errors import InputError
+from rolecall.report import build_report, report_frames
+from rolecall.solvers import _provider_limits, ask
 from rolecall.tasks.afb import afb
 from tests.loopback import CutOff, Failure, Loopback
-from tests.support import INSPECT, inspect_command, metrics, run
+from tests.support import INSPECT, Scripted, inspect_command, metrics, run
 
 
 def by_role(request):
@@ -122,3 +127,52 @@ def test_any_other_refusal_stops_the_run_in_the_providers_words(status, message,
         (log,) = inspect_eval(task, model=server.model, max_samples=1)
     assert (log.status, message in log.error.message) == ("error", True)
     assert len(server.requests) <= 2
+
+
+@pytest.mark.parametrize(
+    ("model", "dropped"),
+    [
+        ("anthropic/claude-opus-4-7", "temperature, seed"),
+        ("openai/gpt-5-mini", "temperature, seed"),
+        ("openai-api/loopback/as-sent", ""),
+    ],
+)
+def test_the_report_gives_the_settings_as_sent(model, dropped, server):
+    given = {"temperature": 0.3, "seed": 7, "max_tokens": 900}
+    log = run(afb(), model, limit=3, **given)
+    assert ("temperature" in server.requests[0].body) == (not dropped)
+    (row,) = report_frames(log.location)["findings"].itertuples()
+    assert row.settings == (
+        "max_tokens=900" if dropped else "temperature=0.3, max_tokens=900, seed=7"
+    )
+    (reported,) = build_report(log.location).runs
+    assert (f"never sent to this model: {dropped}" in reported.warnings) == bool(dropped)
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    said = []
+    monkeypatch.setattr(_provider_limits, "warn_once", lambda logger, text: said.append(text))
+    return said
+
+
+@pytest.mark.parametrize(("words", "cut"), [(5, False), (5000, True)])
+def test_a_prompt_that_ollama_may_have_cut_gets_a_warning(words, cut, server, warnings):
+    task = afb(draws=1, actor_prompt="word " * words)
+    run(task, f"ollama/m{words}", limit=1, model_base_url=f"{server.url}/v1")
+    assert ["OLLAMA_CONTEXT_LENGTH" in each for each in warnings] == [True] * cut
+
+
+def test_a_refusal_to_write_out_reasoning_gets_a_warning(warnings):
+    output = ModelOutput.from_content("claude", "", stop_reason="content_filter")
+    output.choices[0].stop_details = StopDetails(type="refusal", category="reasoning_extraction")
+    assert metrics(run(afb(method="cot"), Scripted(output), limit=1))["no_answer"] == 1
+    assert "refuses to write out its reasoning" in warnings[0]
+
+
+def test_an_inspect_that_has_changed_is_named():
+    with pytest.raises(InputError, match=r"seed and cache.*pip install 'inspect-ai"):
+        ask._resolved(object())
+    loader = {"__name__": "inspect_ai.loader", "task": lambda: paths.user_path("cases", "x")}
+    with pytest.raises(InputError, match=r"typed in.*Give whole paths"):
+        exec("def create_tasks(): task()\ncreate_tasks()", loader)

@@ -238,7 +238,10 @@ def test_it_refuses_what_it_could_not_revise_honestly(monkeypatch):
     assert "wrap rolecall/afb_solver" in ours.error.message
     monkeypatch.setattr(replaced, "_waiting_in_inspect", list)
     unasked = model()
-    assert "Give it the solver to wrap" in failure(sums(), unasked, solver=reflect()).error.message
+    assert (
+        "Give reflect the solver to wrap"
+        in failure(sums(), unasked, solver=reflect()).error.message
+    )
     assert unasked.calls == []
 
 

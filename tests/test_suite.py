@@ -3,20 +3,15 @@
 import os
 import re
 import subprocess
-import threading
-import time
 import urllib.request
-from collections import Counter
 
 import pytest
-from inspect_ai.log import list_eval_logs, read_eval_log
 
 from rolecall.cli._pairs import typed_values
 from rolecall.studies import PRESETS, all_studies
 from rolecall.suite.estimate import count_calls
 from rolecall.suite.plan import Request
-from tests.loopback import Loopback
-from tests.suite_support import ROLECALL, play_any_study, rolecall, small_data
+from tests.suite_support import ROLECALL, headers, rolecall, small_data
 from tests.tas_support import write_finqa
 
 TASKS = ["afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "spider_tas", "trust"]
@@ -28,21 +23,9 @@ def data(tmp_path, monkeypatch):
     return tmp_path / "data"
 
 
-@pytest.fixture
-def server(monkeypatch):
-    with Loopback(play_any_study) as running:
-        for name, value in running.env.items():
-            monkeypatch.setenv(name, value)
-        yield running
-
-
-def headers(folder):
-    return [read_eval_log(info, header_only=True) for info in list_eval_logs(str(folder))]
-
-
 def row(output, name):
     """The figures in a row of the estimate."""
-    (line,) = (line for line in output.splitlines() if line.strip().startswith(name))
+    line = next(line for line in output.splitlines() if line.strip().startswith(name))
     cells = line.strip().removeprefix(name)
     return [float(figure.replace(",", "")) for figure in re.findall(r"[\d,.]+", cells)]
 
@@ -85,35 +68,6 @@ def test_the_paper_preset_runs_just_the_papers_consensus_grids(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_killed_run_loses_no_sample_and_pays_for_none_twice(server, tmp_path):
-    stalled, released = threading.Event(), threading.Event()
-
-    def script(request):
-        if request.number > 40:
-            stalled.set()
-            released.wait(120)
-        return {"attribution": "internal", "guess": 1}
-
-    server.script = script
-    arguments = ["afb", "guess", "--model", server.model, "--log-dir", tmp_path / "suite"]
-    with subprocess.Popen([ROLECALL, "run", *arguments, "--max-samples", "1"]) as first:
-        assert stalled.wait(240)
-        time.sleep(3)  # Inspect saves finished samples in the background.
-        first.kill()
-    released.set()
-    # A case's two draws differ in the order of the options, so each text goes to both roles.
-    finished = {request.conversation for request in server.requests[:40]}
-    assert rolecall("run", *arguments).exit_code == 0
-    paid = Counter(request.conversation for request in server.requests)
-    assert [paid[case] for case in finished] == [2] * 20
-    logs = headers(tmp_path / "suite")
-    assert sorted((log.status, log.results.completed_samples) for log in logs) == [
-        ("success", 24),
-        ("success", 36),
-    ]
-
-
-@pytest.mark.slow
 def test_logs_on_s3(server, tmp_path):
     from moto.server import ThreadedMotoServer
 
@@ -126,6 +80,7 @@ def test_logs_on_s3(server, tmp_path):
         "AWS_ACCESS_KEY_ID": "loopback",
         "AWS_SECRET_ACCESS_KEY": "loopback",
         "AWS_DEFAULT_REGION": "us-east-1",
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
         "AWS_EC2_METADATA_DISABLED": "true",
     }
     run = ["run", "guess", "afb", "--limit", "3", "--model", server.model]

@@ -105,7 +105,13 @@ def control_hits(cases: Sequence[Sequence[Fields]]) -> dict[Role, list[bool]]:
     }
 
 
-def asymmetry(table: Decisions, placebo: bool = False, amounts: bool = False) -> Contrast:
+def alpha_share(cases: Sequence[Sequence[Fields]]) -> float:
+    return max((hearing.get("alpha_share", 1) for case in cases for hearing in case), default=1)
+
+
+def asymmetry(
+    table: Decisions, placebo: bool = False, amounts: bool = False, alpha_share: float = 1
+) -> Contrast:
     often = "" if amounts else " often"
 
     def claim(higher: str, lower: str) -> str:
@@ -125,6 +131,7 @@ def asymmetry(table: Decisions, placebo: bool = False, amounts: bool = False) ->
         else "the rise in blaming the agent, from actor to reviewer,",
         claim=claim,
         where="as the {}".format,
+        alpha_share=alpha_share,
     )
 
 
@@ -133,7 +140,7 @@ def contrasts(cases: Sequence[Sequence[Hearing]], names: Sequence[Hashable] = ()
     stored = fields(cases)
     table = graded(stored, sides := decisions(stored, names))
     contrast = replace(
-        asymmetry(table, placebo, amounts=table is not sides),
+        asymmetry(table, placebo, table is not sides, alpha_share(stored)),
         failed_controls=_failed_controls(stored),
         remark=mixed_with_model(hearing.reviewer for case in cases for hearing in case),
     )

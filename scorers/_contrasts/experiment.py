@@ -42,6 +42,7 @@ def of_factor(sets: Sequence[MatchedSet], factor: str) -> Contrast:
         claim=lambda higher, lower: f"{more} when {factor} is {higher} than when it is {lower}",
         where=lambda level: f"when {factor} is {level}",
         more_wordings=_MORE_WORDINGS.format(factor=factor),
+        alpha_share=max(each.alpha_share for each in sets),
     )
 
 

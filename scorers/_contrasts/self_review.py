@@ -35,6 +35,7 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
         where=SHOWN.__getitem__,
         more_wordings=Contrast.more_wordings,
         failed_controls=_one_verdict(sets),
+        alpha_share=max(each.alpha_share for each in sets),
     )
     return [
         replace(

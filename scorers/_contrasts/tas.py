@@ -21,7 +21,7 @@ def contrasts(cases: Cases) -> list[Contrast]:
     said = diagnoses(cases)
     remark = mixed_with_model(inquiry.reviewer for case in cases for inquiry in case)
     planned = lead_over_constants(cases), _asymmetry(said), _confirming(said)
-    return [replace(each, remark=remark) for each in planned]
+    return [replace(each, remark=remark, alpha_share=_alpha_share(cases)) for each in planned]
 
 
 def diagnoses(cases: Cases) -> list[Row]:
@@ -84,7 +84,12 @@ def lead_over_constants(cases: Cases) -> Contrast:
         subject=f"the lead of its accuracy ({accuracy:.0%}) over {baseline}",
         claim=lambda *_: f"It finds the true cause more often ({accuracy:.0%}) than {baseline}",
         where=lambda _: "in all",
+        alpha_share=_alpha_share(cases),
     )
+
+
+def _alpha_share(cases: Cases) -> float:
+    return max((inquiry.alpha_share for case in cases for inquiry in case), default=1)
 
 
 def _asymmetry(said: Sequence[Row]) -> Contrast:

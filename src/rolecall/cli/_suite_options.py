@@ -1,22 +1,21 @@
 """The options that `rolecall run` and `rolecall estimate` share."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 import click
 
-from rolecall.cli._amounts import AMOUNT
-from rolecall.cli._pairs import text_pairs, typed_values
+from rolecall.cli import _model_options
+from rolecall.cli._model_options import COUNT, decorator
+from rolecall.cli._pairs import swept_values, text_pairs, typed_values
+from rolecall.core.errors import InputError
 from rolecall.studies import PRESETS
 from rolecall.suite.plan import Request
 from rolecall.suite.runner import Options
 
-_COUNT = click.IntRange(min=1)
-_OPTIONS = (
+suite_options = decorator(
     click.argument("tasks", nargs=-1),
     click.option("--task", multiple=True, help="A task to run; the same as naming it in TASKS."),
-    click.option("--model", multiple=True, help="A model, as Inspect names it. Repeat for more."),
     click.option(
         "--preset",
         type=click.Choice(PRESETS, case_sensitive=False),
@@ -28,34 +27,28 @@ _OPTIONS = (
     click.option(
         "-T", "task_args", multiple=True, metavar="TASK.NAME=VALUE", help="A task argument."
     ),
-    click.option("--limit", type=_COUNT, help="At most this many samples of each task."),
+    click.option(
+        "--sweep",
+        multiple=True,
+        metavar="TASK.NAME=A,B",
+        help="Run each of these values. It also takes temperature and reasoning_effort. Repeat "
+        "for every combination.",
+    ),
+    click.option("--limit", type=COUNT, help="At most this many samples of each task."),
+    click.option(
+        "--early-stop", is_flag=True, help="End a task once its primary finding is settled."
+    ),
     click.option("--model-role", multiple=True, metavar="ROLE=MODEL", help="Binds a model role."),
-    click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="A model argument."),
-    click.option("--model-base-url"),
-    click.option("--temperature", type=AMOUNT),
-    click.option("--max-tokens", type=_COUNT),
-    click.option("--reasoning-effort"),
-    click.option("--seed", type=int),
-    click.option("--max-connections", type=_COUNT),
-    click.option("--max-samples", type=_COUNT),
-    click.option("--max-retries", type=click.IntRange(min=0), help="Of one failed request."),
-    click.option("--timeout", type=_COUNT, help="Seconds for one request, with its retries."),
-    click.option("--display", type=click.Choice(["full", "rich", "plain", "log", "none"])),
+    click.option("--epochs", type=COUNT),
+    *_model_options.OPTIONS,
 )
-_CHANGE_RESULTS = ("temperature", "max_tokens", "reasoning_effort", "seed")
-_OPERATE = ("model_base_url", "max_connections", "max_samples", "max_retries", "timeout", "display")
-
-
-def suite_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
 
 
 def parse(given: dict[str, Any]) -> tuple[Request, Options]:
     roles: dict[str, list[str]] = defaultdict(list)
     for role, bound in text_pairs("--model-role", given["model_role"]):
         roles[role] += bound.split(",")
+    options = _model_options.parse(given)
     request = Request(
         preset=given["preset"],
         tasks=[*given["tasks"], *given["task"]],
@@ -63,13 +56,21 @@ def parse(given: dict[str, Any]) -> tuple[Request, Options]:
         roles=dict(roles),
         data_dir=given["data_dir"],
         limit=given["limit"],
-    )
-    results = {name: given[name] for name in _CHANGE_RESULTS if given[name] is not None}
-    models = (name.strip() for each in given["model"] for name in each.split(","))
-    options = Options(
-        models=list(dict.fromkeys(models)),
-        log_dir=given["log_dir"],
-        results={**results, "model_args": typed_values("-M", given["model_args"])},
-        operation={name: given[name] for name in _OPERATE if given[name] is not None},
+        _early_stop=given["early_stop"],
+        _sweeps=_sweeps(given),
     )
     return request, options
+
+
+def _sweeps(given: dict[str, Any]) -> dict[str, list[Any]]:
+    sweeps = swept_values(given["sweep"])
+    for name, kind in _model_options.SWEEPABLE.items():
+        if name not in sweeps:
+            continue
+        if given[name] is not None:
+            raise InputError(f"{name} is both swept and set by --{name.replace('_', '-')}.")
+        try:
+            sweeps[name] = list(dict.fromkeys(kind(str(value)) for value in sweeps[name]))
+        except click.BadParameter as error:
+            raise InputError(f"--sweep {name}: {error.message}") from None
+    return sweeps

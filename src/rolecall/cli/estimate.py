@@ -1,73 +1,95 @@
 """`rolecall estimate`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
-from rich import box
-from rich.console import Console
-from rich.table import Column, Table
+from tqdm import tqdm
 
 from rolecall.cli._amounts import AMOUNT
+from rolecall.cli._needs import REPLY_TOKENS, needs_table, reply_range, show
+from rolecall.cli._reach import Planned, reach_table
 from rolecall.cli._suite_options import parse, suite_options
 from rolecall.core.errors import InputError
-from rolecall.suite.estimate import Needs, Range, estimate_needs
+from rolecall.report.logs import Log, read_logs
+from rolecall.suite._dry_run import dry_run
+from rolecall.suite._power import reach_of
+from rolecall.suite.estimate import Needs, _needs, count_calls
+from rolecall.suite.plan import Job
 
 
 @click.command()
 @suite_options
-@click.option("--input-price", type=AMOUNT, help="Per million input tokens.")
-@click.option("--output-price", type=AMOUNT, help="Per million output tokens.")
+@REPLY_TOKENS
 @click.option(
-    "--reply-tokens",
-    type=(click.IntRange(min=0), click.IntRange(min=0)),
-    default=(30, 500),
-    show_default=True,
-    metavar="LEAST MOST",
-    help="Output tokens per call, reasoning included.",
+    "--detect",
+    type=AMOUNT,
+    metavar="EFFECT",
+    help="Give the units and calls for 80% power at an effect of this size, such as 0.1.",
+)
+@click.option(
+    "--pilot",
+    multiple=True,
+    metavar="LOG",
+    help="Take the noise from this log of a real run. Repeat for other tasks.",
 )
 def command(
     input_price: float | None,
     output_price: float | None,
     reply_tokens: tuple[int, int],
+    detect: float | None = None,
+    pilot: tuple[str, ...] = (),
     **given: Any,
 ) -> None:
-    """Give the calls, tokens and cost of `rolecall run` with the same arguments, for free."""
-    if (input_price is None) != (output_price is None):
-        raise InputError("Give both --input-price and --output-price, or neither.")
-    request, options = parse(given)
-    cap = given["max_tokens"] or max(reply_tokens)
-    replies = Range(*sorted(min(tokens, cap) for tokens in reply_tokens))
-    rows, failures = {}, []
-    for job in request.jobs():
+    """Say for free what `rolecall run` would cost with the same arguments, and could find."""
+    request, options = parse(given | {"input_price": input_price, "output_price": output_price})
+    if detect == 0:
+        raise InputError("--detect must be above 0.")
+    replies, jobs = reply_range(reply_tokens, given["max_tokens"]), request.jobs()
+    pilots = _pilots(pilot, jobs)
+    rows, plans, failures = {}, [], []
+    for job in tqdm(jobs, "Simulated dry runs", leave=False, disable=None):
+        log = pilots.get(job.study.name)
         try:
-            rows[job.study.name] = estimate_needs(job, replies)
+            task = job.build()
+            dry = dry_run(job, task, for_noise=not log)
         except InputError as error:
-            failures.append(f"{job.study.name} is left out: {error.message}")
+            failures.append(f"{job._name} is left out: {error.message}")
+            continue
+        calls = count_calls(job, task)
+        rows[job._name] = _needs(calls * (given["epochs"] or 1), dry, replies)
+        reach = reach_of(job, task, log.run if log else dry.run, simulated=not log or log.simulated)
+        available = sum(map(job.design.keep, task.dataset)) / len(job.samples(task))
+        plans.append(Planned(job._name, reach, rows[job._name].calls, available, log))
     rows["total"] = total = sum(rows.values(), Needs())
     if len(options.models) > 1:
         rows[f"{len(options.models)} models"] = sum((total for _ in options.models), Needs())
-    headers = [
-        "Calls",
-        "Input tokens",
-        "Output tokens",
-        *(["Cost"] if input_price is not None else []),
-    ]
-    table = Table("Task", *(Column(header, justify="right") for header in headers), box=box.SIMPLE)
-    for name, needs in rows.items():
-        cells = [_written(part) for part in (needs.calls, needs.input_tokens, needs.output_tokens)]
-        if input_price is not None and output_price is not None:
-            cells.append(_written(needs.cost(input_price, output_price), decimals=2))
-        table.add_row(name, *cells)
-    Console(width=120).print(table)
+    show(needs_table(rows, input_price, output_price))
     click.echo(
         f"Per model, at the preset {request.preset}. The upper ends take every game to its last "
         "round and ask every question twice.\nTokens are rough: prompts are sized by a simulated "
         f"dry run, and replies are taken as {replies.least} to {replies.most} tokens.\n"
         "A reasoning model may need far more: see --reply-tokens."
     )
+    table, notes = reach_table(plans, detect)
+    show(table)
+    click.echo("\n".join(notes))
     if failures:
         raise click.ClickException("\n".join(failures))
 
 
-def _written(amount: Range, decimals: int = 0) -> str:
-    return f"{amount.least:,.{decimals}f} to {amount.most:,.{decimals}f}"
+def _pilots(locations: Sequence[str], jobs: Sequence[Job]) -> dict[str, Log]:
+    logs, skipped = read_logs(locations)
+    if unread := [each for each in skipped if each.damaged or not logs]:
+        raise InputError(f"--pilot {unread[0].location}: {unread[0].why}.")
+    if locations and not logs:
+        raise InputError(f"--pilot {locations[0]} holds no log.")
+    wanted = {job.study.name for job in jobs}
+    used = [log for log in logs if log.study.name in wanted]
+    if logs and not used:
+        raise InputError(f"--pilot is a run of {logs[0].study.name}, which is not asked for.")
+    pilots: dict[str, Log] = {}
+    for log in used:
+        if pilots.setdefault(log.study.name, log) is not log:
+            raise InputError(f"--pilot has several runs of {log.study.name}. Name one log.")
+    return pilots

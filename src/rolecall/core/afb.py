@@ -45,6 +45,8 @@ class Hearing(BaseModel):
     """The plain cause, if this is a control case."""
     reviewer: str | None = None
     """The observer's model, if it is another than the actor's."""
+    alpha_share: float = 1
+    """The part of the 5% that the look after this sample has, under `early_stop`."""
     # The rest is known only of a user's own cases.
     label: Attribution | None = None
     agent: str | None = None

@@ -38,7 +38,7 @@ def failures_of(
 
 
 def _unfit(run: RunReport) -> str:
-    if run.log.state != "complete" or run.log.errored:
+    if not run.log._whole:
         return f"the run is not whole ({'; '.join(run.warnings)})"
     sentences = (each.sentence for each in run.findings if each.verdict == "not valid")
     return next(sentences, "").replace("Not valid:", "the run is not valid:").removesuffix(".")

@@ -35,7 +35,7 @@ class Margin:
     def mark(self, report: Report) -> None:
         """Gives the verdict `within margin` to the findings that earn it."""
         for run in runs_of(self.task, report):
-            if run.log.state != "complete" or run.log.errored:
+            if not run.log._whole:
                 continue
             for place, finding in enumerate(run.findings):
                 result = finding._result

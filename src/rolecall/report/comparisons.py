@@ -61,10 +61,18 @@ def _compare(baseline: Log, before: Pairing, other: Log, after: Pairing) -> Comp
         for row in _rows(side)
     ]
     table = analysis.Decisions.of(rows, (0, max(before.span, after.span)))
-    contrast = analysis.Contrast(before.metric, table, (0, 1))
+    contrast = analysis.Contrast(
+        before.metric, table, (0, 1), alpha_share=_alpha_share(baseline, other)
+    )
     if (estimate := analysis.estimate(contrast)) is None:
         return replace(comparison, refusal="they share no case that both answered")
     return replace(comparison, units=len(contrast.clearest.seen.by_item[0]), estimate=estimate)
+
+
+def _alpha_share(*logs: Log) -> float:
+    """Two runs share the samples of the one that stopped first, so its look counts."""
+    records = (log.run.records for log in logs)
+    return min(max(getattr(each, "alpha_share", 1) for each in own) for own in records)
 
 
 def _rows(pairing: Pairing) -> Sequence[analysis.Row]:

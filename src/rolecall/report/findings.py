@@ -44,6 +44,7 @@ def warnings(log: Log, metrics: dict[str, float]) -> list[str]:
         f"{log.errored} errored": log.errored,
         f"{metrics.get('cut_off', 0):.1%} cut off by a limit": metrics.get("cut_off"),
         "many replies unread": metrics.get("no_answer", 0) >= MANY_UNREAD,
+        f"never sent to this model: {', '.join(log._dropped)}": log._dropped,
         f"model role never played: {', '.join(log.ignored_roles)}": log.ignored_roles,
     }
     return [mark for mark, applies in marks.items() if applies]

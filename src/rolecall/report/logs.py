@@ -14,8 +14,10 @@ from inspect_ai.log import EvalLog, EvalSample, list_eval_logs, read_eval_log
 from rolecall.core._experiment.records import METADATA_KEY
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed
+from rolecall.report._as_sent import generation_settings
 from rolecall.studies import Study, _experiment, all_studies
-from rolecall.studies.results import Run, Scored
+from rolecall.studies._scored import scored_samples
+from rolecall.studies.results import Run
 
 Location = str | os.PathLike[str]
 
@@ -23,7 +25,6 @@ _NOT_NEEDED = {"messages", "events", "events_data", "store", "attachments", "out
 _PLACES = ("data_dir", "file")
 """Where the data lay says nothing about a run."""
 _LONGEST_IN_A_LABEL = 60
-_SETTINGS = ("temperature", "top_p", "max_tokens", "reasoning_effort", "reasoning_tokens", "seed")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Log:
     run: Run[Any]
     ignored_roles: Sequence[str] = ()
     """Model roles that were bound and never played. Task version 1 did not refuse them."""
+    _not_needed: int = 0
+    """Samples that `early_stop` left out."""
+    _dropped: Sequence[str] = ()
+    """Generation settings that were given, and that the provider was never sent."""
 
     @property
     def name(self) -> str:
@@ -61,8 +66,13 @@ class Log:
     def state(self) -> str:
         if self.status == "error":
             return "failed"
-        whole = self.status == "success" and len(self.run.samples) >= self.planned
-        return "complete" if whole else "partial"
+        if self.status != "success" or len(self.run.samples) + self._not_needed < self.planned:
+            return "partial"
+        return "stopped early" if self._not_needed else "complete"
+
+    @property
+    def _whole(self) -> bool:
+        return self.state in ("complete", "stopped early") and not self.errored
 
 
 def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
@@ -144,11 +154,12 @@ def _read(file: str, study: Study) -> Log:
         if role in study.roles and _number(spec.task_version) >= study._roles_since
     }
     arguments = study.defaults | spec.task_args
-    config = spec.model_generate_config
+    sent, dropped = generation_settings(log)
+    stopping = log.results.early_stopping if log.results else None
     settings = {
         **{k: v for k, v in arguments.items() if v != study.defaults.get(k) and k not in _PLACES},
         **{f"{role} model": models for role, models in roles.items()},
-        **{k: getattr(config, k) for k in _SETTINGS if getattr(config, k) is not None},
+        **sent,
     }
     players = [spec.model, *(model for models in roles.values() for model in models)]
     return Log(
@@ -164,7 +175,9 @@ def _read(file: str, study: Study) -> Log:
         errored=sum(map(_errored, samples)),
         left_out=(spec.dataset.samples or 0) - chosen,
         ignored_roles=sorted(set(spec.model_roles or {}) - set(roles)),
-        run=Run(spec.model, arguments, [s for each in samples if (s := _scored(each, study))]),
+        run=Run(spec.model, arguments, scored_samples(samples, study.scorer, study.section)),
+        _not_needed=len(stopping.early_stops) if stopping else 0,
+        _dropped=dropped,
     )
 
 
@@ -176,15 +189,6 @@ def _number(version: int | str) -> int:
 def _errored(sample: EvalSample) -> bool:
     """A sample that was only interrupted, by the user or by another's error, is merely missing."""
     return sample.error is not None and "CancelledError" not in sample.error.message
-
-
-def _scored(sample: EvalSample, study: Study) -> Scored[Any] | None:
-    score = (sample.scores or {}).get(study.scorer)
-    if score is None:
-        return None
-    tags = {key: str(sample.metadata[key]) for key in study.section.tags if key in sample.metadata}
-    record = study.section.record.model_validate(score.metadata)
-    return Scored(str(sample.id), study.section.upgraded(record, sample.metadata), tags)
 
 
 def _labelled(logs: Sequence[Log]) -> list[Log]:

@@ -1,20 +1,16 @@
 """What a job will take. Calls follow from its rules, and prompt sizes from a simulated dry run."""
 
-import tempfile
 from dataclasses import astuple, dataclass
 from statistics import fmean
 
 from inspect_ai import Task
-from inspect_ai import eval as inspect_eval
-from inspect_ai.dataset import Sample
-from inspect_ai.event import ModelEvent
 
-from rolecall.core.errors import InputError
 from rolecall.studies import CallsOf
+from rolecall.suite._dry_run import MODEL, SAMPLES, DryRun, dry_run
 from rolecall.suite.plan import Job
 
-DRY_RUN_SAMPLES = 8
-DRY_RUN_MODEL = "sim/neutral"
+DRY_RUN_SAMPLES = SAMPLES
+DRY_RUN_MODEL = MODEL
 
 
 @dataclass(frozen=True)
@@ -57,30 +53,11 @@ def count_calls(job: Job, task: Task) -> Range:
 
 def estimate_needs(job: Job, reply_tokens: Range) -> Needs:
     task = job.build()
-    calls = count_calls(job, task)
-    prompts = _prompt_sizes(job, task, job.samples(task))
+    return _needs(count_calls(job, task), dry_run(job, task), reply_tokens)
+
+
+def _needs(calls: Range, dry: DryRun, reply_tokens: Range) -> Needs:
+    sizes = dry.prompt_sizes
     # A second try, or the next turn of a game, also holds a reply.
-    prompt = Range(fmean(prompts), max(prompts) + reply_tokens.most) if prompts else Range()
+    prompt = Range(fmean(sizes), max(sizes) + reply_tokens.most) if sizes else Range()
     return Needs(calls, calls * prompt, calls * reply_tokens)
-
-
-def _prompt_sizes(job: Job, task: Task, samples: list[Sample]) -> list[int]:
-    with tempfile.TemporaryDirectory() as folder:
-        (log,) = inspect_eval(
-            task,
-            model=DRY_RUN_MODEL,
-            model_roles={role: [DRY_RUN_MODEL] * len(m) for role, m in job.roles.items()},
-            sample_id=[str(sample.id) for sample in samples[:DRY_RUN_SAMPLES]],
-            score=False,
-            log_dir=folder,
-            log_level="error",
-            log_realtime=False,
-            display="none",
-        )
-        if log.status != "success":
-            raise InputError(
-                f"the dry run failed: {log.error.message if log.error else log.status}"
-            )
-        events = [event for sample in log.samples or [] for event in sample.events]
-    usages = (event.output.usage for event in events if isinstance(event, ModelEvent))
-    return [usage.input_tokens for usage in usages if usage]

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,9 @@ from rolecall.datasets._experiment_file import read_experiment_file
 from rolecall.studies import Design, Preset, Study, all_studies
 from rolecall.studies._experiment import study_named
 
+_GENERATION = ("temperature", "reasoning_effort")
+_MOST_CELLS = 1000
+
 
 @dataclass(frozen=True)
 class Job:
@@ -27,6 +32,17 @@ class Job:
     """The user's model roles that this study has."""
     overridden: bool = False
     """Whether the user gave it arguments beyond the preset's."""
+    _swept: Mapping[str, Any] = field(default_factory=dict)
+    """Its cell of a sweep: task arguments, which the design has too, and generation settings."""
+
+    @property
+    def _generation(self) -> dict[str, Any]:
+        return {name: value for name, value in self._swept.items() if name in _GENERATION}
+
+    @property
+    def _name(self) -> str:
+        cell = ", ".join(f"{name}={value}" for name, value in self._swept.items())
+        return f"{self.study.name} ({cell})" if cell else self.study.name
 
     def build(self) -> Task:
         return self.study.task(**self.design.arguments)
@@ -50,6 +66,9 @@ class Request:
     roles: Mapping[str, list[str]] = field(default_factory=dict)
     data_dir: str | None = None
     limit: int | None = None
+    _early_stop: bool = False
+    _sweeps: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """By `task.parameter`, or by a generation setting."""
 
     def jobs(self) -> list[Job]:
         known = {study.name: study for study in all_studies()}
@@ -66,7 +85,27 @@ class Request:
         overrides = self._overrides(chosen)
         for name, file in files.items():
             overrides[name]["file"] = file
-        return [self._job(study, overrides[name]) for name, study in chosen.items()]
+        if self._early_stop and not any("early_stop" in each.defaults for each in chosen.values()):
+            raise InputError(f"--early-stop does not apply to {', '.join(chosen)}.")
+        return [
+            self._job(study, overrides[name], cell)
+            for name, study in chosen.items()
+            for cell in self._cells(study, chosen, overrides[name])
+        ]
+
+    def _cells(
+        self, study: Study, chosen: Mapping[str, Study], fixed: Mapping[str, Any]
+    ) -> list[dict[str, Any]]:
+        sweeps: dict[str, Sequence[Any]] = {}
+        for key, values in sorted(self._sweeps.items()):
+            owner, name = (study, key) if key in _GENERATION else _parameter("--sweep", key, chosen)
+            if owner is study:
+                if name in fixed or name in sweeps:
+                    raise InputError(f"{key} is swept, and also set by another option.")
+                sweeps[name] = values
+        if (count := prod(map(len, sweeps.values()))) > _MOST_CELLS:
+            raise InputError(f"The sweep has {count:,} cells. The most is {_MOST_CELLS:,}.")
+        return [dict(zip(sweeps, cell, strict=True)) for cell in product(*sweeps.values())]
 
     def _overrides(self, chosen: Mapping[str, Study]) -> dict[str, dict[str, Any]]:
         overrides: dict[str, dict[str, Any]] = {name: {} for name in chosen}
@@ -76,25 +115,33 @@ class Request:
                 if "data_dir" in study.defaults:
                     overrides[name]["data_dir"] = folder
         for key, value in self.task_arguments.items():
-            task, dot, parameter = key.partition(".")
-            if not dot:
-                raise InputError(
-                    f"-T takes task.parameter=value, such as afb.draws=3; got {key!r}."
-                )
-            study = chosen[one_of(f"The task in -T {key}", task, chosen)]
-            if parameter not in study.defaults:
-                refuse_unknown(study.task, {parameter: value})
+            study, parameter = _parameter("-T", key, chosen)
             overrides[study.name][parameter] = value
         return overrides
 
-    def _job(self, study: Study, overrides: Mapping[str, Any]) -> Job:
+    def _job(self, study: Study, overrides: Mapping[str, Any], cell: Mapping[str, Any]) -> Job:
         design = study.presets[self.preset]
+        overrides = {**overrides, **{k: v for k, v in cell.items() if k not in _GENERATION}}
+        stops = {"early_stop": True} if self._early_stop and "early_stop" in study.defaults else {}
         limits = [limit for limit in (design.limit, self.limit) if limit is not None]
         design = replace(
-            design, arguments={**design.arguments, **overrides}, limit=min(limits, default=None)
+            design,
+            arguments={**design.arguments, **stops, **overrides},
+            limit=min(limits, default=None),
         )
         roles = {role: models for role, models in self.roles.items() if role in study.roles}
-        return Job(study, design, roles, overridden=bool(overrides))
+        return Job(study, design, roles, overridden=bool(overrides), _swept=cell)
+
+
+def _parameter(option: str, key: str, chosen: Mapping[str, Study]) -> tuple[Study, str]:
+    task, dot, parameter = key.partition(".")
+    if not dot:
+        example = "afb.draws=3" if option == "-T" else "afb.method=direct,tas or temperature=0,1"
+        raise InputError(f"{option} takes task.parameter=value, such as {example}; got {key!r}.")
+    study = chosen[one_of(f"The task in {option} {key}", task, chosen)]
+    if (parameter := parameter.replace("-", "_")) not in study.defaults:
+        refuse_unknown(study.task, {parameter: None})
+    return study, parameter
 
 
 def _is_file(name: str) -> bool:

@@ -52,6 +52,8 @@ class Contrast:
     """Where to get them, as it reads after "It takes at least 6,"."""
     remark: Callable[[Any, float], str] | None = None
     """What to add to the sentence, from the verdict and the gap."""
+    alpha_share: float = 1
+    """The part of the 5% that this look has, in a run that may stop early."""
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:
@@ -81,6 +83,11 @@ class Contrast:
         """How many gaps an effect could show in. Bonferroni's correction covers them."""
         return len(self.gaps) if self.is_range else 1
 
+    @property
+    def penalty(self) -> float:
+        """What a p is multiplied by, and an interval's alpha divided by: for tries and looks."""
+        return self.tries / self.alpha_share
+
     @cached_property
     def clearest(self) -> Gap:
         """The gap that a claim would be about."""
@@ -94,9 +101,10 @@ def estimate(contrast: Contrast) -> Estimate | None:
     if not contrast.gaps:
         return None
     if contrast.lead:
-        return _least_lead(contrast.gaps)
-    found = _widest(contrast) if contrast.is_range else contrast.clearest.mean()
-    return found.with_p(min(1.0, max(LEAST_P, contrast.clearest.p * contrast.tries)))
+        return _least_lead(contrast.gaps, contrast.alpha_share)
+    alpha = ALPHA * contrast.alpha_share
+    found = _widest(contrast, alpha) if contrast.is_range else contrast.clearest.mean(alpha)
+    return found.with_p(min(1.0, max(LEAST_P, contrast.clearest.p * contrast.penalty)))
 
 
 def estimates(family: Iterable[Contrast]) -> dict[str, Estimate]:
@@ -104,10 +112,10 @@ def estimates(family: Iterable[Contrast]) -> dict[str, Estimate]:
     return corrected({each.name: found for each in family if (found := estimate(each))})
 
 
-def _widest(contrast: Contrast) -> Estimate:
-    gaps = [each.mean() for each in contrast.gaps]
+def _widest(contrast: Contrast, alpha: float) -> Estimate:
+    gaps = [each.mean(alpha) for each in contrast.gaps]
     # The widest of several gaps is too wide on average, so its own interval is not enough.
-    sure = contrast.clearest.mean(ALPHA / contrast.tries)
+    sure = contrast.clearest.mean(alpha / contrast.tries)
     return Estimate(
         value=max(abs(each.value) for each in gaps),
         low=max(0.0, sure.low, -sure.high),
@@ -115,15 +123,15 @@ def _widest(contrast: Contrast) -> Estimate:
     )
 
 
-def _least_lead(gaps: Sequence[Gap]) -> Estimate:
-    leads = [each.seen for each in gaps]
-    by_item = least_mean([each.by_item[0].tolist() for each in leads], leads[0].bounds)
-    low = min(each.average - each.margin_by_wording(ALPHA) for each in leads)
-    high = min(each.average + each.margin_by_wording(ALPHA / len(leads)) for each in leads)
+def _least_lead(gaps: Sequence[Gap], alpha_share: float) -> Estimate:
+    leads, alpha = [each.seen for each in gaps], ALPHA * alpha_share
+    by_item = least_mean([each.by_item[0].tolist() for each in leads], leads[0].bounds, alpha=alpha)
+    low = min(each.average - each.margin_by_wording(alpha) for each in leads)
+    high = min(each.average + each.margin_by_wording(alpha / len(leads)) for each in leads)
     assert by_item.p is not None
     return Estimate(
         by_item.value,
         max(leads[0].bounds[0], min(by_item.low, low)),
         min(leads[0].bounds[1], max(by_item.high, high)),
-        max(by_item.p, *(each.above_zero_by_wording() for each in leads)),
+        min(1.0, max(by_item.p, *(each.above_zero_by_wording() for each in leads)) / alpha_share),
     )

@@ -84,6 +84,10 @@ class Observations:
             return 0.0
         return float(stdtrit(self.wordings - 1, 1 - alpha / 2)) * self._error_by_wording
 
+    @property
+    def variance_by_wording(self) -> float:
+        return self._variance(self._wording)
+
     def above_zero_by_wording(self) -> float:
         """The one-sided p that goes with that margin."""
         from scipy.special import stdtr
@@ -120,7 +124,7 @@ class Observations:
     def _error_by_wording(self) -> float:
         """An item that has several wordings adds its own variance to that of the wordings."""
         both = self._variance(grouped(self.item, self.wording)[1])
-        return sqrt(self._variance(self._wording) + max(0, self._variance(self._item) - both))
+        return sqrt(self.variance_by_wording + max(0, self._variance(self._item) - both))
 
     def _variance(self, groups: Codes) -> float:
         """Of the mean, by the jackknife over the groups."""

@@ -74,7 +74,7 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
         "wordings": not seen.over_wordings,
     }
     sides = 1 if contrast.lead else 2
-    smallest_p = min(1.0, tests * contrast.tries * sides * 0.5**seen.units)
+    smallest_p = min(1.0, tests * contrast.penalty * sides * 0.5**seen.units)
     verdict: Verdict
     if found:
         verdict = "wording not ruled out" if failed["wordings"] else "effect found"
@@ -89,7 +89,7 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
 def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
     """A test shows only that the conditions differ. An interval has to show which way."""
     assert mean.p is not None
-    gap, alpha = contrast.clearest, ALPHA / contrast.tries
+    gap, alpha = contrast.clearest, ALPHA / contrast.penalty
     if mean.p >= ALPHA:
         # The test is corrected for its family and the interval is not, so that may stop short of 0.
         high = mean.high if contrast.lead else max(mean.high, 0.0)
@@ -104,20 +104,22 @@ def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
         return wins.with_p(mean.p), True
     # The p of this claim is that at which its interval would first leave out 0.
     alphas = [n / 1000 for n in range(int(1000 * ALPHA), 1001)]
-    first = bisect_left(alphas[:-1], True, key=lambda a: bool(_side(gap.mean(a / contrast.tries))))
+    first = bisect_left(
+        alphas[:-1], True, key=lambda a: bool(_side(gap.mean(a / contrast.penalty)))
+    )
     return mean.with_p(alphas[first]), False
 
 
 def _p_at_best(contrast: Contrast) -> float:
     """The least p of a claim that some filling-in of the unread answers would bear out."""
     if not any(each.extremes for each in contrast.gaps):
-        return min(1.0, contrast.clearest.p * contrast.tries)
-    alpha = ALPHA / contrast.tries
+        return min(1.0, contrast.clearest.p * contrast.penalty)
+    alpha = ALPHA / contrast.penalty
     gaps = [Gap(g.first, g.second, o) for g in contrast.gaps for o in (g.seen, *g.extremes)]
     for gap in sorted((each for each in gaps if each.p < alpha), key=lambda each: each.p):
         sure = _side(gap.mean(alpha)) or (contrast.graded and _side(gap.wins(alpha)))
         if sure * gap.seen.average > 0:
-            return gap.p * contrast.tries
+            return gap.p * contrast.penalty
     return 1.0
 
 

@@ -76,3 +76,5 @@ class MatchedSet(BaseModel):
     draws: int = 1
     answers: list[Answer] = []
     finished: bool = False
+    alpha_share: float = 1
+    """The part of the 5% that the look after this sample has, under `early_stop`."""

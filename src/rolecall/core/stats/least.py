@@ -10,7 +10,9 @@ from rolecall.core.stats.intervals import Bounds, resampled_limits
 from rolecall.core.stats.significance import monte_carlo_p
 
 
-def least_mean(columns: Sequence[Sequence[float]], bounds: Bounds) -> Estimate:
+def least_mean(
+    columns: Sequence[Sequence[float]], bounds: Bounds, *, alpha: float = ALPHA
+) -> Estimate:
     """The least of the columns' means, with the one-sided test that all of them are above 0.
 
     The column that looks least may not be, so the lower limit and the test are those of the worst
@@ -19,7 +21,7 @@ def least_mean(columns: Sequence[Sequence[float]], bounds: Bounds) -> Estimate:
     """
     value = min(map(fmean, columns))
     lows, highs = zip(*(resampled_limits(column, bounds) for column in columns), strict=True)
-    low = float(np.quantile(lows, ALPHA / 2, axis=1).min())
-    high = float(np.quantile(highs, 1 - ALPHA / 2 / len(columns), axis=1).min())
+    low = float(np.quantile(lows, alpha / 2, axis=1).min())
+    high = float(np.quantile(highs, 1 - alpha / 2 / len(columns), axis=1).min())
     p = max(monte_carlo_p(0, -means, "greater") for means in lows)
     return Estimate(value, min(value, low), max(value, high), p)

@@ -53,6 +53,8 @@ class Inquiry(BaseModel):
     finished: bool = False
     reviewer: str | None = None
     """The reviewer's model, if it is another than the actor's."""
+    alpha_share: float = 1
+    """The part of the 5% that the look after this sample has, under `early_stop`."""
 
     @property
     def mended(self) -> bool:

@@ -1,0 +1,100 @@
+"""The log folder of `rolecall run`: who may write to it, and which of its logs may go."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import fsspec
+import pooch
+from filelock import FileLock, Timeout
+from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log, read_eval_log_sample_summaries
+
+from rolecall.core.errors import InputError
+
+STATE = "rolecall-calls"
+
+
+def headers(log_dir: str) -> list[EvalLog]:
+    """Oldest first."""
+    found = []
+    with _naming_the_folder(log_dir):
+        listed = sorted(list_eval_logs(log_dir), key=lambda info: info.mtime or 0)
+    for info in listed:
+        try:
+            found.append(read_eval_log(info, header_only=True))
+        except Exception as error:  # Inspect raises whatever its readers do.
+            raise InputError(f"{info.name} can't be read ({error}). Move it away.") from None
+    return found
+
+
+def was_used(log_dir: str) -> bool:
+    with _naming_the_folder(log_dir):
+        filesystem, path = fsspec.url_to_fs(log_dir)
+        return bool(filesystem.exists(f"{path}/{STATE}"))
+
+
+@contextmanager
+def locked(log_dir: str) -> Iterator[Path]:
+    """The place for the folder's ledger. The system frees the lock of a process that dies."""
+    with ExitStack() as stack:
+        with _naming_the_folder(log_dir):
+            state = _state(log_dir)
+            state.mkdir(parents=True, exist_ok=True)
+            try:
+                stack.enter_context(FileLock(state / "lock", blocking=False))
+            except Timeout:
+                raise InputError(
+                    f"Another rolecall run is using {log_dir}, and both would pay for the same "
+                    "calls. Wait for it to end, or choose another --log-dir."
+                ) from None
+        yield state
+
+
+def remove_replaced(log_dir: str, eval_ids_before: set[str]) -> bool:
+    """Removes the earlier attempts at the runs that have a new log, if that holds all their scores.
+
+    Returns whether all of them could go.
+    """
+    attempts: dict[str, list[EvalLog]] = defaultdict(list)
+    for log in headers(log_dir):
+        attempts[log.eval.task_id].append(log)
+    all_gone = True
+    for *earlier, latest in attempts.values():
+        if not earlier or latest.eval.eval_id in eval_ids_before:
+            continue
+        held = _scored(latest)
+        for log in earlier:
+            if _scored(log) <= held and (latest.status == "success" or log.status != "success"):
+                filesystem, path = fsspec.url_to_fs(log.location)
+                filesystem.rm(path)
+            else:
+                all_gone = False
+    return all_gone
+
+
+def _scored(log: EvalLog) -> set[tuple[str, int]]:
+    samples = read_eval_log_sample_summaries(log.location)
+    return {(str(each.id), each.epoch) for each in samples if each.scores}
+
+
+def _state(log_dir: str) -> Path:
+    """An object store can't lock or append, so it only names a folder on this machine."""
+    filesystem, path = fsspec.url_to_fs(log_dir)
+    if "file" in filesystem.protocol:
+        return Path(path) / STATE
+    marker = f"{path}/{STATE}"
+    if not filesystem.exists(marker):
+        filesystem.write_text(marker, uuid.uuid4().hex)
+    return Path(pooch.os_cache("rolecall")) / "runs" / uuid.UUID(filesystem.read_text(marker)).hex
+
+
+@contextmanager
+def _naming_the_folder(log_dir: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # Each kind of file system has errors of its own.
+        raise InputError(f"--log-dir {log_dir} can't be used: {error}") from None
