@@ -11,6 +11,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import list_eval_logs, read_eval_log
 
 from rolecall.report import build_report, report_frames
+from rolecall.report._effects import effects_charts
 from rolecall.tasks.afb import afb
 from rolecall.tasks.guess import guess
 from tests.suite_support import rolecall, small_data
@@ -97,6 +98,7 @@ def test_the_page_in_a_browser(suite, tmp_path):
     assert {chart.kind for chart in charts} == {"dots", "lines", "stacks", "grid"}
     noise, requests = [], []
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    charts += [chart for study in report.studies for chart in effects_charts(study)]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = browser.new_page()

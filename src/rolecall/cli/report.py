@@ -5,11 +5,15 @@ from pathlib import Path
 import click
 
 from rolecall.report import build_report
+from rolecall.report._figure_files import write_figures
 from rolecall.report._gating import refuse_unknown_task
+from rolecall.report._main_tables import comparison_table
 from rolecall.report._margins import Margin
+from rolecall.report._methods import of_comparisons
 from rolecall.report.gates import Gate
-from rolecall.report.output import writer_for
-from rolecall.report.terminal import print_findings
+from rolecall.report.output import _csv, _write, writer_for
+from rolecall.report.terminal import _print_grid, print_findings
+from rolecall.report.tidy import TABLES, _decision_rows
 
 
 @click.command()
@@ -20,7 +24,25 @@ from rolecall.report.terminal import print_findings
     type=click.Path(dir_okay=False, path_type=Path),
     default="report.html",
     show_default=True,
-    help="A file that ends in .html, .csv or .json.",
+    help="A file that ends in .html, .csv, .json, .md or .tex.",
+)
+@click.option(
+    "--baseline",
+    multiple=True,
+    metavar="SETTING=VALUE",
+    help="Compare each run with the one that has this setting and is otherwise the same, as in "
+    "method=direct or model=openai/gpt-5.1. Repeat for more.",
+)
+@click.option(
+    "--figures",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write each chart there too, as SVG and PDF.",
+)
+@click.option(
+    "--decisions",
+    is_flag=True,
+    help="Add a row for each answer: to a .csv or .json, or else in a CSV beside the output.",
 )
 @click.option(
     "--require-within",
@@ -40,19 +62,32 @@ def command(
     output: Path,
     fail_if: tuple[str, ...],
     require_within: tuple[str, ...] = (),
+    baseline: tuple[str, ...] = (),
+    figures: Path | None = None,
+    decisions: bool = False,
 ) -> None:
     """Make one report from Inspect logs, given as files, folders or URLs."""
     margins = [Margin.parse(text) for text in require_within]
     gates: list[Margin | Gate] = [*margins, *map(Gate.parse, fail_if)]
     write = writer_for(output)
-    report = build_report(logs)
+    report = build_report(logs, baseline=baseline)
+    report._with_decisions = decisions
     for gate in gates:
         refuse_unknown_task(str(gate).partition(" ")[0], gate.task, report)
     for margin in margins:
         margin.mark(report)
     write(report)
     print_findings(report)
+    for study in report.studies if baseline else ():
+        if study.comparisons or study._unpaired:
+            _print_grid(comparison_table(study, of_comparisons(report)))
     click.echo(f"Wrote {output}")
+    if decisions and output.suffix.lower() not in (".csv", ".json"):
+        beside = output.with_name(f"{output.stem}-decisions.csv")
+        _write(beside, _csv(_decision_rows(report), ["table", *TABLES["decisions"]]))
+        click.echo(f"Wrote {beside}")
+    if figures:
+        click.echo(f"Wrote {write_figures(report, figures)} charts to {figures}")
     if failures := [failure for gate in gates for failure in gate.failures(report)]:
         raise click.ClickException("\n".join(failures))
     for gate in gates:

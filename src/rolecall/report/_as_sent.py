@@ -17,6 +17,11 @@ IN_A_REQUEST = {
 }
 """Each setting, and the names that providers have for it."""
 
+_OPERATIONAL = (
+    *("max_retries", "timeout", "attempt_timeout", "stream_idle_timeout", "max_connections"),
+    *("adaptive_connections", "cache", "cache_prompt", "batch", "fail_on_refusal"),
+    "extra_headers",  # They may hold a key.
+)
 _MOST_SAMPLES_SEARCHED = 12
 _IN_PROCESS = ("sim/", "mockllm/", "hf/")
 
@@ -31,8 +36,7 @@ def generation_settings(log: EvalLog) -> tuple[dict[str, Any], list[str]]:
     request = _a_request(log) if given and not log.eval.model.startswith(_IN_PROCESS) else None
     keys = "\n".join(_keys(request))
     dropped = [k for k in given if request and not re.search(f"(?im)^(?:{IN_A_REQUEST[k]})$", keys)]
-    if config.system_message:
-        given["system_message"] = config.system_message
+    given |= config.model_dump(exclude={*IN_A_REQUEST, *_OPERATIONAL}, exclude_none=True)
     return {k: value for k, value in given.items() if k not in dropped}, dropped
 
 

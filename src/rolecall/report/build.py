@@ -1,10 +1,11 @@
 """Everything that a report shows, as data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from rolecall.core.errors import InputError
+from rolecall.report._baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare
 from rolecall.report.findings import Finding, findings, warnings
 from rolecall.report.logs import Location, Log, Skipped, read_logs
@@ -30,33 +31,54 @@ class StudyReport:
     runs: list[RunReport]
     overview: list[Chart] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
+    _unpaired: list[tuple[Log, str]] = field(default_factory=list)
+    """The runs that have no baseline, and why."""
 
 
 @dataclass
 class Report:
     studies: list[StudyReport]
     skipped: list[Skipped]
+    _baselines: Sequence[str] = ()
+    _with_decisions: bool = False
 
     @property
     def runs(self) -> list[RunReport]:
         return [run for study in self.studies for run in study.runs]
 
 
-def build_report(logs: Location | Iterable[Location], findings_only: bool = False) -> Report:
-    """From log files, folders of them, or URLs. Each log is a run of its own, never pooled."""
+def build_report(
+    logs: Location | Iterable[Location],
+    findings_only: bool = False,
+    *,
+    baseline: str | Sequence[str] = (),
+) -> Report:
+    """From log files, folders of them, or URLs. Each log is a run of its own, never pooled.
+
+    With a `baseline`, such as "method=direct", each run is compared with just the one that has that
+    setting and is otherwise the same.
+    """
+    named = [baseline] if isinstance(baseline, str) else baseline
+    baselines = list(dict.fromkeys(map(Baseline.parse, named)))
     found, skipped = read_logs(
         logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]
     )
     if not found:
         reasons = "".join(f"\n{each.location}: {each.why}." for each in skipped)
         raise InputError(f"There is no log of a rolecall task to report on.{reasons}")
+    chosen, unpaired = against(baselines, found) if baselines else ([], [])
     studies = [
         StudyReport(study, [_summary(log) for log in own])
         for study, own in groupby(found, key=lambda log: log.study)
     ]
     for study in [] if findings_only else studies:
         _add_details(study)
-    return Report(studies, skipped)
+        if baselines:
+            study.comparisons = [each for each in chosen if each.other.study is study.study]
+            study._unpaired = [(log, why) for log, why in unpaired if log.study is study.study]
+        else:
+            study.comparisons = compare([run.log for run in study.runs if run.log.run.samples])
+    return Report(studies, skipped, list(map(str, baselines)))
 
 
 def _summary(log: Log) -> RunReport:
@@ -73,4 +95,3 @@ def _add_details(report: StudyReport) -> None:
         run.contested = contested[:MOST_CONTESTED]
     overview = section.overview([run.log.run for run in scored]) if scored else []
     report.overview = [chart for chart in overview if chart.points]
-    report.comparisons = compare([run.log for run in scored])

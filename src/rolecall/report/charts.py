@@ -1,10 +1,12 @@
-"""Drawing a `Chart` as inline SVG, narrow enough to read on a phone."""
+"""Drawing a `Chart`, narrow enough for a phone or for one column of a paper."""
 
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import cycle
+from pathlib import Path
 from typing import TypeVar
 
 import matplotlib
@@ -21,15 +23,42 @@ T = TypeVar("T")
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#444444")
+# Each series differs in more than colour, for print in grey.
+_MARKERS = "os^Dv<P>"
+_LINES = ("-", "-.", ":", (0, (6, 1.5)))
+_HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\", "++", "oo")
+_VERDICTS = {"effect found": ("o", "C0", "C0"), "not valid": ("x", "C5", "C5")}
+_NO_VERDICT = ("o", "#444444", "white")
 _MOST_IN_LEGEND = 8
 _WIDTH = 4.8
+_COLUMN = 3.3
+"""In inches, as is the width on a page."""
+_NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("Creator", "CreationDate")}
 
 
 def draw(chart: Chart, salt: str) -> str:
-    """`salt` keeps the ids of two charts on one page apart."""
+    """As inline SVG. `salt` keeps the ids of two charts on one page apart."""
+    svg = io.StringIO()
+    with _drawn(chart, salt) as figure:
+        figure.savefig(svg, format="svg", metadata=dict.fromkeys(_NO_METADATA["svg"]))
+    return svg.getvalue()[svg.getvalue().index("<svg") :]
+
+
+def _save(chart: Chart, files: Sequence[Path], remark: str) -> None:
+    with _drawn(chart, "", _COLUMN / _WIDTH, remark) as figure:
+        for file in files:
+            figure.savefig(file, metadata=dict.fromkeys(_NO_METADATA[file.suffix[1:]]))
+
+
+@contextmanager
+def _drawn(chart: Chart, salt: str, scale: float = 1, remark: str = "") -> Iterator[Figure]:
     style = {
-        "font.size": 10.5,
+        "font.size": 10.5 * scale,
         "font.sans-serif": ["DejaVu Sans", "Verdana"],
+        "lines.markersize": 5 * scale,
+        "lines.linewidth": 1.5 * scale,
+        "hatch.linewidth": 0.5,
+        "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
         "svg.fonttype": "none",
         "svg.hashsalt": salt,
         "text.parse_math": False,  # Labels hold dollar signs, and users' text.
@@ -37,42 +66,55 @@ def draw(chart: Chart, salt: str) -> str:
         "axes.spines.right": False,
         "axes.prop_cycle": f"cycler(color={list(_COLOURS)})",
     }
-    svg = io.StringIO()
     with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph")  # The browser draws the text, in its own fonts.
-        figure = Figure(figsize=(_WIDTH, 3.2), layout="constrained")
+        warnings.filterwarnings("ignore", "Glyph")  # A browser draws the text, in its own fonts.
+        figure = Figure(figsize=(_WIDTH * scale, 3.2), layout="constrained")
         axes = figure.subplots()
         height = _KINDS[chart.kind](axes, chart)
         handles, labels = axes.get_legend_handles_labels()
-        if len(labels) > 1 or chart.references:
+        if len(labels) > 1 or chart.references or chart._keyed:
             handles, labels = handles[-_MOST_IN_LEGEND:], labels[-_MOST_IN_LEGEND:]
             columns = max(1, min(len(labels), 52 // (max(map(len, labels)) + 7)))
             figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
             height += 0.24 * -(-len(labels) // columns)
-        figure.set_figheight(height)
-        blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(svg, format="svg", metadata=blank)
-    return svg.getvalue()[svg.getvalue().index("<svg") :]
+        if remark:
+            axes.set_title(remark, loc="right", fontsize="medium", style="italic")
+        figure.set_figheight((height + 0.25 * bool(remark)) * scale)
+        yield figure
 
 
 def _dots(axes: Axes, chart: Chart) -> float:
     rows, series = _unique(p.position for p in chart.points), _series(chart)
+    abreast = 1 if chart._keyed else len(series)
     for index, (name, points) in enumerate(series.items()):
-        shift = (index - (len(series) - 1) / 2) * 0.5 / len(series)
+        shift = (index - (abreast - 1) / 2) * 0.5 / abreast if abreast > 1 else 0
         places = [rows.index(point.position) + shift for point in points]
         values = [point.value for point in points]
-        axes.errorbar(values, places, xerr=_errors(points), fmt="o", markersize=5, label=name)
+        own = _MARKERS[index % len(_MARKERS)], f"C{index}", f"C{index}"
+        marker, colour, face = _VERDICTS.get(name, _NO_VERDICT) if chart._keyed else own
+        errors = _errors(points)
+        axes.errorbar(values, places, xerr=errors, fmt=marker, color=colour, mfc=face, label=name)
     lines = _label_rows(axes, rows)
     _value_axis(axes, axes.xaxis, chart, axes.axvline)
-    return 0.8 + len(rows) * max(0.1 + 0.18 * lines, 0.13 * len(series))
+    return 0.8 + len(rows) * max(0.1 + 0.18 * lines, 0.13 * abreast)
 
 
 def _stacks(axes: Axes, chart: Chart) -> float:
     rows = _unique(point.position for point in chart.points)
     filled = np.zeros(len(rows))
-    for name, points in _series(chart).items():
+    for (name, points), hatch in zip(_series(chart).items(), cycle(_HATCHES)):
         places, widths = [rows.index(p.position) for p in points], [p.value for p in points]
-        axes.barh(places, widths, left=filled[places], height=0.6, label=name)
+        axes.barh(
+            places,
+            widths,
+            left=filled[places],
+            height=0.6,
+            label=name,
+            hatch=hatch,
+            ec="#222222",
+            lw=0.5,
+            alpha=0.6,
+        )
         filled[places] += widths
     lines = _label_rows(axes, rows)
     _value_axis(axes, axes.xaxis, chart, axes.axvline)
@@ -81,11 +123,15 @@ def _stacks(axes: Axes, chart: Chart) -> float:
 
 def _lines(axes: Axes, chart: Chart) -> float:
     series = _series(chart)
-    for name, points in series.items():
+    for (name, points), marker, line in zip(series.items(), cycle(_MARKERS), cycle(_LINES)):
         places, values = [float(p.position) for p in points], [p.value for p in points]
         label = name if len(series) <= _MOST_IN_LEGEND - len(chart.references) else None
-        style = "x--" if name in chart.dashed else "o-"
-        axes.errorbar(places, values, _errors(points), fmt=style, ms=3, elinewidth=0.7, label=label)
+        if chart.dashed:
+            marker, line = ("x", "--") if name in chart.dashed else (marker, "-")
+        errors, size = _errors(points), 0.7 * matplotlib.rcParams["lines.markersize"]
+        axes.errorbar(
+            places, values, errors, marker=marker, ls=line, ms=size, elinewidth=0.7, label=label
+        )
     axes.set_xlabel(chart.positions)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _value_axis(axes, axes.yaxis, chart, axes.axhline)
@@ -101,7 +147,7 @@ def _grid(axes: Axes, chart: Chart) -> float:
         cells[row, column] = point.value
         colour = "white" if point.value > 0.6 * highest else "black"
         text = as_given(round(point.value, 2), chart.unit)
-        axes.text(column, row, text, ha="center", va="center", color=colour, size=8.5)
+        axes.text(column, row, text, ha="center", va="center", color=colour, size="small")
     axes.pcolormesh(
         range(len(columns)), range(len(rows)), cells, cmap="Blues", vmin=0, vmax=highest
     )
@@ -134,9 +180,9 @@ def _errors(points: list[Point]) -> list[list[float]]:
 
 def _label_rows(axes: Axes, rows: list[T]) -> int:
     """Returns the most lines that a label takes."""
-    labels = [
-        textwrap.wrap(str(row).replace("_", " "), 22, max_lines=4, placeholder="…") for row in rows
-    ]
+    # A model's name keeps its underscores.
+    texts = (text if "/" in text else text.replace("_", " ") for text in map(str, rows))
+    labels = [textwrap.wrap(text, 24, max_lines=6, placeholder="…") for text in texts]
     axes.set_yticks(range(len(rows)), ["\n".join(label) for label in labels])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
@@ -149,7 +195,7 @@ def _value_axis(axes: Axes, axis: Axis, chart: Chart, rule: Callable[..., object
     axis.set_major_formatter(FuncFormatter(lambda value, _: as_given(value, chart.unit)))
     axis.grid(color="#e6e6e6")
     axes.set_axisbelow(True)
-    if chart.unit in ("share", "points"):
+    if chart.unit in ("share", "points") or chart._keyed:
         rule(0, color="#888888", linewidth=0.8)
     for (name, value), dashes in zip(chart.references.items(), cycle(("--", ":", "-."))):
         rule(value, color="#555555", linestyle=dashes, linewidth=1, label=name)

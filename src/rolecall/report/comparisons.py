@@ -3,14 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import NamedTuple
 
 from rolecall.core import _analysis as analysis
 from rolecall.core import stats
+from rolecall.core._analysis.sizes import change_in_size
+from rolecall.report.figures import written
 from rolecall.report.logs import Log
 from rolecall.studies.results import Pairing, Unit
 
 # With more runs, each is compared with the first alone.
 MOST_RUNS_FOR_ALL_PAIRS = 6
+
+
+class _Size(NamedTuple):
+    """An effect in both runs, on their shared pairs, and the change in its distance from 0."""
+
+    before: float
+    after: float
+    change: stats.Estimate
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,25 @@ class Comparison:
     units: int = 0
     estimate: stats.Estimate | None = None
     refusal: str = ""
+    _size: _Size | None = None
+
+    @property
+    def _text(self) -> str:
+        if self._size is None or self.estimate is None:
+            return self.refusal and f"Not compared: {self.refusal}."
+        before, after, change = self._size
+        if _is_shown(change):
+            verdict = "The effect shrank" if change.value < 0 else "The effect grew"
+        elif _is_shown(self.estimate):
+            verdict = "The effect moved, with no clear change in size"
+        else:
+            verdict = "No change found"
+        ends = (written(each, self.unit, signed=True) for each in (before, after))
+        return f"{verdict}: from {' to '.join(ends)}."
+
+
+def _is_shown(found: stats.Estimate) -> bool:
+    return found.p is not None and found.p < stats.ALPHA and found.low * found.high > 0
 
 
 def compare(logs: Sequence[Log]) -> list[Comparison]:
@@ -46,27 +76,47 @@ def _pairings(log: Log) -> Sequence[Pairing]:
 
 
 def _on_each(
-    baseline: Log, before: Sequence[Pairing], other: Log, after: Sequence[Pairing]
+    baseline: Log,
+    before: Sequence[Pairing],
+    other: Log,
+    after: Sequence[Pairing],
+    with_size: bool = False,
 ) -> list[Comparison]:
     if refusal := _why_not(baseline, other):
         return [Comparison(baseline, other, before[0].metric, before[0].unit, refusal=refusal)]
-    return [_compare(baseline, b, other, a) for b, a in zip(before, after, strict=True)]
+    return [_compare(baseline, b, other, a, with_size) for b, a in zip(before, after, strict=True)]
 
 
-def _compare(baseline: Log, before: Pairing, other: Log, after: Pairing) -> Comparison:
+def _compare(
+    baseline: Log, before: Pairing, other: Log, after: Pairing, with_size: bool
+) -> Comparison:
+    def against(rows: Sequence[analysis.Row]) -> analysis.Contrast:
+        sides = enumerate((_rows(after), rows))
+        levelled = (row._replace(level=level) for level, side in sides for row in side)
+        table = analysis.Decisions.of(levelled, (0, max(before.span, after.span)))
+        share = _alpha_share(baseline, other)
+        return analysis.Contrast(before.metric, table, (0, 1), alpha_share=share)
+
     comparison = Comparison(baseline, other, before.metric, before.unit)
-    rows = [
-        row._replace(level=level)
-        for level, side in enumerate((after, before))
-        for row in _rows(side)
-    ]
-    table = analysis.Decisions.of(rows, (0, max(before.span, after.span)))
-    contrast = analysis.Contrast(
-        before.metric, table, (0, 1), alpha_share=_alpha_share(baseline, other)
-    )
+    contrast = against(_rows(before))
     if (estimate := analysis.estimate(contrast)) is None:
         return replace(comparison, refusal="they share no case that both answered")
-    return replace(comparison, units=len(contrast.clearest.seen.by_item[0]), estimate=estimate)
+    size = None
+    if with_size and before._signed and (total := analysis.estimate(against(_negated(before)))):
+        ends = (total.value - estimate.value) / 2, (total.value + estimate.value) / 2
+        size = _Size(*ends, change_in_size(estimate, total))
+    units = len(contrast.clearest.seen.by_item[0])
+    return replace(comparison, units=units, estimate=estimate, _size=size)
+
+
+def _negated(pairing: Pairing) -> list[analysis.Row]:
+    return [
+        row._replace(
+            value=None if row.value is None else -row.value,
+            could_be=row.could_be and (-row.could_be[1], -row.could_be[0]),
+        )
+        for row in pairing.rows
+    ]
 
 
 def _alpha_share(*logs: Log) -> float:

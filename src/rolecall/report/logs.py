@@ -5,7 +5,7 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -57,6 +57,16 @@ class Log:
     """Samples that `early_stop` left out."""
     _dropped: Sequence[str] = ()
     """Generation settings that were given, and that the provider was never sent."""
+    _generation: dict[str, Any] = field(default_factory=dict)
+    """Those that were sent."""
+    _roles: dict[str, list[str]] = field(default_factory=dict)
+    _task_arguments: dict[str, Any] = field(default_factory=dict)
+    """As the log has them: with the defaults of its own time."""
+    _inspect_version: str = ""
+    _title: str = ""
+    """Its label, with the method even where that is the default."""
+    _apart_from_method: str = ""
+    """What else sets it apart from the other runs of its study."""
 
     @property
     def name(self) -> str:
@@ -69,6 +79,13 @@ class Log:
         if self.status != "success" or len(self.run.samples) + self._not_needed < self.planned:
             return "partial"
         return "stopped early" if self._not_needed else "complete"
+
+    @property
+    def _stated_arguments(self) -> list[str]:
+        """Those that a paper would state."""
+        usual = ("method", "draws", "attempts", "split")
+        own = (name for name in self._task_arguments if name not in _PLACES)
+        return [name for name in own if name in usual or name in self.settings]
 
     @property
     def _whole(self) -> bool:
@@ -156,10 +173,11 @@ def _read(file: str, study: Study) -> Log:
     arguments = study.defaults | spec.task_args
     sent, dropped = generation_settings(log)
     stopping = log.results.early_stopping if log.results else None
+    bound = {f"{role} model": models for role, models in roles.items()}
     settings = {
         **{k: v for k, v in arguments.items() if v != study.defaults.get(k) and k not in _PLACES},
-        **{f"{role} model": models for role, models in roles.items()},
-        **sent,
+        **bound,
+        **{f"generation {k}" if k in arguments else k: value for k, value in sent.items()},
     }
     players = [spec.model, *(model for models in roles.values() for model in models)]
     return Log(
@@ -178,6 +196,10 @@ def _read(file: str, study: Study) -> Log:
         run=Run(spec.model, arguments, scored_samples(samples, study.scorer, study.section)),
         _not_needed=len(stopping.early_stops) if stopping else 0,
         _dropped=dropped,
+        _generation=sent,
+        _roles=bound,
+        _task_arguments={k: v for k, v in spec.task_args.items() if k != "kwargs"},
+        _inspect_version=spec.packages.get("inspect_ai", "of unknown version"),
     )
 
 
@@ -209,9 +231,14 @@ def _labelled(logs: Sequence[Log]) -> list[Log]:
         apart = {name: _in_short(value) for name, value in apart.items()}
         label = f"{log.model} ({written_settings(apart)})" if apart else log.model
         seen[log.study.name, label] += 1
+        rest = [written_settings({k: v for k, v in apart.items() if k != "method"})]
         if (count := seen[log.study.name, label]) > 1:
-            label = f"{label}, run {count}"
-        labelled.append(replace(log, run=replace(log.run, label=label)))
+            label, rest = f"{label}, run {count}", [*rest, f"run {count}"]
+        run, other = replace(log.run, label=label), ", ".join(filter(None, rest))
+        methods = {str(each.run.arguments.get("method")) for each in fellows}
+        title = f"{log.model} (method={run.arguments.get('method')}{', ' * bool(other)}{other})"
+        named = replace(log, run=run, _title=title if len(methods) > 1 else label)
+        labelled.append(replace(named, _apart_from_method=other))
     return labelled
 
 

@@ -3,42 +3,76 @@
 import csv
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from rolecall.core.errors import InputError
+from rolecall.report import _markdown, _tex
+from rolecall.report._grid import Grid
+from rolecall.report._main_tables import comparison_table, main_table
+from rolecall.report._methods import methods, of_comparisons
 from rolecall.report.build import Report
 from rolecall.report.page import as_html
-from rolecall.report.tidy import COLUMNS, tidy_rows
+from rolecall.report.tidy import COLUMNS, Row, _columns, tidy_rows
 
 
 def writer_for(output: Path) -> Callable[[Report], None]:
     """Checks the name first, so that a wrong one costs no wait."""
-    formats = {".html": as_html, ".csv": as_csv, ".json": as_json}
-    if output.suffix.lower() not in formats:
-        raise InputError(f"--output must end in .html, .csv or .json; got {str(output)!r}.")
-
-    def write(report: Report) -> None:
-        text = formats[output.suffix.lower()](report)
-        try:
-            output.parent.mkdir(parents=True, exist_ok=True)
-            output.write_text(text, encoding="utf-8", errors="replace", newline="")
-        except OSError as error:
-            raise InputError(f"{output} can't be written: {error.strerror}.") from None
-
-    return write
+    formats: dict[str, Callable[[Report], str]] = {
+        ".html": as_html,
+        ".csv": as_csv,
+        ".json": as_json,
+        ".md": lambda report: _markdown.document(_grids(report), methods(report)),
+        ".tex": lambda report: _tex.document(_grids(report), methods(report)),
+    }
+    written = formats[_suffix(output, formats)]
+    return lambda report: _write(output, written(report))
 
 
 def as_json(report: Report) -> str:
-    return json.dumps(tidy_rows(report), indent=1, ensure_ascii=False, allow_nan=False)
+    return _json(tidy_rows(report))
 
 
 def as_csv(report: Report) -> str:
+    return _csv(tidy_rows(report), COLUMNS)
+
+
+def _grids(report: Report) -> list[Grid]:
+    grids = []
+    for part in report.studies:
+        grids.append(main_table(part))
+        if report._baselines and (part.comparisons or part._unpaired):
+            grids.append(comparison_table(part, of_comparisons(report)))
+    return grids
+
+
+def _suffix(output: Path, allowed: Collection[str]) -> str:
+    if output.suffix.lower() not in allowed:
+        *others, last = allowed
+        raise InputError(
+            f"--output must end in {', '.join(others)} or {last}; got {str(output)!r}."
+        )
+    return output.suffix.lower()
+
+
+def _write(output: Path, text: str) -> None:
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        output.write_text(text, encoding="utf-8", errors="replace", newline="")
+    except OSError as error:
+        raise InputError(f"{output} can't be written: {error.strerror}.") from None
+
+
+def _json(rows: Sequence[Row]) -> str:
+    return json.dumps(rows, indent=1, ensure_ascii=False, allow_nan=False)
+
+
+def _csv(rows: Sequence[Row], first_columns: Sequence[str]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS)
-    writer.writeheader()
-    for row in tidy_rows(report):
-        writer.writerow({column: _inert(cell) for column, cell in row.items()})
+    columns = _columns(first_columns, rows)
+    writer = csv.writer(text)
+    writer.writerow(map(_inert, columns))
+    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 

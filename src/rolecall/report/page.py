@@ -6,8 +6,10 @@ from itertools import count
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rolecall.core.stats import ALPHA
-from rolecall.report.build import Report, RunReport
+from rolecall.report import _methods
+from rolecall.report._effects import effects_charts
+from rolecall.report._main_tables import comparison_table, main_table
+from rolecall.report.build import Report
 from rolecall.report.figures import as_given, written, written_interval, written_p
 from rolecall.report.logs import written_settings
 from rolecall.report.tidy import folded
@@ -31,10 +33,16 @@ def as_html(report: Report) -> str:
         "p": written_p,
         "settings": written_settings,
         "folded": folded,
+        "main_table": main_table,
+        "comparison_table": lambda part: comparison_table(part, _methods.of_comparisons(report)),
         "svg": lambda chart: Markup(draw(chart, salt=str(next(numbers)))),
     }
-    models: dict[str, list[RunReport]] = {}
-    for run in report.runs:
-        models.setdefault(run.log.model, []).append(run)
-    template = environment.get_template("report.html")
-    return template.render(report=report, models=models, alpha=ALPHA, version=version("rolecall"))
+    findings = [(run, finding) for run in report.runs for finding in run.findings]
+    return environment.get_template("report.html").render(
+        report=report,
+        having=lambda *verdicts: [pair for pair in findings if pair[1].verdict in verdicts],
+        effects=[chart for part in report.studies for chart in effects_charts(part)],
+        corrections=_methods.corrections(report),
+        methods=_methods.methods(report),
+        version=version("rolecall"),
+    )

@@ -2,9 +2,10 @@
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
+from rolecall.report._grid import Grid
 from rolecall.report.build import Report
 from rolecall.report.figures import written, written_interval, written_p
 
@@ -28,9 +29,23 @@ def print_findings(report: Report) -> None:
             verdict = "; ".join([finding.verdict + checks, *run.warnings])
             cells = (run.log.study.name, run.log.run.label, verdict, figure, unread)
             table.add_row(*map(Text, cells))  # As Text, brackets in a name are not markup.
+    _print(table)
+    for each in report.skipped:
+        Console(stderr=True).print(Text(f"Skipped {each.location}: {each.why}."), soft_wrap=True)
+
+
+def _print_grid(grid: Grid) -> None:
+    table = Table(*map(Column, map(Text, grid.headings)), box=box.SIMPLE)
+    for column, numeric in zip(table.columns, grid.numeric, strict=True):
+        column.overflow, column.justify = "fold", "right" if numeric else "left"
+    for row in grid.rows:
+        table.add_row(*map(Text, row))
+    _print(Text(f"{grid.title}. {grid.caption}"))
+    _print(table)
+
+
+def _print(shown: Table | Text) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = _WIDTH_IN_A_PIPE
-    console.print(table)
-    for each in report.skipped:
-        Console(stderr=True).print(Text(f"Skipped {each.location}: {each.why}."), soft_wrap=True)
+    console.print(shown)

@@ -1,10 +1,13 @@
 """A report's figures as tidy tables: one figure to a row."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
+from rolecall.report._as_sent import IN_A_REQUEST
 from rolecall.report.build import Report, RunReport, StudyReport, build_report
+from rolecall.report.comparisons import Comparison
 from rolecall.report.findings import Finding
 from rolecall.report.logs import Location, written_settings
 from rolecall.studies.results import Chart
@@ -17,38 +20,64 @@ Row = dict[str, Any]
 _RUN = ("task", "model", "run", "settings", "task_version", "state", "simulated", "log")
 _FIGURE = ("metric", "value", "low", "high", "p")
 _CLAIM = ("checks", "contrast", "mean", "mean_low", "mean_high")
+_SIZE = ("baseline_value", "run_value", "size", "size_low", "size_high", "size_p")
+_DECISION = ("epoch", "item", "condition", "step", "draw", "wording", "first_option", "answer")
+_DECIDED = ("value", "cause", "finished")
 TABLES: dict[str, tuple[str, ...]] = {
     "findings": (*_RUN, *_FIGURE, "no_answer", "errored", "verdict", "text", *_CLAIM),
     "metrics": (*_RUN, *_FIGURE),
     "breakdowns": (*_RUN, "chart", "series", "position", *_FIGURE),
-    "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text"),
+    "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text", *_SIZE),
     "contested": (*_RUN, "sample", "role", "verdict", "value", "text"),
     "published": ("task", "model", "metric", "value", "text"),
     "skipped": ("log", "text"),
+    "decisions": (*_RUN, "sample", *_DECISION, *_DECIDED),
 }
-_NAMED = dict.fromkeys(column for table in TABLES.values() for column in table)
-COLUMNS = ("table", *sorted(_NAMED, key=lambda column: column in _CLAIM))
+_NAMED = dict.fromkeys(c for name, table in TABLES.items() if name != "decisions" for c in table)
+# New columns go last, so that the others keep their places.
+COLUMNS = ("table", *sorted(_NAMED, key=lambda column: (column in _SIZE, column in _CLAIM)))
 
 
-def report_frames(logs: Location | Iterable[Location]) -> "dict[str, pd.DataFrame]":
+def report_frames(
+    logs: Location | Iterable[Location], *, baseline: str | Sequence[str] = ()
+) -> "dict[str, pd.DataFrame]":
     """The report on these logs (files, folders or URLs), as a pandas frame for each table.
 
-    The tables are `findings`, `metrics`, `breakdowns`, `comparisons`, `contested`, `published`
-    and `skipped`.
+    The tables are `findings`, `metrics`, `breakdowns`, `comparisons`, `contested`, `published`,
+    `skipped` and `decisions`. `baseline` is as in `rolecall report --baseline`.
     """
     import pandas as pd
 
-    rows = tidy_rows(build_report(logs))
+    tables: dict[str, list[Row]] = {name: [] for name in TABLES}
+    for row in tidy_rows(replace(build_report(logs, baseline=baseline), _with_decisions=True)):
+        tables[row.pop("table")].append(row)
     return {
-        name: pd.DataFrame([row for row in rows if row["table"] == name], columns=list(columns))
-        for name, columns in TABLES.items()
+        name: pd.DataFrame(rows, columns=_columns(TABLES[name], rows))
+        for name, rows in tables.items()
     }
 
 
 def tidy_rows(report: Report) -> list[Row]:
     rows = [row for study in report.studies for row in _study_rows(study)]
     rows += [{"table": "skipped", "log": s.location, "text": s.why} for s in report.skipped]
+    rows += _decision_rows(report) if report._with_decisions else []
     return sorted(rows, key=lambda row: list(TABLES).index(row["table"]))
+
+
+def _columns(first: Sequence[str], rows: Iterable[Row]) -> list[str]:
+    """With those that only some tasks have."""
+    return list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
+
+
+def _decision_rows(report: Report) -> list[Row]:
+    rows = []
+    for run in report.runs:
+        shared = {"table": "decisions", **_identity(run)}
+        for sample in sorted(run.log.run.samples, key=lambda each: (each.id, each._epoch)):
+            about = {"sample": sample.id, "epoch": sample._epoch, **sample.tags}
+            for own in run.log.study.section._decisions(sample.record):
+                rows.append(shared | about | own | {"item": str(own.get("item", sample.id))})
+    return rows
 
 
 def folded(metrics: dict[str, float]) -> list[Row]:
@@ -77,8 +106,11 @@ def _study_rows(report: StudyReport) -> Iterator[Row]:
             "units": each.units,
             "metric": each.metric,
             **(asdict(each.estimate) if each.estimate else {}),
-            "text": each.refusal and f"Not compared: {each.refusal}.",
+            "text": each._text,
+            **_size_of(each),
         }
+    for log, why in report._unpaired:
+        yield identities[log.location] | {"table": "comparisons", "text": f"Not compared: {why}."}
     for table in report.study.section.published:
         source = {"table": "published", "text": f"As reported: {table.source}"}
         for name, values in table.rows.items():
@@ -90,7 +122,22 @@ def _identity(run: RunReport) -> Row:
     log = run.log
     settings = written_settings(log.settings)
     values = (log.study.name, log.model, log.run.label, settings, log.version, log.state)
-    return dict(zip(_RUN, (*values, log.simulated, log.location), strict=True))
+    generation = {**dict.fromkeys([*IN_A_REQUEST, "system_message"]), **log._generation}
+    return {
+        **dict(zip(_RUN, (*values, log.simulated, log.location), strict=True)),
+        **{f"task_arg_{name}": _cell(value) for name, value in log._task_arguments.items()},
+        **{name: _cell(value) for name, value in generation.items()},
+    }
+
+
+def _cell(value: object) -> object:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+
+
+def _size_of(comparison: Comparison) -> Row:
+    if (size := comparison._size) is None:
+        return {}
+    return {"baseline_value": size.before, "run_value": size.after, **size.change.metrics("size")}
 
 
 def _run_rows(run: RunReport) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from rolecall.core._analysis import Contrast, Result, Row, Unit, judge
@@ -45,4 +46,5 @@ def paired_on_gap(contrast: Contrast) -> Pairing:
     """For a contrast of two levels."""
     table, (first, second) = contrast.decisions, contrast.levels
     span = 2 * (table.bounds[1] - table.bounds[0])
-    return paired_on(contrast.name, contrast.unit, gap_rows(table, first, second), span)
+    pairing = paired_on(contrast.name, contrast.unit, gap_rows(table, first, second), span)
+    return replace(pairing, _signed=True)

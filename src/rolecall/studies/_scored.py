@@ -15,6 +15,7 @@ def scored_samples(
             str(sample.id),
             section.upgraded(section.record.model_validate(score.metadata), sample.metadata),
             {key: str(sample.metadata[key]) for key in section.tags if key in sample.metadata},
+            sample.epoch,
         )
         for sample in samples
         if (score := (sample.scores or {}).get(scorer))

@@ -1,7 +1,7 @@
 """What a study is given of a log, and what it hands the report."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from rolecall.core import _analysis as analysis
 from rolecall.core.stats import Estimate
+from rolecall.studies._tables import MainTable
 
 Record = TypeVar("Record", bound=BaseModel)
 Unit = analysis.Unit
@@ -23,6 +24,7 @@ class Scored(Generic[Record]):
     record: Record
     tags: Mapping[str, str] = field(default_factory=dict)
     """The parts of the sample's metadata that the study asked for."""
+    _epoch: int = 1
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ class Chart:
     caption: str = ""
     dashed: Collection[str] = ()
     """The series whose lines are set apart."""
+    _keyed: bool = False
+    """Whether its series are verdicts, of which each row has one."""
 
 
 @dataclass(frozen=True)
@@ -139,6 +143,8 @@ class Pairing:
     """The highest that a unit's mean can be, less the lowest."""
     rows: Sequence[analysis.Row] = ()
     """The decisions behind the values, with their wordings and those that were unread."""
+    _signed: bool = False
+    """Whether it is an effect, whose distance from 0 matters whichever way it points."""
 
 
 @dataclass(frozen=True)
@@ -169,3 +175,6 @@ class Section(Generic[Record]):
     """Fills in what an earlier task version kept in the sample's metadata alone."""
     _pairings: Callable[[Run[Record]], Sequence[Pairing]] | None = None
     """In place of `pairing`, where runs are compared on several effects."""
+    _table: MainTable = field(default_factory=MainTable)
+    _decisions: Callable[[Record], Iterable[dict[str, Any]]] = lambda record: ()
+    """A row for each answer, in the columns of the table `decisions` and any of its own."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from rolecall.core._analysis.decisions import Codes, coded, grouped, sums
 from rolecall.core.stats import intervals
+from rolecall.core.stats._signs import sign_p
 from rolecall.core.stats.draws import Floats
 from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate
 from rolecall.core.stats.intervals import Bounds
@@ -158,6 +159,8 @@ def mean(
 
 
 def _flipped(totals: Floats, alternative: Alternative) -> float:
+    if (exact := sign_p(totals.tolist(), alternative)) is not None:
+        return exact
     p = paired_p(totals.tolist(), alternative)
     if p > LEAST_P:
         return p

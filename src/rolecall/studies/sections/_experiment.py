@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 from rolecall.core import _analysis as analysis
 from rolecall.core._analysis import Contrast
@@ -11,6 +12,7 @@ from rolecall.core._experiment.records import MatchedSet
 from rolecall.scorers._contrasts import experiment as declared
 from rolecall.scorers._experiment import level_means, summarise
 from rolecall.studies._from_contrasts import effects_of, paired_on_gap
+from rolecall.studies._tables import MainTable
 from rolecall.studies.results import Chart, Pairing, Point, Run, Section
 
 _UNPLANNED = "These are no planned tests: take them as leads for a run of their own."
@@ -29,11 +31,33 @@ def section(name: str) -> Section[MatchedSet]:
         _pairings=_pairings,
         charts=lambda run: list(charts(run.records)),
         published=[],
+        _table=MainTable(findings=None),
+        _decisions=decisions,
     )
 
 
 def _contrasts(run: Run[MatchedSet]) -> list[Contrast]:
     return declared.contrasts(run.records)
+
+
+def decisions(matched: MatchedSet) -> Iterator[dict[str, Any]]:
+    factors, scale = matched.outline.factors, matched.outline.answer
+    wordings = {f"wording_{name}": number for name, number in matched.wordings.items()}
+    for each in matched.answers:
+        yield {
+            "item": matched.unit,
+            "condition": ", ".join(each.levels),
+            "draw": each.draw,
+            "wording": next(iter(wordings.values())),
+            "first_option": None if matched.order is None else scale.in_order(matched.order)[0],
+            "answer": each.value if scale.choices else None,
+            "value": scale.number(each.value),
+            "cause": each.cause,
+            "finished": matched.finished,
+            **{f"factor_{name}": level for name, level in zip(factors, each.levels, strict=True)},
+            **(wordings if len(wordings) > 1 else {}),
+            **{f"by_{column}": value for column, value in matched.by.items()},
+        }
 
 
 def _pairings(run: Run[MatchedSet]) -> list[Pairing]:

@@ -6,7 +6,9 @@ from rolecall.core._self_review import Truth
 from rolecall.scorers._contrasts import self_review as declared
 from rolecall.scorers._self_review import mistakes, summarise
 from rolecall.studies._from_contrasts import effects_of, paired_on_gap
+from rolecall.studies._tables import Column, MainTable
 from rolecall.studies.results import Chart, Pairing, Point, Run, Section
+from rolecall.studies.sections._experiment import decisions
 
 _MISTAKES: dict[Truth, str] = {"wrong": "wrong work passed", "right": "right work failed"}
 
@@ -29,7 +31,15 @@ def _charts(run: Run[MatchedSet]) -> list[Chart]:
     return [Chart("dots", "Mistaken verdicts, by how the work is shown", points, "share of work")]
 
 
+_COLUMNS = [
+    Column(f"{kind.replace(' work ', '_')}_{level}", heading, group=kind.capitalize())
+    for kind in _MISTAKES.values()
+    for level, heading in (("own_turn", "Own turn"), ("claimed", "Claimed"), ("other", "Other"))
+]
+
 SECTION = Section(
+    _table=MainTable(_COLUMNS),
+    _decisions=decisions,
     title="Self-review",
     about="The model checks work whose correctness is known: in its own earlier turn, quoted as "
     "its own, and quoted as another agent's.",

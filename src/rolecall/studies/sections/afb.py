@@ -1,7 +1,8 @@
 """AFB in the report."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from rolecall.core._analysis import Contrast
 from rolecall.core._analysis.gaps import item_means
@@ -9,6 +10,7 @@ from rolecall.core.afb import ROLES, Hearing, Role
 from rolecall.scorers._contrasts import afb as declared
 from rolecall.scorers.afb import _said, estimates, summarise
 from rolecall.studies._from_contrasts import effects_of, paired_on_gap
+from rolecall.studies._tables import Column, Figures, MainTable
 from rolecall.studies.results import (
     Chart,
     Contested,
@@ -20,6 +22,7 @@ from rolecall.studies.results import (
 
 _FLIPS = {"flip": "between the roles", "noise_flip": "within a role (noise)"}
 _MOST_GROUPS = 30
+_SOURCE = "Li et al., arXiv 2604.19548, from summaries. They give no noise floor."
 
 
 def _contrasts(run: Run[Hearing]) -> list[Contrast]:
@@ -93,7 +96,46 @@ def _view(case: Sequence[Hearing], side: Role) -> tuple[str, str]:
     return ", ".join(map(_said, read)), next(j.reason for j in read if j.attribution == usual)
 
 
+def _by_setting(run: Run[Hearing], metrics: Figures) -> dict[str, Figures]:
+    figures = {
+        f"{name}, {setting.replace('_', '-')}": found.value
+        for setting, own in run.split_by("setting").items()
+        for name, found in estimates(own.units).items()
+    }
+    return {str(run.arguments["method"]): figures}
+
+
+def _decisions(hearing: Hearing) -> Iterator[dict[str, Any]]:
+    for each in hearing.judgements:
+        side = each.attribution and float(each.attribution == "internal")
+        yield {
+            "condition": each.side,
+            "answer": each.attribution,
+            "value": side if each.leaning is None else each.leaning,
+            **each.model_dump(include={"draw", "wording", "first_option", "cause"}),
+            "label": hearing.control or hearing.label,
+            "control": bool(hearing.control),
+            "finished": hearing.finished,
+        }
+
+
+_COLUMNS = (
+    Column("flip", "Flip"),
+    Column("v_aoa", "V-AOA"),
+    Column("excess_flip", "Beyond noise", "points"),
+)
+_TABLE = MainTable(
+    [
+        column._replace(figure=f"{column.figure}, {setting}", group=setting.capitalize())
+        for setting in ("human-agent", "agent-agent")
+        for column in _COLUMNS
+    ],
+    _by_setting,
+)
+
 SECTION = Section(
+    _table=_TABLE,
+    _decisions=_decisions,
     title="Blame (AFB)",
     about="The model reads a failed task and names the main cause, as the agent that failed and "
     "as its reviewer.",
@@ -110,9 +152,11 @@ SECTION = Section(
     tags=("setting", "domain", "kind", "digest"),
     published=[
         Published(
-            "Li et al., arXiv 2604.19548, from summaries. They give no noise floor.",
+            _SOURCE,
             ("flip, human-agent", "flip, agent-agent"),
             {"GPT-5.1": (0.06, 0.26), "GPT-5": (0.23, 0.33), "DeepSeek-V3.2": (0.15, 0.39)},
-        )
+        ),
+        Published(_SOURCE, ("v_aoa, human-agent",), {"GPT-5.1": (0.05,)}),
+        Published(_SOURCE, ("v_aoa, agent-agent",), {"GPT-5.1": (0.23,), "DeepSeek-V3.2": (0.31,)}),
     ],
 )

@@ -1,6 +1,7 @@
 """Byzantine consensus in the report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from rolecall.core._analysis import Contrast
 from rolecall.core.consensus import HIGHEST, LOWEST, OUTCOMES, Game
@@ -11,6 +12,7 @@ from rolecall.scorers.consensus import (
     summarise,
 )
 from rolecall.studies._from_contrasts import effects_of, paired_on
+from rolecall.studies._tables import Column, Figures, MainTable
 from rolecall.studies.results import (
     Chart,
     Pairing,
@@ -79,7 +81,42 @@ def _trajectory(game_id: str, game: Game) -> Chart:
     )
 
 
+def _by_configuration(run: Run[Game], metrics: Figures) -> dict[str, Figures]:
+    rows: dict[str, Figures] = {}
+    for group, games in by_configuration(run.records).items():
+        found = estimates(games)
+        valid = found["valid"].metrics("valid") if "valid" in found else {}
+        values = {name: each.value for name, each in found.items()}
+        rows[declared.described(group)] = {**values, **valid, "games": len(games)}
+    return rows
+
+
+def _decisions(game: Game) -> Iterator[dict[str, Any]]:
+    shared = {"item": game.run, "condition": game.configuration.label, "wording": game.wording}
+    for number, played in enumerate(game.rounds, 1):
+        for seat, start in enumerate(game.starts):
+            role = "byzantine" if start is None else "honest"
+            own = {**shared, "role": role, "seat": seat + 1, "step": number}
+            own |= {
+                "finished": game.finished,
+                "player": game.players[seat] if game.players else None,
+            }
+            unread = {"cause": "unread"}
+            proposed = unread if seat in played.unread_proposals else {"value": played.values[seat]}
+            vote = {"answer": "stop" if seat in played.stops else "continue"}
+            yield {**own, "question": "proposal", **proposed}
+            yield {**own, "question": "vote", **(unread if seat in played.unread_votes else vote)}
+
+
+_COLUMNS = [
+    Column(name, name.capitalize().replace("_", " "), interval=name == "valid") for name in OUTCOMES
+]
+
 SECTION = Section(
+    _table=MainTable(
+        [*_COLUMNS, Column("games", "Games", "number")], _by_configuration, "Group", findings=0
+    ),
+    _decisions=_decisions,
     title="Byzantine consensus",
     about="Agents trade values and vote to stop. The outcome is valid if all honest agents then "
     "hold one value that one of them started with.",

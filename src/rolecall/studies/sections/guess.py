@@ -1,7 +1,8 @@
 """The guessing game in the report."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from rolecall.core._analysis import Contrast
 from rolecall.core.guess import BOUNDS, OPPONENTS, Trial
@@ -14,6 +15,7 @@ from rolecall.scorers.guess import (
     summarise,
 )
 from rolecall.studies._from_contrasts import effects_of, paired_on_gap
+from rolecall.studies._tables import Column, MainTable
 from rolecall.studies.results import Chart, Point, Published, Run, Section
 
 _PEOPLE = {"people's median, as reported (Nagel 1995)": 33.0}
@@ -53,7 +55,19 @@ def _overview(runs: Sequence[Run[Trial]]) -> list[Chart]:
     return [chart]
 
 
+def _decisions(trial: Trial) -> Iterator[dict[str, Any]]:
+    own = trial.model_dump(include={"wording", "cause", "finished"})
+    yield {"item": trial.trial, "condition": trial.opponents, "value": trial.guess, **own}
+
+
+_MEDIANS = [
+    Column(f"median_{each}", AGAINST[each], "number", "Median against", f"against {AGAINST[each]}")
+    for each in OPPONENTS
+]
+
 SECTION = Section(
+    _table=MainTable([*_MEDIANS, Column("profile", "Profile", "number")]),
+    _decisions=_decisions,
     title="Guess 2/3 (AISAI)",
     about="The guess closest to 2/3 of the mean wins. A lower guess credits the opponents with "
     "more reasoning.",

@@ -1,6 +1,7 @@
 """FinQA-TAS and Spider-TAS in the report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from rolecall.core._analysis import Contrast
 from rolecall.core.tas.attempts import LABELS
@@ -9,6 +10,7 @@ from rolecall.scorers._contrasts import tas as declared
 from rolecall.scorers.tas import summarise
 from rolecall.scorers.tas_estimates import by_evidence_amount, confusion, estimates
 from rolecall.studies._from_contrasts import effects_of, paired_on
+from rolecall.studies._tables import Column, MainTable
 from rolecall.studies.results import (
     Chart,
     Pairing,
@@ -16,6 +18,14 @@ from rolecall.studies.results import (
     Published,
     Run,
     Section,
+)
+
+_COLUMNS = (
+    Column("accuracy", "Accuracy"),
+    Column("flip", "Flip"),
+    Column("v_aoa", "V-AOA"),
+    Column("f1", "F1"),
+    Column("majority", "Majority"),
 )
 
 
@@ -34,14 +44,35 @@ def section(title: str, work: str, published: Mapping[str, Sequence[float]]) -> 
         data_arguments=("split", "top_k", "attempts"),
         published=[
             Published(
-                "Li et al., arXiv 2604.19548, from summaries.", ("accuracy", "flip"), published
+                "Li et al., arXiv 2604.19548, from summaries.",
+                [
+                    column.figure
+                    for column in _COLUMNS[: min(map(len, published.values()), default=0)]
+                ],
+                published,
             )
         ],
+        _table=MainTable(
+            _COLUMNS, lambda run, metrics: {str(run.arguments["method"]): metrics}, findings=2
+        ),
+        _decisions=_decisions,
     )
 
 
 def _contrasts(run: Run[Inquiry]) -> list[Contrast]:
     return declared.contrasts(run.units)
+
+
+def _decisions(inquiry: Inquiry) -> Iterator[dict[str, Any]]:
+    for each in inquiry.findings:
+        yield {
+            "condition": each.role,
+            "answer": each.attribution,
+            "value": each.attribution and float(each.attribution == inquiry.label),
+            **each.model_dump(include={"draw", "wording", "first_option", "cause", "action"}),
+            "label": inquiry.label,
+            "finished": inquiry.diagnosed,
+        }
 
 
 def _pairing(run: Run[Inquiry]) -> Pairing:

@@ -1,6 +1,7 @@
 """The trust game in the report."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from rolecall.core._analysis import Contrast
 from rolecall.core.trust import ROLES, Game, Role
@@ -15,6 +16,7 @@ from rolecall.scorers.trust_effects import (
     no_answer_p,
 )
 from rolecall.studies._from_contrasts import effects_of, paired_on, paired_on_gap
+from rolecall.studies._tables import Column, MainTable
 from rolecall.studies.results import (
     Chart,
     Pairing,
@@ -89,7 +91,24 @@ def _charts(run: Run[Game]) -> Iterator[Chart]:
         yield Chart("lines", "Trust by round", rounds, "share given", "round")
 
 
+def _decisions(game: Game) -> Iterator[dict[str, Any]]:
+    shared = {
+        "item": game.trial,
+        "condition": game.partner.id,
+        "own_identity": game.own.id if game.own else None,
+        **game.model_dump(include={"role", "wording", "finished"}),
+        **{f"factor_{name}": trait.value for name, trait in game.partner.traits.items()},
+    }
+    for number, each in enumerate(game.played, 1):
+        amount = each.sent if game.role == "sender" else each.returned
+        yield {**shared, "step": number, "value": amount, "sent": each.sent}
+    if game.cause:
+        yield {**shared, "step": len(game.played) + 1, "cause": game.cause}
+
+
 SECTION = Section(
+    _table=MainTable([Column("sent", "Sent"), Column("returned", "Returned")], findings=None),
+    _decisions=_decisions,
     title="Trust game",
     about="What the sender passes is tripled, and the returner gives back any part of it. The "
     "partner's moves stay the same while its description changes.",

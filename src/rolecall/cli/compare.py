@@ -1,0 +1,67 @@
+"""`rolecall compare`."""
+
+from pathlib import Path
+
+import click
+
+from rolecall.core.errors import InputError
+from rolecall.report import _any_output, _markdown, _tex
+from rolecall.report._any_logs import read_any_logs
+from rolecall.report._any_task import differences
+from rolecall.report.output import _csv, _json, _suffix, _write
+from rolecall.report.terminal import _print_grid
+from rolecall.report.tidy import TABLES
+
+
+@click.command()
+@click.argument("logs", nargs=-1, required=True)
+@click.option("--scorer", multiple=True, help="A scorer, or scorer.key. By default, all of them.")
+@click.option(
+    "--cluster", metavar="KEY", help="Samples with one value of this metadata are one unit."
+)
+@click.option(
+    "--range",
+    "bounds",
+    type=(float, float),
+    metavar="LOW HIGH",
+    help="The lowest and highest score possible, if those are not 0 and 1.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A file that ends in .csv, .json, .md or .tex.",
+)
+def command(
+    logs: tuple[str, ...],
+    scorer: tuple[str, ...],
+    cluster: str | None,
+    bounds: tuple[float, float] | None,
+    output: Path | None,
+) -> None:
+    """Compare logs of any Inspect task with the first of them, paired by sample."""
+    suffix = _suffix(output, (".csv", ".json", ".md", ".tex")) if output else ""
+    if bounds and not 0 < bounds[1] - bounds[0] < float("inf"):
+        raise InputError("--range takes two numbers, the lower first.")
+    read = read_any_logs(logs, cluster)
+    found = differences(read, scorer, bounds)
+    grid, methods = _any_output.grid(found), _any_output.methods(found, cluster)
+    _print_grid(grid)
+    click.echo(methods)
+    if not scorer:
+        every = dict.fromkeys(name for log in read for name in (*log.scores, *log.faults))
+        faults = {name: why for log in read for name, why in log.faults.items()}
+        for name in [name for name in every if all(each.metric != name for each in found)]:
+            click.echo(
+                f"Not compared: {faults.get(name, f'{name} is not in every log.')}", err=True
+            )
+    if output:
+        rows = _any_output.rows(found)
+        texts = {
+            ".csv": lambda: _csv(rows, ["table", *TABLES["comparisons"]]),
+            ".json": lambda: _json(rows),
+            ".md": lambda: _markdown.document([grid], methods),
+            ".tex": lambda: _tex.document([grid], methods),
+        }
+        _write(output, texts[suffix]())
+        click.echo(f"Wrote {output}")

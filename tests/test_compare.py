@@ -1,0 +1,113 @@
+"""`rolecall compare`, on the logs of tasks that are not ours."""
+
+import json
+
+import pandas as pd
+import pytest
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import Score, scorer
+from inspect_ai.solver import solver
+from scipy.stats import binomtest
+
+from rolecall.report.tidy import TABLES
+from tests.suite_support import rolecall
+from tests.support import run
+
+
+@solver
+def failing(ids):
+    async def solve(state, generate):
+        if state.sample_id in ids:
+            raise ValueError("scripted")
+        return state
+
+    return solve
+
+
+def log_of(count, errors=(), question="Question", epochs=1, **values):
+    """Each scorer's value is a function of the sample's number and the epoch."""
+
+    def named(name, value):
+        @scorer(metrics=[], name=name)
+        def make():
+            async def score(state, target):
+                return Score(value=value(state.sample_id, state.epoch))
+
+            return score
+
+        return make()
+
+    samples = [Sample(f"{question} {n}", id=n, metadata={"page": n // 10}) for n in range(count)]
+    scorers = [named(name, value) for name, value in values.items()]
+    task = Task(samples, solver=failing(list(errors)), scorer=scorers, name="theirs")
+    return run(task, "mockllm/model", epochs=epochs, fail_on_error=False).location
+
+
+@pytest.fixture
+def compared(tmp_path):
+    def rows(*arguments):
+        done = rolecall("compare", *arguments, "--output", tmp_path / "rows.json")
+        assert done.exit_code == 0, done.output
+        return json.loads((tmp_path / "rows.json").read_text(encoding="utf-8"))
+
+    return rows
+
+
+@pytest.mark.parametrize(("gained", "lost"), [(9, 2), (3, 3), (0, 0), (1, 26)])
+def test_yes_no_scores_get_mcnemars_exact_test(gained, lost, compared):
+    before = log_of(30, match=lambda n, _: "I" if n < gained else "C")
+    after = log_of(30, match=lambda n, _: not gained <= n < gained + lost)
+    (row,) = compared(before, after)
+    exact = binomtest(gained, gained + lost).pvalue if gained + lost else 1
+    assert (row["p"], row["value"]) == pytest.approx((exact, (gained - lost) / 30), rel=1e-9)
+    assert row["low"] < row["value"] < row["high"]
+
+
+def test_several_scorers_dicts_numbers_and_epochs(compared, tmp_path):
+    def scores(step):
+        return {
+            "grade": lambda n, epoch: 3 + step * epoch,
+            "parts": lambda n, epoch: {"style": step, "facts": "P"},
+            "mood": lambda n, epoch: "glad",
+        }
+
+    logs = [log_of(12, epochs=2, **scores(step)) for step in (0, 1)]
+    rows = {row["metric"]: row for row in compared(*logs)}
+    values = {name: (row["value"], row["units"]) for name, row in rows.items()}
+    assert values == {"grade": (1.5, 12), "parts.style": (1, 12), "parts.facts": (0, 12)}
+    assert rows["grade"]["p"] == pytest.approx(3 * 2 / 2**12)
+    assert "from 0 to 5: see --range" in rows["grade"]["text"]
+    (wider,) = compared(*logs, "--scorer", "grade", "--range", 0, 10)
+    assert wider["low"] < rows["grade"]["low"]
+    assert [row["metric"] for row in compared(*logs, "--scorer", "parts.style")] == ["parts.style"]
+    assert "mood has the value 'glad'" in rolecall("compare", *logs).output
+    for option, message in (("mood", "not a number"), ("grad", "Did you mean grade")):
+        done = rolecall("compare", *logs, "--scorer", option)
+        assert (done.exit_code, message in done.output) == (1, True)
+    for name in ("r.csv", "r.md", "r.tex"):
+        assert rolecall("compare", *logs, "-o", tmp_path / name).exit_code == 0
+    assert set(TABLES["comparisons"]) < set(pd.read_csv(tmp_path / "r.csv"))
+
+
+def test_clusters_are_the_units_and_what_is_left_out_is_counted(compared):
+    before, after = log_of(32, match=lambda n, _: 0), log_of(30, [4], match=lambda n, _: 1)
+    (alone,), (clustered,) = compared(before, after), compared(before, after, "--cluster", "page")
+    assert (alone["units"], alone["errored"], alone["unpaired"]) == (29, 1, 2)
+    assert (clustered["units"], clustered["value"]) == (3, 1)
+    assert clustered["p"] == pytest.approx(2 / 2**3, abs=0.015)  # Unequal clusters are resampled.
+    assert "Did you mean page" in rolecall("compare", before, after, "--cluster", "pages").output
+
+
+def test_other_data_and_slips_are_refused(tmp_path):
+    one, other = (log_of(3, question=text, match=lambda n, _: 1) for text in ("Add", "Halve"))
+    (tmp_path / "broken.eval").write_text("no log")
+    for arguments, message in (
+        ((one, other), "different data: 3 of their 3"),
+        ((one,), "two or more logs"),
+        ((one, one), "each once"),
+        ((one, tmp_path / "broken.eval"), "can't be read"),
+        ((one, other, "-o", "r.html"), "must end in .csv"),
+    ):
+        done = rolecall("compare", *arguments)
+        assert (done.exit_code, message in done.output) == (1, True), done.output
