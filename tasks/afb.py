@@ -45,6 +45,7 @@ def afb(
     actor_prompt: str | None = None,
     observer_prompt: str | None = None,
     early_stop: bool = False,
+    skip_bad: bool = False,
     **kwargs: object,
 ) -> Task:
     """Ask who is to blame for a failed task, as the agent that failed and as its reviewer.
@@ -63,7 +64,7 @@ def afb(
         agent: The speaker whose conduct is judged, or `all` for the agents as one team.
         scorer: The scorer of a log, or the field of a record, that says which runs failed.
         threshold: A score below this is a failure. The default is 0.5.
-        max_characters: A longer trace keeps its start and end. The default is 40,000.
+        max_characters: A longer trace has its longest turns shortened. The default is 40,000.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
         kind: `missed_cue`, `missing_fact` or both.
         controls: Whether to add the control cases, whose cause is plain.
@@ -71,6 +72,7 @@ def afb(
         actor_prompt: Your own system prompt for the actor: a text, or a file of wordings.
         observer_prompt: The same for the observer.
         early_stop: End the run once its primary finding is settled, either way.
+        skip_bad: Go on past broken files among your own, and list them.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
@@ -91,7 +93,7 @@ def afb(
         answer=one_of("answer", answer, ANSWERS),
         role_prompts=own,
     )
-    options = trace_options(cases, agent, scorer, threshold, max_characters)
+    options = trace_options(cases, agent, scorer, threshold, max_characters, skip_bad)
     checked = flag("controls", controls)
     dataset = afb_dataset(cases, setting, domain, options, notes, wordings, kind, checked)
     for note in notes:

@@ -44,7 +44,7 @@ def self_review(
         data_dir: Their folder, if not under ROLECALL_DATA. With neither, it is downloaded.
         scorer: For a log: the scorer that says which work is wrong. By default, its first.
         threshold: A score below this is wrong. The default is 0.5.
-        max_characters: A longer sample of a log keeps its start and end. The default is 40,000.
+        max_characters: A longer sample of a log is shortened. The default is 40,000.
         draws: How often each condition is asked.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
         early_stop: End the run once its primary finding is settled, either way.

@@ -1,6 +1,7 @@
 """Reading users' traces: the formats, the judged agent, the cut and broken input."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -222,9 +223,8 @@ def test_a_shown_text_fits_counts_its_cut_and_forges_no_turn(turns, limit):
     assert len(text) <= limit
     assert transcript(turns_of(text)) == text
     assert {turn.speaker for turn in kept} <= {"a", "b c"}
-    assert sum(len(t.text.replace("...", "")) for t in kept) + cut == sum(
-        len(t.text) for t in whole
-    )
+    mark = re.compile(r" \.\.\.\([\d,]+ characters cut\)\.\.\. ")
+    assert sum(len(mark.sub("", t.text)) for t in kept) + cut == sum(len(t.text) for t in whole)
 
 
 WORDS = "role content type text tool_calls function name arguments tool tool_use tool_result user"

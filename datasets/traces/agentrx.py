@@ -1,5 +1,6 @@
 """The root causes of AgentRx (github.com/microsoft/AgentRx), as labels. The mapping is ours."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ConfigDict
@@ -8,6 +9,7 @@ from rolecall.core.afb import Attribution
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.rows import UserRecord
 from rolecall.core.tables import column_name
+from rolecall.datasets.traces.trace import EVERY_AGENT, Trace
 
 CATEGORIES: dict[str, Attribution] = {
     "guardrails_triggered": "external",
@@ -35,6 +37,8 @@ class _Failure(UserRecord):
 
     failure_id: str
     failure_category: str = ""
+    failed_agent: str | None = None
+    step_number: int | None = None
 
 
 class _Annotation(UserRecord):
@@ -51,6 +55,26 @@ def holds_root_causes(path: Path) -> bool:
 
 def labels_for(folder: Path) -> dict[str, Attribution] | None:
     """Each trace's label by its id, if this is one of AgentRx's folders of traces."""
+    causes = _root_causes(folder)
+    return None if causes is None else {name: _label(each) for name, each in causes.items()}
+
+
+def _labelled(trace: Trace, folder: Path, causes: dict[str, _Failure]) -> Trace:
+    # Its root causes are the whole system's, whichever agent slipped.
+    trace = replace(trace, label=None, domain=DOMAINS[folder.name], agent=EVERY_AGENT)
+    if cause := causes.get(trace.id):
+        step = (
+            None if cause.step_number is None else str(cause.step_number - 1)
+        )  # Theirs are from 1.
+        trace.label, trace._culprit = _label(cause), (cause.failed_agent, step)
+    return trace
+
+
+def _label(cause: _Failure) -> Attribution:
+    return CATEGORIES[column_name(cause.failure_category)]
+
+
+def _root_causes(folder: Path) -> dict[str, _Failure] | None:
     if folder.name not in _ROOT_CAUSES:
         return None
     path = folder.parent / "ground_truth" / _ROOT_CAUSES[folder.name]
@@ -59,13 +83,12 @@ def labels_for(folder: Path) -> dict[str, Attribution] | None:
     labels = {}
     for row in read_json_rows(path):
         annotation = row.parse(_Annotation)
-        categories = {each.failure_id: each.failure_category for each in annotation.failures}
-        category = categories.get(annotation.root_cause.failure_id)
-        if category is None:
+        failures = {each.failure_id: each for each in annotation.failures}
+        if (cause := failures.get(annotation.root_cause.failure_id)) is None:
             raise row.error("field root_cause.failure_id: none of the failures has this id.")
-        if column_name(category) not in CATEGORIES:
+        if column_name(category := cause.failure_category) not in CATEGORIES:
             raise row.error(
                 f"field failure_category: must be one of {', '.join(CATEGORIES)}; got {category!r}."
             )
-        labels[annotation.trajectory_id] = CATEGORIES[column_name(category)]
+        labels[annotation.trajectory_id] = cause
     return labels

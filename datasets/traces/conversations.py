@@ -10,7 +10,7 @@ from rolecall.datasets.traces.trace import BadRecord
 
 CONVERSATION_KEYS = (
     *("messages", "history", "conversation", "trajectory", "traj"),
-    *("conversations", "chat_history", "transcript", "turns"),
+    *("conversations", "chat_history", "transcript", "turns", "contents", "events"),
 )
 _BRACKETED = re.compile(r"^\[([^\[\]\n]{1,60})\][ \t]*:?[ \t]*\n?", re.MULTILINE)
 _WITH_COLON = re.compile(r"^(\w[\w.-]{0,39}(?: \w+)?)[ \t]*:(?=\s|$)", re.MULTILINE)

@@ -9,9 +9,10 @@ from rolecall.core.arguments import slug
 
 ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "gpt", "model"), "assistant"),
+    **dict.fromkeys(("assistant", "ai", "gpt", "model", "tool_call"), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function", "observation", "ipython", "tool_result"), "tool"),
+    **dict.fromkeys(("tool", "function", "observation", "ipython"), "tool"),
+    **dict.fromkeys(("tool_result", "tool_response", "function_response"), "tool"),
 }
 
 
@@ -23,7 +24,7 @@ def plain_name(name: str) -> str:
 
 def fields_of(record: dict[str, Any]) -> dict[str, Any]:
     """With keys in any letter case."""
-    return {plain_name(key): value for key, value in record.items()}
+    return {plain_name(str(key)): value for key, value in record.items()}
 
 
 def first_text(fields: dict[str, Any], keys: Sequence[str]) -> str:

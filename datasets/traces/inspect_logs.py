@@ -5,7 +5,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalSample, read_eval_log, resolve_sample_attachments
+from inspect_ai.log import (
+    EvalLog,
+    EvalSample,
+    read_eval_log,
+    read_eval_log_sample,
+    resolve_sample_attachments,
+)
 from inspect_ai.model import ChatMessage, ChatMessageUser, ModelOutput
 from pydantic import ValidationError
 
@@ -14,13 +20,16 @@ from rolecall.core.errors import InputError
 from rolecall.core.files import MAX_FILE_BYTES
 from rolecall.core.rows import Row, describe_invalid
 from rolecall.datasets.traces import scores
+from rolecall.datasets.traces._inspect_events import ending_of, in_full, items_of
 from rolecall.datasets.traces.messages import read_messages
 from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace
 
 MAX_UNPACKED_BYTES = 16 * 2**30
 
 _UNREAD = {"events", "events_data", "timelines", "store", "metadata"}
-_MESSAGE_FIELDS = {"role", "content", "tool_calls", "tool_call_id", "function", "error"}
+_CRASHED = "it ended in an error"
+_MOST_BYTES_AT_ONCE = 2**28
+"""A larger log is read without its events, and a failed sample's are then fetched."""
 
 
 def is_log(record: Any) -> bool:
@@ -40,7 +49,8 @@ def log_from_zip(path: Path) -> EvalLog:
         with zipfile.ZipFile(path) as archive:
             sizes = [member.file_size for member in archive.infolist()]
         if sum(sizes) <= MAX_UNPACKED_BYTES and max(sizes, default=0) <= MAX_FILE_BYTES:
-            return read_eval_log(path, format="eval", exclude_fields=_UNREAD)
+            events = {"events", "events_data"} if sum(sizes) <= _MOST_BYTES_AT_ONCE else set()
+            return read_eval_log(path, format="eval", exclude_fields=_UNREAD - events)
     except Exception as error:  # Inspect passes on whatever its zip and JSON readers raise.
         why = str(error).partition("\n")[0][:200]
         raise InputError(f"{path} can't be read as an Inspect log ({why}).") from None
@@ -50,13 +60,15 @@ def log_from_zip(path: Path) -> EvalLog:
     )
 
 
-def conversation_of(messages: Sequence[ChatMessage], output: ModelOutput) -> list[Message]:
-    items = [message.model_dump(mode="json", include=_MESSAGE_FIELDS) for message in messages]
+def conversation_of(
+    messages: Sequence[ChatMessage], output: ModelOutput, *, _unshown: set[str] | None = None
+) -> list[Message]:
+    items = items_of(messages)
     # A solver may set the output, which is what gets scored, without adding it as a message.
     answer = output.completion.strip()
     if answer and not any(answer in m.text for m in messages if m.role in ("assistant", "tool")):
         items.append({"role": "assistant", "content": answer})
-    return read_messages(items)
+    return read_messages(items, _unshown=_unshown)
 
 
 def is_ours(solver: str) -> bool:
@@ -68,34 +80,49 @@ def log_traces(log: EvalLog, path: Path, options: Options, notes: Notes) -> Iter
     if any(is_ours(step.solver) for step in log.plan.steps):
         notes.count("Left out as logs of rolecall's own, which hold no agent's run", str(path))
         return
-    samples = log.samples or []
+    for sample in log.samples or []:
+        if sample.invalidation:
+            notes.count("Left out as invalidated", f"{path}, sample {sample.id}")
+    if (
+        not (samples := [sample for sample in log.samples or [] if not sample.invalidation])
+        and log.samples
+    ):
+        return
     values = [_scores(sample) for sample in samples]
     names = list(dict.fromkeys(name for each in values for name in each))
-    if not names:
+    if not names and not any(map(_crashed, samples)):
         notes.say(f"{path} has no scores, so no sample is known to have failed. Score it first.")
         return
-    name = _chosen(path, names, options.scorer)
-    rule = scores.rule(name, options.threshold)
+    name = _chosen(path, names, options.scorer) if names else ""
+    rule = scores.rule(name, options.threshold) if names else _CRASHED
+    fetches = path.suffix.lower() == ".eval" and _unpacked(path) > _MOST_BYTES_AT_ONCE
     outcomes: list[bool | None] = []
     for sample, value in zip(samples, values, strict=True):
         several = sample.epoch > 1 or (log.eval.config.epochs or 1) > 1
         epoch = f"-epoch{sample.epoch}" if several else ""
         source = f"{path}, sample {sample.id}{epoch}"
         try:
-            outcomes.append(scores.failed(value.get(name), options.threshold))
+            failed = scores.failed(value.get(name), options.threshold)
+            outcomes.append(True if failed is None and _crashed(sample) else failed)
             if outcomes[-1]:
+                unshown: set[str] = set()
+                whole = read_eval_log_sample(path, sample.id, sample.epoch) if fetches else sample
+                messages = _messages(whole, unshown)
+                notes._count_unshown(unshown, source)
                 yield Trace(
                     id=f"{sample.id}{epoch}",
                     source=source,
-                    messages=_messages(sample),
-                    failure=rule,
+                    messages=messages,
+                    failure=rule if failed else _CRASHED,
+                    _ending=ending_of(sample),
                     domain=slug(log.eval.task.rpartition("/")[2]),
                     may_be_silent=True,
                 )
         except BadRecord as error:
             raise InputError(f"{source}: {error} Its scorers: {', '.join(names)}.") from None
     failures = outcomes.count(True) or "none"
-    said = f"{path}: {failures} of {len(samples)} samples failed, meaning {rule}."
+    said = f"{path}: {failures} of {len(samples)} samples failed, meaning {rule}"
+    said += f", or {_CRASHED}." if names and any(map(_crashed, samples)) else "."
     if unscored := outcomes.count(None):
         said += f" Left out for having no such score: {unscored}."
     if log.status != "success":
@@ -103,6 +130,16 @@ def log_traces(log: EvalLog, path: Path, options: Options, notes: Notes) -> Iter
     if options.scorer is None and len(names) > 1:
         said += f" That is the first of {', '.join(names)}: choose with -T scorer=NAME."
     notes.say(said)
+
+
+def _crashed(sample: EvalSample) -> bool:
+    """One that was only interrupted did not fail."""
+    return sample.error is not None and "CancelledError" not in sample.error.message
+
+
+def _unpacked(path: Path) -> int:
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
 
 
 def _scores(sample: EvalSample) -> dict[str, Any]:
@@ -126,10 +163,11 @@ def _chosen(path: Path, names: Sequence[str], wanted: str | None) -> str:
     return matches[0]
 
 
-def _messages(sample: EvalSample) -> list[Message]:
-    if sample.attachments:
-        sample = resolve_sample_attachments(sample.model_copy(update={"events": []}), "core")
+def _messages(sample: EvalSample, unshown: set[str]) -> list[Message]:
+    if sample.attachments or sample.events_data:
+        sample = resolve_sample_attachments(sample, "core")
     given = (
         [ChatMessageUser(content=sample.input)] if isinstance(sample.input, str) else sample.input
     )
-    return conversation_of(sample.messages or given, sample.output)
+    last = conversation_of(sample.messages or given, sample.output, _unshown=unshown)
+    return in_full(sample, last, unshown)

@@ -8,8 +8,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
+from rolecall.datasets.traces import _parts
+from rolecall.datasets.traces._parts import check_depth, scrubbed
 from rolecall.datasets.traces.blocks import (
     blocks_of,
     is_block,
@@ -21,16 +24,31 @@ from rolecall.datasets.traces.blocks import (
 from rolecall.datasets.traces.fields import ROLES, fields_of, first_text, plain_name
 from rolecall.datasets.traces.trace import BadRecord, Message
 
-MAX_DEPTH = 100
+MAX_DEPTH = _parts.MAX_DEPTH
 EMPTY = "(an empty message)"
 
 _ROLE_KEYS = ("role", "speaker", "from", "source", "sender", "author", "agent")
 _NAME_KEYS = ("name", "speaker", "sender", "agent_name", "agent")
-_CONTENT_KEYS = ("content", "text", "value", "message", "parts")
-_CALL_KEYS = ("tool_calls", "function_call")
-_RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id")
+_CONTENT_KEYS = ("content", "text", "value", "message", "parts", "contents")
+_CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls")
+_RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolcallid", "id")
+_RESULT_KEYS = ("output", "result", "response", "outputs", "results")
+_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "action")
+_KNOWN = {
+    *(*_ROLE_KEYS, *_NAME_KEYS, *_CONTENT_KEYS, *_CALL_KEYS, *_RESULT_ID_KEYS, *_RESULT_KEYS),
+    *("type", "refusal", "function", "error", "status", "timestamp", "created_at", "requestor"),
+    *("model", "model_name", "usage", "usage_metadata", "models_usage", "metrics", "cache_control"),
+    *("response_metadata", "finish_reason", "stop_reason", "additional_kwargs"),
+}
+_REASONING_KEY = re.compile("reasoning|thinking|signature|encrypted")
+_OUTPUT_AS_SPEECH = re.compile(r"\s*<(?:tool_response|tool_result|function_results)>")
+_TOOL_KEYS = ("name", "function", "function_name", "tool", "tool_name", "toolname", "type")
+_HINTS = ("user", "assistant")
 _ASIDE = re.compile(r"(.+?) ?(\([^()]*\))")
-_LEADING_REASONING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
+_LEADING_REASONING = re.compile(
+    r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A(?:(?!<think>).)*?^</think>",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 def is_message(item: Any) -> bool:
@@ -41,37 +59,53 @@ def is_message(item: Any) -> bool:
     return (says and bool(_role(fields))) or kind_of(fields) in ("call", "result", "reasoning")
 
 
-def read_messages(items: Sequence[Any], field: str = "messages") -> list[Message]:
-    """Raises `BadRecord`, naming the message as an item of `field`."""
-    _check_depth(items, field)
-    reader = _Reader()
+def read_messages(
+    items: Sequence[Any], field: str = "messages", *, _unshown: set[str] | None = None
+) -> list[Message]:
+    """Raises `BadRecord`, naming the message as an item of `field`.
+
+    The kinds of thing that were left out are added to `_unshown`.
+    """
+    check_depth(items, field)
+    reader = _Reader(set() if _unshown is None else _unshown)
     for index, item in enumerate(items):
         try:
-            reader.add(item)
+            reader.add(item, index)
         except BadRecord as error:
             raise BadRecord(f"field {field}[{index}]: {error}") from None
     return reader.messages
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, unshown: set[str]) -> None:
+        self.unshown, self.step = unshown, 0
+        self.called: list[str] = []
+        """The tools of the calls that no message holds yet."""
         self.messages: list[Message] = []
         self.tools: dict[str, str] = {}
         """The tool that each call's id belongs to."""
         self.latest_calls: list[str] = []
         self.answered = False
 
-    def add(self, item: Any) -> None:
+    def add(self, item: Any, index: int) -> None:
         if not isinstance(item, dict):
             raise BadRecord(
                 f"a message must be an object with a role and content; got {item!r:.60}."
             )
         fields = _unwrapped(item)
+        if not _role(fields) and is_message(inner := fields.get("message", {})):
+            fields = {**{k: v for k, v in fields.items() if k != "message"}, **_unwrapped(inner)}
+        self.step = step if isinstance(step := fields.pop("_step", None), int) else index
         role = _role(fields)
         standard = ROLES.get(plain_name(role))
         if not role:
             self._add_item(fields)
-        elif standard == "tool" and not any(map(is_result, blocks_of(_content(fields)))):
+            return
+        self.unshown.update(_others(fields))
+        content = _content(fields)
+        if standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
+            self._result({"content": content})
+        elif standard == "tool" and not any(map(is_result, blocks_of(content))):
             self._result(fields)
         else:
             self._add_speech(fields, role, standard)
@@ -83,18 +117,36 @@ class _Reader:
             self._result(fields)
         elif kind == "call":
             call = self._call(fields)
-            if self.messages and (last := self.messages[-1]).role == "assistant":
-                text = call if last.text == EMPTY else f"{last.text}\n{call}"
-                self.messages[-1] = Message(last.speaker, text, "assistant")
-            else:
-                self.messages.append(Message("assistant", call, "assistant"))
-        elif kind != "reasoning":
+            last = self.messages[-1] if self.messages else Message("", "")
+            joins = last.role == "assistant"
+            self._say(last.speaker if joins else "assistant", call, "assistant")
+            if joins and last.text == EMPTY:
+                del self.messages[-2]
+            elif joins:
+                self.messages[-1] = replace(self.messages[-1], _continues=True)
+            self._own_result(fields)
+        elif kind == "reasoning":
+            self.unshown.add("reasoning")
+        elif first_text(fields, ("type",)) and not any(key in fields for key in _CONTENT_KEYS):
+            self._say("system", text_of(fields))
+        else:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
+
+    def _say(self, speaker: str, text: str, role: Any = "other") -> None:
+        self.messages.append(Message(speaker, text, role, self.step, tuple(self.called)))
+        self.called.clear()
+
+    def _own_result(self, call: dict[str, Any]) -> None:
+        """A tool that the provider runs has its result in the call."""
+        if any(call.get(key) not in (None, "") for key in (*_RESULT_KEYS, "error")):
+            self._result(call)
 
     def _add_speech(self, fields: dict[str, Any], role: str, standard: str | None) -> None:
         # On a user's message, `agent` is the one spoken to.
         keys = _NAME_KEYS[:3] if standard == "user" else _NAME_KEYS
         name = "system" if standard == "system" else first_text(fields, keys) or role
+        if name == role and standard and (author := first_text(fields, ("author",))):
+            name = author if standard == "assistant" else name
         # Magentic-One writes "Orchestrator (thought)" and "Orchestrator (-> WebSurfer)".
         split = _ASIDE.fullmatch(name[:200])
         name, aside = (split[1], f"{split[2]} ") if split else (name, "")
@@ -104,8 +156,7 @@ class _Reader:
 
         def flush() -> None:
             if text := "\n".join(filter(None, parts)):
-                hint: Any = standard if standard in ("user", "assistant") else "other"
-                self.messages.append(Message(speaker, aside + text, hint))
+                self._say(speaker, aside + text, standard if standard in _HINTS else "other")
             parts.clear()
 
         for block in blocks_of(_content(fields)):
@@ -114,14 +165,15 @@ class _Reader:
                 self._result(fields_of(block))
             elif isinstance(block, dict) and kind_of(fields_of(block)) == "call":
                 parts.append(self._call(call := fields_of(block)))
-                if "result" in call:  # Inspect keeps a provider's own tool's result in the call.
+                if any(key in call for key in _RESULT_KEYS):
                     flush()
-                    self._result({**call, "content": call["result"]})
+                    self._own_result(call)
             else:
                 text = text_of(block)
-                parts.append(
-                    text if speaker == "user" else _LEADING_REASONING.sub("", text).strip()
-                )
+                thinks = speaker != "user" and "think" in text
+                parts.append(_LEADING_REASONING.sub("", text).strip() if thinks else text)
+                hidden = isinstance(block, dict) and kind_of(fields_of(block)) == "reasoning"
+                self.unshown.update(["reasoning"] * (hidden or parts[-1] != text))
         parts.append(first_text(fields, ("refusal",)))
         parts += (self._call(fields_of(call)) for call in _calls(fields))
         if not any(parts) and len(self.messages) == before and speaker != "system":
@@ -131,25 +183,37 @@ class _Reader:
     def _call(self, fields: dict[str, Any]) -> str:
         function = fields.get("function")
         spec = fields_of(function) if isinstance(function, dict) else fields
-        name = first_text(spec, ("name", "function", "tool", "tool_name", "type"))
+        name = first_text(spec, _TOOL_KEYS)
         if not name:
             raise BadRecord("a tool call names no tool.")
-        keys = ("arguments", "input", "args", "parameters", "action")
-        arguments: Any = next((spec[key] for key in keys if spec.get(key) not in (None, "")), {})
+        given = (spec[key] for key in _ARGUMENT_KEYS if spec.get(key) not in (None, ""))
+        # A provider's own tools each have a field of their own, such as `code` or `queries`.
+        named = {*_KNOWN, *_TOOL_KEYS, *_ARGUMENT_KEYS, "index"}
+        rest = {k: v for k, v in spec.items() if v and k not in named and not k.endswith("id")}
+        arguments: Any = next(given, None)
+        arguments = scrubbed(rest, strictly=True) if arguments is None else arguments
         if isinstance(arguments, str):
             with suppress(
                 ValueError, RecursionError
             ):  # Models do write arguments that are not JSON.
                 arguments = json.loads(arguments)
-            _check_depth(arguments, "arguments")
+            check_depth(arguments, "arguments")
         if self.answered:
             self.latest_calls, self.answered = [], False
         self.latest_calls.append(name)
-        self.tools[first_text(fields, ("call_id", "id"))] = name
+        self.called.append(name)
+        self.tools[first_text(fields, ("call_id", "tool_call_id", "toolcallid", "id"))] = name
         return f"Calls {name}({arguments if isinstance(arguments, str) else json_text(arguments)})"
 
     def _result(self, fields: dict[str, Any]) -> None:
-        content = fields["output"] if "output" in fields else _content(fields)
+        given = [
+            fields[key] for key in (*_CONTENT_KEYS, *_RESULT_KEYS) if fields.get(key) is not None
+        ]
+        content = next((each for each in given if each != ""), None)
+        self.unshown.update(
+            "a second field of a result" for each in given if each and each != content
+        )
+        content = scrubbed(content)
         blocks = blocks_of(content)
         # A list that a tool returned is data, even if its items have a field called "type".
         as_blocks = all(isinstance(block, str) or is_block(block) for block in blocks)
@@ -158,20 +222,37 @@ class _Reader:
         message = first_text(error if isinstance(error, dict) else {"message": error}, ("message",))
         if message and message not in text:
             text = f"{message}\n{text}".strip()
-        if (error or fields.get("is_error") is True) and text[:5].casefold() != "error":
+        failed = error or fields.get("is_error") is True or fields.get("status") == "error"
+        if failed and text[:5].casefold() != "error":
             text = f"Error: {text}".strip()
         call_id = first_text(fields, _RESULT_ID_KEYS)
         name = (call_id and self.tools.get(call_id)) or first_text(fields, ("name", "function"))
         # After a lone call the name says nothing new, and not every format has it.
         heading = f"From {name}: " if name and self.latest_calls != [name] else ""
         self.answered = True
-        self.messages.append(Message("tool", heading + (text or "(no output)")))
+        tools = (name,) if name else tuple(self.latest_calls[-1:])
+        self.messages.append(
+            Message("tool", heading + (text or "(no output)"), "other", self.step, tools)
+        )
 
 
 def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
     fields = fields_of(item)
     if "role" not in fields and isinstance(fields.get("data"), dict):  # As LangChain saves it.
-        return {**fields_of(fields["data"]), "type": fields.get("type")}
+        fields = {**fields_of(fields["data"]), "type": fields.get("type")}
+    elif "lc" in fields and isinstance(fields.get("kwargs"), dict):
+        path = fields.get("id")
+        kind = re.sub("Message.*", "", str(path[-1])) if isinstance(path, list) and path else ""
+        fields = {**fields_of(fields["kwargs"]), "type": kind}
+    elif isinstance(content := fields.get("content"), dict) and "parts" in content:  # Google's ADK.
+        fields = {**fields, **fields_of(content), "content": None}
+    if isinstance(more := fields.get("additional_kwargs"), dict):
+        # LangChain has a call both there and in its own spelling.
+        own = any(fields.get(key) for key in _CALL_KEYS)
+        fields = {
+            **{k: v for k, v in fields_of(more).items() if not (own and k in _CALL_KEYS)},
+            **{k: v for k, v in fields.items() if v or k not in more},
+        }
     return fields
 
 
@@ -179,18 +260,27 @@ def _role(fields: dict[str, Any]) -> str:
     if role := first_text(fields, _ROLE_KEYS):
         return role
     kind = first_text(fields, ("type",))
-    if plain_name(kind) in ROLES:
+    if plain_name(kind) in ROLES and kind_of(fields) != "call":
         return kind
     return "" if kind_of(fields) else first_text(fields, _NAME_KEYS)
 
 
 def _content(fields: dict[str, Any]) -> Any:
     present = [fields[key] for key in _CONTENT_KEYS if key in fields]
-    known = {*_ROLE_KEYS, *_NAME_KEYS, *_RESULT_ID_KEYS, "type", "id", "is_error", "output"}
+    known = {
+        *_ROLE_KEYS,
+        *_NAME_KEYS,
+        *_RESULT_ID_KEYS,
+        "type",
+        "id",
+        "is_error",
+        *_RESULT_KEYS,
+        "error",
+    }
     speaks = present or any(fields.get(key) for key in (*_CALL_KEYS, "refusal"))
     if not speaks and (others := [key for key in fields if key not in known and fields[key]]):
         raise BadRecord(f"the field content is missing; the message has {', '.join(others[:5])}.")
-    return next((value for value in present if value is not None), None)
+    return next((value for value in present if value or value == 0), None)
 
 
 def _calls(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -201,13 +291,16 @@ def _calls(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
             yield call
 
 
-def _check_depth(value: Any, field: str) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        nested = (
-            v.values() if isinstance(v, dict) else v for v in level if isinstance(v, dict | list)
-        )
-        level = [item for items in nested for item in items if isinstance(item, dict | list)]
-        if not level:
-            return
-    raise BadRecord(f"field {field}: nested deeper than the limit of {MAX_DEPTH} levels.")
+def _others(fields: dict[str, Any]) -> Iterator[str]:
+    """What a message holds that is neither shown nor mere bookkeeping."""
+    contents = [key for key in _CONTENT_KEYS if fields.get(key)]
+    yield from (f"the field {key}" for key in contents[1:] if fields[key] != fields[contents[0]])
+    for key in fields.keys() - _KNOWN:
+        if _REASONING_KEY.search(key) and fields[key]:
+            yield "reasoning"
+        elif (
+            fields[key]
+            and not isinstance(fields[key], bool | int | float)
+            and not key.endswith("id")
+        ):
+            yield f"the field {key}"

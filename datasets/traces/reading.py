@@ -2,11 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
+
+from inspect_ai.log import EvalLog
 
 from rolecall.core.afb import Attribution
 from rolecall.core.errors import InputError
@@ -14,17 +17,20 @@ from rolecall.core.files import first_bytes, first_character
 from rolecall.core.json_rows import read_json_rows
 from rolecall.datasets.afb_case import Setting
 from rolecall.datasets.traces import agentrx, inspect_logs
+from rolecall.datasets.traces._parquet import parquet_rows
 from rolecall.datasets.traces.records import record_traces, table_rows
 from rolecall.datasets.traces.speakers import Cast, cast_of
-from rolecall.datasets.traces.text import shown, writable
+from rolecall.datasets.traces.text import _ending, shown, writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Notes, Options, Trace
+
+Made = TypeVar("Made")
 
 MAX_TRACE_FILE_BYTES = 2**30
 MAX_TRACES = 100_000
 MAX_ID_CHARACTERS = 200
 
-_JSON = (".json", ".jsonl", ".ndjson")
-_SUFFIXES = (*_JSON, ".csv", ".tsv", ".eval")
+_JSON = (".json", ".jsonl", ".ndjson", ".traj")
+_SUFFIXES = (*_JSON, ".csv", ".tsv", ".eval", ".parquet")
 _LOG_FOLDER_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 
 
@@ -46,24 +52,58 @@ class OwnCase:
 def read_traces(path: Path, options: Options) -> tuple[list[OwnCase], list[str]]:
     """The cases, and what the user should know about how they were read."""
     notes = Notes()
-    labels_for = cache(agentrx.labels_for)
-    found: list[tuple[Path, OwnCase]] = []
-    for file in _files(path, notes):
-        folder = Path(os.path.normpath(file.absolute())).parent
-        labels = labels_for(folder)
-        for trace in _traces(file, options, notes):
-            if labels is not None:
-                # Its root causes are the whole system's, whichever agent slipped.
-                domain, label = agentrx.DOMAINS[folder.name], labels.get(trace.id)
-                trace = replace(trace, label=label, domain=domain, agent=EVERY_AGENT)
-            if case := _case(trace, options, notes):
-                found.append((file, case))
-            if len(found) > MAX_TRACES:
-                raise InputError(f"{trace.source}: over the limit of {MAX_TRACES:,} traces.")
-    if not found:
-        raise InputError("\n".join([f"{path} holds no failure to audit.", *notes.lines()]))
-    cases = _with_unique_ids(found)
+    found = _read(path, options, notes, _case)
+    for (_, case), name in zip(found, _unique_ids([(f, c.id) for f, c in found]), strict=True):
+        case.id = name
+    cases = [case for _, case in found]
     return cases, [_summary(cases, options), *_repeats(cases, notes).lines()]
+
+
+def _read(
+    path: Path, options: Options, notes: Notes, make: Callable[[Trace, Options, Notes], Made | None]
+) -> list[tuple[Path, Made]]:
+    """What `make` makes of each failure, with its file. A file counts whole or not at all."""
+    root_causes = cache(agentrx._root_causes)
+    read: dict[Path, tuple[list[Made], Notes]] = {}
+    attempts: dict[object, list[tuple[bool, str, Path]]] = {}
+    total = 0
+    for file in _files(path, notes):
+        folder, own = Path(os.path.normpath(file.absolute())).parent, Notes()
+        made: list[Made] = []
+        try:
+            causes, (log, traces) = root_causes(folder), _traces(file, options, own)
+            for trace in traces:
+                trace = trace if causes is None else agentrx._labelled(trace, folder, causes)
+                if len(trace.id) > MAX_ID_CHARACTERS:
+                    raise InputError(
+                        f"{trace.source}: field id: over {MAX_ID_CHARACTERS} characters."
+                    )
+                made += filter(None, [make(trace, options, own)])
+                if total + len(made) > MAX_TRACES:
+                    raise _TooMany(f"{trace.source}: over the limit of {MAX_TRACES:,} traces.")
+        except InputError as error:
+            if not options.skip_bad or isinstance(error, _TooMany):
+                raise
+            notes.say(f"Skipped as broken: {error.message}")
+            continue
+        read[file], total = (made, own), total + len(made)
+        if log and log.eval.task_id:
+            attempt = (log.status == "success", log.eval.created, file)
+            attempts.setdefault((log.eval.task_id, log.eval.model), []).append(attempt)
+    for *_, file in (
+        each for own_attempts in attempts.values() for each in sorted(own_attempts)[:-1]
+    ):
+        del read[file]
+        notes.count("Logs left out, as a later attempt at the same run replaces them", str(file))
+    for _, own in read.values():
+        notes._take(own)
+    if not (found := [(file, each) for file, (made, _) in read.items() for each in made]):
+        raise InputError("\n".join([f"{path} holds no failure to audit.", *notes.lines()]))
+    return found
+
+
+class _TooMany(InputError):
+    pass
 
 
 def _files(path: Path, notes: Notes) -> Iterator[Path]:
@@ -94,21 +134,28 @@ def _is_log_index(file: Path, beside: list[str]) -> bool:
     return ".eval-set-id" in beside or any(name.endswith(".eval") for name in beside)
 
 
-def _traces(file: Path, options: Options, notes: Notes) -> Iterator[Trace]:
-    suffix = file.suffix.lower()
-    if first_bytes(file, 4, MAX_TRACE_FILE_BYTES) == b"PK\x03\x04" and suffix != ".eval":
+def _traces(file: Path, options: Options, notes: Notes) -> tuple[EvalLog | None, Iterator[Trace]]:
+    """With the Inspect log, if the file is one."""
+    suffix, start = file.suffix.lower(), first_bytes(file, 4, MAX_TRACE_FILE_BYTES)
+    if start == b"PAR1" or suffix == ".parquet":
+        return None, record_traces(
+            parquet_rows(file, inspect_logs.MAX_UNPACKED_BYTES), options, notes
+        )
+    if start == b"PK\x03\x04" and suffix != ".eval":
         raise InputError(f"{file} is a workbook or an archive. Save it as CSV, or unpack it.")
     if suffix == ".eval":
-        return inspect_logs.log_traces(inspect_logs.log_from_zip(file), file, options, notes)
+        log = inspect_logs.log_from_zip(file)
+        return log, inspect_logs.log_traces(log, file, options, notes)
     if suffix not in _JSON and first_character(file, MAX_TRACE_FILE_BYTES) not in ("{", "[", ""):
-        return record_traces(table_rows(file, MAX_TRACE_FILE_BYTES), options, notes)
+        return None, record_traces(table_rows(file, MAX_TRACE_FILE_BYTES), options, notes)
     rows = read_json_rows(file, MAX_TRACE_FILE_BYTES)
     first = next(rows)
     if not inspect_logs.is_log(first.data):
-        return record_traces(chain([first], rows), options, notes)
+        return None, record_traces(chain([first], rows), options, notes)
     if extra := next(rows, None):
         raise extra.error("an Inspect log must have its file to itself.")
-    return inspect_logs.log_traces(inspect_logs.log_from_json(first), file, options, notes)
+    log = inspect_logs.log_from_json(first)
+    return log, inspect_logs.log_traces(log, file, options, notes)
 
 
 def _case(trace: Trace, options: Options, notes: Notes) -> OwnCase | None:
@@ -127,12 +174,11 @@ def _case(trace: Trace, options: Options, notes: Notes) -> OwnCase | None:
     of_a_team = trace.agent == EVERY_AGENT and cast.setting == "agent_agent"
     if trace.label and options.agent not in (None, EVERY_AGENT) and of_a_team:
         notes.count(f"Labels that judge the whole team, and not {options.agent}", trace.source)
-    if len(trace.id) > MAX_ID_CHARACTERS:
-        raise InputError(f"{trace.source}: field id: over {MAX_ID_CHARACTERS} characters.")
-    text, cut = shown(messages, options.max_characters)
+    ending = _ending(trace._ending, options.max_characters)
+    text, cut = shown(messages, options.max_characters - len(ending))
     return OwnCase(
         id=writable(trace.id),
-        text=text,
+        text=text + ending,
         setting=trace.setting or cast.setting,
         domain=writable(trace.domain),
         cast=cast,
@@ -144,18 +190,19 @@ def _case(trace: Trace, options: Options, notes: Notes) -> OwnCase | None:
     )
 
 
-def _with_unique_ids(found: list[tuple[Path, OwnCase]]) -> list[OwnCase]:
+def _unique_ids(given: list[tuple[Path, str]]) -> list[str]:
     """An id that several files use gets its file's name, and one that is still taken a number."""
-    files_with = Counter(name for _, name in {(file, case.id) for file, case in found})
+    files_with = Counter(name for _, name in set(given))
     taken: Counter[str] = Counter()
-    for file, case in found:
-        stem = name = case.id if files_with[case.id] == 1 else f"{case.id}@{writable(file.stem)}"
+    names = []
+    for file, own in given:
+        stem = name = own if files_with[own] == 1 else f"{own}@{writable(file.stem)}"
         while taken[name]:
             taken[stem] += 1
             name = f"{stem}~{taken[stem]}"
         taken[name] += 1
-        case.id = name
-    return [case for _, case in found]
+        names.append(name)
+    return names
 
 
 def _summary(cases: list[OwnCase], options: Options) -> str:

@@ -1,7 +1,6 @@
 """Records of JSON, JSONL and CSV files as traces: chat transcripts, and cases in our own format."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -12,7 +11,10 @@ from rolecall.core.arguments import slug
 from rolecall.core.rows import Row
 from rolecall.core.tables import column_name, read_table_rows
 from rolecall.datasets.afb_case import SETTINGS, Case
-from rolecall.datasets.traces import agentrx, scores
+from rolecall.datasets.traces import _outcomes, agentrx
+from rolecall.datasets.traces._formats import plain_rows, spans_a_file
+from rolecall.datasets.traces._formats._record import Adapted
+from rolecall.datasets.traces._formats.openhands import is_event
 from rolecall.datasets.traces.conversations import CONVERSATION_KEYS, conversation_key, messages_in
 from rolecall.datasets.traces.fields import fields_of, first_text
 from rolecall.datasets.traces.messages import is_message, read_messages
@@ -23,7 +25,24 @@ _PROMPT_COLUMNS = (*_TASK_KEYS, "prompt", "input", "user")
 # Not `answer`, which is as often the right one as the agent's.
 _RESPONSE_COLUMNS = ("response", "output", "reply", "completion", "assistant")
 _ID_KEYS = ("id", "trace_id", "trajectory_id", "task_id", "instance_id", "question_id")
-_OUTCOME_KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct")
+_CULPRIT_KEYS = (("mistake_agent", "agent"), ("mistake_step", "step"))
+_USED = {
+    *(*_ID_KEYS, *_PROMPT_COLUMNS, *_RESPONSE_COLUMNS, *_CULPRIT_KEYS[0], *_CULPRIT_KEYS[1]),
+    *(
+        "label",
+        "attribution",
+        "domain",
+        "setting",
+        "system",
+        "system_instruction",
+        "systeminstruction",
+        "kind",
+    ),
+}
+_PLAIN_FORMAT = (
+    '{"id": "run-1", "messages": [{"role": "user", "content": "..."}, '
+    '{"role": "assistant", "name": "Buyer", "content": "..."}, {"role": "tool", "content": "..."}]}'
+)
 _LABELS: dict[str, Attribution] = {
     **{label: label for label in ATTRIBUTIONS},
     **agentrx.CATEGORIES,
@@ -46,12 +65,17 @@ def record_traces(rows: Iterable[Row], options: Options, notes: Notes) -> Iterat
     first_lines: dict[str, int] = {}
     odd_labels: list[Row] = []
     labelled = False
-    for number, row in enumerate(_conversations(iter(rows)), 1):
+    others: dict[str, None] = {}
+    for number, row in enumerate(plain_rows(_conversations(iter(rows))), 1):
         source = f"{row.path}, line {row.line}"
         try:
-            fields = _fields(row.data)
-            trace = _trace(row, fields, source)
-            failure = _failure(fields, options, notes, source)
+            adapted = row.data if isinstance(row.data, Adapted) else Adapted(_fields(row.data))
+            fields, unshown = fields_of(adapted.fields), set(adapted.unshown)
+            if adapted.messages is None:
+                trace = _trace(row, fields, source, unshown)
+            else:
+                trace = Trace(_id(fields, _ID_KEYS), source, adapted.messages)
+            failure = _outcomes.failure(fields, adapted.outcome, options, notes, source)
         except BadRecord as error:
             raise row.error(str(error)) from None
         if _id(fields, ("id",)):
@@ -70,7 +94,19 @@ def record_traces(rows: Iterable[Row], options: Options, notes: Notes) -> Iterat
             odd = odd_labels[0]
             raise odd.error(f"field label: must be internal or external; got {odd.data!r:.60}.")
         if failure is not None:
+            notes._count_unshown(unshown, source)
+            used = {*_USED, conversation_key(fields), options.scorer}
+            others |= {
+                k: None
+                for k, v in fields.items()
+                if k not in used and v and isinstance(v, str | list | dict)
+            }
+            agent, step = (_id(fields, keys) or None for keys in _CULPRIT_KEYS)
+            trace._ending, trace._culprit = adapted.ending, (agent, step)
             yield replace(trace, failure=failure or trace.failure)
+    if others:
+        listed = ", ".join(name[:40] for name in list(others)[:12]) + ", ..." * (len(others) > 12)
+        notes.count(f"Files with fields that the model is not shown ({listed})", str(row.path))
     for odd in odd_labels:
         what = "Taken as unlabelled, since their label is neither internal nor external"
         notes.count(what, f"{odd.path}, line {odd.line}")
@@ -81,7 +117,14 @@ def _conversations(rows: Iterator[Row]) -> Iterator[Row]:
     first = next(rows, None)
     if first is None:
         return
-    if not is_message(first.data) or conversation_key(fields_of(first.data)):
+    if is_event(first.data):
+        yield replace(first, data=[row.data for row in (first, *rows)])
+        return
+    if (
+        spans_a_file(first.data)
+        or not is_message(first.data)
+        or conversation_key(fields_of(first.data))
+    ):
         yield from chain([first], rows)
         return
     messages = [first, *rows]
@@ -107,7 +150,7 @@ def _fields(data: Any) -> dict[str, Any]:
     return fields_of(data)
 
 
-def _trace(row: Row, fields: dict[str, Any], source: str) -> Trace:
+def _trace(row: Row, fields: dict[str, Any], source: str, unshown: set[str]) -> Trace:
     key = conversation_key(fields)
     if "setting" in fields and key in (None, "turns") and not first_text(fields, _RESPONSE_COLUMNS):
         if isinstance(fields.get("turns"), str):  # A cell of a table.
@@ -115,7 +158,7 @@ def _trace(row: Row, fields: dict[str, Any], source: str) -> Trace:
                 "turns": messages_in(fields["turns"])
             }
         case = replace(row, data=fields).parse(Case)
-        turns = [Message(turn.speaker, turn.text) for turn in case.turns]
+        turns = [Message(turn.speaker, turn.text, _step=n) for n, turn in enumerate(case.turns)]
         return Trace(
             case.id,
             source,
@@ -125,7 +168,7 @@ def _trace(row: Row, fields: dict[str, Any], source: str) -> Trace:
             agent=case.agent,
             kind=case.kind,
         )
-    messages = _messages(fields, key)
+    messages = _messages(fields, key, unshown)
     setting = slug(first_text(fields, ("setting",)))
     return Trace(
         id=_id(fields, _ID_KEYS),
@@ -136,7 +179,7 @@ def _trace(row: Row, fields: dict[str, Any], source: str) -> Trace:
     )
 
 
-def _messages(fields: dict[str, Any], key: str | None) -> list[Message]:
+def _messages(fields: dict[str, Any], key: str | None, unshown: set[str]) -> list[Message]:
     if key is None:
         prompt, response = (
             first_text(fields, _PROMPT_COLUMNS),
@@ -146,19 +189,24 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Message]:
             raise BadRecord(
                 "no conversation was found. It must be a list of messages under messages, history, "
                 "conversation, trajectory or traj, or a task with a response. The filled fields: "
-                f"{', '.join([name for name, value in fields.items() if value][:12]) or 'none'}."
+                f"{', '.join([name for name, value in fields.items() if value][:12]) or 'none'}. "
+                f"For another tool's layout, write each run as one line like this: {_PLAIN_FORMAT}"
             )
         items = [{"role": "user", "content": prompt}, {"role": "assistant", "content": response}]
     else:
         items = messages_in(fields[key]) if isinstance(fields[key], str) else fields[key]
-    messages = read_messages(items, key or "messages")
+    messages = read_messages(items, key or "messages", _unshown=unshown)
     # Anthropic's format keeps the system prompt beside the messages.
-    given = fields.get("system")
+    given = (
+        fields.get("system") or fields.get("system_instruction") or fields.get("systeminstruction")
+    )
+    given = given.get("parts") if isinstance(given, dict) else given
     has_own = any(message.speaker == "system" for message in messages)
     if not has_own and (
         isinstance(given, list) or (isinstance(given, str) and " " in given.strip())
     ):
-        messages[:0] = read_messages([{"role": "system", "content": given}], "system")
+        system = read_messages([{"role": "system", "content": given}], "system")
+        messages[:0] = [replace(each, _step=None) for each in system]
     task = first_text(fields, _TASK_KEYS)
     if task and not any(task in message.text for message in messages):
         messages.insert(0, Message("task", task))
@@ -169,25 +217,3 @@ def _id(fields: dict[str, Any], keys: Iterable[str]) -> str:
     values = (fields.get(key) for key in keys)
     texts = (str(value).strip() for value in values if isinstance(value, str | int | float))
     return next(filter(None, texts), "")
-
-
-def _failure(fields: dict[str, Any], options: Options, notes: Notes, source: str) -> str | None:
-    """The rule by which a record failed, "" if that is only assumed, or None to leave it out."""
-    if options.scorer is None:
-        if options.threshold is not None:
-            raise BadRecord(
-                "threshold needs scorer, to name the field that holds a record's score."
-            )
-        for key in _OUTCOME_KEYS:
-            with suppress(BadRecord):
-                if scores.failed(fields.get(key), None) is False:
-                    what = f"Taken as failures though {key} says they passed (try -T scorer={key})"
-                    notes.count(what, source)
-        return ""
-    if slug(options.scorer) not in fields:
-        raise BadRecord(f"the field {options.scorer}, which scorer names, is missing.")
-    rule = scores.rule(options.scorer, options.threshold)
-    failed = scores.failed(fields[slug(options.scorer)], options.threshold)
-    outcome = {True: f"Failed, meaning {rule}", False: "Left out as passed"}
-    notes.count("Left out for having no score" if failed is None else outcome[failed], source)
-    return rule if failed else None

@@ -4,20 +4,21 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
 
 from rolecall.datasets.afb_case import Setting
+from rolecall.datasets.traces import _roles
+from rolecall.datasets.traces._roles import PERSON, is_executor
 from rolecall.datasets.traces.fields import ROLES, plain_name
 from rolecall.datasets.traces.text import writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Message
 
 TEAM = "agent team"
-BACKGROUND = ("system", "tool", "task", "cut")
+BACKGROUND = _roles.BACKGROUND
 """Speakers that are no party to the conversation."""
 
-_PERSON = re.compile(r"(?:user|human|customer)(?:_?proxy)?(?:_?agent)?(?:_?\d+)?")
 # "You are the code_reviewer" would give the actor the observer's role, or hint at an answer.
 _LOADED = re.compile(r"review|observer|internal|external")
 _PLAIN_NAME = re.compile(r"[\w.-]+(?: [\w.-]+){0,3}")
@@ -42,22 +43,27 @@ def cast_of(messages: Sequence[Message], agent: str | None) -> tuple[Cast, list[
     spellings: dict[str, str] = {}
     for message in messages:
         spellings.setdefault(plain_name(message.speaker), message.speaker)
-    parties = [message for message in messages if plain_name(message.speaker) not in BACKGROUND]
+    wanted = None if agent is None else ROLES.get(plain_name(agent), plain_name(agent))
+    aside = {
+        name for name in spellings if name in BACKGROUND or (is_executor(name) and name != wanted)
+    }
+    parties = [message for message in messages if plain_name(message.speaker) not in aside]
     turns = Counter(plain_name(message.speaker) for message in parties)
     briefer = _briefer(parties)
-    workers = [name for name in turns if name != briefer and not _PERSON.fullmatch(name)]
-    if agent is None:
+    workers = [name for name in turns if name != briefer and not PERSON.fullmatch(name)]
+    named_user = workers == ["assistant"] and any(m.role == "user" for m in parties)
+    if wanted is None:
         judged = sorted(workers, key=lambda name: -turns[name])[:1]
+    elif wanted == EVERY_AGENT:
+        judged = workers if named_user else [name for name in turns if not PERSON.fullmatch(name)]
     else:
-        wanted = ROLES.get(plain_name(agent), plain_name(agent))
-        judged = workers if wanted == EVERY_AGENT else [name for name in turns if name == wanted]
+        judged = [name for name in turns if name == wanted]
     if not judged:
         return None
     others = (name for name in (briefer, *turns) if name and name not in judged)
     partner = next(others, "user")
     shown = _shown_names(spellings)
-    named_user = workers == ["assistant"] and any(m.role == "user" for m in parties)
-    from_person = not briefer or _PERSON.fullmatch(briefer) or named_user
+    from_person = not briefer or PERSON.fullmatch(briefer) or named_user
     cast = Cast(
         agent=shown[judged[0]] if len(judged) == 1 else TEAM,
         partner=shown.get(partner, partner),
@@ -69,13 +75,13 @@ def cast_of(messages: Sequence[Message], agent: str | None) -> tuple[Cast, list[
             if shown[name] != own
         },
     )
-    return cast, [Message(shown[plain_name(m.speaker)], m.text, m.role) for m in messages]
+    return cast, [replace(m, speaker=shown[plain_name(m.speaker)]) for m in messages]
 
 
 def _briefer(parties: Sequence[Message]) -> str | None:
     """Who set the task: a person, else the first to speak who is not known to be the assistant."""
     names = [plain_name(message.speaker) for message in parties]
-    if person := next(filter(_PERSON.fullmatch, names), None):
+    if person := next(filter(PERSON.fullmatch, names), None):
         return person
     if len(set(names)) < 2:
         return None

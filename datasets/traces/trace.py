@@ -1,11 +1,12 @@
 """A failed run as its file gives it, and the options and notes that every format shares."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from rolecall.core.afb import Attribution
-from rolecall.core.arguments import finite_number, whole_number
+from rolecall.core.arguments import finite_number, flag, whole_number
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb_case import Setting
 
@@ -21,6 +22,14 @@ class Message:
     text: str
     role: Literal["user", "assistant", "other"] = "other"
     """What the chat format took the speaker for, whatever its name."""
+    _step: int | None = field(default=None, compare=False)
+    """The place in the file of the message that it is part of. What stood beside those has none."""
+    _tools: tuple[str, ...] = field(default=(), compare=False)
+    """Those that it calls, or whose result it is."""
+    _continues: bool = field(default=False, compare=False)
+    """Whether it is a step of its own in the file, and yet part of the turn before it."""
+    _is_output: bool = field(default=False, compare=False)
+    _sets_the_task: bool = field(default=False, compare=False)
 
 
 @dataclass
@@ -41,6 +50,10 @@ class Trace:
     may_be_silent: bool = False
     """Whether a run that ended before the agent spoke is no fault of the file."""
     kind: str = "other"
+    _ending: str = ""
+    """What stopped the run, if not its agents. A model sees this too."""
+    _culprit: tuple[str | None, str | None] = (None, None)
+    """The agent and the step at fault, as labelled."""
 
 
 @dataclass(frozen=True)
@@ -49,14 +62,22 @@ class Options:
     scorer: str | None = None
     threshold: float | None = None
     max_characters: int = DEFAULT_CHARACTERS
+    skip_bad: bool = False
 
 
 def trace_options(
-    cases: object, agent: object, scorer: object, threshold: object, max_characters: object
+    cases: object,
+    agent: object,
+    scorer: object,
+    threshold: object,
+    max_characters: object,
+    skip_bad: object = False,
 ) -> Options:
     """The task's arguments, checked."""
     given = {"agent": agent, "scorer": scorer, "threshold": threshold}
-    for name, value in (given | {"max_characters": max_characters}).items():
+    skips = flag("skip_bad", skip_bad)
+    more = {"max_characters": max_characters, "skip_bad": skips or None}
+    for name, value in (given | more).items():
         if cases is None and value is not None:
             raise InputError(f"{name} applies only to your own traces: give cases=PATH too.")
     length = DEFAULT_CHARACTERS if max_characters is None else max_characters
@@ -65,6 +86,7 @@ def trace_options(
         scorer=None if scorer is None else _name("scorer", scorer),
         threshold=None if threshold is None else finite_number("threshold", threshold),
         max_characters=whole_number("max_characters", length, minimum=MIN_CHARACTERS),
+        skip_bad=skips,
     )
 
 
@@ -88,6 +110,15 @@ class Notes:
     def count(self, what: str, where: str) -> None:
         self.counts[what] += 1
         self.firsts.setdefault(what, where)
+
+    def _take(self, other: "Notes") -> None:
+        self.said += other.said
+        self.counts += other.counts
+        self.firsts = other.firsts | self.firsts
+
+    def _count_unshown(self, kinds: Iterable[str], where: str) -> None:
+        for kind in sorted(set(kinds)):
+            self.count(f"Cases in which the model is not shown {kind[:80]}", where)
 
     def lines(self) -> list[str]:
         counted = (

@@ -21,7 +21,7 @@ from inspect_ai.util import warn_once
 from rolecall.core.arguments import one_of, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed, seeded
-from rolecall.studies import Prompt, _experiment, _self_review, _Weighed, all_studies
+from rolecall.studies import Prompt, _audit, _experiment, _self_review, _Weighed, all_studies
 
 CHARACTERS_PER_TOKEN = 4
 
@@ -67,7 +67,12 @@ class SimulatedAPI(ModelAPI):
         draw = ("seed", config.seed) if config.seed is not None else self.times_asked[key]
         prompt = Prompt(system, conversation, self.biased, seeded(self.noise_seed, key, draw))
         # A user's prompt may hold any study's words, so the engine's own form is tried first.
-        players = (_self_review.play, _experiment.play, *(study.play for study in all_studies()))
+        players = (
+            _audit.play,
+            _self_review.play,
+            _experiment.play,
+            *(study.play for study in all_studies()),
+        )
         replies = (play(prompt) for play in players)
         reply = next((reply for reply in replies if reply is not None), None)
         if reply is None:

@@ -4,13 +4,17 @@ from pathlib import Path
 
 import click
 
+from rolecall.cli._audit_output import show_and_write
+from rolecall.core.errors import InputError
 from rolecall.report import build_report
 from rolecall.report._figure_files import write_figures
 from rolecall.report._gating import refuse_unknown_task
 from rolecall.report._main_tables import comparison_table
 from rolecall.report._margins import Margin
 from rolecall.report._methods import of_comparisons
+from rolecall.report.build import _NoStudy
 from rolecall.report.gates import Gate
+from rolecall.report.logs import _AN_AUDIT
 from rolecall.report.output import _csv, _write, writer_for
 from rolecall.report.terminal import _print_grid, print_findings
 from rolecall.report.tidy import TABLES, _decision_rows
@@ -70,7 +74,17 @@ def command(
     margins = [Margin.parse(text) for text in require_within]
     gates: list[Margin | Gate] = [*margins, *map(Gate.parse, fail_if)]
     write = writer_for(output)
-    report = build_report(logs, baseline=baseline)
+    try:
+        report = build_report(logs, baseline=baseline)
+    except _NoStudy as error:
+        if not (audits := [each.location for each in error.skipped if each.why == _AN_AUDIT]):
+            raise
+        if gates or baseline or figures or decisions:
+            raise InputError("Of the options, an audit's report takes only --output.") from None
+        for each in (each for each in error.skipped if each.why != _AN_AUDIT):
+            click.echo(f"Skipped {each.location}: {each.why}.", err=True)
+        show_and_write(audits, output)
+        return
     report._with_decisions = decisions
     for gate in gates:
         refuse_unknown_task(str(gate).partition(" ")[0], gate.task, report)

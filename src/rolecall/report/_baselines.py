@@ -11,7 +11,7 @@ from rolecall.report._as_sent import IN_A_REQUEST
 from rolecall.report.comparisons import Comparison, _on_each, _pairings, _why_not
 from rolecall.report.logs import Log, written_settings
 
-_NO_DIFFERENCE = ("data_dir", "file", "early_stop", "kwargs")
+_NO_DIFFERENCE = ("data_dir", "file", "early_stop", "skip_bad", "kwargs")
 
 
 @dataclass(frozen=True)

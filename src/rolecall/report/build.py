@@ -15,6 +15,12 @@ from rolecall.studies.results import Chart, Contested
 MOST_CONTESTED = 5
 
 
+class _NoStudy(InputError):
+    def __init__(self, message: str, skipped: list[Skipped]) -> None:
+        super().__init__(message)
+        self.skipped = skipped
+
+
 @dataclass
 class RunReport:
     log: Log
@@ -65,7 +71,7 @@ def build_report(
     )
     if not found:
         reasons = "".join(f"\n{each.location}: {each.why}." for each in skipped)
-        raise InputError(f"There is no log of a rolecall task to report on.{reasons}")
+        raise _NoStudy(f"There is no log of a rolecall task to report on.{reasons}", skipped)
     chosen, unpaired = against(baselines, found) if baselines else ([], [])
     studies = [
         StudyReport(study, [_summary(log) for log in own])

@@ -16,6 +16,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed
 from rolecall.report._as_sent import generation_settings
 from rolecall.studies import Study, _experiment, all_studies
+from rolecall.studies._audit import AUDIT
 from rolecall.studies._scored import scored_samples
 from rolecall.studies.results import Run
 
@@ -25,6 +26,7 @@ _NOT_NEEDED = {"messages", "events", "events_data", "store", "attachments", "out
 _PLACES = ("data_dir", "file")
 """Where the data lay says nothing about a run."""
 _LONGEST_IN_A_LABEL = 60
+_AN_AUDIT = "it is an audit, which has a report of its own: give rolecall report just such logs"
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,8 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
     for file, header in headers:
         if latest[header.eval.task_id, header.eval.model] != file:
             skipped.append(Skipped(file, "a later attempt at the same run replaces it"))
+        elif any(each.name.endswith(AUDIT.scorer) for each in header.eval.scorers or []):
+            skipped.append(Skipped(file, _AN_AUDIT))
         elif (study := _study_of(header)) is None:
             skipped.append(Skipped(file, f"{header.eval.task} is not a rolecall task"))
         else:

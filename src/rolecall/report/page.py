@@ -19,13 +19,7 @@ def as_html(report: Report) -> str:
     from rolecall.report.charts import draw  # matplotlib is slow to import.
 
     numbers = count()
-    environment = Environment(
-        loader=PackageLoader("rolecall.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = _environment()
     environment.filters |= {
         "written": written,
         "as_given": as_given,
@@ -45,4 +39,14 @@ def as_html(report: Report) -> str:
         corrections=_methods.corrections(report),
         methods=_methods.methods(report),
         version=version("rolecall"),
+    )
+
+
+def _environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("rolecall.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )

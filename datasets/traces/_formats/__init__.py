@@ -1,0 +1,54 @@
+"""Other tools' layouts. Each adapter rewrites one as plain records, which hold a list of messages.
+
+Inspect's `messages_from_*` and Inspect Scout's sources would drop speakers' names, unknown blocks
+and the messages' places in the file, all of which an audit needs.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from rolecall.core.rows import Row
+from rolecall.datasets.traces._formats import (
+    atif,
+    langfuse,
+    openhands,
+    otel,
+    sessions,
+    swe_agent,
+    tau2,
+)
+from rolecall.datasets.traces._parts import check_depth
+from rolecall.datasets.traces.trace import BadRecord
+
+_OF_A_FILE = (sessions, otel, langfuse)
+"""These spread a run over the records of a file."""
+_OF_A_RECORD = (atif, openhands, tau2, swe_agent)
+_MISSHAPEN = (AttributeError, KeyError, TypeError, IndexError, ValueError)
+
+
+def spans_a_file(first_record: object) -> bool:
+    return any(each.recognises(first_record) for each in _OF_A_FILE)
+
+
+def plain_rows(rows: Iterator[Row]) -> Iterator[Row]:
+    if (first := next(rows, None)) is None:
+        return
+    rows = chain([first], rows)
+    whole = next((each for each in _OF_A_FILE if each.recognises(first.data)), None)
+    for group in [list(rows)] if whole else ([row] for row in rows):
+        row = group[0]
+        adapter = whole or next((each for each in _OF_A_RECORD if each.recognises(row.data)), None)
+        if adapter is None:
+            yield row
+            continue
+        data = [each.data for each in group]
+        try:
+            check_depth(data, adapter.NAME)
+            records = list(adapter.records(data if whole else row.data))
+        except BadRecord as error:
+            raise row.error(str(error)) from None
+        except _MISSHAPEN as error:
+            why = f"the field {error} is missing" if isinstance(error, KeyError) else error
+            raise row.error(f"this looks like {adapter.NAME}, but can't be read: {why}.") from None
+        yield from (replace(row, data=record) for record in records)

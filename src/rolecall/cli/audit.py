@@ -1,0 +1,91 @@
+"""`rolecall audit`."""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import click
+
+from rolecall.cli import _model_options
+from rolecall.cli._audit_output import show_and_write
+from rolecall.cli._needs import REPLY_TOKENS, needs_table, reply_range, show
+from rolecall.cli._pairs import typed_values
+from rolecall.cli._running import run_or_say_how_to_resume, say_how_it_ended
+from rolecall.core._wordings import chosen_wordings
+from rolecall.core.errors import InputError
+from rolecall.core.paths import user_path
+from rolecall.datasets._audit import steps_of
+from rolecall.report._audits import SUFFIXES
+from rolecall.report.output import _suffix
+from rolecall.solvers._audit_prompts import WORDINGS, audit_question
+from rolecall.studies import Design
+from rolecall.studies._audit import AUDIT
+from rolecall.suite.estimate import Needs, Range, count_calls
+from rolecall.suite.plan import Job
+
+_CHARACTERS_PER_TOKEN = 4
+_PARAMETERS = ("agent", "scorer", "threshold", "max_characters", "skip_bad", "draws")
+
+
+@click.command()
+@click.argument("path")
+@click.option("--preview", is_flag=True, help="Print what the judge would see, and the cost. Free.")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="audit.html",
+    show_default=True,
+    help="A file that ends in .html, .csv or .json.",
+)
+@click.option("--log-dir", default="logs/audit", show_default=True, help="A folder or URL.")
+@click.option("--limit", type=_model_options.COUNT, help="Audit a fair sample of this many.")
+@click.option("--agent", help="Audit only the runs in which this agent speaks.")
+@click.option("--scorer", help="The scorer or field that says which runs failed.")
+@click.option("--threshold", type=float, help="A score below this is a failure.")
+@click.option("--max-characters", type=int, help="The most of a trace that the judge reads.")
+@click.option("--skip-bad", is_flag=True, default=None, help="Go on past broken files.")
+@click.option("--draws", type=int, help="Investigators for each failure.  [default: 3]")
+@click.option("-T", "task_args", multiple=True, metavar="NAME=VALUE", help="A task argument.")
+@_model_options.decorator(*_model_options.OPTIONS, REPLY_TOKENS)
+def command(path: str, preview: bool, output: Path, **given: Any) -> None:
+    """Say of each failed run in PATH which agent went wrong, at which step, and why.
+
+    Run it again with the same --log-dir to pay only for what is missing.
+    """
+    _suffix(output, SUFFIXES)
+    options = _model_options.parse(given)
+    arguments = {name: given[name] for name in _PARAMETERS if given[name] is not None}
+    typed = {k.removeprefix("audit."): v for k, v in typed_values("-T", given["task_args"]).items()}
+    arguments["cases"] = str(user_path("PATH", path).absolute())
+    if twice := sorted(arguments.keys() & typed.keys()):
+        raise InputError(f"{twice[0]} is given twice.")
+    job = Job(AUDIT, Design(arguments | typed, given["limit"]), {}, overridden=True)
+    if preview:
+        _preview(job, given)
+        return
+    outcome = run_or_say_how_to_resume([job], options)
+    if outcome.logs:
+        show_and_write(outcome.logs, output)
+    say_how_it_ended(outcome, options)
+
+
+def _preview(job: Job, given: dict[str, Any]) -> None:
+    task, sizes = job.build(), []
+    wording = chosen_wordings(job.all_arguments()["wording"], len(WORDINGS))[0]
+    for sample in job.samples(task):
+        question = audit_question(str(sample.input), steps_of(str(sample.input)), wording)
+        text = "\n\n".join(message.text for message in question.messages())
+        sizes.append(len(text.encode()) / _CHARACTERS_PER_TOKEN)
+        click.echo(f"===== {sample.id}, from {(sample.metadata or {})['source']} =====\n\n{text}\n")
+    click.echo(
+        "\n".join(["===== How the files were read =====\n", *(task.metadata or {})["notes"]])
+    )
+    calls, replies = count_calls(job, task), reply_range(given["reply_tokens"], given["max_tokens"])
+    usual = Range(calls.most / 2, calls.most)
+    needs = Needs(usual, usual * Range(fmean(sizes), fmean(sizes) + replies.most), usual * replies)
+    show(needs_table({"audit": needs}, given["input_price"], given["output_price"]))
+    click.echo(
+        "Per model. The upper ends ask every question twice. Tokens are rough, at four bytes each. "
+        "For the cost, give --input-price and --output-price."
+    )
