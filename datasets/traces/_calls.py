@@ -48,6 +48,8 @@ class _Story:
     """Tools' calls since the last model's. The next may show their results anyway."""
     told: dict[str, str] = field(default_factory=dict)
     """Who first said each text."""
+    made: set[str] = field(default_factory=set)
+    """The texts of replies, which may hold the results of a provider's own tools."""
     requests: set[tuple[str, ...]] = field(default_factory=set)
     unanswered: list[str] = field(default_factory=list)
     speakers: set[str] = field(default_factory=set)
@@ -55,7 +57,10 @@ class _Story:
     def add(self, call: ModelCall) -> None:
         self.speakers.add(call.speaker)
         keys = tuple(map(_key, call.given))
-        replies = [n for n, message in enumerate(call.given) if message.role == "assistant"]
+        replies = [
+            n for n, m in enumerate(call.given) if m.role == "assistant" or keys[n] in self.made
+        ]
+        self.made.update(map(_key, call.made))
         # What follows the last reply is new, even in words that were said before.
         fresh = replies[-1] + 1 if replies and keys not in self.requests else len(keys)
         self.requests.add(keys)
