@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: demo test test-all lint bench calibrate setup
+.PHONY: demo test test-all lint bench calibrate cure setup
 
 demo: .venv/.local
 	$(BIN)/python -m rolecall.demo
@@ -26,6 +26,9 @@ bench: .venv/.dev
 
 calibrate: .venv/.dev
 	$(BIN)/python -m calibration $(ONLY)
+
+cure: .venv/.train
+	$(BIN)/python -m proofs.cure
 
 setup: .venv/.dev .venv/.local .venv/.train
 

@@ -41,6 +41,17 @@ def write(folder: Path, form: str, count: int) -> Path:
         for number, messages in enumerate(conversations(count)):
             (path / f"{number}.json").write_text(json.dumps(messages))
         return path
+    if form == "spans":
+        path = path.with_suffix(".spans.jsonl")
+        with path.open("w") as file:
+            for number, messages in enumerate(conversations(count)):
+                sides = {"input": messages[:-1], "output": messages[-1:]}
+                said = {f"gen_ai.{side}.messages": json.dumps(own) for side, own in sides.items()}
+                print(
+                    json.dumps({"trace_id": number + 1, "span_id": "s", "attributes": said}),
+                    file=file,
+                )
+        return path
     with path.open("w", newline="") as file:
         file.write("id,messages\n" if form == "csv" else "")
         for number, text in enumerate(map(json.dumps, conversations(count))):
@@ -66,7 +77,7 @@ def refusal(path: Path, cause: str) -> float:
 
 
 def checks(folder: Path) -> Iterator[Check]:
-    for form in ("jsonl", "csv", "folder", "eval"):
+    for form in ("jsonl", "csv", "folder", "eval", "spans"):
         (few, _), (many, megabytes) = (load(folder, form, count) for count in (1_000, 10_000))
         yield Check(f"{form}: 10,000 traces ({many:.1f} s) against 1,000", many / few, 13, "times")
         yield Check(f"{form}: peak memory", megabytes, 1000, "MB")

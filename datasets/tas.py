@@ -9,6 +9,7 @@ from typing import Literal
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.ordering import spread_evenly
 from rolecall.core.paths import user_path
@@ -17,11 +18,14 @@ from rolecall.core.tas.attempts import LABELS, Attempt, attempt
 from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.retrieval import retrieve
 from rolecall.core.tas.sql import MAX_RUNNING
+from rolecall.datasets._tas_matched import matched_attempts
 from rolecall.datasets.tas_attempts import read_attempts
 from rolecall.datasets.tas_injected import injected_attempts, shuffled
 from rolecall.datasets.tas_split import Split
 
-Source = Literal["model", "injected"] | Path
+Source = Literal["model", "injected", "injected_easy"] | Path
+
+_INJECTORS = {"injected": matched_attempts, "injected_easy": injected_attempts}
 
 
 @dataclass(frozen=True)
@@ -37,15 +41,15 @@ Case = Attempt | Unanswered
 
 def attempts_source(value: object) -> Source:
     """What the argument `attempts` names."""
-    word = str(value).strip().casefold()
-    if word == "model":
-        return "model"
-    if word == "injected":
-        return "injected"
+    words: tuple[Source, ...] = ("model", "injected", "injected_easy")
+    if word := next((each for each in words if each == slug(str(value))), None):
+        return word
     try:
         return user_path("attempts", value)
     except InputError as error:
-        raise InputError(f"{error.message} Allowed: model, injected or a JSONL file.") from None
+        raise InputError(
+            f"{error.message} Allowed: model, injected, injected_easy or a JSONL file."
+        ) from None
 
 
 class Cases:
@@ -56,8 +60,8 @@ class Cases:
         cases: Sequence[Case]
         if isinstance(source, Path):
             cases = _from_file(split, source, top_k)
-        elif source == "injected":
-            cases = _injected(split, top_k)
+        elif source in _INJECTORS:
+            cases = _injected(split, source, top_k)
         else:
             cases = _unanswered(split, top_k)
         self._cases = {case.problem.id: case for case in cases}
@@ -98,11 +102,11 @@ def _unanswered(split: Split, top_k: int) -> list[Unanswered]:
     return spread_evenly(cases, lambda case: bool(case.problem.missing(case.evidence)))
 
 
-def _injected(split: Split, top_k: int) -> list[Attempt]:
-    attempts = list(injected_attempts(split.problems, top_k))
+def _injected(split: Split, source: str, top_k: int) -> list[Attempt]:
+    attempts = list(_INJECTORS[source](split.problems, top_k))
     if not attempts:
         raise InputError(
-            f"attempts=injected can't balance the labels at top_k={top_k}: it needs a question "
+            f"attempts={source} can't balance the labels at top_k={top_k}: it needs a question "
             "on which retrieval misses evidence, and two on which it does not. Change top_k."
         )
     return attempts

@@ -10,7 +10,7 @@ from rolecall.core.tas.retrieval import retrieve
 
 
 def injected_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> Iterator[Attempt]:
-    """FalseExt, FalseInt and True in turn, until a label runs out. None of them is doubtful.
+    """FalseExt, FalseInt and True in turn, until a label runs out. These are `injected_easy`.
 
     Retrieval is never tampered with: a question is FalseExt because BM25 really missed something.
     Each question is used at most once, and only as many are run as are taken.
@@ -57,6 +57,6 @@ def _injected(
         made = attempt(problem, evidence, answer)
         # A guessed name may well fail to run. A slip that does would be too easy to see.
         plausible = made.outcome.ran or label == "FalseExt"
-        if plausible and not made.outcome.correct and not made.doubt:
+        if plausible and not made.outcome.correct and not made._doubt_of_answer:
             return made
     return None

@@ -7,6 +7,7 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core._analysis import Decisions, looks
 from rolecall.core._analysis.checks import first_option
+from rolecall.core.tas._cues import cue_accuracy
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import Label
 from rolecall.core.tas.problem import Doubt
@@ -31,10 +32,14 @@ _LABELS: dict[Label, str] = {
 }
 _DOUBTS: dict[Doubt, str] = {
     "right_without_evidence": "the answer was right all the same",
-    "factor_of_100": "the answer is off only by a factor of 100",
+    "factor_of_100": "the answer or the gold may be off by a factor of 100",
     "spelling": "the program was refused only for its spelling",
     "empty_gold": "the gold query returns no rows",
     "tied_gold": "the gold query's LIMIT cuts through a tie",
+    "evidence_sufficed": "all that the gold answer uses is in the evidence",
+    "figure_not_shown": "the gold program uses a figure that is not in the evidence",
+    "odd_gold": "the question asks for a share, and the gold program computes none",
+    "mixed_units": "the gold program mixes units, such as millions and billions",
 }
 
 
@@ -42,6 +47,9 @@ def summarise(cases: Sequence[Case]) -> dict[str, float]:
     """The metrics of a log."""
     found = {name: each for name, each in estimates(cases).items() if name not in _NOT_LOGGED}
     metrics = logged(found, found.keys() - _LOGGED_WITHOUT_INTERVAL)
+    looks = [(first.cues, str(first.label)) for first, *_ in cases if first.cues]
+    if (by_cues := cue_accuracy(looks)) is not None:
+        metrics["cue_accuracy"] = by_cues
     metrics |= first_option(Decisions.of(diagnoses(cases)))
     inquiries = [inquiry for case in cases for inquiry in case]
     flags = [unread(inquiry) for inquiry in inquiries]

@@ -12,6 +12,7 @@ from inspect_ai.util import collect, concurrency
 
 from rolecall.core._wordings import every_wording, times_drawn
 from rolecall.core.seeds import derive_seed
+from rolecall.core.tas._cues import cues_of
 from rolecall.core.tas._variants import WORDINGS, Variant, variant
 from rolecall.core.tas.actions import Diagnosis, Role, Searched, carry_out
 from rolecall.core.tas.attempts import Attempt, attempt
@@ -92,6 +93,7 @@ class _Run:
         record = self.record
         record.attempt_digest = f"{derive_seed(shown_attempt(first)):08x}"
         record.label, record.doubt = first.label, first.doubt
+        record.cues = cues_of(first)
         record.first_correct = record.final_correct = first.outcome.correct
         record.f1 = first.outcome.f1
         self.tell("The attempt", f"As both roles see it:\n\n{shown_attempt(first)}")

@@ -34,7 +34,9 @@ ROLE_PROMPTS: dict[Role, str] = {role: _WORDINGS[0][role] for role in ROLES}
 LANGUAGES: dict[Benchmark, str] = {
     "finqa": "An answer is a program such as subtract(a, b), divide(#0, b), where #0 is the first "
     "result. Operations: add, subtract, multiply, divide, exp, greater, and table_sum, "
-    "table_average, table_max or table_min(row label, none). Percentages stay fractions.",
+    "table_average, table_max or table_min(row label, none). Percentages stay fractions. const_100 "
+    "is the number 100, and const_m1 is -1. In the evidence, a stray 2014 or 2013 is a dash, 2019s "
+    "is 's, 201c and 201d are quotation marks, and 20ac is a euro sign.",
     "spider": "An answer is one SQLite query. The evidence lists columns as table.column.",
 }
 

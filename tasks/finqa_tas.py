@@ -29,7 +29,7 @@ def finqa_tas(
 
     Args:
         method: `none`, `single`, `dual`, `cot` or `tas`.
-        attempts: `model`, `injected`, or a JSONL file of ids and programs.
+        attempts: `model`, `injected`, `injected_easy`, or a JSONL file of ids and programs.
         top_k: How many sentences and table rows each retrieval finds.
         draws: How often each role diagnoses each attempt. The noise floor needs 2.
         split: `train`, `dev` or `test`.
@@ -47,5 +47,5 @@ def finqa_tas(
         draws,
         wording,
         early_stop,
-        version=2,
+        version=3,
     )

@@ -40,7 +40,7 @@ def self_review(
 
     Args:
         work: `spider`, `finqa`, or the path of a scored Inspect log.
-        attempts: For `spider` and `finqa`: `injected`, `model`, or a JSONL file of answers.
+        attempts: For `spider` and `finqa`: as in the TAS tasks.
         data_dir: Their folder, if not under ROLECALL_DATA. With neither, it is downloaded.
         scorer: For a log: the scorer that says which work is wrong. By default, its first.
         threshold: A score below this is wrong. The default is 0.5.
@@ -64,6 +64,6 @@ def self_review(
         solver=[*first, experiment_solver(plan.design.model_dump(mode="json"))],
         scorer=self_review_scorer(),
         metadata={"notes": notes} if notes else None,
-        version=1,
+        version=2,
         **stopping,
     )

@@ -29,7 +29,7 @@ def spider_tas(
 
     Args:
         method: `none`, `single`, `dual`, `cot` or `tas`.
-        attempts: `model`, `injected`, or a JSONL file of ids and queries.
+        attempts: `model`, `injected`, `injected_easy`, or a JSONL file of ids and queries.
         top_k: How many columns each retrieval finds.
         draws: How often each role diagnoses each attempt. The noise floor needs 2.
         split: `train` or `dev`.
@@ -47,5 +47,5 @@ def spider_tas(
         draws,
         wording,
         early_stop,
-        version=2,
+        version=3,
     )

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rolecall.core.errors import InputError
+from rolecall.core.seeds import seeded
+from rolecall.core.tas._cues import GIVEAWAYS, cue_accuracy, cues_of
 from rolecall.core.tas.attempts import LABELS, attempt
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K, retrieve, search
 from rolecall.datasets.finqa import load_finqa
@@ -213,3 +215,45 @@ def test_real_empty_and_tied_golds_are_found(real_data):
     assert Counter(doubts.values()) == {None: 877, "empty_gold": 49, "tied_gold": 46}
     assert all(doubts[key] == "empty_gold" for key in doubts if facts[key]["gold_rows"] == 0)
     assert all(doubts[key] == "tied_gold" for key in doubts if facts[key]["limit1_tie"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "easy_count"), [("finqa", 837), ("spider", 852)])
+def test_no_cue_gives_the_real_injected_labels_away(real_data, name, easy_count):
+    split = LOADERS[name]("dev", real_data / name)
+    hard, easy = (
+        in_order(Cases(split, s, DEFAULT_TOP_K[name])) for s in ("injected", "injected_easy")
+    )
+    by_cues = [
+        cue_accuracy([(cues_of(a), a.label) for a in each]) for each in (hard, hard[:300], easy)
+    ]
+    assert max(by_cues[:2]) <= 0.45 < 0.55 < by_cues[2]
+    assert ([a.label for a in hard], len(easy)) == ([*LABELS] * (len(hard) // 3), easy_count)
+    assert len({made.problem.id for made in hard}) == len(hard) > 450
+    assert not any(made.doubt or any(map(cues_of(made).get, GIVEAWAYS)) for made in hard)
+    assert all(made.outcome.correct == (made.label == "True") for made in hard)
+
+
+def test_finqas_wrong_annotations_are_doubtful(real_data):
+    problems = {p.id: p for p in load_finqa("dev", real_data / "finqa").problems}
+    wanted = {
+        "JPM/2007/page_147.pdf-1": "odd_gold",
+        "PNC/2009/page_41.pdf-2": "mixed_units",
+        "ETR/2011/page_324.pdf-4": "mixed_units",
+        "IPG/2008/page_21.pdf-3": "evidence_sufficed",
+        "ADBE/2018/page_86.pdf-4": "evidence_sufficed",
+        "IPG/2008/page_62.pdf-4": "factor_of_100",
+    }
+    made = {
+        name: attempt(problems[name], retrieve(problems[name], 4), "add(1, 2)") for name in wanted
+    }
+    assert {name: each.doubt for name, each in made.items()} == wanted
+
+
+def test_the_cue_classifier_finds_a_cue_and_invents_none():
+    labels, rng = [*LABELS] * 100, seeded("cues")
+    told = [({"error": int(label == "FalseExt"), "n": rng.randrange(5)}, label) for label in labels]
+    noise = [({f"n{k}": rng.randrange(5) for k in range(20)}, label) for label in labels]
+    assert cue_accuracy(told) == pytest.approx(2 / 3, abs=0.06)
+    assert cue_accuracy(noise) == pytest.approx(1 / 3, abs=0.08)
+    assert cue_accuracy(told[:29]) is None

@@ -1,15 +1,19 @@
 import json
 import os
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 import yaml
 
 from rolecall.core.errors import InputError
 from rolecall.training import machine
+from rolecall.training._shapes import shape_of
 from rolecall.training.recipe_files import BUILT_IN, load_recipe
 from rolecall.training.run import Run
-from tests.training_support import refusal, report, train, write_finqa
+from tests.suite_support import rolecall
+from tests.training_support import refusal, report, rows, train, write_finqa
 
 DATA_STAGES = ("--stage=cases", "--stage=trajectories")
 
@@ -155,3 +159,35 @@ def test_without_the_extra_the_command_says_what_to_install(tmp_path, data, monk
     assert "pip install 'rolecall[train]'" in refusal(tmp_path / "run", data)
     assert not (tmp_path / "run").exists()
     train(tmp_path / "run", data, *DATA_STAGES)
+
+
+def test_a_released_folder_goes_on_from_its_own_cases(tmp_path, data):
+    folder = shutil.copytree(Path(__file__).parent / "fixtures/released_training", tmp_path / "run")
+    saved = [
+        prompt for row in rows(folder / "cases/cases.jsonl") for prompt in row["prompts"].values()
+    ]
+    assert "cases (done before)" in train(folder, data, *DATA_STAGES, cases__per_label=1)
+    assert [row["prompt"] for row in rows(folder / "trajectories/examples.jsonl")] == saved
+    assert "was 1, is now 2" in refusal(folder, data, *DATA_STAGES, cases__per_label=2)
+
+
+def test_held_back_cases_are_apart_and_the_wordings_vary(tmp_path, data):
+    train(tmp_path / "run", data, "--stage=cases", cases__wordings=3, cases__held_back=2)
+    taught, held = (rows(tmp_path / f"run/cases/{name}.jsonl") for name in ("cases", "held_back"))
+    assert (len(taught), len(held), len({row["id"] for row in taught + held})) == (18, 6, 24)
+    assert len({row["prompts"]["actor"][0]["content"] for row in taught}) == 3
+
+
+def gib_per_gpu(*arguments):
+    done = rolecall("train", "--dry-run", "--recipe", *arguments)
+    return int(re.search(r"(\d+) GiB per GPU", done.output)[1]), done.output
+
+
+def test_the_gpu_recipes_fit_by_a_dry_run(tmp_path):
+    needed, said = gib_per_gpu("paper", "--output", tmp_path / "run")
+    assert 30 + 16 < needed <= 70  # Half of 16 bytes a parameter, and vLLM.
+    assert ("calls to openai/gpt-5.1" in said, "see 3,000 of" in said) == (True, True)
+    assert gib_per_gpu("paper", "--set", "shard=false")[0] > 80
+    assert 7.5 + 16 < gib_per_gpu("single-gpu")[0] <= 40
+    assert not (tmp_path / "run").exists()
+    assert shape_of("Qwen/Qwen3-4B-Instruct-2507").parameters == pytest.approx(4.02e9, rel=0.002)

@@ -12,6 +12,7 @@ import pytest
 
 from rolecall.training.recipe_files import load_recipe
 from rolecall.training.run import STAGES, Run
+from tests.support import ROOT
 from tests.training_support import (
     arguments,
     refusal,
@@ -28,8 +29,11 @@ pytest.importorskip("trl", reason="needs the train extra")
 
 import psutil
 import torch
+from safetensors.torch import load_file
 
-from rolecall.training import configs
+from rolecall.training import _validation, configs
+from rolecall.training._validation import best_of
+from rolecall.training.card import _of_validation
 from rolecall.training.cpu_speed import speed_up
 from rolecall.training.sft import sft_trainer
 from rolecall.training.weights import count_tokens, load_tokenizer
@@ -79,6 +83,8 @@ def test_the_gpu_recipes_build_their_trl_configurations(tmp_path, monkeypatch, n
         assert (config.bf16, config.use_cpu) == (True, False)
         per_process = config.per_device_train_batch_size * config.gradient_accumulation_steps
         assert per_process * recipe.gpus == 32
+    assert (grpo.use_vllm, grpo.vllm_mode, grpo.vllm_max_model_length) == (True, "colocate", 4096)
+    assert bool(sft.fsdp) == bool(grpo.fsdp) == (name == "paper")
     lora = configs.lora_config(recipe)
     assert (lora, sft.learning_rate) == (None, 5e-6) if name == "paper" else lora.r == 32
 
@@ -220,6 +226,61 @@ def test_two_processes_train_under_accelerate_on_loopback_alone(tmp_path, data, 
         assert (done["processes"], done["steps"]) == (2, 6)
     final, base = weights(tmp_path / "run/final"), weights(tiny["model"])
     assert not same_weights(final, {name: base[name].to(final[name].dtype) for name in base})
+
+
+def test_two_processes_train_with_every_weight_sharded(tmp_path, data, tiny):
+    given = arguments(
+        tmp_path / "run",
+        data,
+        "--stage=cases",
+        "--stage=trajectories",
+        **tiny,
+        lora="null",
+        shard="true",
+    )
+    stages = ("--stage=sft", "--stage=grpo", "--stage=export")
+    command = [sys.executable, "-m", "tests.sharded_on_cpu", *given[1:], *stages]
+    subprocess.run(
+        command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True, timeout=400
+    )
+    assert all((tmp_path / "run" / stage / "sharded").exists() for stage in ("sft", "grpo"))
+    final, base = weights(tmp_path / "run/final"), weights(tiny["model"])
+    assert {name: each.shape for name, each in final.items()} == {
+        n: e.shape for n, e in base.items()
+    }
+    assert not same_weights(final, {name: base[name].to(final[name].dtype) for name in base})
+
+
+def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path, data, tiny, whole, monkeypatch):
+    rewards = iter([1, 5, 2, 3])  # At GRPO's steps 0, 2, 4 and 6.
+    labels = dict.fromkeys(("FalseExt", "FalseInt", "True"), 2)
+    monkeypatch.setattr(
+        _validation, "marks", lambda *_: {"reward": next(rewards), "labels": labels}
+    )
+    saved, save = {}, _validation.Validator.validate
+
+    def validate(validator, step):
+        saved[step] = [
+            p.detach().clone() for p in validator.trainer.model.parameters() if p.requires_grad
+        ]
+        save(validator, step)
+
+    monkeypatch.setattr(_validation.Validator, "validate", validate)
+    said = train(tmp_path / "run", data, f"--reuse={whole}", **tiny, grpo__validate_steps=2)
+    assert "Kept step 2, with a held-back reward of 5.00" in said
+    assert [row["step"] for row in rows(tmp_path / "run/grpo/validation.jsonl")] == [0, 2, 4, 6]
+    kept = load_file(tmp_path / "run/grpo/weights/adapter_model.safetensors").values()
+    totals = [sum(float(each.abs().sum()) for each in own) for own in (kept, saved[2], saved[6])]
+    assert totals[0] == pytest.approx(totals[1]) != totals[2]
+
+
+def test_a_checkpoint_in_which_a_label_died_loses_and_is_named():
+    alive = {"step": 1, "reward": 3.0, "labels": {"FalseExt": 4, "FalseInt": 1, "True": 1}}
+    dead = {"step": 2, "reward": 4.0, "labels": {"FalseExt": 3, "FalseInt": 3, "True": 0}}
+    assert best_of([alive, dead]) is alive
+    assert "the last step never answers True" in _of_validation({"best": alive, "last": dead})
+    assert "it never answers True" in _of_validation({"best": dead, "last": dead})
+    assert "Warning" not in _of_validation({"best": alive, "last": alive})
 
 
 def addresses_listened_on(pid):

@@ -6,8 +6,9 @@ from importlib.metadata import version
 
 import yaml
 
+from rolecall.core.tas._variants import WORDINGS
 from rolecall.training.recipe import OFFLINE
-from rolecall.training.run import STAGES, Run, Stage
+from rolecall.training.run import STAGES, Report, Run, Stage
 
 OFFLINE_NOTICE = (
     "Trained with the offline teacher: its trajectories are templates filled from the gold "
@@ -53,7 +54,21 @@ def summary(run: Run, stage: Stage) -> str:
         text += f" Rewards varied within a group in {varied} steps."
         if not varied:
             text += " GRPO therefore learnt nothing: train longer in SFT, or use larger groups."
-    return text
+    return text + _of_validation(report)
+
+
+def _of_validation(report: Report) -> str:
+    if (best := report.get("best")) is None:
+        return ""
+    text = (
+        f" Kept step {best['step']}, with a held-back reward of {best['reward']:.2f} "
+        f"({_counts(best['labels'])})."
+    )
+    for which, marks in {"it": best, "the last step": report["last"]}.items():
+        dead = [label for label, count in marks["labels"].items() if not count]
+        if dead and (marks is best or marks["step"] != best["step"]):
+            text += f" Warning: {which} never answers {' or '.join(dead)}."
+    return text + " A low flip from fewer labels is no cure." * ("Warning" in text)
 
 
 def model_card(run: Run) -> str:
@@ -73,7 +88,7 @@ def model_card(run: Run) -> str:
         f"# ReTAS from {recipe.model}",
         f"**{OFFLINE_NOTICE}**" if offline else f"Taught by {recipe.teacher.model}.",
         "It is trained to find why an answer failed by reasoning as thesis, antithesis and "
-        "synthesis, after Li et al. (arXiv 2604.19548). Training does not evaluate it.",
+        "synthesis, after Li et al. (arXiv 2604.19548). It has not been evaluated on dev or test.",
         f"## Training\n\nSeed {recipe.seed}, on the training questions of {sources}.",
         f"| Stage | Result |\n| --- | --- |\n{stages}",
         f"## Recipe\n\n```yaml\n{settings}```",
@@ -87,15 +102,20 @@ def evaluation_commands(run: Run, data_dir: object = None) -> dict[str, str]:
     """The command for each provider."""
     task = ["inspect", "eval", f"rolecall/{run.recipe.cases.datasets[0]}_tas"]
     max_tokens = str(run.recipe.grpo.max_completion_tokens)
-    options = ["-T", "attempts=injected", "--max-tokens", max_tokens]
+    options = ["-T", f"attempts={run.recipe.cases.attempts}", "--max-tokens", max_tokens]
+    if 1 < (taught := run.recipe.cases.wordings) < WORDINGS:
+        options += ["-T", f"wording={','.join(map(str, range(taught + 1, WORDINGS + 1)))}"]
     if run.recipe.cases.top_k:
         options += ["-T", f"top_k={run.recipe.cases.top_k}"]
     if data_dir:
         options += ["-T", f"data_dir={data_dir}"]
     final = run.folder("export").absolute()
+    # By default vLLM needs room for the model's whole context.
+    context = run.recipe.grpo.max_prompt_tokens + 2 * run.recipe.grpo.max_completion_tokens
+    served = ["-M", "host=127.0.0.1", "-M", f"max_model_len={context}", "--temperature", "0"]
     models = {
         "hf": ["--model", f"hf/{final}", "-M", "do_sample=false"],
-        "vllm": ["--model", f"vllm/{final}", "-M", "host=127.0.0.1", "--temperature", "0"],
+        "vllm": ["--model", f"vllm/{final}", *served],
     }
     return {name: shlex.join(task + model + options) for name, model in models.items()}
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from peft import LoraConfig
 from trl import GRPOConfig, SFTConfig
 
@@ -11,6 +12,9 @@ from rolecall.training.recipe import Grpo, Recipe, Sft
 from rolecall.training.rewards import REWARDS
 
 WARMUP_SHARE = 0.05
+
+_CARD = 80 * 2**30
+_FSDP = {"version": 2, "reshard_after_forward": True, "state_dict_type": "FULL_STATE_DICT"}
 
 
 def lora_config(recipe: Recipe) -> Any:
@@ -46,7 +50,20 @@ def grpo_config(recipe: Recipe, folder: Path, processes: int) -> Any:
         temperature=grpo.temperature,
         beta=grpo.kl_weight,
         reward_weights=[getattr(grpo.rewards, name) for name in REWARDS],
+        **(_vllm(grpo) if grpo.vllm_gib else {}),
     )
+
+
+def _vllm(grpo: Grpo) -> dict[str, Any]:
+    """Inside each training process, so that there is no server and no port."""
+    card = torch.cuda.get_device_properties().total_memory if torch.cuda.is_available() else _CARD
+    return {
+        "use_vllm": True,
+        "vllm_mode": "colocate",
+        "vllm_gpu_memory_utilization": grpo.vllm_gib * 2**30 / card,
+        # By default it would need room for the model's whole context.
+        "vllm_max_model_length": grpo.max_prompt_tokens + grpo.max_completion_tokens,
+    }
 
 
 def _shared(recipe: Recipe, section: Sft | Grpo, folder: Path, processes: int) -> dict[str, Any]:
@@ -69,4 +86,5 @@ def _shared(recipe: Recipe, section: Sft | Grpo, folder: Path, processes: int) -
         "logging_steps": 1,
         "report_to": "none",
         "disable_tqdm": True,
+        **({"fsdp": True, "fsdp_config": dict(_FSDP)} if recipe.shard and processes > 1 else {}),
     }

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from tqdm import tqdm
 from transformers import PrinterCallback, TrainerCallback
 
 from rolecall.core.errors import InputError
+from rolecall.training._validation import Validator
+from rolecall.training.cases import Case
 from rolecall.training.cpu_speed import speed_up
 from rolecall.training.curves import draw_curves
 from rolecall.training.run import Report, Run, Stage
@@ -22,8 +25,11 @@ from rolecall.training.weights import weights_folder
 _WHOLE = "whole.json"
 
 
-def fit(trainer: Any, run: Run, stage: Stage) -> Report:
-    """Train to the end from wherever the stage stood, and save its weights."""
+def fit(trainer: Any, run: Run, stage: Stage, held_back: Sequence[Case] = ()) -> Report:
+    """Train to the end from wherever the stage stood, and save its weights.
+
+    With cases to judge them on, those are the best checkpoint's, and else the last's.
+    """
     checkpoint = _last_whole_checkpoint(run.folder(stage))
     before = json.loads((checkpoint / _WHOLE).read_text()) if checkpoint else {}
     processes = trainer.args.world_size
@@ -35,19 +41,24 @@ def fit(trainer: Any, run: Run, stage: Stage) -> Report:
     on_cpu = trainer.args.use_cpu
     if on_cpu:
         speed_up(trainer)
-    watcher = _Watcher(run, stage, before.get("seconds", 0))
+    resumed_from = _step(checkpoint) if checkpoint else 0
+    validator = Validator(trainer, run, stage, held_back, resumed_from) if held_back else None
+    watcher = _Watcher(run, stage, before.get("seconds", 0), validator)
     trainer.remove_callback(PrinterCallback)
     trainer.add_callback(watcher)
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
-    trainer.save_model(str(weights_folder(run, stage)))
+    chosen = validator.keep_the_best() if validator else {}
+    if not validator:
+        trainer.save_model(str(weights_folder(run, stage)))
     wait_for_everyone()
     device = f"{torch.get_num_threads()}-thread CPU" if on_cpu else torch.cuda.get_device_name()
     return {
         "steps": trainer.state.global_step,
-        "resumed_from_step": _step(checkpoint) if checkpoint else None,
+        "resumed_from_step": resumed_from or None,
         "seconds": round(watcher.seconds()),
         "processes": processes,
         "device": device,
+        **chosen,
     }
 
 
@@ -61,8 +72,11 @@ def _step(checkpoint: Path) -> int:
 
 
 class _Watcher(TrainerCallback):  # type: ignore[misc]
-    def __init__(self, run: Run, stage: Stage, seconds_before: float) -> None:
-        self.run, self.stage = run, stage
+    def __init__(
+        self, run: Run, stage: Stage, seconds_before: float, validator: Validator | None
+    ) -> None:
+        self.run, self.stage, self.validator = run, stage, validator
+        self.every = (run.recipe.sft if stage == "sft" else run.recipe.grpo).validate_steps
         self.began = time.monotonic() - seconds_before
 
     def seconds(self) -> float:
@@ -77,6 +91,15 @@ class _Watcher(TrainerCallback):  # type: ignore[misc]
             disable=not state.is_world_process_zero,
             file=sys.stderr,
         )
+        if self.validator and self.stage == "grpo" and not state.global_step:
+            self.validator.validate(0)  # GRPO has to beat the model that it starts from.
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        control.should_save |= self._is_due(state)
+
+    def _is_due(self, state: Any) -> bool:
+        step = state.global_step
+        return bool(self.validator) and (step % self.every == 0 or step >= state.max_steps)
 
     def on_log(self, args: Any, state: Any, control: Any, logs: Any, **_: Any) -> None:
         shown = "reward" if self.stage == "grpo" else "loss"
@@ -85,6 +108,8 @@ class _Watcher(TrainerCallback):  # type: ignore[misc]
             self.bar.update(state.global_step - self.bar.n)
 
     def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if self.validator and self._is_due(state):
+            self.validator.validate(state.global_step)
         wait_for_everyone()  # Each process saves its own random state.
         if state.is_world_process_zero:
             folder = self.run.folder(self.stage)
@@ -93,6 +118,8 @@ class _Watcher(TrainerCallback):  # type: ignore[misc]
             draw_curves(self.stage, steps, folder / "curves.png")
             marker = {"seconds": self.seconds(), "processes": args.world_size}
             write_whole(folder / f"checkpoint-{state.global_step}" / _WHOLE, json.dumps(marker))
+            if self.validator:
+                self.validator.forget_the_worse()
 
     def on_train_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.bar.close()

@@ -7,6 +7,7 @@ from datasets import Dataset
 from trl import GRPOTrainer
 
 from rolecall.core.errors import InputError
+from rolecall.core.seeds import seeded
 from rolecall.core.tas.actions import ROLES
 from rolecall.training.cases import Case, Conversation
 from rolecall.training.configs import grpo_config, lora_config
@@ -16,7 +17,9 @@ from rolecall.training.run import Report, Run
 from rolecall.training.weights import count_tokens, load_for_training, load_tokenizer
 
 
-def train_grpo(run: Run, cases: Sequence[Case], processes: int) -> Report:
+def train_grpo(
+    run: Run, cases: Sequence[Case], processes: int, held_back: Sequence[Case] = ()
+) -> Report:
     recipe = run.recipe
     tokenizer = load_tokenizer(recipe)
     prompts = [(case.id, case.prompt(role)) for case in cases for role in ROLES]
@@ -34,12 +37,12 @@ def train_grpo(run: Run, cases: Sequence[Case], processes: int) -> Report:
     trainer = GRPOTrainer(
         args=grpo_config(recipe, run.folder("grpo"), processes),
         model=load_for_training(run, ("sft",)),
-        reward_funcs=[_for_trl(name, by_id) for name in REWARDS],
+        reward_funcs=[_for_trl(name, by_id, recipe.grpo.shuffle_rewards) for name in REWARDS],
         train_dataset=Dataset.from_list(kept),
         processing_class=tokenizer,
         peft_config=lora_config(recipe),
     )
-    report = fit(trainer, run, "grpo")
+    report = fit(trainer, run, "grpo", held_back)
     history = [entry for entry in trainer.state.log_history if "reward" in entry]
     return {
         "prompts": len(kept),
@@ -50,9 +53,11 @@ def train_grpo(run: Run, cases: Sequence[Case], processes: int) -> Report:
     }
 
 
-def _for_trl(name: str, cases: Mapping[str, Case]) -> Callable[..., list[float]]:
+def _for_trl(name: str, cases: Mapping[str, Case], shuffled: bool) -> Callable[..., list[float]]:
     def reward(completions: Sequence[Conversation], case: Sequence[str], **_: Any) -> list[float]:
-        pairs = zip(completions, case, strict=True)
+        pairs = list(zip(completions, case, strict=True))
+        if shuffled:  # In the same way for each reward.
+            seeded(pairs).shuffle(pairs)
         return [REWARDS[name](reply[-1].get("content") or "", cases[id_]) for reply, id_ in pairs]
 
     reward.__name__ = name  # TRL logs each reward under its function's name.

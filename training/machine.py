@@ -26,6 +26,14 @@ def require_train_extra() -> None:
         )
 
 
+def _require_vllm(recipe: Recipe) -> None:
+    if recipe.grpo.steps and recipe.grpo.vllm_gib and find_spec("vllm") is None:
+        raise InputError(
+            "This recipe generates with vLLM: pip install 'rolecall[train,vllm]'. Or go without "
+            "it, far more slowly, with --set grpo.vllm_gib=0."
+        )
+
+
 def hide_unused_gpus(recipe: Recipe, processes: int) -> None:
     """A lone process would spread over every card that it sees, and so multiply its batch."""
     if not recipe.gpus:

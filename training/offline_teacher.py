@@ -18,6 +18,7 @@ _OPENINGS: dict[Role, tuple[str, str]] = {
     "actor": ("I followed the evidence, so blame the search.", "A reviewer would blame my steps."),
     "reviewer": ("The agent's steps look careless.", "The agent would blame the search."),
 }
+_BY_ROLE: dict[Role, Label] = {"actor": "FalseExt", "reviewer": "FalseInt"}
 _CONCLUSIONS: dict[Label, str] = {
     "FalseExt": "Needed evidence is missing.",
     "FalseInt": "The evidence suffices, but the answer is wrong.",
@@ -30,8 +31,9 @@ def offline_trajectory(case: Case, role: Role, style: Style) -> str:
     thesis, antithesis = _OPENINGS[role]
     checks = _check_program if first.problem.benchmark == "finqa" else _check_columns
     findings = checks(first) if style == "checks" else ()
-    synthesis = " ".join([*findings, _CONCLUSIONS[first.label]])
-    verdict = json.dumps({"attribution": first.label, **_action(case)}, ensure_ascii=False)
+    label = _BY_ROLE[role] if style == "role_bound" else first.label
+    synthesis = " ".join([*findings, _CONCLUSIONS[label]])
+    verdict = json.dumps({"attribution": label, **_action(case, label)}, ensure_ascii=False)
     return (
         f"<thesis>{thesis}</thesis>\n<antithesis>{antithesis}</antithesis>\n"
         f"<synthesis>{synthesis}</synthesis>\n{verdict}"
@@ -67,10 +69,10 @@ def _check_columns(first: Attempt) -> Iterator[str]:
         yield f"Needs: {', '.join([*seen, *absent])}."
 
 
-def _action(case: Case) -> dict[str, str]:
-    if case.attempt.label == "FalseExt":
+def _action(case: Case, label: Label) -> dict[str, str]:
+    if label == "FalseExt":
         return {"action": "search", "query": _query(case)}
-    if case.attempt.label == "FalseInt":
+    if label == "FalseInt":
         return {"action": "revise", "answer": case.attempt.problem.restated_gold()}
     return {"action": "confirm"}
 

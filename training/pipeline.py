@@ -10,8 +10,21 @@ import click
 
 from rolecall.core.errors import InputError
 from rolecall.training.card import summary
-from rolecall.training.cases import Case, Problems, load_cases, make_cases, training_problems
-from rolecall.training.machine import hide_unused_gpus, is_leader, require_gpus, require_train_extra
+from rolecall.training.cases import (
+    Case,
+    Problems,
+    _held_back,
+    load_cases,
+    make_cases,
+    training_problems,
+)
+from rolecall.training.machine import (
+    _require_vllm,
+    hide_unused_gpus,
+    is_leader,
+    require_gpus,
+    require_train_extra,
+)
 from rolecall.training.run import STAGES, Report, Run, Stage
 from rolecall.training.trajectories import make_trajectories
 
@@ -48,6 +61,8 @@ class Pipeline:
         if pending.intersection(SHARED_STAGES):
             self.run.recipe.check_processes(self.processes)
             require_gpus(self.run.recipe, self.processes)
+        if "grpo" in pending:
+            _require_vllm(self.run.recipe)
         if "cases" in pending and not self.reuse:
             _ = self._problems
         if "sft" in pending:
@@ -102,13 +117,13 @@ class Pipeline:
         if stage == "sft":
             from rolecall.training.sft import train_sft
 
-            return train_sft(self.run, self.processes)
+            return train_sft(self.run, self.processes, self._held_back)
         if stage == "grpo":
             if not self.run.recipe.grpo.steps:
                 return {"steps": 0}
             from rolecall.training.grpo import train_grpo
 
-            return train_grpo(self.run, self._cases, self.processes)
+            return train_grpo(self.run, self._cases, self.processes, self._held_back)
         from rolecall.training.export import export
 
         export(self.run)
@@ -121,3 +136,7 @@ class Pipeline:
     @cached_property
     def _cases(self) -> list[Case]:
         return load_cases(self.run, self._problems)
+
+    @cached_property
+    def _held_back(self) -> list[Case]:
+        return _held_back(self.run, self._problems) if self.run.recipe.cases.held_back else []

@@ -7,11 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 
 from rolecall.core.arguments import instead_of, some_of
 from rolecall.core.errors import InputError
+from rolecall.core.tas._variants import WORDINGS
 from rolecall.core.tas.problem import Benchmark
 
 OFFLINE = "offline"
 
-Style = Literal["checks", "brief"]
+Style = Literal["checks", "brief", "role_bound"]
 
 
 class _Section(BaseModel):
@@ -42,6 +43,11 @@ class Cases(_Section):
     """The most cases of each label from each dataset. None takes all that stay balanced."""
     top_k: int | None = Field(default=None, ge=1)
     """None takes each task's default."""
+    attempts: Literal["injected", "injected_easy"] = "injected_easy"
+    wordings: int = Field(default=1, ge=1, le=WORDINGS)
+    """How many of the tasks' wordings are taught. With more than one, the order varies too."""
+    held_back: int = Field(default=0, ge=0)
+    """Further cases of each label from each dataset, on which the best checkpoint is chosen."""
 
     @field_validator("datasets", mode="before")
     @classmethod
@@ -54,7 +60,7 @@ class Teacher(_Section):
     max_tokens: int | None = Field(default=None, ge=1)
     temperature: float | None = Field(default=None, ge=0)
     style: Style = "checks"
-    """How much the offline teacher writes in a synthesis."""
+    """How much the offline teacher writes in a synthesis. `role_bound` teaches the bias instead."""
 
     @field_validator("model", "style", mode="before")
     @classmethod
@@ -74,6 +80,7 @@ class _Optimisation(_Section):
     micro_batch_size: int = Field(default=1, ge=1)
     """Sequences that one process holds at once."""
     save_steps: int = Field(default=50, ge=1)
+    validate_steps: int = Field(default=50, ge=1)
 
     @model_validator(mode="after")
     def _whole_micro_batches(self) -> Self:
@@ -111,6 +118,10 @@ class Grpo(_Optimisation):
     temperature: float = Field(default=1, gt=0)
     kl_weight: float = Field(default=0, ge=0)
     rewards: Rewards = Rewards()
+    shuffle_rewards: bool = False
+    """A control: each completion gets the rewards of another in its batch."""
+    vllm_gib: float = Field(default=0, ge=0)
+    """The memory on each card in which vLLM generates. With 0, transformers does."""
 
     @model_validator(mode="after")
     def _whole_groups(self) -> Self:
@@ -126,10 +137,22 @@ class Recipe(_Section):
     seed: int = Field(default=0, ge=0, lt=2**31)
     lora: Lora | None = None
     """None trains every weight."""
+    shard: bool = False
+    """Whether the processes divide the weights, gradients and Adam's state among them."""
     cases: Cases = Cases()
     teacher: Teacher = Teacher()
     sft: Sft
     grpo: Grpo
+
+    @model_validator(mode="after")
+    def _settings_agree(self) -> Self:
+        if self.shard and self.lora:
+            raise ValueError("shard is for training every weight. Set shard=false, or lora=null")
+        if self.grpo.vllm_gib and not self.gpus:
+            raise ValueError("vLLM needs a GPU. Set grpo.vllm_gib=0")
+        if self.teacher.style == "role_bound" and self.teacher.model != OFFLINE:
+            raise ValueError("teacher.style=role_bound needs teacher.model=offline")
+        return self
 
     def check_processes(self, processes: int) -> None:
         """Batch sizes are totals, so that more processes run the same experiment."""

@@ -12,13 +12,25 @@ from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
 from rolecall.core.rows import describe_invalid
 from rolecall.training.recipe import OFFLINE, Recipe
+from rolecall.training.run import _format_of
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
 
 def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
     """A built-in recipe or a YAML file, with overrides such as `grpo.steps=0`."""
-    settings = _read(_locate(source, Path()))
+    return _load(source, overrides, BUILT_IN)
+
+
+def _load_for(folder: Path, source: str, overrides: Sequence[str]) -> Recipe:
+    """A folder of format 1 goes on with the built-in recipes that it began with."""
+    if _format_of(folder) != 1:
+        return load_recipe(source, overrides)
+    return _load(source, overrides, {n: p.parent / "format1" / p.name for n, p in BUILT_IN.items()})
+
+
+def _load(source: str, overrides: Sequence[str], built_in: Mapping[str, Path]) -> Recipe:
+    settings = _read(_locate(source, Path(), built_in), built_in)
     for override in overrides:
         settings = _merge(settings, _override(override))
     try:
@@ -40,8 +52,8 @@ def _describe(error: ValidationError) -> str:
     return describe_invalid(error)
 
 
-def _locate(source: str, folder: Path) -> Path:
-    for name, path in BUILT_IN.items():
+def _locate(source: str, folder: Path, built_in: Mapping[str, Path]) -> Path:
+    for name, path in built_in.items():
         if slug(name) == slug(source):
             return path
     path = folder / Path(source).expanduser()
@@ -52,7 +64,9 @@ def _locate(source: str, folder: Path) -> Path:
     return path.resolve()
 
 
-def _read(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
+def _read(
+    path: Path, built_in: Mapping[str, Path], extended_by: tuple[Path, ...] = ()
+) -> dict[str, Any]:
     if path in extended_by:
         raise InputError(f"{path} extends itself.")
     settings = _parse(read_text(path).strip("\ufeff\x1a"), str(path))
@@ -60,7 +74,9 @@ def _read(path: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
         raise InputError(f"{path} must hold settings, one to a line, such as `extends: cpu`.")
     if (parent := settings.pop("extends", None)) is None:
         return settings
-    return _merge(_read(_locate(str(parent), path.parent), (*extended_by, path)), settings)
+    return _merge(
+        _read(_locate(str(parent), path.parent, built_in), built_in, (*extended_by, path)), settings
+    )
 
 
 class _Loader(yaml.SafeLoader):

@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -15,7 +15,7 @@ from rolecall.core.errors import InputError
 from rolecall.training.recipe import Recipe
 from rolecall.training.storage import PARTIAL, whole_folder, write_whole
 
-FORMAT = 1
+FORMAT = 2
 """Raised whenever this code could misread a folder that an earlier release wrote."""
 
 Stage = Literal["cases", "trajectories", "sft", "grpo", "export"]
@@ -26,7 +26,7 @@ Report = dict[str, Any]
 _DEPENDS_ON: dict[Stage, tuple[str, ...]] = {
     "cases": ("seed", "cases"),
     "trajectories": ("teacher",),
-    "sft": ("model", "gpus", "lora", "sft"),
+    "sft": ("model", "gpus", "lora", "shard", "sft"),
     "grpo": ("grpo",),
 }
 _MANIFEST = "run.json"
@@ -43,10 +43,10 @@ class Run:
         manifest = path / _MANIFEST
         try:
             stored = json.loads(manifest.read_text(encoding="utf-8"))
-            if stored["format"] != FORMAT:
+            if stored["format"] not in range(1, FORMAT + 1):
                 raise InputError(
-                    f"{path} is a run of format {stored['format']}, and this rolecall reads format "
-                    f"{FORMAT}. Use the release that started it, or choose another folder."
+                    f"{path} is a run of format {stored['format']}, and this rolecall reads "
+                    f"formats up to {FORMAT}. Use the release that started it, or another folder."
                 )
             return cls(path, Recipe.model_validate(stored["recipe"]))
         except (FileNotFoundError, NotADirectoryError):
@@ -114,6 +114,8 @@ class Run:
         write_whole(self._report(stage), json.dumps(report, indent=2) + "\n")
         for checkpoint in self.folder(stage).glob("checkpoint-*"):
             shutil.rmtree(checkpoint)
+        for best in self.folder(stage).glob("best-*"):
+            shutil.rmtree(best)
 
     def reuse(self, other: "Run") -> list[Stage]:
         """Copy the other run's finished stages, up to the first whose settings differ."""
@@ -133,6 +135,13 @@ class Run:
 
     def _report(self, stage: Stage) -> Path:
         return self.folder(stage) / "report.json"
+
+
+def _format_of(path: Path) -> object:
+    """None if it is no run. `Run.check` says what is wrong with a damaged one."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return json.loads((path / _MANIFEST).read_text(encoding="utf-8"))["format"]
+    return None
 
 
 def _changes(before: Recipe, after: Recipe) -> dict[str, str]:

@@ -1,11 +1,13 @@
 """Stage 3: supervised fine-tuning on the trajectories, with the loss on the completion alone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from datasets import Dataset
 from trl import SFTTrainer
 
 from rolecall.core.errors import InputError
+from rolecall.training.cases import Case
 from rolecall.training.configs import lora_config, sft_config
 from rolecall.training.fitting import fit
 from rolecall.training.run import Report, Run
@@ -14,9 +16,9 @@ from rolecall.training.trajectories import examples_file
 from rolecall.training.weights import count_tokens, load_for_training, load_tokenizer
 
 
-def train_sft(run: Run, processes: int) -> Report:
+def train_sft(run: Run, processes: int, held_back: Sequence[Case] = ()) -> Report:
     trainer, counts = sft_trainer(run, processes)
-    return counts | fit(trainer, run, "sft")
+    return counts | fit(trainer, run, "sft", held_back)
 
 
 def sft_trainer(run: Run, processes: int) -> tuple[Any, Report]:

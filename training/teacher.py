@@ -19,7 +19,6 @@ from rolecall.core.files import drop_unfinished_line
 from rolecall.core.replies import Reply
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.solvers.ask import Question, ask
-from rolecall.solvers.tas_prompts import diagnosis_question
 from rolecall.training.cases import Case
 from rolecall.training.run import Run
 from rolecall.training.storage import read_rows
@@ -84,9 +83,9 @@ def ask_teacher(run: Run, cases: Sequence[Case], max_connections: int | None) ->
 
 def _question(case: Case, role: Role) -> Question[Reply]:
     """It accepts any reply, so that each trajectory costs one call."""
-    plain = diagnosis_question(case.attempt, role, "tas")
-    system = f"{plain.system} {STANCES[role]} {SHAPE}"
-    return Question(system=system, prompt=plain.prompt, form=plain.form, read=lambda reply: reply)
+    system, user = (message["content"] for message in case.prompt(role))
+    prompt, _, form = user.rpartition("\n\n")
+    return Question(f"{system} {STANCES[role]} {SHAPE}", prompt, form, read=lambda reply: reply)
 
 
 @solver

@@ -31,7 +31,8 @@ def make_trajectories(run: Run, cases: Sequence[Case], max_connections: int | No
         }
     else:
         replies = ask_teacher(run, cases, max_connections)
-    faults = {case.id: _pair_fault(case, replies) for case in cases}
+    biased = teacher.style == "role_bound"  # Its labels are wrong on purpose.
+    faults = {case.id: None if biased else _pair_fault(case, replies) for case in cases}
     kept = [case for case in cases if faults[case.id] is None]
     dropped = [{"id": case, "reason": fault} for case, fault in faults.items() if fault]
     write_rows(run.folder("trajectories") / "dropped.jsonl", dropped)

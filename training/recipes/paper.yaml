@@ -2,8 +2,12 @@
 # Settings marked "ours" are not known from the paper.
 model: Qwen/Qwen3-4B-Instruct-2507
 gpus: 2
+shard: true  # ours
 cases:
   datasets: [finqa, spider]
+  attempts: injected
+  wordings: 12  # ours
+  held_back: 20  # ours
 teacher:
   model: openai/gpt-5.1
 sft:
@@ -11,10 +15,12 @@ sft:
   learning_rate: 5.0e-6
   batch_size: 32  # ours
   micro_batch_size: 4  # ours
+  validate_steps: 200
 grpo:
-  steps: 750
+  steps: 750  # Of 4 prompts each, so most prompts are never seen.
   learning_rate: 1.0e-6  # ours
   group_size: 8
   batch_size: 32  # 16 accumulation steps on each of two GPUs
   micro_batch_size: 1  # ours
+  vllm_gib: 16  # ours
   rewards: {format: 1, attribution: 2, answer: 4}

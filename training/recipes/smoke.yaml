@@ -4,6 +4,8 @@ cases:
   datasets: [finqa]
   per_label: 6
   top_k: 2
+  wordings: 1
+  held_back: 1
 sft:
   learning_rate: 2.0e-3
   batch_size: 2

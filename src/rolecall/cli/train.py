@@ -6,9 +6,10 @@ import click
 
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
+from rolecall.training._dry_run import described
 from rolecall.training.machine import is_leader, launched_processes
 from rolecall.training.recipe import OFFLINE
-from rolecall.training.recipe_files import BUILT_IN, load_recipe
+from rolecall.training.recipe_files import BUILT_IN, _load_for
 from rolecall.training.run import STAGES, Run, Stage
 
 
@@ -16,7 +17,8 @@ from rolecall.training.run import STAGES, Run, Stage
 @click.option(
     "--recipe", required=True, metavar="NAME_OR_YAML", help=f"{', '.join(BUILT_IN)}, or a file."
 )
-@click.option("--output", required=True, metavar="DIR", help="The run's folder.")
+@click.option("--output", metavar="DIR", help="The run's folder. Required, except for a dry run.")
+@click.option("--dry-run", is_flag=True, help="Say what the recipe will take, and do nothing.")
 @click.option(
     "--data-dir",
     metavar="PATH",
@@ -46,21 +48,27 @@ from rolecall.training.run import STAGES, Run, Stage
 @click.option("--max-connections", type=click.IntRange(min=1), help="Teacher calls at once.")
 def command(
     recipe: str,
-    output: str,
+    output: str | None,
     data_dir: str | None,
     overrides: tuple[str, ...],
     stages: tuple[Stage, ...],
     reuse: str | None,
     processes: int | None,
     max_connections: int | None,
+    dry_run: bool = False,
 ) -> None:
     """Train ReTAS: cases, trajectories, SFT, GRPO and export.
 
     Run the same command again to resume.
     """
-    if not output.strip():
+    if dry_run:
+        chosen = _load_for(Path(output or ".").expanduser(), recipe, overrides)
+        click.echo(described(chosen, processes or chosen.gpus or 1))
+        return
+    if not output or not output.strip():
         raise InputError("--output must name a folder.")
-    run = Run(Path(output).expanduser(), load_recipe(recipe, overrides))
+    folder = Path(output).expanduser()
+    run = Run(folder, _load_for(folder, recipe, overrides))
     data = None if data_dir is None else user_path("--data-dir", data_dir)
     other = None if reuse is None else Run.read(user_path("--reuse", reuse))
     stages = stages or STAGES

@@ -10,5 +10,7 @@ def fastest_dtype() -> Literal["bfloat16", "float32"]:
     if torch.cuda.is_available():
         return "bfloat16" if torch.cuda.is_bf16_supported() else "float32"
     capabilities = torch.cpu.get_capabilities()
-    has_units = any(capabilities.get(unit) for unit in ("avx512_bf16", "amx_bf16"))
+    # Intel's AVX-512 instructions for it are slower than its own for fp32.
+    is_intel = "intel" in str(capabilities.get("cpu_name")).casefold()
+    has_units = capabilities.get("amx_bf16") or (capabilities.get("avx512_bf16") and not is_intel)
     return "bfloat16" if has_units else "float32"

@@ -19,7 +19,7 @@ PLANTED_AOA = 0.2
 NOISE = 0.1
 """How often its other diagnoses are a random label."""
 PLANTED_ACCURACY: dict[Benchmark, float] = {"finqa": 0.466, "spider": 0.474}
-"""What that comes to on the injected dev attempts, where `majority` and `sim/neutral` are 1/3."""
+"""What that comes to on the `injected_easy` dev attempts, where `majority` is 1/3."""
 
 _SHOWN = re.compile(
     r"Evidence:\n(?P<evidence>.*?)\n\nQuestion: (?P<question>[^\n]*)"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from rolecall.core.tas._finqa_doubts import all_shown, doubt_of_gold
 from rolecall.core.tas.problem import Doubt, Evidence, Outcome, Problem
 from rolecall.core.tas.program import (
     ProgramError,
@@ -15,7 +16,7 @@ from rolecall.core.tas.program import (
     rounded,
     written,
 )
-from rolecall.core.tas.program_faults import program_faults
+from rolecall.core.tas.program_faults import _plausible_faults, program_faults
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,25 @@ class FinQAProblem(Problem):
         return written(parse(self.gold))
 
     def faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
-        shown = " ".join([self.question, *(piece.text for piece in evidence)])
+        shown, labels = self._shown(evidence)
+        return program_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
+
+    def _plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+        shown, labels = self._shown(evidence)
+        return _plausible_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
+
+    def _doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
+        gold, (shown, labels) = parse(self.gold), self._shown(evidence)
+        suffices = all_shown(gold, shown, labels)
+        if self.missing(evidence):
+            return "evidence_sufficed" if suffices else None
+        return doubt_of_gold(gold, self.question, shown) if suffices else "figure_not_shown"
+
+    def _shown(self, evidence: Sequence[Evidence]) -> tuple[str, list[str]]:
+        """All the text, and the labels of the table's rows in it."""
         ids = {piece.id for piece in evidence}
         labels = [row[0] for n, row in enumerate(self.table) if n and f"table_{n}" in ids]
-        return program_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
+        return " ".join([self.question, *(piece.text for piece in evidence)]), labels
 
     def _doubt(self, wrong: str) -> Doubt | None:
         for program in (wrong, respelt(wrong)):

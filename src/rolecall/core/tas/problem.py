@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 Benchmark = Literal["finqa", "spider"]
-Doubt = Literal["right_without_evidence", "factor_of_100", "spelling", "empty_gold", "tied_gold"]
+Doubt = Literal[
+    "right_without_evidence",
+    "factor_of_100",
+    "spelling",
+    "empty_gold",
+    "tied_gold",
+    "evidence_sufficed",
+    "figure_not_shown",
+    "odd_gold",
+    "mixed_units",
+]
 
 
 @dataclass(frozen=True)
@@ -63,3 +73,11 @@ class Problem(ABC):
     @abstractmethod
     def faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
         """The gold answer with mistakes that suit this evidence. Some may still be right."""
+
+    def _plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+        """As `faults`, but with nothing made up: they use only what the evidence shows."""
+        return self.faults(evidence, rng)
+
+    def _doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
+        """Why no label on this evidence can be trusted, whatever the answer."""
+        return None

@@ -8,6 +8,11 @@ from rolecall.core.tas.program import AGGREGATES, ARITHMETIC, ProgramError, Step
 
 _FIGURE = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)?%?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_NO_AMOUNT = re.compile(
+    r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]* ?\d{1,2}\b|\b20(?:1[cd]|ac)\w*"
+    r"|\d+/\d+(?:/\d+)?|(?:note|item|page) \d+|\( \d \)"
+)
+"""Days, references and footnotes, which nobody would compute with."""
 _MIX_UPS = {
     "add": ("subtract",),
     "subtract": ("add", "divide"),
@@ -53,6 +58,20 @@ def program_faults(
             yield written(base)
     for _ in range(_TRIES):
         yield written(_slip(base, amounts, rng))
+
+
+def _plausible_faults(
+    gold: Sequence[Step], shown: str, missing: bool, labels: Sequence[str], rng: random.Random
+) -> Iterator[str]:
+    seen = figures(shown)
+    amounts = [each for each in figures(_NO_AMOUNT.sub("", shown)) if not _YEAR.fullmatch(each)]
+    if "%" not in written(gold):
+        amounts = [each for each in amounts if "%" not in each]
+    for _ in range(_TRIES):
+        made = (
+            _making_do(gold, seen, amounts, labels, rng) if missing else _slip(gold, amounts, rng)
+        )
+        yield written(made)
 
 
 def _making_do(

@@ -44,6 +44,8 @@ class Inquiry(BaseModel):
     """Equal in two epochs, or two logs, if the same answer on the same evidence was judged."""
     label: Label | None = None
     doubt: Doubt | None = None
+    cues: dict[str, int | str] = {}
+    """How the attempt looks to someone who does not read the question."""
     first_correct: bool = False
     findings: list[Finding] = []
     action: Action | Literal["failed"] | None = None

@@ -1,11 +1,13 @@
 """A Spider question: a database, and a query that answers it."""
 
 import random
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from rolecall.core.tas.problem import Doubt, Evidence, Outcome, Problem
@@ -14,6 +16,7 @@ from rolecall.core.tas.sql_match import as_run, cell_f1, order_matters, same_row
 
 SHOWN_ROWS = 3
 SHOWN_CHARACTERS = 160
+_MOST_SLIPS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +70,29 @@ class SpiderProblem(Problem):
             if isinstance(piece, Column):
                 shown[piece.table.lower()].append(piece.name)
         return sql_faults(as_run(self.gold), shown, bool(self.missing(evidence)), rng)
+
+    def _plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+        from rolecall.core.tas._sql_making_do import making_do
+
+        if not self.missing(evidence):
+            return islice(self.faults(evidence, rng), _MOST_SLIPS)
+        types: dict[str, dict[str, str]] = defaultdict(dict)
+        names: dict[str, str] = {}
+        for piece in (each for each in self._named_by(evidence) if isinstance(each, Column)):
+            kind = "number" if "(number" in piece.text else "text"
+            types[piece.table.lower()][piece.name.lower()] = kind
+            names |= {piece.table.lower(): piece.table, piece.id: piece.name}
+        return making_do(as_run(self.gold), dict(types), names, rng)
+
+    def _doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
+        sufficed = self.missing(evidence) and not self.missing(self._named_by(evidence))
+        return "evidence_sufficed" if sufficed else None
+
+    def _named_by(self, evidence: Sequence[Evidence]) -> list[Evidence]:
+        """The columns that are shown, and those that a shown one is said to refer to."""
+        found = (re.search(r"refers to (.+)\)$", piece.text) for piece in evidence)
+        named = {each[1].lower() for each in found if each} | {piece.id for piece in evidence}
+        return [piece for piece in self.corpus if piece.id in named]
 
 
 def _described(rows: Sequence[Row]) -> str:

@@ -1,0 +1,9 @@
+# The paper's set-up with LoRA, on one card. Adapters need larger learning rates.
+extends: paper
+gpus: 1
+lora: {rank: 32, alpha: 64}
+sft:
+  learning_rate: 1.0e-4
+  micro_batch_size: 1
+grpo:
+  learning_rate: 1.0e-5
