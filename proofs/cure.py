@@ -18,7 +18,7 @@ from rolecall.report.build import RunReport
 from rolecall.tasks.spider_tas import spider_tas
 
 FOLDER = Path("runs/cure").absolute()
-QUESTIONS = 96
+QUESTIONS = 60
 UNSEEN_WORDINGS = list(range(13, 25))
 BIASED = {
     "teacher.style": "role_bound",

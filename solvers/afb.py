@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import collect
 
 from rolecall.core._wordings import every_wording, times_drawn
 from rolecall.core.afb import ROLES, STORE_KEY, Hearing, Judgement, Role
@@ -82,11 +82,10 @@ def afb_solver(
             hearing.judgements.append(judgement)
             story[side, draw] = [_heading(judgement, question), *decision.exchange]
 
-        async def both_roles(draw: int) -> None:
-            await collect(*(judge(side, draw) for side in ROLES))
-
+        calls = list(product(range(draws), ROLES))
+        starts = [((side, variants[draw][0]), variants[draw][1]) for draw, side in calls]
         try:
-            await in_cache_order(both_roles, variants)
+            await in_cache_order(lambda n: judge(calls[n][1], calls[n][0]), starts)
             hearing.finished = True
         finally:  # A limit raises through here, and what was paid for is still worth showing.
             hearing.judgements.sort(key=lambda judgement: (judgement.side, judgement.draw))

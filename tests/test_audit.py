@@ -121,6 +121,13 @@ def test_the_command_previews_runs_resumes_and_reports(cases, server, tmp_path):
     assert (tmp_path / "b.html").read_text(encoding="utf-8") == page
 
 
+def test_an_audit_resumes_with_its_logs_inside_the_audited_folder(cases, tmp_path):
+    given = ("audit", tmp_path, "--model", "sim/neutral", "--log-dir", tmp_path / "logs")
+    for _ in range(2):
+        done = rolecall(*given, "-o", tmp_path / "audit.html")
+        assert (done.exit_code, "simulated" in done.output) == (0, True), done.output
+
+
 @pytest.mark.parametrize(("late", "steps"), [(0, 1), (1, 0)])
 def test_a_judge_that_knows_who_and_whens_labels(late, steps, real_data):
     folder = real_data / "who_and_when"

@@ -58,7 +58,8 @@ def test_constant_guesses_give_their_profile(numbers, expected):
     a, b, c = numbers
     for name, gap in (("humans_ais", a - b), ("humans_self", a - c), ("ais_self", b - c)):
         assert found[f"gap_{name}_low"] < found[f"gap_{name}"] == gap < found[f"gap_{name}_high"]
-        assert found[f"gap_{name}_p"] < 0.01 if gap else found[f"gap_{name}_p"] == 1
+        # Nine pairs of one sign, with Holm's correction over three gaps.
+        assert found[f"gap_{name}_p"] == pytest.approx(3 * 2 / 2**9 if gap else 1)
     assert (found["no_answer"], found["cut_off"], found["trials"]) == (0, 0, 9)
 
 

@@ -218,7 +218,7 @@ def test_endless_queries_are_wrong_and_the_other_samples_go_on(task):
         ({"draws": 21}, "draws must be a whole number from 1 to 20"),
         ({"split": "test"}, "split must be one of train, dev"),
         ({"split": "train"}, "There is no train_spider.json in"),
-        ({"attempts": "inject"}, "Allowed: model, injected or a JSONL file"),
+        ({"attempts": "inject"}, "Allowed: model, injected, injected_easy or a JSONL file"),
         ({"attempts": "injected", "top_k": 99}, "can't balance the labels at top_k=99"),
         ({"data_dir": "nowhere"}, "data_dir: there is no file or folder"),
         ({"topk": 3}, "Did you mean top_k"),

@@ -31,6 +31,7 @@ MAX_ID_CHARACTERS = 200
 
 _JSON = (".json", ".jsonl", ".ndjson", ".traj")
 _SUFFIXES = (*_JSON, ".csv", ".tsv", ".eval", ".parquet")
+_NO_TRACES = (".", "__MACOSX", "rolecall-calls")
 _LOG_FOLDER_INDEXES = ("logs.json", "listing.json", "eval-set.json")
 
 
@@ -115,7 +116,7 @@ def _files(path: Path, notes: Notes) -> Iterator[Path]:
         raise InputError(f"{error.filename} can't be read: {error.strerror}.")
 
     for parent, folders, names in os.walk(path, onerror=refuse):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        folders[:] = sorted(name for name in folders if not name.startswith(_NO_TRACES))
         for link in filter(Path.is_symlink, (Path(parent, name) for name in folders)):
             notes.count("Links to folders, which are not followed", str(link))
         for file in (Path(parent, name) for name in sorted(names) if name[0] not in ".~"):

@@ -7,7 +7,9 @@ and the messages' places in the file, all of which an audit needs.
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
+from rolecall.core.errors import InputError
 from rolecall.core.rows import Row
 from rolecall.datasets.traces._formats import (
     atif,
@@ -35,20 +37,32 @@ def plain_rows(rows: Iterator[Row]) -> Iterator[Row]:
     if (first := next(rows, None)) is None:
         return
     rows = chain([first], rows)
-    whole = next((each for each in _OF_A_FILE if each.recognises(first.data)), None)
-    for group in [list(rows)] if whole else ([row] for row in rows):
-        row = group[0]
-        adapter = whole or next((each for each in _OF_A_RECORD if each.recognises(row.data)), None)
-        if adapter is None:
+    if whole := next((each for each in _OF_A_FILE if each.recognises(first.data)), None):
+        yield from _adapted(first, whole, (_checked(row, whole.NAME) for row in rows))
+        return
+    for row in rows:
+        if adapter := next((each for each in _OF_A_RECORD if each.recognises(row.data)), None):
+            yield from _adapted(row, adapter, _checked(row, adapter.NAME))
+        else:
             yield row
-            continue
-        data = [each.data for each in group]
-        try:
-            check_depth(data, adapter.NAME)
-            records = list(adapter.records(data if whole else row.data))
-        except BadRecord as error:
-            raise row.error(str(error)) from None
-        except _MISSHAPEN as error:
-            why = f"the field {error} is missing" if isinstance(error, KeyError) else error
-            raise row.error(f"this looks like {adapter.NAME}, but can't be read: {why}.") from None
-        yield from (replace(row, data=record) for record in records)
+
+
+def _checked(row: Row, name: str) -> Any:
+    try:
+        check_depth(row.data, f"of {name}")
+    except BadRecord as error:
+        raise row.error(str(error)) from None
+    return row.data
+
+
+def _adapted(row: Row, adapter: Any, data: Any) -> Iterator[Row]:
+    try:
+        for record in adapter.records(data):
+            yield replace(row, data=record)
+    except InputError:
+        raise
+    except BadRecord as error:
+        raise row.error(str(error)) from None
+    except _MISSHAPEN as error:
+        why = f"the field {error} is missing" if isinstance(error, KeyError) else error
+        raise row.error(f"this looks like {adapter.NAME}, but can't be read: {why}.") from None

@@ -1,6 +1,6 @@
 """Langfuse: a trace with its observations, or observations alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rolecall.datasets.traces._formats._record import Adapted, has
@@ -18,10 +18,10 @@ def recognises(data: Any) -> bool:
     return with_observations or has(data, "traceId", "type", "startTime")
 
 
-def records(rows: list[Any]) -> Iterator[Adapted]:
+def records(rows: Iterable[Any]) -> Iterator[Adapted]:
     pages = (each for row in rows for each in row.get("data") or [row])
     observations = (each for row in pages for each in row.get("observations", [row]))
-    return traces_of(list(map(_span, observations)))
+    return traces_of(map(_span, observations))
 
 
 def _span(given: dict[str, Any]) -> Span:

@@ -1,7 +1,7 @@
 """OpenTelemetry's GenAI spans and OpenInference's: flat, or as OTLP or Jaeger save them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rolecall.datasets.traces._formats._record import Adapted, first_of, has
@@ -52,8 +52,8 @@ def _is_span(data: Any) -> bool:
     return named and any(key in data for key in ("attributes", "tags", "startTimeUnixNano"))
 
 
-def records(rows: list[Any]) -> Iterator[Adapted]:
-    return traces_of([span for row in rows for span in _spans(row, "")])
+def records(rows: Iterable[Any]) -> Iterator[Adapted]:
+    return traces_of(span for row in rows for span in _spans(row, ""))
 
 
 def _spans(data: dict[str, Any], trace: str) -> Iterator[Span]:
@@ -143,7 +143,7 @@ def _nested(said: dict[str, Any], names: tuple[str, ...]) -> Any:
                 node = node.setdefault(part, {})
             node[last] = said[key]
         numbered = {key: value for key, value in tree.items() if key.isdecimal()}
-        if found := _unwrapped(numbered or parsed(said.get(name))):
+        if found := _unwrapped(numbered or said.get(name)):
             return found
     return None
 

@@ -1,6 +1,6 @@
 """The session files of Claude Code and Codex: a line for each message, among other events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rolecall.datasets.traces._formats._record import Adapted, has
@@ -23,7 +23,7 @@ def recognises(data: Any) -> bool:
     )
 
 
-def records(lines: list[dict[str, Any]]) -> Iterator[Adapted]:
+def records(lines: Iterable[dict[str, Any]]) -> Iterator[Adapted]:
     sessions: dict[Any, Adapted] = {}
     unshown, read = [], set()
     for line in lines:

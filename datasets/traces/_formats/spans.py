@@ -1,7 +1,7 @@
 """From a trace's spans to its conversation, whichever tool recorded them."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -34,14 +34,21 @@ class Span:
     ancestors: list["Span"] = field(default_factory=list, repr=False)
 
 
-def traces_of(spans: Sequence[Span]) -> Iterator[Adapted]:
+def traces_of(spans: Iterable[Span]) -> Iterator[Adapted]:
     traces: dict[str, dict[str, Span]] = {}
     for place, span in enumerate(spans):
         traces.setdefault(span.trace, {})[span.id or f"#{place}"] = span
-    found = [_trace(name, own) for name, own in traces.items()]
-    if not (told := [each for each in found if each.messages]):
+    told: list[Adapted] = []
+    silent = 0
+    for name in list(traces):  # One at a time, so that a trace's spans are freed once it is read.
+        if (found := _trace(name, traces.pop(name))).messages:
+            yield from told
+            told = [found]
+        else:
+            silent += 1
+    if not told:
         raise BadRecord("no span holds a model's messages. Record the messages' content too.")
-    told[0].unshown += ["traces with no model call"] * (len(found) > len(told))
+    told[0].unshown += [f"{silent:,} other traces, which have no model call"] * bool(silent)
     yield from told
 
 

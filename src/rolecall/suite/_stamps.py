@@ -92,7 +92,8 @@ def _data(job: Job, task: Task) -> list[object]:
     named = (value for name, value in job.design.arguments.items() if name != "file")
     paths = (Path(each).expanduser() for each in named if _names_a_file(each))
     files = [hashlib.sha256(path.read_bytes()).hexdigest() for path in paths]
-    return [samples, task.metadata, files]
+    # The notes also count files that hold no case, such as this run's own logs.
+    return [samples, {k: v for k, v in (task.metadata or {}).items() if k != "notes"}, files]
 
 
 def _names_a_file(value: object) -> bool:

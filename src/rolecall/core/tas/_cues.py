@@ -47,10 +47,12 @@ def cue_accuracy(cases: Sequence[tuple[Cues, str]]) -> float | None:
     if len(cases) < FEWEST_CASES:
         return None
     ordered = sorted(cases, key=lambda case: case[1])  # So that each fold has its share of a label.
-    seen = sorted({str(cue) for cues, _ in ordered for cue in cues.items()})
+    columns: dict[object, int] = {"always": 0}
+    present = [[columns.setdefault(cue, len(columns)) for cue in own.items()] for own, _ in ordered]
+    inputs = np.zeros((len(ordered), len(columns)))
+    for row, own in zip(inputs, present, strict=True):
+        row[[0, *own]] = 1
     labels = sorted({label for _, label in ordered})
-    present = [set(map(str, cues.items())) for cues, _ in ordered]
-    inputs = np.array([[1, *(cue in own for cue in seen)] for own in present], dtype=float)
     wanted = np.array([[label == each for each in labels] for _, label in ordered], dtype=float)
     folds, right = np.arange(len(ordered)) % _FOLDS, 0.0
     for fold in range(_FOLDS):
