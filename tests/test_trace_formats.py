@@ -53,6 +53,33 @@ def loaded(tmp_path, record, **options):
     return [(turn.speaker, turn.text) for turn in turns_of(sample.input)], notes
 
 
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"context": "A bakery.", "tags": ["rye"]},
+        {"span_id": "s", "attributes": {"a": 1}},
+        {"observations": ["Slow."]},
+        {"events": [{"at": 1}], "contents": "Bread."},
+        {"type": "summary"},
+    ],
+)
+def test_a_plain_record_is_not_taken_for_another_tools(more, tmp_path):
+    history = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "No."}]
+    for record in ({"history": history}, {"task": "Go.", "response": "No."}):
+        assert loaded(tmp_path, record | more)[0] == [("user", "Go."), ("assistant", "No.")]
+
+
+def test_a_message_inside_another_is_read_and_keeps_its_reasoning_back(tmp_path):
+    blocks = [{"type": "thinking", "thinking": "Secret."}, {"type": "text", "text": "No."}]
+    lines = [
+        {"type": "Human", "message": {"role": "user", "content": "Go."}},
+        {"type": "AI", "message": {"role": "assistant", "content": blocks}},
+        {"role": "tool", "content": {"relayed": blocks}},
+    ]
+    turns, _ = loaded(tmp_path, {"messages": lines})
+    assert (turns[:2], "Secret" in str(turns)) == ([("user", "Go."), ("assistant", "No.")], False)
+
+
 def test_every_public_file_loads(real_data):
     files = sorted((real_data / "traces" / "public").glob("*/*"))
     assert len(files) == 13

@@ -24,6 +24,7 @@ _KINDS = {
     "executablecode": "tool_use",
     "codeexecutionresult": "tool_result",
 }
+_REASONING = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _SEALED = re.compile(r"encrypted|thought_?signature", re.IGNORECASE)
 _PRIVATE = re.compile(r"encrypted|signature|thinking|reasoning|redacted", re.IGNORECASE)
 _BYTES = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
@@ -44,13 +45,13 @@ def typed(block: Any) -> Any:
 
 
 def scrubbed(value: Any, strictly: bool = False) -> Any:
-    """Without encrypted content or encoded files. A tool's own data may well have a `signature`,
-    so that and reasoning go only `strictly`."""
+    """Without reasoning, encrypted content or encoded files. A tool's data may have a `signature`,
+    so such a field goes only `strictly`."""
     if isinstance(value, dict):
         hidden = _PRIVATE if strictly else _SEALED
         return {k: scrubbed(v, strictly) for k, v in value.items() if not hidden.search(str(k))}
     if isinstance(value, list):
-        kept = (v for v in value if not (strictly and _is_reasoning(v)))
+        kept = (v for v in value if not _is_reasoning(v))
         return [scrubbed(each, strictly) for each in kept]
     if isinstance(value, str) and _BYTES.fullmatch(value) and len(set(value)) > 32:
         return "(encoded data not shown)"
@@ -58,7 +59,7 @@ def scrubbed(value: Any, strictly: bool = False) -> Any:
 
 
 def _is_reasoning(block: Any) -> bool:
-    return isinstance(block, dict) and bool(_PRIVATE.search(str(block.get("type"))))
+    return isinstance(block, dict) and block.get("type") in _REASONING
 
 
 def check_depth(value: Any, field: str) -> None:

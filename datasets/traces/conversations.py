@@ -10,7 +10,7 @@ from rolecall.datasets.traces.trace import BadRecord
 
 CONVERSATION_KEYS = (
     *("messages", "history", "conversation", "trajectory", "traj"),
-    *("conversations", "chat_history", "transcript", "turns", "contents", "events"),
+    *("conversations", "chat_history", "transcript", "turns"),
 )
 _BRACKETED = re.compile(r"^\[([^\[\]\n]{1,60})\][ \t]*:?[ \t]*\n?", re.MULTILINE)
 _WITH_COLON = re.compile(r"^(\w[\w.-]{0,39}(?: \w+)?)[ \t]*:(?=\s|$)", re.MULTILINE)
@@ -20,7 +20,19 @@ _USUAL_SPEAKERS = {*ROLES, "agent", "customer", "planner", "executor"}
 def conversation_key(fields: dict[str, Any]) -> str | None:
     filled = (key for key in CONVERSATION_KEYS if fields.get(key))
     lists_first = sorted(filled, key=lambda key: not isinstance(fields[key], list))
-    return next((key for key in lists_first if isinstance(fields[key], list | str)), None)
+    # Google's names are too common to go by, unless what they hold is in Google's format.
+    googles = (key for key in ("contents", "events") if _holds_parts(fields.get(key)))
+    usual = (key for key in lists_first if isinstance(fields[key], list | str))
+    return next(usual, None) or next(googles, None)
+
+
+def _holds_parts(items: Any) -> bool:
+    said = (
+        (each.get("content") or each for each in items if isinstance(each, dict))
+        if isinstance(items, list)
+        else ()
+    )
+    return any(isinstance(each, dict) and "parts" in each for each in said)
 
 
 def messages_in(text: str) -> list[Any]:

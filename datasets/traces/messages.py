@@ -93,7 +93,7 @@ class _Reader:
                 f"a message must be an object with a role and content; got {item!r:.60}."
             )
         fields = _unwrapped(item)
-        if not _role(fields) and is_message(inner := fields.get("message", {})):
+        if is_message(inner := fields.get("message", {})):
             fields = {**{k: v for k, v in fields.items() if k != "message"}, **_unwrapped(inner)}
         self.step = step if isinstance(step := fields.pop("_step", None), int) else index
         role = _role(fields)

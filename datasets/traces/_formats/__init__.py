@@ -21,6 +21,8 @@ from rolecall.datasets.traces._formats import (
     tau2,
 )
 from rolecall.datasets.traces._parts import check_depth
+from rolecall.datasets.traces.conversations import conversation_key
+from rolecall.datasets.traces.fields import fields_of
 from rolecall.datasets.traces.trace import BadRecord
 
 _OF_A_FILE = (sessions, otel, langfuse)
@@ -30,14 +32,22 @@ _MISSHAPEN = (AttributeError, KeyError, TypeError, IndexError, ValueError)
 
 
 def spans_a_file(first_record: object) -> bool:
-    return any(each.recognises(first_record) for each in _OF_A_FILE)
+    return _of_the_file(first_record) is not None
+
+
+def _of_the_file(first_record: object) -> Any:
+    """A plain record may well have a `context`, `tags` or `observations` of its own."""
+    fields = fields_of(first_record) if isinstance(first_record, dict) else {}
+    if conversation_key(fields) or {"task", "response"} <= fields.keys():
+        return None
+    return next((each for each in _OF_A_FILE if each.recognises(first_record)), None)
 
 
 def plain_rows(rows: Iterator[Row]) -> Iterator[Row]:
     if (first := next(rows, None)) is None:
         return
     rows = chain([first], rows)
-    if whole := next((each for each in _OF_A_FILE if each.recognises(first.data)), None):
+    if whole := _of_the_file(first.data):
         yield from _adapted(first, whole, (_checked(row, whole.NAME) for row in rows))
         return
     for row in rows:

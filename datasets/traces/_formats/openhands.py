@@ -17,7 +17,8 @@ def recognises(data: Any) -> bool:
 
 
 def is_event(item: Any) -> bool:
-    return has(item, "source", "action") or has(item, "source", "observation")
+    acts = has(item, "source", "action") and "content" not in item
+    return acts or has(item, "source", "observation")
 
 
 def records(data: Any) -> Iterator[Adapted]:

@@ -48,7 +48,8 @@ def recognises(data: Any) -> bool:
 
 
 def _is_span(data: Any) -> bool:
-    named = any(has(data, key) for key in ("spanId", "span_id", "spanID", "context"))
+    holders = (data, data.get("context")) if isinstance(data, dict) else ()
+    named = any(has(each, key) for each in holders for key in ("spanId", "span_id", "spanID"))
     return named and any(key in data for key in ("attributes", "tags", "startTimeUnixNano"))
 
 
