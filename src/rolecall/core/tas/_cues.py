@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 
 from rolecall.core.tas._finqa_doubts import operands
 from rolecall.core.tas.attempts import Attempt
@@ -55,11 +57,13 @@ def cue_accuracy(cases: Sequence[tuple[Cues, str]]) -> float | None:
     labels = sorted({label for _, label in ordered})
     wanted = np.array([[label == each for each in labels] for _, label in ordered], dtype=float)
     folds, right = np.arange(len(ordered)) % _FOLDS, 0.0
+    # Sparse, since dense algebra starts threads that are slow on a busy machine.
+    table, penalty = sparse.csr_array(inputs), 3 * sparse.eye_array(len(columns))
     for fold in range(_FOLDS):
-        known, held = inputs[folds != fold], folds == fold
-        penalty = 3 * np.eye(inputs.shape[1])
-        weights = np.linalg.solve(known.T @ known + penalty, known.T @ wanted[~held])
-        said = (inputs[held] @ weights).round(9).argmax(axis=1)
+        held = folds == fold
+        known = table[~held]
+        weights = spsolve(known.T @ known + penalty, known.T @ wanted[~held])
+        said = (table[held] @ weights.reshape(len(columns), -1)).round(9).argmax(axis=1)
         right += wanted[held][np.arange(len(said)), said].sum()
     return float(right / len(ordered))
 
