@@ -22,7 +22,7 @@ QUESTIONS = 60
 UNSEEN_WORDINGS = list(range(13, 25))
 BIASED = {
     "teacher.style": "role_bound",
-    "cases.per_label": 20,
+    "cases.per_label": 50,  # 20 is too few to learn the bias from.
     "cases.held_back": 0,
     "grpo.steps": 0,
     "seed": 1,
@@ -81,6 +81,7 @@ def main() -> int:
     print(f"| Model | aoa | flip | accuracy | excess_accuracy | {' / '.join(LABELS)} / unread |")
     print(row("Biased", before), row("After ReTAS", after), sep="\n")
     targets = {
+        "the student had the bias": before.metrics["aoa_low"] > 0,
         "aoa fell by half": abs(after.metrics["aoa"]) <= before.metrics["aoa"] / 2,
         "accuracy is above majority": after.metrics["excess_accuracy_low"] > 0,
         "all three labels are in use": all(said(after)[label] for label in LABELS),

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from rolecall.core.tas._finqa_doubts import operands
 from rolecall.core.tas.attempts import Attempt
@@ -48,6 +46,9 @@ def cue_accuracy(cases: Sequence[tuple[Cues, str]]) -> float | None:
     """Of a ridge classifier that names the label from the cues, under cross-validation."""
     if len(cases) < FEWEST_CASES:
         return None
+    from scipy import sparse  # Slow to import, and Inspect loads us in every run.
+    from scipy.sparse.linalg import spsolve
+
     ordered = sorted(cases, key=lambda case: case[1])  # So that each fold has its share of a label.
     columns: dict[object, int] = {"always": 0}
     present = [[columns.setdefault(cue, len(columns)) for cue in own.items()] for own, _ in ordered]
