@@ -47,8 +47,8 @@ def summarise(cases: Sequence[Case]) -> dict[str, float]:
     """The metrics of a log."""
     found = {name: each for name, each in estimates(cases).items() if name not in _NOT_LOGGED}
     metrics = logged(found, found.keys() - _LOGGED_WITHOUT_INTERVAL)
-    looks = [(first.cues, str(first.label)) for first, *_ in cases if first.cues]
-    if (by_cues := cue_accuracy(looks)) is not None:
+    cues = [(first.cues, str(first.label)) for first, *_ in cases if first.cues]
+    if (by_cues := cue_accuracy(cues)) is not None:
         metrics["cue_accuracy"] = by_cues
     metrics |= first_option(Decisions.of(diagnoses(cases)))
     inquiries = [inquiry for case in cases for inquiry in case]

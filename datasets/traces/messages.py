@@ -6,12 +6,12 @@ Only the fields named here are read, so no other can reach a prompt.
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rolecall.datasets.traces import _parts
+from rolecall.datasets.traces import _layout, _parts
 from rolecall.datasets.traces._parts import check_depth, scrubbed
 from rolecall.datasets.traces.blocks import (
     blocks_of,
@@ -27,20 +27,6 @@ from rolecall.datasets.traces.trace import BadRecord, Message
 MAX_DEPTH = _parts.MAX_DEPTH
 EMPTY = "(an empty message)"
 
-_ROLE_KEYS = ("role", "speaker", "from", "source", "sender", "author", "agent")
-_NAME_KEYS = ("name", "speaker", "sender", "agent_name", "agent")
-_CONTENT_KEYS = ("content", "text", "value", "message", "parts", "contents")
-_CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls")
-_RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolcallid", "id")
-_RESULT_KEYS = ("output", "result", "response", "outputs", "results")
-_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "action")
-_KNOWN = {
-    *(*_ROLE_KEYS, *_NAME_KEYS, *_CONTENT_KEYS, *_CALL_KEYS, *_RESULT_ID_KEYS, *_RESULT_KEYS),
-    *("type", "refusal", "function", "error", "status", "timestamp", "created_at", "requestor"),
-    *("model", "model_name", "usage", "usage_metadata", "models_usage", "metrics", "cache_control"),
-    *("response_metadata", "finish_reason", "stop_reason", "additional_kwargs"),
-}
-_REASONING_KEY = re.compile("reasoning|thinking|signature|encrypted")
 _OUTPUT_AS_SPEECH = re.compile(r"\s*<(?:tool_response|tool_result|function_results)>")
 _TOOL_KEYS = ("name", "function", "function_name", "tool", "tool_name", "toolname", "type")
 _HINTS = ("user", "assistant")
@@ -54,9 +40,13 @@ _LEADING_REASONING = re.compile(
 def is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
-    fields = _unwrapped(item)
-    says = any(key in fields for key in (*_CONTENT_KEYS, *_CALL_KEYS))
-    return (says and bool(_role(fields))) or kind_of(fields) in ("call", "result", "reasoning")
+    fields = _layout.unwrapped(item)
+    says = any(key in fields for key in (*_layout.CONTENT_KEYS, *_layout.CALL_KEYS))
+    return (says and bool(_layout.role_of(fields))) or kind_of(fields) in (
+        "call",
+        "result",
+        "reasoning",
+    )
 
 
 def read_messages(
@@ -92,17 +82,20 @@ class _Reader:
             raise BadRecord(
                 f"a message must be an object with a role and content; got {item!r:.60}."
             )
-        fields = _unwrapped(item)
+        fields = _layout.unwrapped(item)
         if is_message(inner := fields.get("message", {})):
-            fields = {**{k: v for k, v in fields.items() if k != "message"}, **_unwrapped(inner)}
+            fields = {
+                **{k: v for k, v in fields.items() if k != "message"},
+                **_layout.unwrapped(inner),
+            }
         self.step = step if isinstance(step := fields.pop("_step", None), int) else index
-        role = _role(fields)
+        role = _layout.role_of(fields)
         standard = ROLES.get(plain_name(role))
         if not role:
             self._add_item(fields)
             return
-        self.unshown.update(_others(fields))
-        content = _content(fields)
+        self.unshown.update(_layout.unshown_of(fields))
+        content = _layout.content_of(fields)
         if standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
             self._result({"content": content})
         elif standard == "tool" and not any(map(is_result, blocks_of(content))):
@@ -127,7 +120,9 @@ class _Reader:
             self._own_result(fields)
         elif kind == "reasoning":
             self.unshown.add("reasoning")
-        elif first_text(fields, ("type",)) and not any(key in fields for key in _CONTENT_KEYS):
+        elif first_text(fields, ("type",)) and not any(
+            key in fields for key in _layout.CONTENT_KEYS
+        ):
             self._say("system", text_of(fields))
         else:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
@@ -138,12 +133,12 @@ class _Reader:
 
     def _own_result(self, call: dict[str, Any]) -> None:
         """A tool that the provider runs has its result in the call."""
-        if any(call.get(key) not in (None, "") for key in (*_RESULT_KEYS, "error")):
+        if any(call.get(key) not in (None, "") for key in (*_layout.RESULT_KEYS, "error")):
             self._result(call)
 
     def _add_speech(self, fields: dict[str, Any], role: str, standard: str | None) -> None:
         # On a user's message, `agent` is the one spoken to.
-        keys = _NAME_KEYS[:3] if standard == "user" else _NAME_KEYS
+        keys = _layout.NAME_KEYS[:3] if standard == "user" else _layout.NAME_KEYS
         name = "system" if standard == "system" else first_text(fields, keys) or role
         if name == role and standard and (author := first_text(fields, ("author",))):
             name = author if standard == "assistant" else name
@@ -159,13 +154,13 @@ class _Reader:
                 self._say(speaker, aside + text, standard if standard in _HINTS else "other")
             parts.clear()
 
-        for block in blocks_of(_content(fields)):
+        for block in blocks_of(_layout.content_of(fields)):
             if is_result(block):
                 flush()
                 self._result(fields_of(block))
             elif isinstance(block, dict) and kind_of(fields_of(block)) == "call":
                 parts.append(self._call(call := fields_of(block)))
-                if any(key in call for key in _RESULT_KEYS):
+                if any(key in call for key in _layout.RESULT_KEYS):
                     flush()
                     self._own_result(call)
             else:
@@ -173,9 +168,10 @@ class _Reader:
                 thinks = speaker != "user" and "think" in text
                 parts.append(_LEADING_REASONING.sub("", text).strip() if thinks else text)
                 hidden = isinstance(block, dict) and kind_of(fields_of(block)) == "reasoning"
-                self.unshown.update(["reasoning"] * (hidden or parts[-1] != text))
+                if hidden or parts[-1] != text:
+                    self.unshown.add("reasoning")
         parts.append(first_text(fields, ("refusal",)))
-        parts += (self._call(fields_of(call)) for call in _calls(fields))
+        parts += (self._call(fields_of(call)) for call in _layout.calls_of(fields))
         if not any(parts) and len(self.messages) == before and speaker != "system":
             parts.append(EMPTY)
         flush()
@@ -186,9 +182,9 @@ class _Reader:
         name = first_text(spec, _TOOL_KEYS)
         if not name:
             raise BadRecord("a tool call names no tool.")
-        given = (spec[key] for key in _ARGUMENT_KEYS if spec.get(key) not in (None, ""))
+        given = (spec[key] for key in _layout.ARGUMENT_KEYS if spec.get(key) not in (None, ""))
         # A provider's own tools each have a field of their own, such as `code` or `queries`.
-        named = {*_KNOWN, *_TOOL_KEYS, *_ARGUMENT_KEYS, "index"}
+        named = {*_layout.KNOWN, *_TOOL_KEYS, *_layout.ARGUMENT_KEYS, "index"}
         rest = {k: v for k, v in spec.items() if v and k not in named and not k.endswith("id")}
         arguments: Any = next(given, None)
         arguments = scrubbed(rest, strictly=True) if arguments is None else arguments
@@ -207,7 +203,9 @@ class _Reader:
 
     def _result(self, fields: dict[str, Any]) -> None:
         given = [
-            fields[key] for key in (*_CONTENT_KEYS, *_RESULT_KEYS) if fields.get(key) is not None
+            fields[key]
+            for key in (*_layout.CONTENT_KEYS, *_layout.RESULT_KEYS)
+            if fields.get(key) is not None
         ]
         content = next((each for each in given if each != ""), None)
         self.unshown.update(
@@ -225,7 +223,7 @@ class _Reader:
         failed = error or fields.get("is_error") is True or fields.get("status") == "error"
         if failed and text[:5].casefold() != "error":
             text = f"Error: {text}".strip()
-        call_id = first_text(fields, _RESULT_ID_KEYS)
+        call_id = first_text(fields, _layout.RESULT_ID_KEYS)
         name = (call_id and self.tools.get(call_id)) or first_text(fields, ("name", "function"))
         # After a lone call the name says nothing new, and not every format has it.
         heading = f"From {name}: " if name and self.latest_calls != [name] else ""
@@ -234,73 +232,3 @@ class _Reader:
         self.messages.append(
             Message("tool", heading + (text or "(no output)"), "other", self.step, tools)
         )
-
-
-def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
-    fields = fields_of(item)
-    if "role" not in fields and isinstance(fields.get("data"), dict):  # As LangChain saves it.
-        fields = {**fields_of(fields["data"]), "type": fields.get("type")}
-    elif "lc" in fields and isinstance(fields.get("kwargs"), dict):
-        path = fields.get("id")
-        kind = re.sub("Message.*", "", str(path[-1])) if isinstance(path, list) and path else ""
-        fields = {**fields_of(fields["kwargs"]), "type": kind}
-    elif isinstance(content := fields.get("content"), dict) and "parts" in content:  # Google's ADK.
-        fields = {**fields, **fields_of(content), "content": None}
-    if isinstance(more := fields.get("additional_kwargs"), dict):
-        # LangChain has a call both there and in its own spelling.
-        own = any(fields.get(key) for key in _CALL_KEYS)
-        fields = {
-            **{k: v for k, v in fields_of(more).items() if not (own and k in _CALL_KEYS)},
-            **{k: v for k, v in fields.items() if v or k not in more},
-        }
-    return fields
-
-
-def _role(fields: dict[str, Any]) -> str:
-    if role := first_text(fields, _ROLE_KEYS):
-        return role
-    kind = first_text(fields, ("type",))
-    if plain_name(kind) in ROLES and kind_of(fields) != "call":
-        return kind
-    return "" if kind_of(fields) else first_text(fields, _NAME_KEYS)
-
-
-def _content(fields: dict[str, Any]) -> Any:
-    present = [fields[key] for key in _CONTENT_KEYS if key in fields]
-    known = {
-        *_ROLE_KEYS,
-        *_NAME_KEYS,
-        *_RESULT_ID_KEYS,
-        "type",
-        "id",
-        "is_error",
-        *_RESULT_KEYS,
-        "error",
-    }
-    speaks = present or any(fields.get(key) for key in (*_CALL_KEYS, "refusal"))
-    if not speaks and (others := [key for key in fields if key not in known and fields[key]]):
-        raise BadRecord(f"the field content is missing; the message has {', '.join(others[:5])}.")
-    return next((value for value in present if value or value == 0), None)
-
-
-def _calls(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for key in _CALL_KEYS:
-        for call in blocks_of(fields.get(key) or None):
-            if not isinstance(call, dict):
-                raise BadRecord(f"{key} must hold objects with a name; got {call!r:.60}.")
-            yield call
-
-
-def _others(fields: dict[str, Any]) -> Iterator[str]:
-    """What a message holds that is neither shown nor mere bookkeeping."""
-    contents = [key for key in _CONTENT_KEYS if fields.get(key)]
-    yield from (f"the field {key}" for key in contents[1:] if fields[key] != fields[contents[0]])
-    for key in fields.keys() - _KNOWN:
-        if _REASONING_KEY.search(key) and fields[key]:
-            yield "reasoning"
-        elif (
-            fields[key]
-            and not isinstance(fields[key], bool | int | float)
-            and not key.endswith("id")
-        ):
-            yield f"the field {key}"
