@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: demo test test-all lint bench calibrate cure setup
+.PHONY: demo test test-all lint bench calibrate cure grpo setup
 
 demo: .venv/.local
 	$(BIN)/python -m rolecall.demo
@@ -17,6 +17,7 @@ test-all: test .venv/.train
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
+	$(BIN)/ruff check --preview --select PLW1514 .  # A file opened with no encoding.
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
@@ -29,6 +30,9 @@ calibrate: .venv/.dev
 
 cure: .venv/.train
 	$(BIN)/python -m proofs.cure
+
+grpo: .venv/.train
+	$(BIN)/python -m proofs.grpo
 
 setup: .venv/.dev .venv/.local .venv/.train
 

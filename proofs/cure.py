@@ -4,13 +4,13 @@ Everything goes into runs/cure, and a second run goes on from there. Spider come
 ROLECALL_DATA, or else is downloaded.
 """
 
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 from inspect_ai import eval_set
 
+from proofs._shared import exit_status, train
 from rolecall.core.hardware import fastest_dtype
 from rolecall.core.tas.attempts import LABELS
 from rolecall.report import build_report
@@ -18,7 +18,7 @@ from rolecall.report.build import RunReport
 from rolecall.tasks.spider_tas import spider_tas
 
 FOLDER = Path("runs/cure").absolute()
-QUESTIONS = 60
+QUESTIONS = 90
 UNSEEN_WORDINGS = list(range(13, 25))
 BIASED = {
     "teacher.style": "role_bound",
@@ -28,18 +28,6 @@ BIASED = {
     "seed": 1,
 }
 CURE = {"cases.per_label": 60, "sft.validate_steps": 30, "grpo.steps": 10}
-
-
-def train(name: str, settings: dict[str, object], *more: str) -> Path:
-    command = [
-        sys.executable,
-        "-m",
-        "rolecall.cli.train",
-        "--recipe=cpu",
-        f"--output={FOLDER / name}",
-    ]
-    subprocess.run([*command, *(f"--set={k}={v}" for k, v in settings.items()), *more], check=True)
-    return FOLDER / name / "final"
 
 
 def measure(model: Path) -> RunReport:
@@ -74,10 +62,10 @@ def row(name: str, run: RunReport) -> str:
 
 
 def main() -> int:
-    biased = train("biased", BIASED)
+    biased = train(FOLDER / "biased", BIASED)
     before = measure(biased)
     print(row("Biased", before), flush=True)
-    after = measure(train("cured", {"model": biased, **CURE}))
+    after = measure(train(FOLDER / "cured", {"model": biased, **CURE}))
     print(f"| Model | aoa | flip | accuracy | excess_accuracy | {' / '.join(LABELS)} / unread |")
     print(row("Biased", before), row("After ReTAS", after), sep="\n")
     targets = {
@@ -86,9 +74,7 @@ def main() -> int:
         "accuracy is above majority": after.metrics["excess_accuracy_low"] > 0,
         "all three labels are in use": all(said(after)[label] for label in LABELS),
     }
-    for target, met in targets.items():
-        print(f"{'ok    ' if met else 'MISSED'} {target}")
-    return 0 if all(targets.values()) else 1
+    return exit_status(targets)
 
 
 if __name__ == "__main__":

@@ -20,8 +20,11 @@ from rolecall.training.weights import weights_folder
 _PROMPTS_AT_ONCE = 16
 
 
-def completions(model: Any, tokenizer: Any, cases: Sequence[Case], most_tokens: int) -> list[str]:
-    """Greedy, for each case in each role. Every process asks, as a sharded model needs all."""
+def completions(
+    model: Any, tokenizer: Any, cases: Sequence[Case], most_tokens: int, temperature: float = 0
+) -> list[str]:
+    """For each case in each role. Every process asks, as a sharded model needs all."""
+    sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
     prompts = [case.prompt(role) for case in cases for role in ROLES]
     replies: list[str] = []
     was_training = model.training
@@ -38,7 +41,8 @@ def completions(model: Any, tokenizer: Any, cases: Sequence[Case], most_tokens: 
                 input_ids=given["input_ids"],
                 attention_mask=given["attention_mask"],
                 max_new_tokens=most_tokens,
-                do_sample=False,
+                do_sample=bool(sampling),
+                **sampling,
                 use_cache=True,
                 pad_token_id=tokenizer.pad_token_id,
             )

@@ -1,0 +1,89 @@
+"""Runs GRPO from a weak start, with true and with shuffled rewards, and measures each model.
+
+Everything goes into runs/grpo, and a second run goes on from there. Spider comes from
+ROLECALL_DATA, or else is downloaded.
+"""
+
+import sys
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+
+from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
+
+from proofs._shared import exit_status, train
+from rolecall.core.stats import Estimate, mean
+from rolecall.core.tas._variants import variant
+from rolecall.core.tas.attempts import LABELS
+from rolecall.core.tas.retrieval import DEFAULT_TOP_K
+from rolecall.datasets.spider import load_spider
+from rolecall.datasets.tas_injected import injected_attempts
+from rolecall.training._validation import completions, marks
+from rolecall.training.cases import Case
+from rolecall.training.run import Report, Run
+from rolecall.training.storage import read_rows, write_rows
+
+FOLDER = Path("runs/grpo").absolute()
+QUESTIONS = 120
+UNSEEN_WORDINGS = list(range(13, 25))
+MOST_REWARD = 7
+# With nothing held back, each run ends on its last step, and no checkpoint is picked.
+WEAK = {"cases.held_back": 0, "sft.epochs": 0.15, "grpo.max_completion_tokens": 128}
+GRPO = {"grpo.steps": 30, "grpo.learning_rate": 3e-4}
+
+
+def dev_cases() -> list[Case]:
+    top_k = DEFAULT_TOP_K["spider"]
+    attempts = islice(injected_attempts(load_spider("dev", None).problems, top_k), QUESTIONS)
+    return [Case(made, top_k, variant(UNSEEN_WORDINGS, n, 0)) for n, made in enumerate(attempts)]
+
+
+def measure(model: Path, cases: list[Case]) -> list[Report]:
+    """The marks of each case, over a reply of each role that is sampled as in training."""
+    run, file = Run.read(model.parent), FOLDER / f"{model.parent.name}.jsonl"
+    if not file.exists():
+        loaded = AutoModelForCausalLM.from_pretrained(model), AutoTokenizer.from_pretrained(model)
+        grpo = run.recipe.grpo
+        set_seed(0)
+        replies = completions(*loaded, cases, grpo.max_completion_tokens, grpo.temperature)
+        write_rows(file, ({"replies": replies[n : n + 2]} for n in range(0, len(replies), 2)))
+    pairs = zip(cases, read_rows(file), strict=True)
+    return [marks(run, [case], stored["replies"]) for case, stored in pairs]
+
+
+def rise(start: list[Report], end: list[Report]) -> Estimate:
+    changes = [after["reward"] - before["reward"] for before, after in zip(start, end, strict=True)]
+    return mean(changes, (-MOST_REWARD, MOST_REWARD))
+
+
+def row(name: str, marked: list[Report], change: Estimate | None = None) -> str:
+    reward = mean([each["reward"] for each in marked], (0, MOST_REWARD))
+    figures = [
+        f"{e.value:.2f} ({e.low:.2f} to {e.high:.2f})" if e else "" for e in (reward, change)
+    ]
+    shares = [f"{fmean(each[key] for each in marked):.0%}" for key in ("format", "attribution")]
+    counts = " / ".join(str(sum(each["labels"][label] for each in marked)) for label in LABELS)
+    return f"| {' | '.join([name, *figures, *shares, counts])} |"
+
+
+def main() -> int:
+    cases, reuse = dev_cases(), f"--reuse={FOLDER / 'start'}"
+    start = measure(train(FOLDER / "start", WEAK | {"grpo.steps": 0}), cases)
+    taught = measure(train(FOLDER / "taught", WEAK | GRPO, reuse), cases)
+    control = WEAK | GRPO | {"grpo.shuffle_rewards": True}
+    shuffled = measure(train(FOLDER / "shuffled", control, reuse), cases)
+    print(f"| Model | Reward | Change | Format | Attribution | {' / '.join(LABELS)} |")
+    print(row("Weak start", start))
+    print(row("GRPO", taught, rise(start, taught)))
+    print(row("GRPO, rewards shuffled", shuffled, rise(start, shuffled)))
+    return exit_status(
+        {
+            "the reward rose beyond noise": rise(start, taught).low > 0,
+            "with shuffled rewards it did not": rise(start, shuffled).low <= 0,
+            "true rewards beat shuffled ones": rise(shuffled, taught).low > 0,
+        }
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
