@@ -1,6 +1,6 @@
 """Opening text files, however an editor saved them or a kill left them."""
 
-import codecs
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,7 +30,7 @@ def first_bytes(path: Path, count: int, max_bytes: int | None = None) -> bytes:
 def first_character(path: Path, max_bytes: int | None = None) -> str:
     """The first one that is not blank, which tells JSON from a table."""
     raw = first_bytes(path, 4096, max_bytes)
-    return raw.decode(_encoding(raw), errors="ignore").replace("\ufeff", "").lstrip()[:1]
+    return raw.decode(json.detect_encoding(raw), errors="ignore").replace("\ufeff", "").lstrip()[:1]
 
 
 def read_text(path: Path) -> str:
@@ -42,7 +42,7 @@ def read_text(path: Path) -> str:
 @contextmanager
 def open_text(path: Path, max_bytes: int | None = None) -> Iterator[TextIO]:
     """As `read_text`, for a file that is read a part at a time."""
-    encoding = _encoding(first_bytes(path, 4, max_bytes))
+    encoding = json.detect_encoding(first_bytes(path, 4, max_bytes))
     try:
         with path.open(encoding=encoding) as file:
             yield file
@@ -58,13 +58,3 @@ def drop_unfinished_line(journal: Path) -> int:
     whole = journal.read_bytes().rfind(b"\n") + 1
     os.truncate(journal, whole)
     return whole
-
-
-def _encoding(raw: bytes) -> str:
-    if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if b"\0" in raw[:2]:
-        return "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
