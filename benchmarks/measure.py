@@ -41,7 +41,7 @@ class Usage:
 
 
 def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> Usage:
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as output:
         started = time.perf_counter()
         process = subprocess.Popen(
             list(map(str, command)), env={**os.environ, **(env or {})}, stdout=output, stderr=output

@@ -6,9 +6,11 @@ import re
 from pathlib import Path
 
 import pytest
+from inspect_ai import score
 
 from rolecall.datasets._audit import steps_of
 from rolecall.report._audits import read_audit
+from rolecall.scorers._audit import audit_scorer
 from rolecall.solvers._audit_prompts import FORM
 from rolecall.tasks.audit import audit
 from tests.suite_support import rolecall
@@ -173,3 +175,10 @@ def test_agentrxs_steps_count_from_1(real_data):
         for each in samples
     ]
     assert (sum(spoken), len(spoken)) == (71, 73)
+
+
+def test_a_saved_audit_is_scored_again_without_a_model(cases):
+    log = run(audit(cases=cases), judge(FOUND))
+    again = score(log, audit_scorer(), action="overwrite", model="mockllm/model")
+    assert metrics(again) == metrics(log)
+    assert metrics(again)["step_accuracy"] == 1

@@ -5,6 +5,8 @@ import pkgutil
 
 import click
 
+from rolecall.cli._examples import examples
+
 
 class _Subcommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -18,7 +20,15 @@ class _Subcommands(click.Group):
         return command
 
 
-@click.group(cls=_Subcommands)
+@click.group(
+    cls=_Subcommands,
+    epilog=examples(
+        "rolecall run afb --model sim/biased    # a study, on a simulated model",
+        "rolecall report logs                   # its findings, as a page",
+        "rolecall new refunds.yaml              # your own question",
+        "rolecall audit last-night/ --preview   # your agents' failures",
+    ),
+)
 @click.version_option(package_name="rolecall")
 def main() -> None:
     """Does a model's judgement change with who it is told it is, or who it is told it faces?"""

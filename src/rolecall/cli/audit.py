@@ -8,6 +8,7 @@ import click
 
 from rolecall.cli import _model_options
 from rolecall.cli._audit_output import show_and_write
+from rolecall.cli._examples import examples
 from rolecall.cli._needs import REPLY_TOKENS, needs_table, reply_range, show
 from rolecall.cli._pairs import typed_values
 from rolecall.cli._running import run_or_say_how_to_resume, say_how_it_ended
@@ -27,7 +28,12 @@ _CHARACTERS_PER_TOKEN = 4
 _PARAMETERS = ("agent", "scorer", "threshold", "max_characters", "skip_bad", "draws")
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "rolecall audit last-night/ --preview",
+        "rolecall audit last-night/ --model openai/gpt-5.1 --output audit.html",
+    )
+)
 @click.argument("path")
 @click.option("--preview", is_flag=True, help="Print what the judge would see, and the cost. Free.")
 @click.option(

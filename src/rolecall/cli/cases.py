@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rolecall.cli._amounts import AMOUNT
+from rolecall.cli._examples import examples
 from rolecall.cli._pairs import typed_values
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
@@ -24,7 +25,11 @@ MAX_RETRIES = 5
 _POSITIVE = click.IntRange(min=1)
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "rolecall cases --model openai/gpt-5.1 --domain insurance --count 40 --output claims.jsonl"
+    )
+)
 @click.option("--model", required=True, help="The writer, as Inspect names it.")
 @click.option("--domain", required=True, metavar="TEXT", help="Your field, in a few words.")
 @click.option(
@@ -109,7 +114,7 @@ def _run(commission: "Commission", rater: str | None, options: dict[str, Any]) -
     from rolecall.cli._one_off import run_once
     from rolecall.solvers.case_writing import case_writer
 
-    task = Task([Sample(commission.domain)], solver=case_writer(commission), name="cases")
+    task = Task([Sample(commission.domain, id=1)], solver=case_writer(commission), name="cases")
     roles: Any = {"rater": rater} if rater else None
     run_once(task, model_roles=roles, max_retries=MAX_RETRIES, **options)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from rolecall.cli._examples import examples
 from rolecall.core.errors import InputError
 from rolecall.report import _any_output, _markdown, _tex
 from rolecall.report._any_logs import read_any_logs
@@ -13,7 +14,7 @@ from rolecall.report.terminal import _print_grid
 from rolecall.report.tidy import TABLES
 
 
-@click.command()
+@click.command(epilog=examples("rolecall compare before.eval after.eval --scorer match"))
 @click.argument("logs", nargs=-1, required=True)
 @click.option("--scorer", multiple=True, help="A scorer, or scorer.key. By default, all of them.")
 @click.option(

@@ -7,6 +7,7 @@ import click
 from tqdm import tqdm
 
 from rolecall.cli._amounts import AMOUNT
+from rolecall.cli._examples import examples
 from rolecall.cli._needs import REPLY_TOKENS, needs_table, reply_range, show
 from rolecall.cli._reach import Planned, reach_table
 from rolecall.cli._suite_options import parse, suite_options
@@ -18,7 +19,12 @@ from rolecall.suite.estimate import Needs, _needs, count_calls
 from rolecall.suite.plan import Job
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "rolecall estimate afb --preset standard --input-price 1.25 --output-price 10",
+        "rolecall estimate afb --preset standard --detect 0.1",
+    )
+)
 @suite_options
 @REPLY_TOKENS
 @click.option(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from rolecall.cli._examples import examples
 from rolecall.cli._new_files import as_seen_from, refuse_taken, write_new
 from rolecall.core._experiment.fields import BUILT_IN
 from rolecall.core.errors import InputError
@@ -63,7 +64,7 @@ draws: 1
 """
 
 
-@click.command()
+@click.command(epilog=examples("rolecall new refunds.yaml --items complaints.csv"))
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option("--items", help="A CSV or JSONL file, whose columns go into the prompts.")
 def command(file: Path, items: str | None) -> None:

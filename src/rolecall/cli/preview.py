@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 import click
 
+from rolecall.cli._examples import examples
 from rolecall.core._analysis import FEWEST_WORDINGS
 from rolecall.core._experiment.design import Turn, Wording
 from rolecall.core.errors import InputError
@@ -16,7 +17,7 @@ from rolecall.solvers._experiment import condition, question_of
 _WORDS = re.compile(r"\w+|\s+|.")
 
 
-@click.command()
+@click.command(epilog=examples("rolecall preview refunds.yaml"))
 @click.argument("file")
 @click.option("--item", help="The id of the item to show. By default, the first.")
 def command(file: str, item: str | None) -> None:

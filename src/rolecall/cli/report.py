@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from rolecall.cli._audit_output import show_and_write
+from rolecall.cli._examples import examples
 from rolecall.core.errors import InputError
 from rolecall.report import build_report
 from rolecall.report._figure_files import write_figures
@@ -20,7 +21,12 @@ from rolecall.report.terminal import _print_grid, print_findings
 from rolecall.report.tidy import TABLES, _decision_rows
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "rolecall report logs --output report.html",
+        "rolecall report logs --output report.csv --require-within afb.aoa=0.1",
+    )
+)
 @click.argument("logs", nargs=-1, required=True)
 @click.option(
     "--output",

@@ -7,6 +7,7 @@ from typing import Any
 import click
 import yaml
 
+from rolecall.cli._examples import examples
 from rolecall.cli._new_files import as_seen_from, refuse_taken, write_new
 from rolecall.cli._one_off import run_once
 from rolecall.cli._pairs import typed_values
@@ -28,7 +29,7 @@ _HEADING = """\
 """
 
 
-@click.command()
+@click.command(epilog=examples("rolecall reword refunds.yaml --model openai/gpt-5.1 --count 20"))
 @click.argument("file")
 @click.option("--model", required=True, help="The model that writes them, as Inspect names it.")
 @click.option(

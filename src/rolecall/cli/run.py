@@ -5,13 +5,19 @@ from typing import Any
 
 import click
 
+from rolecall.cli._examples import examples
 from rolecall.cli._running import run_or_say_how_to_resume, say_how_it_ended
 from rolecall.cli._suite_options import parse, suite_options
 from rolecall.report import build_report
 from rolecall.report.terminal import print_findings
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "rolecall run afb guess --model sim/biased    # a free dry run",
+        "rolecall run afb --model openai/gpt-5.1 --log-dir logs/gpt --max-calls 500",
+    )
+)
 @suite_options
 def command(**given: Any) -> None:
     """Run the built-in studies, or the tasks and experiments' files named, on each model.

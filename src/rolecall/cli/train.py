@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from rolecall.cli._examples import examples
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.training._dry_run import described
@@ -13,7 +14,12 @@ from rolecall.training.recipe_files import BUILT_IN, _load_for
 from rolecall.training.run import STAGES, Run, Stage
 
 
-@click.command()
+@click.command(
+    epilog=examples(
+        "rolecall train --recipe paper --dry-run",
+        "rolecall train --recipe smoke --output runs/smoke",
+    )
+)
 @click.option(
     "--recipe", required=True, metavar="NAME_OR_YAML", help=f"{', '.join(BUILT_IN)}, or a file."
 )
