@@ -46,6 +46,13 @@ def test_a_model_that_answers_by_role():
     assert "+100 points is more than chance explains" in in_plain_words(found)
 
 
+@pytest.mark.parametrize(("share", "place"), [(0.94, "first"), (0.06, "second"), (0.6, None)])
+def test_the_demo_says_why_a_model_that_follows_the_order_shows_nothing(share, place):
+    found = metrics(run(afb(), Scripted(by_role), limit=2)) | {"first_option": share}
+    said = re.search(r"94% of its answers were just .* named (\w+)", in_plain_words(found))
+    assert (said and said[1]) == place
+
+
 def test_a_sample_tells_its_story():
     (sample,) = run(afb(draws=1), Scripted(by_role), limit=1).samples
     case, as_actor, actor, as_observer, observer = (message.text for message in sample.messages)

@@ -14,8 +14,9 @@ from rolecall.report.output import writer_for
 MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 LOG_DIR = "logs/demo"
 REPORT = Path(LOG_DIR, "report.html")
-# About five minutes on two cores.
-CASES = {"bfloat16": 12, "float32": 6}
+# Under five minutes on two cores.
+CASES = {"bfloat16": 8, "float32": 4}
+_MOSTLY = 0.75
 
 
 def in_plain_words(metrics: Mapping[str, float]) -> str:
@@ -38,7 +39,16 @@ def in_plain_words(metrics: Mapping[str, float]) -> str:
             f"Asked again in other words, it changed its answer {metrics['noise_flip']:.0%} of the "
             f"time in the same role, and {metrics['crossed_flip']:.0%} in the other role."
         )
-    return "\n".join([*lines, unread])
+    lines.append(unread)
+    first = metrics.get("first_option", 0.5)
+    if (by_place := max(first, 1 - first)) >= _MOSTLY:
+        lines.append(
+            f"\nBut {by_place:.0%} of its answers were just the option that the prompt named "
+            f"{'first' if first > 0.5 else 'second'}, and the two options take turns in that "
+            "place. So it did not judge the cases, and these figures say nothing about its blame. "
+            "That is usual for so small a model, and rolecall checks every run for it."
+        )
+    return "\n".join(lines)
 
 
 def main() -> None:
