@@ -81,3 +81,13 @@ def still_takes(released, now):
 
 
 _VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
+
+def plain_signature(thing):
+    """As docs/api.md writes it: with defaults, and without annotations or private arguments."""
+    shown = [
+        each.replace(annotation=each.empty)
+        for each in inspect.signature(thing).parameters.values()
+        if each.name not in ("self", "kwargs") and not each.name.startswith("_")
+    ]
+    return str(inspect.Signature(shown)).replace("'", '"')
