@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from calibration import planning
 from calibration.simulation import calibrate, subjects
-from calibration.table import table
+from calibration.table import summary, table
 
 SIMULATIONS = 1_000
 PLANNING = "planning"
@@ -16,7 +16,7 @@ PLANNING = "planning"
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parse(arguments)
-    misses = []
+    misses, studies = [], {}
     with ExitStack() as stack:
         spread = map
         if options.jobs > 1:
@@ -27,9 +27,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 print(text, flush=True)
                 misses += missed
                 continue
-            results = calibrate(study, options.simulations, spread)
+            results = studies[study] = calibrate(study, options.simulations, spread)
             print(f"### {study}: `{subjects()[study].EFFECT}`\n\n{table(results)}\n", flush=True)
             misses += [f"{study}, {miss}" for result in results for miss in result.misses()]
+    if studies:
+        print(f"### The worst of each study\n\n{summary(studies)}\n")
     for miss in misses:
         print(f"MISSED {miss}")
     verdict = f"Targets missed: {len(misses)}" if misses else "Every target was met"

@@ -14,6 +14,7 @@ from calibration.command import main
 from calibration.population import Kind, Population, coin
 from calibration.product import biased_prompt, standard
 from calibration.simulation import WITH_EFFECT, Result, calibrate, settings_of, subjects
+from calibration.table import summary
 from rolecall.core._analysis import checks, gaps, judge, observations
 from rolecall.core.tas.actions import ROLES
 from rolecall.core.tas.attempts import LABELS
@@ -176,6 +177,18 @@ def test_the_targets_are_met_at_their_limits_and_missed_past_them():
         replace(planted, found=0.7998),
     ]
     assert [len(list(each.misses())) for each in (null, planted, *past)] == [0, 0, 1, 1, 1]
+
+
+def test_the_summary_has_the_worst_of_the_settings_that_must_pass():
+    null = Result("tied", "null", 0, found=0.02, coverage=0.98, width=1)
+    results = [
+        null,
+        replace(null, case="invalid", found=0.04),
+        replace(null, case="effect", found=0.3, coverage=0.95),
+        replace(null, case="planted", found=0.9),
+        replace(null, case="unsound", found=0.8, coverage=0.2),
+    ]
+    assert summary({"afb": results}).endswith("| `afb` | 4 | 4.0% | 95.0% | 90.0% |")
 
 
 @pytest.mark.slow
