@@ -4,13 +4,13 @@ import pkgutil
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 import yaml
+from click.testing import CliRunner
 from inspect_ai import Task
+from inspect_ai._cli.main import inspect
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import match
 from markdown_it import MarkdownIt
@@ -29,6 +29,7 @@ from tests.support import ROOT, Scripted, run
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 PAGES.append(ROOT / "datasets/afb_cases/README.md")
 HELP = {name: main.get_command(None, name) for name in main.list_commands(None)} | {"": main}
+PROGRAMS = {"rolecall": main, "inspect": inspect}
 HOSTED = re.compile(r"(openai|anthropic)/[\w.-]+")
 # These install, serve, or need a GPU or a model's weights.
 NOT_RUN = re.compile(
@@ -191,16 +192,8 @@ def test_the_shell_examples_run(source, monkeypatch):
         for line in EXAMPLES[source]:
             make_if_needed(line)
             program, *words = made_small(line, server.model)
-            if program == "rolecall":
-                done = command(*words)
-                status, output = done.exit_code, done.output
-            else:
-                program = Path(sys.executable).with_name(program)
-                done = subprocess.run(
-                    [program, *words], capture_output=True, text=True, check=False
-                )
-                status, output = done.returncode, done.stdout + done.stderr
+            done = CliRunner().invoke(PROGRAMS[program], words, catch_exceptions=False)
             # So small a run rightly fails a gate.
-            assert status == ("--require-within" in words), f"{line}\n{output}"
-            assert "Usage:" not in output, line
+            assert done.exit_code == ("--require-within" in words), f"{line}\n{done.output}"
+            assert "Usage:" not in done.output, line
     assert "error" not in {log.status for log in headers("logs")}
