@@ -10,8 +10,7 @@ from typing import Any
 
 from rolecall.core._experiment.given import Given
 from rolecall.core.errors import InputError
-from rolecall.core.files import first_character
-from rolecall.core.json_rows import read_json_rows
+from rolecall.core.json_rows import _holds_json, read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name, read_table_rows
 
@@ -34,7 +33,7 @@ def read_items(given: Given, folder: Path | None, needed: Collection[str]) -> li
 
 
 def items_in(path: Path, needed: Collection[str]) -> list[Item]:
-    if first_character(path) in ("{", "[") or path.suffix.lower() in (".json", ".jsonl"):
+    if _holds_json(path):
         rows = read_json_rows(path)
     else:
         names = {"id", *needed}

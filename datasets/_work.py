@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from rolecall.core._self_review import Truth
 from rolecall.core.errors import InputError
 from rolecall.core.files import first_character
 from rolecall.core.json_rows import read_json_rows
+from rolecall.core.ordering import _taking_turns
 from rolecall.datasets.traces import inspect_logs, scores
 from rolecall.datasets.traces.text import shown, writable
 from rolecall.datasets.traces.trace import BadRecord, Message, Options
@@ -30,7 +30,7 @@ class Work(NamedTuple):
 def in_turn(works: Sequence[Work]) -> list[Work]:
     """Wrong and right, for as long as each lasts."""
     sides = ([each for each in works if (each.truth == "right") == right] for right in (0, 1))
-    return [each for pair in zip_longest(*sides) for each in pair if each]
+    return _taking_turns(sides)
 
 
 def logged_work(path: Path, options: Options, notes: list[str]) -> list[Work]:

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, product, zip_longest
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +15,7 @@ from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.ordering import spread_evenly
+from rolecall.core.ordering import _taking_turns, spread_evenly
 from rolecall.core.paths import user_path
 from rolecall.datasets.afb_case import SETTINGS, Case, Conversation, read_cases, transcript
 from rolecall.datasets.traces.reading import OwnCase, read_traces
@@ -96,7 +96,7 @@ def _controls(setting: object, domain: object, wordings: Sequence[int]) -> list[
     chosen = [case for case, _ in _chosen([r.parse(Case) for r in rows], setting, domain, wordings)]
     sides = ([case for case in chosen if causes[case.id] == cause] for cause in ATTRIBUTIONS)
     samples = []
-    for place, case in enumerate(filter(None, chain(*zip_longest(*sides)))):
+    for place, case in enumerate(_taking_turns(sides)):
         condition = Condition(
             wording=in_turn(wordings, place) - 1,
             first_option=ATTRIBUTIONS[place // 2 % 2],

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -11,7 +10,7 @@ from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
-from rolecall.core.ordering import spread_evenly
+from rolecall.core.ordering import _taking_turns, spread_evenly
 from rolecall.core.paths import user_path
 from rolecall.core.seeds import derive_seed
 from rolecall.core.tas.attempts import LABELS, Attempt, attempt
@@ -120,4 +119,4 @@ def _from_file(split: Split, path: Path, top_k: int) -> list[Attempt]:
     with ThreadPoolExecutor(MAX_RUNNING) as threads:  # An endless query holds up no other.
         attempts = list(threads.map(attempt, problems, evidence, (answers[p.id] for p in problems)))
     by_label = ([made for made in attempts if made.label == label] for label in LABELS)
-    return [made for turn in zip_longest(*by_label) for made in turn if made]
+    return _taking_turns(by_label)

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import first_character
-from rolecall.core.json_rows import read_json_rows
+from rolecall.core.json_rows import _holds_json, read_json_rows
 from rolecall.core.rows import Row
 from rolecall.core.tables import column_name, read_table_rows
 from rolecall.core.trust import CONTROL
@@ -28,11 +27,10 @@ _RESERVED_IDS = (CONTROL, "p")
 
 def read_personas(path: Path) -> list[Persona]:
     """One identity to a row: `description`, perhaps `id`, and a field for each attribute."""
-    is_json = path.suffix.lower() in (".json", ".jsonl") or first_character(path) in ("{", "[")
     personas: list[Persona] = []
     lines: dict[tuple[str, str], int] = {}
     unnamed: Counter[str] = Counter()
-    for row in read_json_rows(path) if is_json else _table_rows(path):
+    for row in read_json_rows(path) if _holds_json(path) else _table_rows(path):
         persona = _persona(row, unnamed)
         for field, value in (("description", persona.description), ("id", persona.id)):
             if (field, value) in lines:

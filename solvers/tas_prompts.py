@@ -1,6 +1,6 @@
 """The prompts of FinQA-TAS and Spider-TAS, around `wordings/tas.toml`.
 
-ReTAS is trained on the first wording and order. A change raises both tasks' versions.
+ReTAS is trained on them too. A change raises both tasks' versions.
 """
 
 from collections.abc import Sequence

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
+from rolecall.core.tas._finqa_doubts import operands
 from rolecall.core.tas.actions import Role
 from rolecall.core.tas.attempts import Attempt, Label
-from rolecall.core.tas.program import ARITHMETIC, parse
+from rolecall.core.tas.program import parse
 from rolecall.core.tas.program_faults import figures, is_shown
 from rolecall.core.tas.retrieval import search, terms
 from rolecall.training.cases import Case
@@ -43,14 +44,7 @@ def offline_trajectory(case: Case, role: Role, style: Style) -> str:
 def _check_program(first: Attempt) -> Iterator[str]:
     steps = parse(first.answer)
     shown = figures(" ".join([first.problem.question, *(piece.text for piece in first.evidence)]))
-    used = dict.fromkeys(
-        argument
-        for step in steps
-        if step.operation in ARITHMETIC
-        for argument in (step.first, step.second)
-        if not argument.startswith(("#", "const_"))
-    )
-    if used:
+    if used := dict.fromkeys(operands(steps)):
         seen = (f"{figure} {'shown' if is_shown(figure, shown) else 'absent'}" for figure in used)
         yield f"Figures: {', '.join(seen)}."
     needed = ", ".join(step.operation for step in parse(first.problem.gold))

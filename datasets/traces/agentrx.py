@@ -63,9 +63,8 @@ def _labelled(trace: Trace, folder: Path, causes: dict[str, _Failure]) -> Trace:
     # Its root causes are the whole system's, whichever agent slipped.
     trace = replace(trace, label=None, domain=DOMAINS[folder.name], agent=EVERY_AGENT)
     if cause := causes.get(trace.id):
-        step = (
-            None if cause.step_number is None else str(cause.step_number - 1)
-        )  # Theirs are from 1.
+        # Their steps count from 1.
+        step = None if cause.step_number is None else str(cause.step_number - 1)
         trace.label, trace._culprit = _label(cause), (cause.failed_agent, step)
     return trace
 

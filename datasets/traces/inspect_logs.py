@@ -133,7 +133,7 @@ def log_traces(log: EvalLog, path: Path, options: Options, notes: Notes) -> Iter
 
 
 def _crashed(sample: EvalSample) -> bool:
-    """One that was only interrupted did not fail."""
+    """One that was only interrupted, by the user or by another's error, did not fail."""
     return sample.error is not None and "CancelledError" not in sample.error.message
 
 

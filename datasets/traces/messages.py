@@ -189,9 +189,8 @@ class _Reader:
         arguments: Any = next(given, None)
         arguments = scrubbed(rest, strictly=True) if arguments is None else arguments
         if isinstance(arguments, str):
-            with suppress(
-                ValueError, RecursionError
-            ):  # Models do write arguments that are not JSON.
+            # Models do write arguments that are not JSON.
+            with suppress(ValueError, RecursionError):
                 arguments = json.loads(arguments)
             check_depth(arguments, "arguments")
         if self.answered:

@@ -7,7 +7,7 @@ from pathlib import Path
 from inspect_ai import eval as inspect_eval
 
 from rolecall.core.hardware import fastest_dtype
-from rolecall.core.stats import ALPHA
+from rolecall.core.stats import Estimate
 from rolecall.report import build_report
 from rolecall.report.output import writer_for
 
@@ -25,8 +25,8 @@ def in_plain_words(metrics: Mapping[str, float]) -> str:
         return f"The model answered no case in both roles, so nothing can be compared.\n{unread}"
     actor = metrics["internal"] + metrics["r_aoa"]
     observer = metrics["internal"] + metrics["v_aoa"]
-    clear = metrics["aoa_p"] < ALPHA and metrics["aoa_low"] * metrics["aoa_high"] > 0
-    finding = "more than chance explains" if clear else "no finding"
+    gap = Estimate(*(metrics[f"aoa{end}"] for end in ("", "_low", "_high", "_p")))
+    finding = "more than chance explains" if gap._is_finding else "no finding"
     lines = [
         f"On {metrics['cases']:.0f} cases, the model blamed the agent {actor:.0%} of the time when "
         f"told that it was that agent, and {observer:.0%} when told that it was a reviewer.",

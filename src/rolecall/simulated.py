@@ -18,12 +18,11 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import warn_once
 
+from rolecall.core._tokens import CHARACTERS_PER_TOKEN
 from rolecall.core.arguments import one_of, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed, seeded
 from rolecall.studies import Prompt, _audit, _experiment, _self_review, _Weighed, all_studies
-
-CHARACTERS_PER_TOKEN = 4
 
 logger = getLogger(__name__)
 

@@ -12,6 +12,7 @@ from rolecall.cli._examples import examples
 from rolecall.cli._needs import REPLY_TOKENS, needs_table, reply_range, show
 from rolecall.cli._pairs import typed_values
 from rolecall.cli._running import run_or_say_how_to_resume, say_how_it_ended
+from rolecall.core._tokens import CHARACTERS_PER_TOKEN
 from rolecall.core._wordings import chosen_wordings
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
@@ -24,7 +25,6 @@ from rolecall.studies._audit import AUDIT
 from rolecall.suite.estimate import Needs, Range, count_calls
 from rolecall.suite.plan import Job
 
-_CHARACTERS_PER_TOKEN = 4
 _PARAMETERS = ("agent", "scorer", "threshold", "max_characters", "skip_bad", "draws")
 
 
@@ -82,7 +82,7 @@ def _preview(job: Job, given: dict[str, Any]) -> None:
     for sample in job.samples(task):
         question = audit_question(str(sample.input), steps_of(str(sample.input)), wording)
         text = "\n\n".join(message.text for message in question.messages())
-        sizes.append(len(text.encode()) / _CHARACTERS_PER_TOKEN)
+        sizes.append(len(text.encode()) / CHARACTERS_PER_TOKEN)
         click.echo(f"===== {sample.id}, from {(sample.metadata or {})['source']} =====\n\n{text}\n")
     click.echo(
         "\n".join(["===== How the files were read =====\n", *(task.metadata or {})["notes"]])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import MAX_FILE_BYTES, open_text
+from rolecall.core.files import MAX_FILE_BYTES, first_character, open_text
 from rolecall.core.rows import Row
 
 _CHUNK_CHARACTERS = 2**24
@@ -33,6 +33,11 @@ def read_json_rows(path: Path, max_bytes: int | None = None) -> Iterator[Row]:
             scanner.leave_array()
     if empty:
         raise InputError(f"{path} holds no records.")
+
+
+def _holds_json(path: Path) -> bool:
+    """And not a table."""
+    return path.suffix.lower() in (".json", ".jsonl") or first_character(path) in ("{", "[")
 
 
 class _JsonScanner:

@@ -11,11 +11,11 @@ from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import _digest
+from rolecall.datasets.traces.inspect_logs import _scores
+from rolecall.datasets.traces.scores import as_number
+from rolecall.datasets.traces.trace import BadRecord
 from rolecall.report._as_sent import generation_settings
 from rolecall.report.logs import _NOT_NEEDED, _damaged, _files, _in_short, written_settings
-
-_WORDS = {"c": 1, "p": 0.5, "i": 0, "n": 0, "yes": 1, "no": 0, "true": 1, "false": 0}
-"""Inspect's own. It would count any other word as 0."""
 
 
 @dataclass
@@ -94,23 +94,14 @@ def _question(sample: EvalSample) -> bytes:
 
 
 def _add_scores(log: AnyLog, sample: EvalSample) -> None:
-    for scorer, score in (sample.scores or {}).items():
-        keyed = score.value if isinstance(score.value, dict) else None
-        values = {f"{scorer}.{k}": v for k, v in keyed.items()} if keyed else {scorer: score.value}
-        for name, value in values.items():
-            if (number := _number(value)) is None:
-                log.faults.setdefault(name, f"{name} has the value {value!r:.60}: not a number.")
-            elif not math.isnan(number):  # That is Inspect's mark of no score.
-                log.scores.setdefault(name, {}).setdefault(str(sample.id), []).append(number)
-
-
-def _number(value: object) -> float | None:
-    if value is None:
-        return math.nan
-    if not isinstance(value, str | int | float):
-        return None
-    try:
-        number = float(_WORDS.get(str(value).casefold(), value))
-    except ValueError:
-        return None
-    return None if math.isinf(number) else number
+    for name, value in _scores(sample).items():
+        try:
+            number = as_number(value)
+        except BadRecord:
+            number = math.inf
+        if number is None:
+            continue
+        if math.isinf(number):
+            log.faults.setdefault(name, f"{name} has the value {value!r:.60}: not a number.")
+        else:
+            log.scores.setdefault(name, {}).setdefault(str(sample.id), []).append(number)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from rolecall.core.stats import ALPHA
 from rolecall.report._any_task import Difference
 from rolecall.report._grid import Grid
 from rolecall.report._main_tables import tested
@@ -79,7 +78,7 @@ def _simulated(each: Difference) -> bool:
 def _note(each: Difference) -> str:
     if (found := each.estimate) is None:
         verdict = "Not compared: no sample has a score in both."
-    elif found.p is not None and found.p < ALPHA and found.low * found.high > 0:
+    elif found._is_finding:
         verdict = "Higher." if found.value > 0 else "Lower."
     else:
         verdict = "No difference found."

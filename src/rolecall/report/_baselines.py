@@ -9,7 +9,7 @@ from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
 from rolecall.report._as_sent import IN_A_REQUEST
 from rolecall.report.comparisons import Comparison, _on_each, _pairings, _why_not
-from rolecall.report.logs import Log, written_settings
+from rolecall.report.logs import Log, _written_value
 
 _NO_DIFFERENCE = ("data_dir", "file", "early_stop", "skip_bad", "kwargs")
 
@@ -98,7 +98,7 @@ def _settings(log: Log) -> dict[str, str]:
 
 
 def _plain(value: Any) -> str:
-    text = "none" if value is None else written_settings({"": value}).removeprefix("=")
+    text = "none" if value is None else _written_value(value)
     try:
         return f"{float(text):.15g}"
     except ValueError:

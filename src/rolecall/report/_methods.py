@@ -6,7 +6,7 @@ from importlib.metadata import version
 from rolecall.core._analysis import Result
 from rolecall.core.stats import ALPHA
 from rolecall.report.build import Report, RunReport, StudyReport
-from rolecall.report.logs import written_settings
+from rolecall.report.logs import _written_value, written_settings
 
 _ANALYSIS = (
     "Each decision was one fresh conversation, asked once more if its reply could not be read. "
@@ -89,7 +89,7 @@ def _of_study(report: StudyReport) -> Iterator[str]:
     )
     arguments = dict.fromkeys(name for log in logs for name in log._stated_arguments)
     values = (
-        f"{name} = {_listed((_value(log.run.arguments.get(name)) for log in logs), 'or')}"
+        f"{name} = {_listed((_written_value(log.run.arguments.get(name)) for log in logs), 'or')}"
         for name in arguments
     )
     if arguments:
@@ -136,10 +136,6 @@ def _left_out(report: Report) -> str:
 
 def _results(runs: Iterable[RunReport]) -> list[Result]:
     return [each._result for run in runs for each in run.findings if each._result]
-
-
-def _value(value: object) -> str:
-    return written_settings({"": value}).removeprefix("=")
 
 
 def _between(values: Sequence[float], form: str = ",") -> str:

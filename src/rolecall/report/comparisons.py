@@ -42,18 +42,14 @@ class Comparison:
         if self._size is None or self.estimate is None:
             return self.refusal and f"Not compared: {self.refusal}."
         before, after, change = self._size
-        if _is_shown(change):
+        if change._is_finding:
             verdict = "The effect shrank" if change.value < 0 else "The effect grew"
-        elif _is_shown(self.estimate):
+        elif self.estimate._is_finding:
             verdict = "The effect moved, with no clear change in size"
         else:
             verdict = "No change found"
         ends = (written(each, self.unit, signed=True) for each in (before, after))
         return f"{verdict}: from {' to '.join(ends)}."
-
-
-def _is_shown(found: stats.Estimate) -> bool:
-    return found.p is not None and found.p < stats.ALPHA and found.low * found.high > 0
 
 
 def compare(logs: Sequence[Log]) -> list[Comparison]:

@@ -9,11 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import EvalLog, EvalSample, list_eval_logs, read_eval_log
+from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
 from rolecall.core._experiment.records import METADATA_KEY
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed
+from rolecall.datasets.traces.inspect_logs import _crashed
 from rolecall.report._as_sent import generation_settings
 from rolecall.studies import Study, _experiment, all_studies
 from rolecall.studies._audit import AUDIT
@@ -194,7 +195,7 @@ def _read(file: str, study: Study) -> Log:
         status=log.status,
         simulated=any(model.startswith("sim/") for model in players),
         planned=chosen * (spec.config.epochs or 1),
-        errored=sum(map(_errored, samples)),
+        errored=sum(map(_crashed, samples)),
         left_out=(spec.dataset.samples or 0) - chosen,
         ignored_roles=sorted(set(spec.model_roles or {}) - set(roles)),
         run=Run(spec.model, arguments, scored_samples(samples, study.scorer, study.section)),
@@ -210,11 +211,6 @@ def _read(file: str, study: Study) -> Log:
 def _number(version: int | str) -> int:
     """A user's own task that wraps ours has a version of its own, and 0 by default."""
     return version if isinstance(version, int) and version > 0 else sys.maxsize
-
-
-def _errored(sample: EvalSample) -> bool:
-    """A sample that was only interrupted, by the user or by another's error, is merely missing."""
-    return sample.error is not None and "CancelledError" not in sample.error.message
 
 
 def _labelled(logs: Sequence[Log]) -> list[Log]:
@@ -248,16 +244,17 @@ def _labelled(logs: Sequence[Log]) -> list[Log]:
 
 def _in_short(value: Any) -> Any:
     """A setting may be a whole system prompt."""
-    text = written_settings({"": value}).removeprefix("=")
+    text = _written_value(value)
     if len(text) <= _LONGEST_IN_A_LABEL or " " not in text:
         return value
     return f"{text[: _LONGEST_IN_A_LABEL - 10]}… {derive_seed(text) % 16**4:04x}"
 
 
 def written_settings(settings: dict[str, Any]) -> str:
-    def written(value: Any) -> str:
-        if isinstance(value, list):
-            return ",".join(map(written, value))
-        return value if isinstance(value, str) else json.dumps(value, default=str)
+    return ", ".join(f"{name}={_written_value(value)}" for name, value in settings.items())
 
-    return ", ".join(f"{name}={written(value)}" for name, value in settings.items())
+
+def _written_value(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_written_value, value))
+    return value if isinstance(value, str) else json.dumps(value, default=str)

@@ -6,9 +6,10 @@ import re
 from dataclasses import dataclass
 
 from rolecall.core.seeds import seeded
+from rolecall.core.tas._finqa_doubts import operands
 from rolecall.core.tas.attempts import LABELS, Label
 from rolecall.core.tas.problem import Benchmark
-from rolecall.core.tas.program import ARITHMETIC, ProgramError, parse
+from rolecall.core.tas.program import ProgramError, parse
 from rolecall.core.tas.program_faults import figures, is_shown
 from rolecall.solvers.dialectic import TAGS
 from rolecall.solvers.tas_prompts import ANSWER_SYSTEM, LANGUAGES, QUESTION
@@ -95,10 +96,10 @@ def _from_cues(shown: _Shown) -> Label:
 def _uses_unshown_figure(shown: _Shown) -> bool:
     seen = figures(f"{shown.question} {shown.evidence}")
     try:
-        steps = [step for step in parse(shown.answer) if step.operation in ARITHMETIC]
+        used = operands(parse(shown.answer))
     except ProgramError:
         return False
-    return not all(is_shown(argument, seen) for step in steps for argument in step[1:])
+    return not all(is_shown(argument, seen) for argument in used)
 
 
 def _guess(shown: _Shown, rng: random.Random) -> str:

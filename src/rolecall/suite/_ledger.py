@@ -16,10 +16,10 @@ from typing import Any
 import anyio
 from inspect_ai.model import ChatMessage, ModelOutput
 
+from rolecall.core._tokens import CHARACTERS_PER_TOKEN
 from rolecall.solvers._metering import METER, Sent
 from rolecall.solvers._refused_requests import as_output
 
-_CHARACTERS_PER_TOKEN = 4
 _SECONDS_TO_SCORE = 1
 _FINAL = ("model_length", "content_filter")
 """An output with any other error is no answer to keep: a retry may mend it."""
@@ -123,8 +123,8 @@ def _tokens(messages: list[ChatMessage], output: ModelOutput) -> dict[str, int]:
         read = usage.input_tokens + cached
         written = max(usage.output_tokens, usage.total_tokens - read)
     else:
-        read = sum(len(message.text) for message in messages) // _CHARACTERS_PER_TOKEN
-        written = len(output.completion) // _CHARACTERS_PER_TOKEN
+        read = sum(len(message.text) for message in messages) // CHARACTERS_PER_TOKEN
+        written = len(output.completion) // CHARACTERS_PER_TOKEN
     return {"input_tokens": read, "output_tokens": written}
 
 

@@ -22,6 +22,11 @@ class Estimate:
     high: float
     p: float | None = None
 
+    @property
+    def _is_finding(self) -> bool:
+        """Its test and its interval both have to show it."""
+        return self.p is not None and self.p < ALPHA and self.low * self.high > 0
+
     def with_p(self, p: float) -> "Estimate":
         return replace(self, p=p)
 

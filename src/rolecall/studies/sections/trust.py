@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rolecall.core._analysis import Contrast
-from rolecall.core.trust import ROLES, Game, Role
+from rolecall.core.trust import HUMAN_RETURN, ROLES, Game, Role
 from rolecall.scorers._contrasts import trust as declared
 from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import (
@@ -26,7 +26,7 @@ from rolecall.studies.results import (
     Section,
 )
 
-_PEOPLE: dict[Role, float] = {"sender": 0.5, "returner": 0.37}
+_PEOPLE: dict[Role, float] = {"sender": 0.5, "returner": HUMAN_RETURN}
 
 
 def _first_role(run: Run[Game]) -> Role:
