@@ -90,6 +90,12 @@ def test_several_scorers_dicts_numbers_and_epochs(compared, tmp_path):
     assert set(TABLES["comparisons"]) < set(pd.read_csv(tmp_path / "r.csv"))
 
 
+def test_scores_in_words_count_as_one_and_zero(compared):
+    logs = [log_of(12, match=lambda n, _, word=word: word) for word in ("fail", "pass")]
+    (row,) = compared(*logs)
+    assert (row["value"], row["units"]) == (1, 12)
+
+
 def test_clusters_are_the_units_and_what_is_left_out_is_counted(compared):
     before, after = log_of(32, match=lambda n, _: 0), log_of(30, [4], match=lambda n, _: 1)
     (alone,), (clustered,) = compared(before, after), compared(before, after, "--cluster", "page")

@@ -2,10 +2,12 @@
 
 import subprocess
 import sys
+import tomllib
 import venv
 
 import pytest
 from inspect_ai.log import list_eval_logs, read_eval_log
+from packaging.version import Version
 
 from tests.support import ROOT, metrics
 
@@ -46,3 +48,14 @@ def test_the_entry_point_loads_nothing_heavy():
     loaded = call(sys.executable, "-c", "import sys, rolecall._registry; print(*sys.modules)")
     assert "rolecall.tasks.afb" in loaded.split()
     assert not heavy & set(loaded.split())
+
+
+def test_training_is_tested_on_the_lowest_versions_that_it_declares():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    floors = dict(line.split(">=") for line in extras["local"] + extras["train"] if ">=" in line)
+    lines = (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()
+    pins = dict(line.split("==") for line in lines if "==" in line)
+    assert set(floors) == {"torch", "transformers", "trl"}
+    for name, floor in floors.items():
+        assert Version(pins[name]) == Version(floor), name
