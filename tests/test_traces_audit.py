@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
+from inspect_ai.log import read_eval_log, write_eval_log
 from inspect_ai.model import ModelOutput
 from inspect_ai.scorer import match
 from inspect_ai.solver import generate, use_tools
@@ -98,6 +99,20 @@ def test_the_scorer_and_threshold(options, ids, note, tmp_path):
 def test_a_log_that_gives_no_cases_says_why(scores, options, message, tmp_path):
     with pytest.raises(InputError, match=message):
         load(save_log(tmp_path / "a.eval", *scores), **options)
+
+
+@pytest.mark.parametrize(
+    ("runs", "later_status", "cases"),
+    [("aa", "success", 2), ("aa", "error", 1), ("ab", "success", 3)],
+)
+def test_only_the_last_good_attempt_at_a_run_is_audited(runs, later_status, cases, tmp_path):
+    for day, (task_id, status) in enumerate(zip(runs, ("success", later_status), strict=True), 1):
+        log = read_eval_log(save_log(tmp_path / f"{9 - day}.eval", *[{"s": "I"}] * day))
+        log.status, log.eval.task_id = status, task_id
+        log.eval.created = f"2026-01-0{day}T00:00:00Z"
+        write_eval_log(log, log.location)
+    samples, notes = load(tmp_path)
+    assert (len(samples), "a later attempt" in notes) == (cases, cases < 3)
 
 
 def test_each_failed_epoch_is_a_case(tmp_path):

@@ -1,9 +1,9 @@
 """The failed samples of an Inspect log."""
 
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from inspect_ai.log import (
     EvalLog,
@@ -23,6 +23,8 @@ from rolecall.datasets.traces import scores
 from rolecall.datasets.traces._inspect_events import ending_of, in_full, items_of
 from rolecall.datasets.traces.messages import read_messages
 from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace
+
+_File = TypeVar("_File", str, Path)
 
 MAX_UNPACKED_BYTES = 16 * 2**30
 
@@ -135,6 +137,15 @@ def log_traces(log: EvalLog, path: Path, options: Options, notes: Notes) -> Iter
 def _crashed(sample: EvalSample) -> bool:
     """One that was only interrupted, by the user or by another's error, did not fail."""
     return sample.error is not None and "CancelledError" not in sample.error.message
+
+
+def _replaced(headers: Mapping[_File, EvalLog]) -> list[_File]:
+    """A retry holds the samples of the attempts before it. A copy of a log is no new run either."""
+    attempts: dict[object, list[tuple[bool, str, _File]]] = {}
+    for file, log in headers.items():
+        attempt = (log.status == "success", log.eval.created, file)
+        attempts.setdefault((log.eval.task_id or file, log.eval.model), []).append(attempt)
+    return [file for own in attempts.values() for *_, file in sorted(own)[:-1]]
 
 
 def _unpacked(path: Path) -> int:

@@ -66,7 +66,7 @@ def _read(
     """What `make` makes of each failure, with its file. A file counts whole or not at all."""
     root_causes = cache(agentrx._root_causes)
     read: dict[Path, tuple[list[Made], Notes]] = {}
-    attempts: dict[object, list[tuple[bool, str, Path]]] = {}
+    headers: dict[Path, EvalLog] = {}
     total = 0
     for file in _files(path, notes):
         folder, own = Path(os.path.normpath(file.absolute())).parent, Notes()
@@ -88,12 +88,9 @@ def _read(
             notes.say(f"Skipped as broken: {error.message}")
             continue
         read[file], total = (made, own), total + len(made)
-        if log and log.eval.task_id:
-            attempt = (log.status == "success", log.eval.created, file)
-            attempts.setdefault((log.eval.task_id, log.eval.model), []).append(attempt)
-    for *_, file in (
-        each for own_attempts in attempts.values() for each in sorted(own_attempts)[:-1]
-    ):
+        if log:
+            headers[file] = EvalLog(eval=log.eval, status=log.status)
+    for file in inspect_logs._replaced(headers):
         del read[file]
         notes.count("Logs left out, as a later attempt at the same run replaces them", str(file))
     for _, own in read.values():

@@ -14,7 +14,7 @@ from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 from rolecall.core._experiment.records import METADATA_KEY
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed
-from rolecall.datasets.traces.inspect_logs import _crashed
+from rolecall.datasets.traces.inspect_logs import _crashed, _replaced
 from rolecall.report._as_sent import generation_settings
 from rolecall.studies import Study, _experiment, all_studies
 from rolecall.studies._audit import AUDIT
@@ -103,12 +103,11 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
             headers.append((file, read_eval_log(file, header_only=True)))
         except Exception as error:  # Inspect raises whatever its readers do.
             skipped.append(_damaged(file, error))
-    # A retry holds the samples of the attempts before it. A copy of a log is no new run either.
     headers.sort(key=lambda pair: (pair[1].status == "success", pair[1].eval.created, pair[0]))
-    latest = {(header.eval.task_id, header.eval.model): file for file, header in headers}
+    replaced = set(_replaced(dict(headers)))
     logs = []
     for file, header in headers:
-        if latest[header.eval.task_id, header.eval.model] != file:
+        if file in replaced:
             skipped.append(Skipped(file, "a later attempt at the same run replaces it"))
         elif any(each.name.endswith(AUDIT.scorer) for each in header.eval.scorers or []):
             skipped.append(Skipped(file, _AN_AUDIT))
