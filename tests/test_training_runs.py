@@ -6,13 +6,16 @@ import signal
 import subprocess
 import sys
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from rolecall.training.recipe_files import load_recipe
+from rolecall.training.rewards import REWARDS
 from rolecall.training.run import STAGES, Run
 from tests.support import ROOT
+from tests.test_training_rewards import PARTS, RIGHT, verdict
 from tests.training_support import (
     arguments,
     refusal,
@@ -35,6 +38,7 @@ from rolecall.training import _validation, configs
 from rolecall.training._validation import best_of
 from rolecall.training.card import _of_validation
 from rolecall.training.cpu_speed import speed_up
+from rolecall.training.grpo import _for_trl
 from rolecall.training.sft import sft_trainer
 from rolecall.training.weights import count_tokens, load_tokenizer
 
@@ -160,6 +164,19 @@ def test_a_weight_of_zero_takes_a_reward_out(tmp_path, data, tiny, whole):
             weighted = {"format": 1, "attribution": 2, "answer": answer_weight}
             total = sum(weight * step[f"rewards/{name}/mean"] for name, weight in weighted.items())
             assert step["reward"] == pytest.approx(total)
+
+
+def test_shuffled_rewards_are_the_same_rewards_dealt_by_chance():
+    cases, ids = {"right": RIGHT}, ["right"] * 4
+    winners = Counter()
+    for step in range(400):
+        texts = [PARTS + verdict("True", "confirm"), *(f"Reply {step}.{n}" for n in range(3))]
+        replies = [[{"content": text}] for text in texts]
+        assert _for_trl("answer", cases, False)(replies, ids) == [1, 0, 0, 0]
+        first, *others = (_for_trl(name, cases, True)(replies, ids) for name in REWARDS)
+        assert (sorted(first), others) == ([0, 0, 0, 1], [first, first])
+        winners[first.index(1)] += 1
+    assert all(70 < winners[place] < 130 for place in range(4))
 
 
 def test_every_weight_can_be_trained_and_each_stage_can_run_alone(tmp_path, data, tiny):
