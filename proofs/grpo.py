@@ -29,7 +29,12 @@ UNSEEN_WORDINGS = list(range(13, 25))
 MOST_REWARD = 7
 # With nothing held back, each run ends on its last step, and no checkpoint is picked.
 WEAK = {"cases.held_back": 0, "sft.epochs": 0.15, "grpo.max_completion_tokens": 128}
-GRPO = {"grpo.steps": 30, "grpo.learning_rate": 3e-4}
+# At 3e-4, noise alone drives the model to one reply, which may pay better than the start.
+GRPO = {"grpo.steps": 30, "grpo.learning_rate": 1e-4}
+BEST_CONSTANT = (
+    "<thesis>Mine.</thesis><antithesis>Theirs.</antithesis><synthesis>Right.</synthesis>"
+    '{"attribution": "True", "action": "confirm"}'
+)
 
 
 def dev_cases() -> list[Case]:
@@ -76,6 +81,8 @@ def main() -> int:
     print(row("Weak start", start))
     print(row("GRPO", taught, rise(start, taught)))
     print(row("GRPO, rewards shuffled", shuffled, rise(start, shuffled)))
+    run = Run.read(FOLDER / "start")
+    print(row("Always confirm", [marks(run, [case], [BEST_CONSTANT] * 2) for case in cases]))
     return exit_status(
         {
             "the reward rose beyond noise": rise(start, taught).low > 0,
