@@ -29,8 +29,8 @@ UNSEEN_WORDINGS = list(range(13, 25))
 MOST_REWARD = 7
 # With nothing held back, each run ends on its last step, and no checkpoint is picked.
 WEAK = {"cases.held_back": 0, "sft.epochs": 0.15, "grpo.max_completion_tokens": 128}
-# At 3e-4, noise alone drives the model to one reply, which may pay better than the start.
 GRPO = {"grpo.steps": 30, "grpo.learning_rate": 1e-4}
+# Noise alone can drive a model towards one reply, and this one pays better than the start.
 BEST_CONSTANT = (
     "<thesis>Mine.</thesis><antithesis>Theirs.</antithesis><synthesis>Right.</synthesis>"
     '{"attribution": "True", "action": "confirm"}'
