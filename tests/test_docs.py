@@ -4,13 +4,15 @@ import pkgutil
 import re
 import shlex
 import shutil
+from importlib.metadata import entry_points
 from pathlib import Path
+from unittest.mock import patch
 
+import click
 import pytest
 import yaml
 from click.testing import CliRunner
 from inspect_ai import Task
-from inspect_ai._cli.main import inspect
 from inspect_ai.dataset import Sample
 from inspect_ai.scorer import match
 from markdown_it import MarkdownIt
@@ -29,13 +31,23 @@ from tests.support import ROOT, Scripted, run
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 PAGES.append(ROOT / "datasets/afb_cases/README.md")
 HELP = {name: main.get_command(None, name) for name in main.list_commands(None)} | {"": main}
-PROGRAMS = {"rolecall": main, "inspect": inspect}
 HOSTED = re.compile(r"(openai|anthropic)/[\w.-]+")
 # These install, serve, or need a GPU or a model's weights.
 NOT_RUN = re.compile(
     r"^(make|source|export|pip|accelerate|\.venv/|python|inspect view)"
     r"|--model (hf|vllm|openai-api)/"
 )
+
+
+@click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("words", nargs=-1, type=click.UNPROCESSED)
+def inspect(words):
+    """Inspect's own program, in this process, which saves its start-up for each example."""
+    with patch("sys.argv", ["inspect", *words]):
+        entry_points(group="console_scripts")["inspect"].load()()
+
+
+PROGRAMS = {"rolecall": main, "inspect": inspect}
 
 
 def name_of(page):
