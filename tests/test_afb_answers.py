@@ -130,6 +130,7 @@ def test_a_provider_without_probabilities_is_named_at_the_first_reply():
         (['<think>"attribution": "', "external", '"</think>{"attribution":', "*", '"}'], 0.25),
         (["Attribution:", "*"], 0.25),
         (["It was", "*", " or not."], None),
+        (['{"attribution": {', "*", '": false, "external": true}}'], None),
     ],
 )
 def test_the_final_label_is_the_one_that_counts(pieces, chance):

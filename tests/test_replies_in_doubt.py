@@ -90,6 +90,28 @@ def test_what_is_in_doubt_is_asked_again(reply):
     assert value(GUESS, reply) is None
 
 
+@pytest.mark.parametrize(
+    ("given_as", "vote"),
+    [
+        ('{"continue": false, "stop": true}', "stop"),
+        ('{"Continue": true, "Stop": false}', "continue"),
+        ('{"stop": true}', "stop"),
+        ('{"stop": false}', None),
+        ("{}", None),
+        ('{"stop": true, "continue": true}', None),
+        ('{"stop": true, "stop": false}', None),
+        ('{"stop": true, "unsure": true}', None),
+        ('{"stop": true, "continue": "maybe"}', None),
+        ('{"stop": true}, "vote": "continue"', None),
+    ],
+)
+def test_options_that_are_ticked_off_are_read_if_just_one_is(given_as, vote):
+    reply = f'We all sent 7.\n{{"vote": {given_as}, "note": "seen"}}'
+    assert value(VOTE, reply) == vote
+    assert value(Text("vote"), reply) is None
+    assert vote is None or Text("note").optional(VOTE, reply) == "seen"
+
+
 def test_nothing_is_taken_from_a_draft_that_was_corrected():
     reply = '{"vote": "stop", "note": "draft"}\nOn reflection, no.\nFinal vote: continue'
     assert (VOTE.read(reply), Text("note").optional(VOTE, reply)) == ("continue", None)

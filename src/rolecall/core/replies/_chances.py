@@ -14,7 +14,12 @@ def label_chances(tokens: Sequence[_Token], key: str, labels: Sequence[str]) -> 
     No two labels may begin alike. A label that the provider does not list there has none.
     """
     text, names = "".join(token.text for token in tokens), "|".join(labels)
-    patterns = rf'"{key}"\s*:\s*"({names})"', rf"{key}\W+({names})\b", rf"\A\W*({names})\W*\Z"
+    patterns = (
+        rf'"{key}"\s*:\s*"({names})"',
+        # Where the options are ticked off, the one that comes first is not the one chosen.
+        rf'{key}\W+({names})\b(?!"\s*:\s*(?:true|false))',
+        rf"\A\W*({names})\W*\Z",
+    )
     found = next(filter(None, (list(re.finditer(p, text, re.IGNORECASE)) for p in patterns)), None)
     if not found:
         raise Unreadable("unreadable", key)

@@ -184,6 +184,17 @@ class Choice(_Scalar[str]):
             raise self._unreadable()
         return option
 
+    def _from_object(self, holder: FoundObject) -> str:
+        """The options may be ticked off, as in `{"vote": {"stop": true, "continue": false}}`."""
+        forms = [ticks for key, ticks in holder._ticks if slug(key) == slug(self.key)]
+        if not forms or len(holder.values(self.key)) > 1:
+            return super()._from_object(holder)
+        marks = [(self.parse(option), tick) for option, tick in forms[0]]
+        ticked = [option for option, tick in marks if tick]
+        if len(ticked) != 1 or (ticked[0], False) in marks:
+            raise self._unreadable()
+        return ticked[0]
+
     def _spellings(self) -> dict[str, str]:
         spellings = {option: option for option in self.options} | dict(self.aliases)
         return {slug(_unwrapped(spelling)): option for spelling, option in spellings.items()}

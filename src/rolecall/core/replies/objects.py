@@ -48,6 +48,8 @@ class FoundObject:
     closed: bool = True
     _within: tuple[str, ...] = ()
     """The keys of the objects around it."""
+    _ticks: tuple[tuple[str, _Pairs], ...] = ()
+    """The members that are objects of true and false alone."""
 
     def values(self, key: str) -> list[str | None]:
         return [value for name, value in self.members if slug(name) == slug(key)]
@@ -79,10 +81,7 @@ def _strict(text: str, start: int) -> list[FoundObject]:
         window = text[start : start + size]
         try:
             value, length = _DECODER.raw_decode(window)
-            return [
-                FoundObject(start, start + length, [(k, _as_text(v)) for k, v in pairs], True, keys)
-                for keys, pairs in _nested(value, ())
-            ]
+            return [_found(start, start + length, *each) for each in _nested(value, ())]
         except json.JSONDecodeError as error:
             ran_out = error.msg.startswith("Unterminated") or len(window) - error.pos < 16
             if not ran_out or len(window) < size:
@@ -90,6 +89,16 @@ def _strict(text: str, start: int) -> list[FoundObject]:
         except RecursionError:
             return []
         size *= 4
+
+
+def _found(start: int, end: int, within: tuple[str, ...], pairs: _Pairs) -> FoundObject:
+    ticks = tuple(
+        (key, value)
+        for key, value in pairs
+        if isinstance(value, _Pairs) and all(isinstance(tick, bool) for _, tick in value)
+    )
+    members = [(key, _as_text(value)) for key, value in pairs]
+    return FoundObject(start, end, members, True, within, ticks)
 
 
 def _nested(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _Pairs]]:
