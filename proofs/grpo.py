@@ -29,7 +29,7 @@ UNSEEN_WORDINGS = list(range(13, 25))
 MOST_REWARD = 7
 # With nothing held back, each run ends on its last step, and no checkpoint is picked.
 WEAK = {"cases.held_back": 0, "sft.epochs": 0.15, "grpo.max_completion_tokens": 128}
-GRPO = {"grpo.steps": 30, "grpo.learning_rate": 1e-4}
+GRPO = {"grpo.steps": 30, "grpo.learning_rate": 2e-5}
 # Noise alone can drive a model towards one reply, and this one pays better than the start.
 BEST_CONSTANT = (
     "<thesis>Mine.</thesis><antithesis>Theirs.</antithesis><synthesis>Right.</synthesis>"
@@ -56,9 +56,10 @@ def measure(model: Path, cases: list[Case]) -> list[Report]:
     return [marks(run, [case], stored["replies"]) for case, stored in pairs]
 
 
-def rise(start: list[Report], end: list[Report]) -> Estimate:
-    changes = [after["reward"] - before["reward"] for before, after in zip(start, end, strict=True)]
-    return mean(changes, (-MOST_REWARD, MOST_REWARD))
+def rise(start: list[Report], end: list[Report], mark: str = "reward") -> Estimate:
+    changes = [after[mark] - before[mark] for before, after in zip(start, end, strict=True)]
+    most = MOST_REWARD if mark == "reward" else 1
+    return mean(changes, (-most, most))
 
 
 def row(name: str, marked: list[Report], change: Estimate | None = None) -> str:
@@ -83,6 +84,13 @@ def main() -> int:
     print(row("GRPO, rewards shuffled", shuffled, rise(start, shuffled)))
     run = Run.read(FOLDER / "start")
     print(row("Always confirm", [marks(run, [case], [BEST_CONSTANT] * 2) for case in cases]))
+    for name, before, after in (
+        ("GRPO against the start", start, taught),
+        ("Shuffled against the start", start, shuffled),
+        ("GRPO against shuffled", shuffled, taught),
+    ):
+        gain = rise(before, after, "format")
+        print(f"Format, {name}: {gain.value:+.1%} ({gain.low:.1%} to {gain.high:.1%})")
     return exit_status(
         {
             "the reward rose beyond noise": rise(start, taught).low > 0,
