@@ -171,6 +171,23 @@ def test_a_released_folder_goes_on_from_its_own_cases(tmp_path, data):
     assert "was 1, is now 2" in refusal(folder, data, *DATA_STAGES, cases__per_label=2)
 
 
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_a_copy_of_a_released_recipe_loads(tmp_path, name):
+    released = BUILT_IN[name].parent / "format1" / BUILT_IN[name].name
+    assert not load_recipe(str(shutil.copy(released, tmp_path))).shard
+
+
+def test_inherited_sharding_and_vllm_give_way_but_not_those_asked_for():
+    adapted = load_recipe("paper", ["lora.rank=8"])
+    assert (adapted.lora.rank, adapted.shard, adapted.grpo.vllm_gib) == (8, False, 16)
+    assert load_recipe("paper", ["gpus=0"]).grpo.vllm_gib == 0
+    assert load_recipe("paper", ["lora=null"]).shard
+    with pytest.raises(InputError, match="shard is for training every weight"):
+        load_recipe("paper", ["shard=true", "lora.rank=8"])
+    with pytest.raises(InputError, match="vLLM needs a GPU"):
+        load_recipe("paper", ["grpo.vllm_gib=8", "gpus=0"])
+
+
 def test_held_back_cases_are_apart_and_the_wordings_vary(tmp_path, data):
     train(tmp_path / "run", data, "--stage=cases", cases__wordings=3, cases__held_back=2)
     taught, held = (rows(tmp_path / f"run/cases/{name}.jsonl") for name in ("cases", "held_back"))

@@ -1,6 +1,7 @@
 """Reading a recipe: a built-in one or a YAML file, with what it extends and the overrides."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +32,7 @@ def _load_for(folder: Path, source: str, overrides: Sequence[str]) -> Recipe:
 
 def _load(source: str, overrides: Sequence[str], built_in: Mapping[str, Path]) -> Recipe:
     settings = _read(_locate(source, Path(), built_in), built_in)
-    for override in overrides:
-        settings = _merge(settings, _override(override))
+    settings = _changed(settings, [_override(override) for override in overrides])
     try:
         return Recipe.model_validate(settings)
     except ValidationError as error:
@@ -74,9 +74,8 @@ def _read(
         raise InputError(f"{path} must hold settings, one to a line, such as `extends: cpu`.")
     if (parent := settings.pop("extends", None)) is None:
         return settings
-    return _merge(
-        _read(_locate(str(parent), path.parent, built_in), built_in, (*extended_by, path)), settings
-    )
+    base = _read(_locate(str(parent), path.parent, built_in), built_in, (*extended_by, path))
+    return _changed(base, [settings])
 
 
 class _Loader(yaml.SafeLoader):
@@ -111,6 +110,16 @@ def _override(text: str) -> dict[str, Any]:
     for section in reversed(sections):
         settings = {section: settings}
     return settings
+
+
+def _changed(base: dict[str, Any], changes: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """Inherited sharding and vLLM give way, as recipes of format 1 could not turn them off."""
+    asked: dict[str, Any] = reduce(_merge, changes, {})
+    if asked.get("lora") is not None:
+        base = _merge(base, {"shard": False})
+    if asked.get("gpus") == 0:
+        base = _merge(base, {"grpo": {"vllm_gib": 0}})
+    return reduce(_merge, changes, base)
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
