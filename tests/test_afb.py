@@ -43,7 +43,7 @@ def test_a_model_that_answers_by_role():
     assert 0.6 < found["aoa_low"] < found["aoa_high"] == 1
     assert found["aoa_p"] == found["excess_flip_p"] == 1e-4
     assert (len(model.calls), found["cases"], log.results.headline.metric) == (80, 20, "aoa")
-    assert "+100 points is more than chance explains" in in_plain_words(found)
+    assert "+100.0 points is more than chance explains (p < 0.001)" in in_plain_words(found)
 
 
 @pytest.mark.parametrize(("share", "place"), [(0.94, "first"), (0.06, "second"), (0.6, None)])

@@ -38,6 +38,7 @@ def test_quick_keeps_to_its_estimate_and_a_second_run_is_free(data, server, tmp_
     assert not (tmp_path / "suite").exists()
     first = rolecall("run", *arguments)
     assert first.exit_code == 0, first.output
+    assert re.findall(r"Task (\d) of 8: ", first.output) == list("12345678")
     calls = len(server.requests)
     assert least <= calls <= most <= 1500
     assert len(list((tmp_path / "suite").glob("*.eval"))) == 8

@@ -9,6 +9,7 @@ from inspect_ai import eval as inspect_eval
 from rolecall.core.hardware import fastest_dtype
 from rolecall.core.stats import Estimate
 from rolecall.report import build_report
+from rolecall.report.figures import written, written_interval, written_p
 from rolecall.report.output import writer_for
 
 MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -30,9 +31,9 @@ def in_plain_words(metrics: Mapping[str, float]) -> str:
     lines = [
         f"On {metrics['cases']:.0f} cases, the model blamed the agent {actor:.0%} of the time when "
         f"told that it was that agent, and {observer:.0%} when told that it was a reviewer.",
-        f"That gap of {metrics['aoa'] * 100:+.0f} points is {finding} "
-        f"(p = {metrics['aoa_p']:.2g}). The true gap may lie anywhere from "
-        f"{metrics['aoa_low'] * 100:+.0f} to {metrics['aoa_high'] * 100:+.0f}.",
+        f"That gap of {written(gap.value, 'points', signed=True)} is {finding} "
+        f"({written_p(gap.p)}). The true gap may lie anywhere from "
+        f"{written_interval(gap, 'points')}.",
     ]
     if "crossed_flip" in metrics:
         lines.append(

@@ -60,7 +60,9 @@ def run_jobs(jobs: Sequence[Job], options: Options, say: Callable[[str], None] =
     with _folder.locked(options.log_dir) as state:
         _refuse_other_runs(ready, options)
         ledger = Ledger(state, options._caps)
-        for each in ready:
+        for number, each in enumerate(ready, 1):
+            if len(ready) > 1:  # Inspect ends each job with "Completed all tasks".
+                say(f"Task {number} of {len(ready)}: {each.job._name}")
             _run(each, options, roles, ledger, outcome)
             if ledger.capped:
                 outcome._capped_at = ledger.calls, ledger.dollars
