@@ -289,6 +289,21 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path, data, tiny, whol
     kept = load_file(tmp_path / "run/grpo/weights/adapter_model.safetensors").values()
     totals = [sum(float(each.abs().sum()) for each in own) for own in (kept, saved[2], saved[6])]
     assert totals[0] == pytest.approx(totals[1]) != totals[2]
+    assert "the model is that of SFT" not in said
+
+
+def test_grpo_that_never_beats_its_start_leaves_the_sft_model_and_says_so(
+    tmp_path, data, tiny, whole, monkeypatch
+):
+    rewards = iter([5, 1, 2, 3])
+    labels = dict.fromkeys(("FalseExt", "FalseInt", "True"), 2)
+    monkeypatch.setattr(
+        _validation, "marks", lambda *_: {"reward": next(rewards), "labels": labels}
+    )
+    said = train(tmp_path / "run", data, f"--reuse={whole}", **tiny, grpo__validate_steps=2)
+    assert "the model is that of SFT" in said
+    train(tmp_path / "sft", data, f"--reuse={whole}", **{**tiny, "grpo__steps": 0})
+    assert same_weights(weights(tmp_path / "run/final"), weights(tmp_path / "sft/final"))
 
 
 def test_a_checkpoint_in_which_a_label_died_loses_and_is_named():

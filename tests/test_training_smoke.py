@@ -13,10 +13,21 @@ pytest.importorskip("trl", reason="needs the train extra")
 
 from transformers import AutoModelForCausalLM
 
+from rolecall.training._validation import Validator
+
 pytestmark = pytest.mark.slow
 
 
-def test_the_smoke_recipe_trains_a_model_that_inspect_can_run(tmp_path):
+def test_the_smoke_recipe_trains_a_model_that_inspect_can_run(tmp_path, monkeypatch):
+    adapters, validate = [], Validator.validate
+
+    def note_the_adapter(validator, step):
+        if validator.stage == "grpo":
+            named = validator.trainer.model.named_parameters()
+            adapters.append({name: p.detach().clone() for name, p in named if p.requires_grad})
+        validate(validator, step)
+
+    monkeypatch.setattr(Validator, "validate", note_the_adapter)
     data, output, sft_only = write_finqa(tmp_path / "finqa"), tmp_path / "run", tmp_path / "sft"
     printed = train(output, data)
     train(sft_only, data, f"--reuse={output}", grpo__steps=0)
@@ -24,7 +35,9 @@ def test_the_smoke_recipe_trains_a_model_that_inspect_can_run(tmp_path):
     after_sft, final = weights(sft_only / "final"), weights(output / "final")
     base = AutoModelForCausalLM.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct").state_dict()
     assert not same_weights(after_sft, {name: base[name].to(final[name].dtype) for name in final})
-    assert not same_weights(after_sft, final)
+    assert not same_weights(adapters[0], adapters[-1])
+    # Whether two steps beat their start on six prompts turns on the processor's rounding.
+    assert same_weights(after_sft, final) == (report(output, "grpo")["best"]["step"] == 0)
     losses = [step["loss"] for step in rows(output / "sft/history.jsonl")]
     assert losses[-1] < losses[0] / 4
     assert report(output, "grpo")["steps_with_varied_rewards"] > 0

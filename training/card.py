@@ -64,6 +64,8 @@ def _of_validation(report: Report) -> str:
         f" Kept step {best['step']}, with a held-back reward of {best['reward']:.2f} "
         f"({_counts(best['labels'])})."
     )
+    if not best["step"]:
+        text += " No step of GRPO did better than its start, so the model is that of SFT."
     for which, marks in {"it": best, "the last step": report["last"]}.items():
         dead = [label for label, count in marks["labels"].items() if not count]
         if dead and (marks is best or marks["step"] != best["step"]):
