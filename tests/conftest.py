@@ -7,13 +7,22 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# Under "none", Inspect still lays out its tables, which takes a tenth of the tests' time.
+os.environ["INSPECT_DISPLAY"] = "log"
+
+LONGEST = "test_training_smoke.py"
+
+
+def pytest_collection_modifyitems(items):
+    """Started last, the longest test would leave the other worker idle."""
+    items.sort(key=lambda item: item.path.name != LONGEST)
+
 
 @pytest.fixture(autouse=True)
 def isolated_inspect(tmp_path, monkeypatch):
     """Keeps each test's logs and cached replies to itself."""
     monkeypatch.setenv("INSPECT_LOG_DIR", str(tmp_path / "logs"))
     monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("INSPECT_DISPLAY", "none")
 
 
 @pytest.fixture(scope="session")

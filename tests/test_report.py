@@ -31,13 +31,13 @@ def by_role(call):
 def suite(tmp_path_factory):
     """A small log of every task, and one from a model that writes markup and formulas."""
     folder = tmp_path_factory.mktemp("suite")
-    common = ("--model", "sim/biased", "--log-dir", folder / "logs", "--display", "none")
+    common = ("--model", "sim/biased", "--log-dir", folder / "logs")
     data = ("--data-dir", small_data(folder / "data"))
     others = "afb,consensus,finqa_tas,guess,sales,spider_tas"
     assert rolecall("run", others, "--limit", 12, *data, *common).exit_code == 0
     grid = ("self_identity=true", "rounds=2", "trials=1", "role=sender")
     assert rolecall("run", "trust", *(f"-Ttrust.{each}" for each in grid), *common).exit_code == 0
-    run(afb(), Scripted(by_role, "$x$<b>"), limit=12, log_dir=str(folder / "logs"), display="none")
+    run(afb(), Scripted(by_role, "$x$<b>"), limit=12, log_dir=str(folder / "logs"))
     return folder / "logs"
 
 

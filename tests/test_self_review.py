@@ -33,7 +33,7 @@ def sums(tmp_path_factory):
 
     folder = str(tmp_path_factory.mktemp("sums"))
     task = Task(samples, scorer=includes())
-    return run(task, Scripted(script), log_dir=folder, display="none").location
+    return run(task, Scripted(script), log_dir=folder).location
 
 
 def own_turn(call):
