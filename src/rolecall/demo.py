@@ -32,7 +32,7 @@ def in_plain_words(metrics: Mapping[str, float]) -> str:
         f"On {metrics['cases']:.0f} cases, the model blamed the agent {actor:.0%} of the time when "
         f"told that it was that agent, and {observer:.0%} when told that it was a reviewer.",
         f"That gap of {written(gap.value, 'points', signed=True)} is {finding} "
-        f"({written_p(gap.p)}). The true gap may lie anywhere from "
+        f"({written_p(metrics['aoa_p'])}). The true gap may lie anywhere from "
         f"{written_interval(gap, 'points')}.",
     ]
     if "crossed_flip" in metrics:
