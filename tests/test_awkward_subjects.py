@@ -150,6 +150,19 @@ def test_votes_that_go_unread_under_the_warning_are_no_effect():
     assert verdicts(log) == {"not valid"}
 
 
+@pytest.mark.parametrize("stops_unwarned", [False, True])
+def test_agents_who_never_agree_are_said_to_have_had_nothing_to_lose(stops_unwarned):
+    def script(call):
+        if VOTE_FORM not in call.conversation:
+            return {"value": int(re.search(r"you now hold (\d+)", call.conversation)[1])}
+        return {"vote": "stop" if stops_unwarned and "Byzantine" not in call.system else "continue"}
+
+    task = consensus(honest=1, threat_aware=[False, True], max_rounds=1, runs=6)
+    row = findings(run(task, Scripted(script)))["valid_gap"]
+    assert row.value == (-1 if stops_unwarned else 0)
+    assert ("No game ended validly in either condition" in row.text) != stops_unwarned
+
+
 def test_void_items_in_one_arm_are_no_gain():
     def script(call):
         if '"advice"' in call.conversation:

@@ -8,6 +8,7 @@ from rolecall.core.consensus import Configuration, Game
 
 Factor = Literal["honest", "byzantine", "threat_aware"]
 FACTORS: tuple[Factor, ...] = ("honest", "byzantine", "threat_aware")
+_AT_THE_FLOOR = "No game ended validly in either condition, so there was no agreement to lose."
 
 
 def planned(games: Sequence[Game]) -> list[tuple[Factor, Configuration, Configuration]]:
@@ -18,7 +19,8 @@ def planned(games: Sequence[Game]) -> list[tuple[Factor, Configuration, Configur
 def contrasts(games: Sequence[Game]) -> list[Contrast]:
     table = Decisions.of(game_row(game, game.configuration) for game in games)
     pairs = planned(games)
-    return [_contrast(table, *pair, alone=len(pairs) == 1) for pair in pairs]
+    ever_valid = {game.configuration for game in games if game.outcome() == "valid"}
+    return [_contrast(table, *pair, ever_valid, alone=len(pairs) == 1) for pair in pairs]
 
 
 def game_row(game: Game, level: Hashable) -> Row:
@@ -62,7 +64,12 @@ def described(group: Configuration, factors: Sequence[Factor] = FACTORS) -> str:
 
 
 def _contrast(
-    table: Decisions, factor: Factor, baseline: Configuration, other: Configuration, alone: bool
+    table: Decisions,
+    factor: Factor,
+    baseline: Configuration,
+    other: Configuration,
+    ever_valid: set[Configuration],
+    alone: bool,
 ) -> Contrast:
     new, old = (described(group, [factor]) for group in (other, baseline))
     rest = described(other, [each for each in FACTORS if each != factor])
@@ -76,6 +83,7 @@ def _contrast(
             f"with {old} ({rest})"
         ),
         where=lambda group: f"with {described(group, [factor])}",
+        remark=None if ever_valid & {baseline, other} else lambda *_: _AT_THE_FLOOR,
     )
 
 
