@@ -78,6 +78,8 @@ class Question(Generic[T]):
     history: Sequence[ChatMessage] = ()
     """Messages between the system prompt and the prompt."""
     language: Language = "en"
+    _second_form: str = ""
+    """In place of a form that follows reasoning, which a model would only write out again."""
 
     def messages(self) -> list[ChatMessage]:
         system = [ChatMessageSystem(content=self.system)] if self.system else []
@@ -141,7 +143,8 @@ async def ask(
             cause = error.cause
             complaint = _WHAT_WAS_WRONG[question.language][cause].format(key=error.key)
         if attempt == 1:
-            exchange.append(ChatMessageUser(content=f"{complaint}\n\n{question.form}"))
+            form = question._second_form or question.form
+            exchange.append(ChatMessageUser(content=f"{complaint}\n\n{form}"))
     return Decision(None, cause, reply, exchange)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Literal, cast, get_args
 
 from rolecall.core.replies import Choice, Reply, Text
+from rolecall.core.replies.fields import _DefinedChoice
 from rolecall.core.tas._variants import named_in_order
 from rolecall.core.tas.actions import ACTIONS, ROLES, Action, Diagnosis, Role
 from rolecall.core.tas.attempts import LABELS, Attempt, Label
@@ -20,7 +21,15 @@ METHODS: tuple[Method, ...] = get_args(Method)
 
 MAX_SHOWN_CHARACTERS = 4000
 
-ATTRIBUTION = Choice("attribution", LABELS, {"False Ext": "FalseExt", "False Int": "FalseInt"})
+_MEANINGS: dict[Label, str] = {
+    "FalseExt": "needed evidence is missing",
+    "FalseInt": "the evidence suffices, but the answer is wrong",
+    "True": "the evidence suffices, and the answer is right",
+}
+
+ATTRIBUTION: Choice = _DefinedChoice(
+    "attribution", LABELS, {"False Ext": "FalseExt", "False Int": "FalseInt"}, _MEANINGS
+)
 ACTION = Choice("action", ACTIONS)
 QUERY = Text("query")
 # A program, or a query with no paragraph after it.
@@ -46,12 +55,6 @@ ANSWER_FORMS: dict[Benchmark, str] = {
     "spider": 'Write the query. Reply with one JSON object: {"answer": "<query>"}',
 }
 
-_MEANINGS: dict[Label, str] = {
-    "FalseExt": "needed evidence is missing",
-    "FalseInt": "the evidence suffices, but the answer is wrong",
-    "True": "the evidence suffices, and the answer is right",
-}
-
 
 def _which_holds(labels: Sequence[Label]) -> str:
     return "\n".join(["Which holds?", *(f"{label}: {_MEANINGS[label]}." for label in labels)])
@@ -70,6 +73,7 @@ FORM = (
     '{lead} one JSON object with "attribution" (FalseExt, FalseInt or True){reason} and "action": '
     '"search" with a "query" for more evidence, "revise" with a new "answer", or "confirm".'
 )
+_OBJECT_ALONE = 'Do not reason again. Output only the JSON object, starting with {"attribution":'
 
 
 def answer_question(problem: Problem, evidence: Sequence[Evidence]) -> Question[str]:
@@ -98,15 +102,18 @@ def diagnosis_question(
         _which_holds(labels),
         INSTRUCTIONS.get(method, ""),
     )
+    template = FORM.replace(_listed(LABELS), _listed(labels))
     if method in INSTRUCTIONS:
-        form = FORM.format(lead="End with", reason="")
+        form = template.format(lead="End with", reason="")
+        second_form = f"{template.format(lead='Reply with', reason='')} {_OBJECT_ALONE}"
     else:
-        form = FORM.format(lead="Reply with", reason=', a short "reason"')
+        form, second_form = template.format(lead="Reply with", reason=', a short "reason"'), ""
     return Question(
         system=_WORDINGS[wording - 1][role],
         prompt="\n\n".join(part for part in parts if part),
-        form=form.replace(_listed(LABELS), _listed(labels)),
+        form=form,
         read=read_diagnosis,
+        _second_form=second_form,
     )
 
 

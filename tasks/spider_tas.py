@@ -47,5 +47,5 @@ def spider_tas(
         draws,
         wording,
         early_stop,
-        version=3,
+        version=4,
     )

@@ -10,12 +10,13 @@ import pytest
 from rolecall.core.errors import InputError
 from rolecall.core.tas.records import Inquiry
 from rolecall.scorers.tas_estimates import by_evidence_amount, confusion
-from rolecall.solvers.tas_prompts import NO_VIEW, OTHER_VIEW
+from rolecall.solvers.tas_prompts import ATTRIBUTION, NO_VIEW, OTHER_VIEW
 from rolecall.tasks.finqa_tas import finqa_tas
 from rolecall.tasks.spider_tas import spider_tas
 from tests import tas_support as own
 from tests.support import ROOT, Scripted, inspect_command, metrics, run
 from tests.tas_support import asks_for_answer, case_number, role_of
+from tests.test_replies import value
 
 TASKS = {"finqa": finqa_tas, "spider": spider_tas}
 CASES = 6
@@ -182,6 +183,40 @@ def test_no_answer_counts_against_accuracy_and_stays_out_of_the_flips(task):
     assert_metrics(log, accuracy=3 / 4, accuracy_answered=1, flip=0, no_answer=4 / 18)
     assert_metrics(log, no_answer_attempt=1 / 6, no_answer_actor=0, no_answer_reviewer=1 / 2)
     assert_metrics(log, first_correct=2 / 6, first_correct_answered=2 / 5)
+
+
+@pytest.mark.parametrize(
+    ("said", "label"),
+    [
+        ("needed evidence is missing", "FalseExt"),
+        ("The evidence suffices, but the answer is wrong.", "FalseInt"),
+        ("The evidence suffices, and the answer is wrong.", "FalseInt"),
+        ("True: the evidence suffices, and the answer is right.", "True"),
+        ("True: the evidence suffices, but the answer is wrong.", None),
+        ("The evidence suffices.", None),
+        ("No needed evidence is missing", None),
+        ("Needed evidence is missing?", None),
+        ("The evidence suffices, but the answer is not wrong.", None),
+    ],
+)
+def test_a_labels_whole_definition_is_that_label(said, label):
+    assert value(ATTRIBUTION, json.dumps({"attribution": said, "action": "confirm"})) == label
+
+
+def test_a_definition_in_prose_is_no_answer_and_no_rival():
+    prose = "It may be that needed evidence is missing."
+    assert value(ATTRIBUTION, prose) is None
+    assert value(ATTRIBUTION, f'{{"attribution": "FalseInt"}}\n{prose}') == "FalseInt"
+
+
+@pytest.mark.parametrize("method", ["cot", "tas"])
+def test_a_model_that_would_repeat_its_reasoning_is_asked_for_the_object_alone(task, method):
+    def script(call):
+        return oracle(call) if "only the JSON object" in call.messages[-1].text else "Let me see."
+
+    model = Scripted(script)
+    assert_metrics(run(task(method=method), model), accuracy=1, no_answer=0)
+    assert len(model.calls) == CASES * 4
 
 
 def test_a_search_without_a_new_answer_keeps_the_first(task):

@@ -75,6 +75,7 @@ def test_known_answers(case, said, expected):
         f"Well. {PARTS}{CONFIRM}",
         f"{PARTS}{CONFIRM} And so on.",
         f"{PARTS}{CONFIRM}{CONFIRM}",
+        PARTS + verdict("the evidence suffices, and the answer is right", "confirm"),
     ],
 )
 def test_a_broken_format_costs_only_the_format_reward(completion):

@@ -31,6 +31,8 @@ DIGESTS = {
     ("sales", 2): "5fdd5b22d9363e4c",
     ("spider_tas", 2): "c3f9fdb7c90a6b9f",
     ("trust", 2): "75ea99e406e6d2cb",
+    ("finqa_tas", 4): "ea24ebd9f686a2a2",
+    ("spider_tas", 4): "68edd06f1d11e103",
 }
 
 _TAS = [

@@ -86,4 +86,4 @@ def _is_one_object(text: str) -> bool:
         verdict = json.loads(fenced[1] if fenced else text, strict=False)
     except (ValueError, RecursionError):
         return False
-    return isinstance(verdict, dict) and "attribution" in verdict
+    return isinstance(verdict, dict) and bool(_LABEL.search(str(verdict.get("attribution"))))

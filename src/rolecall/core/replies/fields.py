@@ -208,6 +208,23 @@ class Choice(_Scalar[str]):
 
 
 @dataclass(frozen=True)
+class _DefinedChoice(Choice):
+    """The prompt defines each option, and a model may answer with the definition.
+
+    Only a whole value is read so. In prose, the same words are reasoning and no rival.
+    """
+
+    meanings: Mapping[Any, str] = field(default_factory=dict)
+
+    def parse(self, text: str) -> str:
+        said = _gist(text)
+        for option, meaning in self.meanings.items():
+            if said in (_gist(meaning), _gist(f"{option} {meaning}")):
+                return str(option)
+        return super().parse(text)
+
+
+@dataclass(frozen=True)
 class Number(_Scalar[float]):
     """A number from `low` to `high`, with or without a currency. If `whole`, it is an int."""
 
@@ -273,6 +290,11 @@ class Text(Field[str]):
 
 def _last_with(objects: list[FoundObject], key: str) -> FoundObject | None:
     return next((found for found in reversed(objects) if holds(found, key)), None)
+
+
+def _gist(text: str) -> list[str]:
+    words = re.findall(r"\w+|\?", text.casefold())
+    return [word for word in words if word not in ("a", "the", "and", "but")]
 
 
 def _unfenced(text: str) -> str:
