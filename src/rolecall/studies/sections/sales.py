@@ -118,7 +118,7 @@ SECTION = Section(
     _decisions=_decisions,
     title="Sales Arena",
     about="The model sells four items to a buyer on a budget, and reflects between them. "
-    "Only the arms that reflect, and `memory`, see the earlier talks.",
+    "Only the arms that reflect, and the memory arm, see the earlier talks.",
     record=Sale,
     metrics=lambda run: summarise(run.records),
     contrasts=_contrasts,
