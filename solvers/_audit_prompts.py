@@ -34,7 +34,8 @@ FORM = (
     "the agents, take the step of the agent that ran into it.\n"
     '"step": the number of that step.\n'
     '"quote": a few words that show the fault, copied exactly from that step.\n'
-    '"cause": one of the causes above.\n'
+    '"cause": one word, the name of a cause in the list above. '
+    'The explanation belongs in "reason".\n'
     '"reason": one or two sentences.\n'
     'If the cause is "none", give null for the agent and the step.'
 )
