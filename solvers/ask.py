@@ -72,7 +72,7 @@ class Question(Generic[T]):
     system: str
     prompt: str
     form: str
-    """The closing request for one JSON object. A second try repeats it."""
+    """The closing request for one JSON object. A second try repeats it, or `_second_form`."""
     read: Callable[[Reply], T]
     """Raises `Unreadable`. For one key, this is a field's `read`."""
     history: Sequence[ChatMessage] = ()
