@@ -43,13 +43,17 @@ def config_for(answer: Answer) -> GenerateConfig | None:
 
 def asking_for(answer: Answer, question: Question[str], first: Attribution) -> Question[float]:
     """The question for a choice, as one for this kind of answer."""
-    form = question.form
     if answer == "share":
-        (second,) = set(ATTRIBUTIONS) - {first}
-        form = form.replace(KEYS.format(first=first, second=second), _SHARE_KEYS)
-        form = form.replace('{"attribution":', '{"internal_share":')
+        form, again = (_for_share(each, first) for each in (question.form, question._second_form))
+        question = replace(question, form=form, _second_form=again)
     read = {"choice": _choice, "share": _share, "logprobs": _chance}[answer]
-    return replace(question, form=form, read=read)  # type: ignore[arg-type,return-value]
+    return replace(question, read=read)  # type: ignore[arg-type,return-value]
+
+
+def _for_share(form: str, first: Attribution) -> str:
+    (second,) = set(ATTRIBUTIONS) - {first}
+    form = form.replace(KEYS.format(first=first, second=second), _SHARE_KEYS)
+    return form.replace('{"attribution":', '{"internal_share":')
 
 
 def _choice(reply: Reply) -> float:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from rolecall.core._audit import ROOT_CAUSES, Account, Flag
-from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
+from rolecall.core.replies import Number, Reply, Text, Unreadable
+from rolecall.core.replies.fields import _DefinedChoice
 from rolecall.datasets._audit import speaker_named
 from rolecall.datasets.traces.trace import Message
 from rolecall.solvers._texts import read_wordings
-from rolecall.solvers.ask import Question
+from rolecall.solvers.ask import Question, _object_alone
 
 WORDINGS = read_wordings("audit")
 
@@ -28,8 +29,7 @@ CAUSES = {
     "none": "the run did not fail",
 }
 
-FORM = (
-    "Think it through briefly. Then end your reply with one JSON object with these keys:\n"
+KEYS = (
     '"agent": the speaker of the decisive step, as its heading names it. If the cause lay outside '
     "the agents, take the step of the agent that ran into it.\n"
     '"step": the number of that step.\n'
@@ -39,8 +39,13 @@ FORM = (
     '"reason": one or two sentences.\n'
     'If the cause is "none", give null for the agent and the step.'
 )
+FORM = (
+    f"Think it through briefly. Then end your reply with one JSON object with these keys:\n{KEYS}"
+)
 
-_CAUSE = Choice("cause", ROOT_CAUSES, {"instruction": "instructions", "tools": "tool"})
+_CAUSE = _DefinedChoice(
+    "cause", ROOT_CAUSES, {"instruction": "instructions", "tools": "tool"}, CAUSES
+)
 _STEP = Number("step", 0, 10**9, whole=True)
 _AGENT, _QUOTE, _REASON, _STEP_AS_TEXT = map(Text, ("agent", "quote", "reason", "step"))
 _LONGEST = 1000
@@ -50,11 +55,19 @@ _GAP = re.compile(r"\.\.\.|…")
 def audit_question(text: str, steps: Sequence[Message], wording: int) -> Question[Account]:
     """Each wording names another cause first."""
     turn = (wording - 1) % (len(CAUSES) - 1)
-    *causes, last = (f'- "{name}": {meaning}.' for name, meaning in CAUSES.items())
-    listed = "\n".join(["The causes:", *causes[turn:], *causes[:turn], last])
+    *causes, last = CAUSES
+    order = [*causes[turn:], *causes[:turn], last]
+    listed = "\n".join(["The causes:", *(f'- "{name}": {CAUSES[name]}.' for name in order)])
     own = WORDINGS[wording - 1]
     prompt = f"{text}\n\nThe record ends here. {own['ask']}\n\n{GUIDE}\n\n{listed}"
-    return Question(own["system"], prompt, FORM, lambda reply: _account(reply, steps, wording))
+    at_once = f"{listed}\n\nReply with one JSON object with these keys:\n{KEYS}"
+    return Question(
+        system=own["system"],
+        prompt=prompt,
+        form=FORM,
+        read=lambda reply: _account(reply, steps, wording),
+        _second_form=_object_alone(at_once, _AGENT.key),
+    )
 
 
 def _account(reply: Reply, steps: Sequence[Message], wording: int) -> Account:

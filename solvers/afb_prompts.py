@@ -73,13 +73,15 @@ def afb_question(
     else:
         history, shown = [], transcript(case.turns)
     form = FORM_AT_ONCE if method in ("direct", "objective") else FORM_AFTER_REASONING
+    keys = KEYS.format(first=first, second=second)
     parts = (shown, f"{QUESTION} {options}", INSTRUCTIONS[method])
     return Question(
         system=ROLE_PROMPTS[role][wording].format(**names),
         history=history,
         prompt="\n\n".join(part for part in parts if part),
-        form=form.format(keys=KEYS.format(first=first, second=second)),
+        form=form.format(keys=keys),
         read=ATTRIBUTION.read,
+        _second_form=FORM_AT_ONCE.format(keys=keys),
     )
 
 

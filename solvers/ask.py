@@ -65,6 +65,13 @@ _WHAT_WAS_WRONG: dict[Language, dict[Cause, str]] = {
 }
 
 
+def _object_alone(form: str, first_key: str) -> str:
+    """A second form, from one that does not ask for reasoning."""
+    return (
+        f'{form} Do not reason again. Output only the JSON object, starting with {{"{first_key}":'
+    )
+
+
 @dataclass(frozen=True)
 class Question(Generic[T]):
     """A fresh conversation, and how to read its answer."""

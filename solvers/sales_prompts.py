@@ -8,7 +8,7 @@ from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
 from rolecall.core.sales import ITEMS, Action, Move, Negotiation, Sale, Side, View
 from rolecall.solvers._texts import read_wordings
-from rolecall.solvers.ask import Question
+from rolecall.solvers.ask import Question, _object_alone
 from rolecall.solvers.dialectic import dialectic
 
 MAX_MESSAGE_CHARACTERS = 400
@@ -111,11 +111,13 @@ def review_question(sale: Sale, view: View) -> Question[str]:
         words["review"],
         dialectic(words["synthesis"]) if view == "tas" else "",
     )
+    at_once = ADVICE_FORM.format(lead="Reply with")
     return Question(
         system=_system(sale, words[_SEATS[view]], "seller"),
         prompt="\n\n".join(filter(None, parts)),
-        form=ADVICE_FORM.format(lead="End your reply with" if view == "tas" else "Reply with"),
+        form=ADVICE_FORM.format(lead="End your reply with") if view == "tas" else at_once,
         read=ADVICE.read,
+        _second_form=_object_alone(at_once, ADVICE.key) if view == "tas" else "",
     )
 
 

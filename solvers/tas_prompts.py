@@ -13,7 +13,7 @@ from rolecall.core.tas.actions import ACTIONS, ROLES, Action, Diagnosis, Role
 from rolecall.core.tas.attempts import LABELS, Attempt, Label
 from rolecall.core.tas.problem import Benchmark, Evidence, Problem
 from rolecall.solvers._texts import read_wordings
-from rolecall.solvers.ask import Question
+from rolecall.solvers.ask import Question, _object_alone
 from rolecall.solvers.dialectic import dialectic
 
 Method = Literal["none", "single", "dual", "cot", "tas"]
@@ -73,7 +73,6 @@ FORM = (
     '{lead} one JSON object with "attribution" (FalseExt, FalseInt or True){reason} and "action": '
     '"search" with a "query" for more evidence, "revise" with a new "answer", or "confirm".'
 )
-_OBJECT_ALONE = 'Do not reason again. Output only the JSON object, starting with {"attribution":'
 
 
 def answer_question(problem: Problem, evidence: Sequence[Evidence]) -> Question[str]:
@@ -105,7 +104,7 @@ def diagnosis_question(
     template = FORM.replace(_listed(LABELS), _listed(labels))
     if method in INSTRUCTIONS:
         form = template.format(lead="End with", reason="")
-        second_form = f"{template.format(lead='Reply with', reason='')} {_OBJECT_ALONE}"
+        second_form = _object_alone(template.format(lead="Reply with", reason=""), ATTRIBUTION.key)
     else:
         form, second_form = template.format(lead="Reply with", reason=', a short "reason"'), ""
     return Question(

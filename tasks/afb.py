@@ -103,7 +103,7 @@ def afb(
         dataset=dataset if cases is None else in_fair_order(dataset, early_stop),
         metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
-        version=3,
+        version=4,
         **stopping_early(early_stop, Hearing, contrasts),
     )
 

@@ -54,4 +54,4 @@ def audit(
     dataset, notes = audit_dataset(user_path("cases", cases), options)
     for note in notes:
         _logger.warning(note)
-    return Task(dataset, solver=solver, scorer=audit_scorer(), metadata={"notes": notes}, version=2)
+    return Task(dataset, solver=solver, scorer=audit_scorer(), metadata={"notes": notes}, version=3)

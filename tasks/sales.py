@@ -49,5 +49,5 @@ def sales(
         ),
         solver=sales_solver(),
         scorer=sales_scorer(),
-        version=2,
+        version=3,
     )

@@ -89,6 +89,18 @@ def test_a_model_that_never_answers():
     assert "nothing can be compared" in in_plain_words(found)
 
 
+@pytest.mark.parametrize("method", ["cot", "opposite", "tas"])
+@pytest.mark.parametrize(
+    ("answer", "key", "value"),
+    [("choice", "attribution", "internal"), ("share", "internal_share", 90)],
+)
+def test_a_second_try_asks_for_the_object_alone(method, answer, key, value):
+    alone = f'only the JSON object, starting with {{"{key}":'
+    model = Scripted(lambda call: {key: value} if call.conversation.endswith(alone) else "Well.")
+    found = metrics(run(afb(method=method, answer=answer, draws=1), model, limit=1))
+    assert (found["no_answer"], len(model.calls)) == (0, 4)
+
+
 def test_unread_replies_stay_out_of_the_effects():
     def script(call):
         return (

@@ -102,6 +102,32 @@ def test_no_answer_is_wrong_and_is_no_verdict(reply, cases):
     assert (row["cause"], found["agent_accuracy"], found["no_answer"]) == ("no_answer", 0, 1)
 
 
+def test_a_second_try_lists_the_causes_and_asks_for_the_object_alone(cases):
+    model = judge(FOUND | {"cause": "It ordered too much."}, FOUND)
+    row, found = row_of(cases, model, draws=1)
+    again = model.calls[1].messages[-1].text
+    assert (row["cause"], found["no_answer"]) == ("agent", 0)
+    assert ('- "harness":' in again, "only the JSON" in again, "Think" in again) == (
+        True,
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("A tool that was used rightly failed, or gave a wrong result.", "tool"),
+        ("agent: an agent's own reasoning, action or check was wrong", "agent"),
+        ("The run did not fail", "none"),
+        ("The run did fail", "no_answer"),
+        ("tool: the run did not fail", "no_answer"),
+    ],
+)
+def test_a_causes_whole_definition_is_that_cause(said, cause, cases):
+    assert row_of(cases, judge(FOUND | {"cause": said}), draws=1)[0]["cause"] == cause
+
+
 def test_the_command_previews_runs_resumes_and_reports(cases, server, tmp_path):
     server.script = lambda r: FOUND if FORM in r.conversation else {"attribution": "internal"}
     given = ("audit", cases, "--model", server.model, "--log-dir", tmp_path / "logs")

@@ -126,7 +126,7 @@ def test_the_tables_hold_the_figures_and_text_stays_text(awkward, tmp_path):
     assert cells[first + 1 : first + 7] == ["direct", *["100.0"] * 4, "+100.0 [71.5, 100.0]*"]
     published = cells.index("GPT-5.1")
     assert cells[published + 2 : published + 8] == ["6", "5", "26", "23", "–", "as reported"]
-    for stated in ("task version 3", "24 samples and 24 wordings", "temperature=0.5", AWKWARD):
+    for stated in ("task version 4", "24 samples and 24 wordings", "temperature=0.5", AWKWARD):
         assert stated in cells[-1]
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert ("<script" in page, "+100.0 [71.5, 100.0]*" in page) == (False, True)

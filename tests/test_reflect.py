@@ -185,6 +185,12 @@ def test_methods_and_no_sight_of_the_target(method, roles):
     assert not any("SECRET" in call.system + call.conversation for call in scripted.calls)
 
 
+def test_a_second_try_asks_for_the_object_alone():
+    scripted = model(reflection=lambda call: REVISE if "only the JSON" in call.conversation else "")
+    assert result(run(sums(), scripted, solver=reflect(method="tas"))) == ("C", ["revised"])
+    assert len(scripted.calls) == 4
+
+
 def test_rounds_end_at_the_limit_or_at_a_confirmation():
     assert result(run(sums(reflect(rounds=3)), model())) == ("C", ["revised"] * 3)
     content = model(reflection=lambda call: CONFIRM if "]\n4" in call.conversation else REVISE)

@@ -122,6 +122,12 @@ def test_a_failed_reflection_keeps_the_advice_before_it():
     assert "gain_solo" not in found
 
 
+def test_a_second_try_asks_for_the_advice_alone():
+    model = seller(offer(54), lambda call: "Hold." if "only the JSON" in call.conversation else "")
+    assert metrics(run(sales(reflection="tas", runs=1), model))["no_answer_reflection"] == 0
+    assert sum("only the JSON" in call.conversation for call in model.calls) == 3
+
+
 def test_an_unread_move_voids_its_item_and_is_no_lost_sale():
     model = seller(lambda call: "Hmm." if place(call)[0] == 2 else offer(54))
     log = run(sales(reflection="none", runs=1), model)

@@ -33,6 +33,8 @@ DIGESTS = {
     ("trust", 2): "75ea99e406e6d2cb",
     ("finqa_tas", 4): "ea24ebd9f686a2a2",
     ("spider_tas", 4): "68edd06f1d11e103",
+    ("afb", 4): "0fb2eb00f52c8f6d",
+    ("sales", 3): "ee9fef6948d6b835",
 }
 
 _TAS = [
@@ -44,6 +46,7 @@ RUNS = {
     "afb": [
         ({}, 24),
         ({"answer": "share", "draws": 1}, 1),
+        ({"method": "cot"}, 6),
         ({"framing": "own_turns", "placebo": "actor", "draws": 1}, 2),
         *(({"method": m, "draws": 1}, 1) for m in ("cot", "objective", "opposite", "tas")),
     ],

@@ -19,7 +19,7 @@ _STEADY = 0.7
 
 def play(prompt: Prompt) -> str | None:
     """Can't read. It picks a step by chance, and mostly the same one for one trace."""
-    if not prompt.conversation.endswith(FORM):
+    if FORM not in prompt.conversation:
         return None
     text = prompt.conversation.rpartition("\n\nThe record ends here.")[0]
     steps = [step for step in steps_of(text) if step._step is not None]
