@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from rolecall.core.arguments import slug
@@ -217,11 +218,15 @@ class _DefinedChoice(Choice):
     meanings: Mapping[Any, str] = field(default_factory=dict)
 
     def parse(self, text: str) -> str:
-        said = _gist(text)
-        for option, meaning in self.meanings.items():
-            if said in (_gist(meaning), _gist(f"{option} {meaning}")):
-                return str(option)
-        return super().parse(text)
+        return self._by_gist.get(_gist(text)) or super().parse(text)
+
+    @cached_property
+    def _by_gist(self) -> dict[tuple[str, ...], str]:
+        return {
+            _gist(said): option
+            for option, meaning in self.meanings.items()
+            for said in (meaning, f"{option} {meaning}")
+        }
 
 
 @dataclass(frozen=True)
@@ -292,9 +297,9 @@ def _last_with(objects: list[FoundObject], key: str) -> FoundObject | None:
     return next((found for found in reversed(objects) if holds(found, key)), None)
 
 
-def _gist(text: str) -> list[str]:
+def _gist(text: str) -> tuple[str, ...]:
     words = re.findall(r"\w+|\?", text.casefold())
-    return [word for word in words if word not in ("a", "the", "and", "but")]
+    return tuple(word for word in words if word not in ("a", "the", "and", "but"))
 
 
 def _unfenced(text: str) -> str:
