@@ -77,6 +77,8 @@ def _account(reply: Reply, steps: Sequence[Message], wording: int) -> Account:
     )
     account = Account.model_validate({"wording": wording, "cause": cause, "reason": reason})
     if cause == "none":
+        # A model may mean "none of these causes", which would pass for a run that did not fail.
+        account.flags = [] if _step(reply) is None else ["also blames a step"]
         return account
     account.quote, account.step = quote, _step(reply)
     if agent.casefold() not in ("", "null", "none", "n/a"):

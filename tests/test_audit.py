@@ -88,6 +88,8 @@ def test_a_vote_names_the_agent_and_its_seat_is_asked(cases):
         ({"agent": "tool", "step": 3, "quote": "Confirmed", "cause": "tool"}, "", "Buyer", "order"),
         ({"agent": None, "step": None, "cause": "harness"}, "", "Buyer", None),
         ({"agent": None, "step": None, "cause": "none"}, "", None, None),
+        ({"cause": "none"}, "also blames a step", None, None),
+        ({"cause": "none", "step": 0}, "also blames a step", None, None),
     ],
 )
 def test_an_answer_that_does_not_fit_is_flagged_and_kept(change, flags, seat, tool, cases):
@@ -147,6 +149,13 @@ def test_the_command_previews_runs_resumes_and_reports(cases, server, tmp_path):
     assert ("<script" in page, "<mark>order &lt;script&gt;ninety</mark>" in page) == (False, True)
     assert rolecall("report", tmp_path / "logs", "-o", tmp_path / "b.html").exit_code == 0
     assert (tmp_path / "b.html").read_text(encoding="utf-8") == page
+
+
+def test_the_page_says_what_the_cause_none_means(cases, tmp_path):
+    log = run(audit(cases=cases, draws=1), judge(FOUND | {"cause": "none"}))
+    assert rolecall("report", log.location, "-o", tmp_path / "a.html").exit_code == 0
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert 'did not fail. <span class="mark">also blames a step' in page
 
 
 def test_an_audit_resumes_with_its_logs_inside_the_audited_folder(cases, tmp_path):

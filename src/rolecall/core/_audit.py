@@ -11,7 +11,7 @@ from rolecall.core.replies import Cause
 
 T = TypeVar("T", bound=Hashable)
 RootCause = Literal["agent", "instructions", "tool", "environment", "harness", "none"]
-Flag = Literal["no such step", "not its speaker", "quote not in the step"]
+Flag = Literal["no such step", "not its speaker", "quote not in the step", "also blames a step"]
 
 ROOT_CAUSES: tuple[RootCause, ...] = get_args(RootCause)
 STORE_KEY = "audit"

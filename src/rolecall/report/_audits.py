@@ -59,8 +59,8 @@ class Audited:
         m = self.metrics
         shares = {
             "agreement": "of the investigators agree with the verdict's agent",
-            "contested": "of the verdicts are contested",
-            "flagged": "are flagged, for a quote, a step or a speaker that does not fit",
+            "contested": "of the verdicts that were put to both roles are contested",
+            "flagged": "of all verdicts are flagged, for a quote, step or speaker that doesn't fit",
             "no_answer": "of the replies could not be read",
         }
         lines = [f"{written(m[key], 'share')} {what}." for key, what in shares.items() if key in m]
