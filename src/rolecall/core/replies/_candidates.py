@@ -44,8 +44,8 @@ def holds(found: FoundObject, key: str) -> bool:
     return bool(values) and not all(value and _BLANK.fullmatch(value) for value in values)
 
 
-def candidates(reader: Reader, reply: str) -> tuple[str, list[Candidate]]:
-    """The text that they are places in, and all of them in order."""
+def candidates(reader: Reader, reply: str) -> tuple[str, list[FoundObject], list[Candidate]]:
+    """The text that they are places in, its objects, and all of them in order."""
     text = _as_sent(reply).strip()
     if _REST_OF_AN_OBJECT.fullmatch(text) and f'"{reader.key}"' not in text:
         text = f'{{"{reader.key}": {text}'  # The reply went on from the prompt's opening brace.
@@ -56,7 +56,7 @@ def candidates(reader: Reader, reply: str) -> tuple[str, list[Candidate]]:
         for box in _BOX.finditer(prose)
     ]
     found = [*_in_objects(reader, objects), *boxes]
-    return text, _with_labels(reader, prose, found)
+    return text, objects, _with_labels(reader, prose, found)
 
 
 def _in_objects(reader: Reader, objects: Sequence[FoundObject]) -> Iterator[Candidate]:

@@ -127,9 +127,9 @@ class _Scalar(Field[T]):
         return bool(self._mentions(text) - {value})
 
     def _read(self, reply: Reply) -> T:
-        text, found = candidates(self, reply.text)
+        text, objects, found = candidates(self, reply.text)
         if not found:
-            if reply.cut_off or find_objects(text):
+            if reply.cut_off or objects:
                 raise self._unreadable()
             return self._from_whole_reply(text)
         if isinstance(found[-1].value, Unreadable) and not reply.cut_off:
