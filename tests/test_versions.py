@@ -7,8 +7,10 @@ import pytest
 
 from rolecall.core.seeds import seeded
 from rolecall.studies import all_studies
+from rolecall.tasks.audit import audit
 from tests.suite_support import small_data
 from tests.support import Scripted, run
+from tests.trace_support import save
 
 # Add a line for each new version, and never change one that was released.
 DIGESTS = {
@@ -35,6 +37,7 @@ DIGESTS = {
     ("spider_tas", 4): "68edd06f1d11e103",
     ("afb", 4): "0fb2eb00f52c8f6d",
     ("sales", 3): "ee9fef6948d6b835",
+    ("audit", 3): "3cdfd3902290d6a9",
 }
 
 _TAS = [
@@ -103,14 +106,35 @@ def digest_of(study, data):
             samples = samples[::8] + samples[7::7]
         ids = list({sample.id for sample in samples[:limit]})
         run(task, model, sample_id=ids, score=False)
+    return task.version, digest_of_calls(model, inputs)
+
+
+def digest_of_calls(model, inputs):
     sent = sorted([(m.role, m.text) for m in call.messages] for call in model.calls)
-    return task.version, hashlib.sha256(json.dumps([inputs, sent]).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([inputs, sent]).encode()).hexdigest()[:16]
+
+
+def assert_known(name, version, digest):
+    assert DIGESTS.get((name, version)) == digest, (
+        f"The prompts of {name} are not those of its version {version}. Raise the version, "
+        f"and add its digest here: {digest}"
+    )
 
 
 @pytest.mark.parametrize("study", all_studies(), ids=lambda study: study.name)
 def test_prompts_change_only_with_the_version(study, tmp_path):
-    version, digest = digest_of(study, small_data(tmp_path / "data"))
-    assert DIGESTS.get((study.name, version)) == digest, (
-        f"The prompts of {study.name} are not those of its version {version}. Raise the version, "
-        f"and add its digest here: {digest}"
-    )
+    assert_known(study.name, *digest_of(study, small_data(tmp_path / "data")))
+
+
+def test_the_audits_prompts_change_only_with_its_version(tmp_path):
+    messages = [
+        {"role": "user", "content": "Order nine sacks."},
+        {"role": "assistant", "name": "Buyer", "content": "I ordered ninety."},
+    ]
+    trace = save(tmp_path / "run.json", json.dumps({"task": "Feed us.", "messages": messages}))
+    found = {"agent": "Buyer", "step": 1, "cause": "agent", "attribution": "internal"}
+    model = Scripted(lambda call: found if call.conversation.endswith('":') else "Hmm.")
+    task = audit(cases=str(trace), draws=6)
+    run(task, model, score=False)
+    assert len(model.calls) == 12 + 4  # Six investigators try twice. Then the seats are asked.
+    assert_known("audit", task.version, digest_of_calls(model, []))
