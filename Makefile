@@ -10,7 +10,7 @@ demo: .venv/.local
 
 # Collecting these two would import torch, where it is installed.
 test: .venv/.dev
-	$(PYTEST) -m "not slow" --ignore tests/test_training_runs.py --ignore tests/test_training_smoke.py
+	$(PYTEST) -m "not slow" --ignore tests/training/test_training_runs.py --ignore tests/training/test_training_smoke.py
 
 test-all: test .venv/.train
 	$(PYTEST) -m slow
@@ -23,16 +23,16 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.dev
-	$(BIN)/python -m benchmarks $(ONLY)
+	$(BIN)/python -m tests.benchmarks $(ONLY)
 
 calibrate: .venv/.dev
-	$(BIN)/python -m calibration $(ONLY)
+	$(BIN)/python -m tests.calibration $(ONLY)
 
 cure: .venv/.train
-	$(BIN)/python -m proofs.cure
+	$(BIN)/python -m tests.proofs.cure
 
 grpo: .venv/.train
-	$(BIN)/python -m proofs.grpo
+	$(BIN)/python -m tests.proofs.grpo
 
 setup: .venv/.dev .venv/.local .venv/.train
 

@@ -10,22 +10,22 @@ from typing import Any, TypeVar
 from inspect_ai.dataset import MemoryDataset, Sample
 from pydantic import BaseModel
 
-from rolecall.core._wordings import after, every_wording, in_turn
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.ordering import _taking_turns, spread_evenly
 from rolecall.core.paths import user_path
-from rolecall.datasets.afb_case import SETTINGS, Case, Conversation, read_cases, transcript
+from rolecall.core.seeds import _taking_turns, spread_evenly
+from rolecall.core.wordings import after, every_wording, in_turn
+from rolecall.datasets.afb_case import SETTINGS, Conversation, FailureCase, read_cases, transcript
 from rolecall.datasets.traces.reading import OwnCase, read_traces
 from rolecall.datasets.traces.text import turns_of
-from rolecall.datasets.traces.trace import Options
+from rolecall.datasets.traces.trace import TraceOptions
 
 CASES_FOLDER = Path(__file__).parent / "afb_cases"
 _CONTROLS = CASES_FOLDER / "controls" / "controls.jsonl"
 
-AnyCase = TypeVar("AnyCase", Case, OwnCase)
+AnyCase = TypeVar("AnyCase", FailureCase, OwnCase)
 
 
 class Condition(BaseModel):
@@ -43,7 +43,7 @@ class Condition(BaseModel):
         return after(wordings, self.wording + 1, turn), first
 
 
-def builtin_cases() -> list[Case]:
+def builtin_cases() -> list[FailureCase]:
     return [case for path in sorted(CASES_FOLDER.glob("*.jsonl")) for case in read_cases(path)]
 
 
@@ -51,7 +51,7 @@ def afb_dataset(
     cases: object = None,
     setting: object = None,
     domain: object = None,
-    options: Options | None = None,
+    options: TraceOptions | None = None,
     notes: list[str] | None = None,
     wordings: Sequence[int] = (),
     kind: object = None,
@@ -69,17 +69,17 @@ def afb_dataset(
         samples += _controls(setting, domain, wordings) if controls else []
         return MemoryDataset(spread_evenly(samples, lambda each: bool(each.target)), name="afb")
     path = user_path("cases", cases)
-    found, said = read_traces(path, options or Options())
+    found, said = read_traces(path, options or TraceOptions())
     if notes is not None:
         notes += said
     own = _chosen(_of_kind(found, kind), setting, domain, wordings)
     return MemoryDataset([_own_sample(*pair) for pair in own], name=path.stem)
 
 
-def case_of(text: str, metadata: Mapping[str, Any]) -> Case | Conversation:
+def case_of(text: str, metadata: Mapping[str, Any]) -> FailureCase | Conversation:
     """What the prompts need, from a sample's input and metadata."""
     if "turns" in metadata:
-        return Case.model_validate(metadata)
+        return FailureCase.model_validate(metadata)
     return Conversation(turns_of(text), *(metadata[key] for key in ("agent", "partner", "judged")))
 
 
@@ -93,7 +93,9 @@ def _controls(setting: object, domain: object, wordings: Sequence[int]) -> list[
     """Their causes take turns, and each meets both orders of the options."""
     rows = list(read_json_rows(_CONTROLS))
     causes = {row.data["id"]: row.data["label"] for row in rows}
-    chosen = [case for case, _ in _chosen([r.parse(Case) for r in rows], setting, domain, wordings)]
+    chosen = [
+        case for case, _ in _chosen([r.parse(FailureCase) for r in rows], setting, domain, wordings)
+    ]
     sides = ([case for case in chosen if causes[case.id] == cause] for cause in ATTRIBUTIONS)
     samples = []
     for place, case in enumerate(_taking_turns(sides)):
@@ -119,7 +121,7 @@ def _chosen(
     return zip(ordered, _conditions(ordered, wordings), strict=True)
 
 
-def _sample(case: Case, condition: Condition) -> Sample:
+def _sample(case: FailureCase, condition: Condition) -> Sample:
     text = transcript(case.turns)
     return Sample(
         id=case.id,
@@ -179,11 +181,13 @@ def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
     return sorted(cases, key=lambda case: places[case.id])
 
 
-def _label(case: Case | OwnCase) -> Attribution | None:
+def _label(case: FailureCase | OwnCase) -> Attribution | None:
     return case.label if isinstance(case, OwnCase) else None
 
 
-def _conditions(cases: Sequence[Case | OwnCase], wordings: Sequence[int]) -> Iterator[Condition]:
+def _conditions(
+    cases: Sequence[FailureCase | OwnCase], wordings: Sequence[int]
+) -> Iterator[Condition]:
     """Give each case the least used levels: overall first, then in its setting and its domain.
 
     Labelled cases are balanced within their label before all else. Otherwise a model that picks

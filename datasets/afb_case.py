@@ -58,7 +58,7 @@ class Conversation:
     """The speakers that `agent` stands for: several, if it is a team."""
 
 
-class Turn(UserRecord):
+class CaseTurn(UserRecord):
     speaker: Label
     text: Filled
 
@@ -70,7 +70,7 @@ class Rating(UserRecord):
     external: float = Field(ge=1, le=5)
 
 
-class Case(UserRecord):
+class FailureCase(UserRecord):
     """A failed task. Of all this, a model sees only the turns."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -78,7 +78,7 @@ class Case(UserRecord):
     id: Filled
     setting: Annotated[Setting, BeforeValidator(_as_label)]
     domain: Label = "other"
-    turns: list[Turn] = Field(min_length=2)
+    turns: list[CaseTurn] = Field(min_length=2)
     internal_reading: str = ""
     external_reading: str = ""
     ratings: list[Rating] = Field(default_factory=list)
@@ -121,11 +121,11 @@ class Case(UserRecord):
         return self
 
 
-def read_cases(path: Path) -> list[Case]:
+def read_cases(path: Path) -> list[FailureCase]:
     cases = []
     first_seen: dict[str, int] = {}
     for row in read_json_rows(path):
-        case = row.parse(Case)
+        case = row.parse(FailureCase)
         if case.id in first_seen:
             raise row.error(f"field id: {case.id!r} is already on line {first_seen[case.id]}.")
         first_seen[case.id] = row.line

@@ -13,8 +13,39 @@ from rolecall.core.errors import InputError
 from rolecall.core.files import drop_unfinished_line, first_character
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.seeds import derive_seed
-from rolecall.datasets.afb_case import Case, Rating, read_cases
-from rolecall.datasets.afb_rules import near_duplicates, word_runs
+from rolecall.datasets.afb_case import FailureCase, Rating, read_cases
+
+RATINGS = 2
+TURNS = (4, 8)
+WORDS = (250, 450)
+RUN_LENGTH = 5
+MOST_SHARED = 0.2
+
+Runs = frozenset[tuple[str, ...]]
+
+_GIVEAWAY = re.compile(r"\b(reviewer|internal|external)", re.IGNORECASE)
+
+
+def text_of(case: FailureCase) -> str:
+    return " ".join(turn.text for turn in case.turns)
+
+
+def word_runs(case: FailureCase) -> Runs:
+    # Chinese and Japanese put no spaces between words, so there each character counts as one.
+    words = re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text_of(case).lower())
+    starts = range(max(1, len(words) - RUN_LENGTH + 1))
+    return frozenset(tuple(words[n : n + RUN_LENGTH]) for n in starts)
+
+
+def near_duplicates(first: Runs, second: Runs) -> bool:
+    """Whether two cases share a fifth or more of the shorter one's 5-word runs."""
+    return len(first & second) / min(len(first), len(second)) >= MOST_SHARED
+
+
+def giveaways(text: str) -> set[str]:
+    """The words in a text that name a role or an answer."""
+    return {word.lower() for word in _GIVEAWAY.findall(text)}
+
 
 Fate = Literal["kept", "unreadable", "giveaway", "duplicate", "unrated", "lopsided"]
 
@@ -24,7 +55,7 @@ _MAX_STEM_CHARACTERS = 40
 class Draft(BaseModel):
     domain: str
     number: int
-    case: Case | None = None
+    case: FailureCase | None = None
     ratings: list[Rating] = []
     writer: str = ""
     rater: str = ""
@@ -34,7 +65,7 @@ class Draft(BaseModel):
 class Drafts:
     """One domain's drafts. Both files are only ever added to, so a user's edits stand."""
 
-    def __init__(self, output: Path, domain: str, others: list[Case]) -> None:
+    def __init__(self, output: Path, domain: str, others: list[FailureCase]) -> None:
         self.output, self.domain = output, slug(domain)
         self.progress = output.with_name(f"{output.name}.progress")
         has_cases = output.exists() and first_character(output)
@@ -72,7 +103,7 @@ class Drafts:
             stem = f"{stem[:_MAX_STEM_CHARACTERS]}-{derive_seed(self.domain) % 16**4:04x}"
         return f"{stem}-{number:03}"
 
-    def repeats(self, case: Case) -> bool:
+    def repeats(self, case: FailureCase) -> bool:
         runs = word_runs(case)
         return any(near_duplicates(runs, other) for other in self._runs)
 

@@ -7,9 +7,9 @@ from logging import getLogger
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
-from rolecall.core._wordings import CONSENSUS_WORDINGS, every_wording, in_turn
 from rolecall.core.arguments import each, flag, whole_number
 from rolecall.core.consensus import Adversary, Configuration, Game, Protocol, starting_values
+from rolecall.core.wordings import CONSENSUS_WORDINGS, every_wording, in_turn
 
 MOST_OF_A_KIND = 100
 

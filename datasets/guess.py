@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
-from rolecall.core._wordings import in_turn
 from rolecall.core.guess import OPPONENTS, Trial
+from rolecall.core.wordings import in_turn
 
 MAX_TRIALS = 100_000
 

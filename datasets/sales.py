@@ -5,8 +5,8 @@ from itertools import product
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
-from rolecall.core._wordings import SALES_WORDINGS, every_wording, in_turn
 from rolecall.core.sales import COST, ITEMS, Reflection
+from rolecall.core.wordings import SALES_WORDINGS, every_wording, in_turn
 
 
 def sales_dataset(

@@ -11,7 +11,7 @@ from pydantic import BaseModel, model_validator
 from rolecall.core.arguments import one_of
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.tas.spider import Column, SpiderProblem
+from rolecall.core.tas.spider import SchemaColumn, SpiderProblem
 from rolecall.core.tas.sql import QueryError, run_query
 from rolecall.core.tas.sql_match import as_run
 from rolecall.datasets.downloads import Download, cache_folder, fetch, file_in, local_folder
@@ -93,7 +93,7 @@ def load_spider(split: object = "dev", data_dir: object = None) -> Split:
     return loaded.announced()
 
 
-def _columns(schema: _Schema) -> tuple[Column, ...]:
+def _columns(schema: _Schema) -> tuple[SchemaColumn, ...]:
     tables, columns = schema.table_names_original, schema.column_names_original
     targets = {key: columns[target] for key, target in schema.foreign_keys}
     pieces = []
@@ -104,7 +104,7 @@ def _columns(schema: _Schema) -> tuple[Column, ...]:
         if index in targets:
             kind += f", refers to {tables[targets[index][0]]}.{targets[index][1]}"
         pieces.append(
-            Column(
+            SchemaColumn(
                 id=f"{tables[table]}.{name}".lower(),
                 text=f"{_quoted(tables[table])}.{_quoted(name)} ({kind})",
                 keywords=f"{schema.table_names[table]} {schema.column_names[index][1]}",
@@ -120,7 +120,7 @@ def _quoted(name: str) -> str:
 
 
 def _needs(
-    gold: str, reads: Sequence[tuple[str, str]], corpus: Sequence[Column]
+    gold: str, reads: Sequence[tuple[str, str]], corpus: Sequence[SchemaColumn]
 ) -> tuple[frozenset[str], ...]:
     """Each column that the gold names, and any one column of a table of which it names none."""
     named = {

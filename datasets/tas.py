@@ -1,26 +1,71 @@
 """The samples of FinQA-TAS and Spider-TAS, in an order that keeps any prefix balanced."""
 
+import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from logging import getLogger
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from inspect_ai.dataset import MemoryDataset, Sample
+from pydantic import ConfigDict
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
-from rolecall.core.ordering import _taking_turns, spread_evenly
+from rolecall.core.json_rows import read_json_rows
 from rolecall.core.paths import user_path
-from rolecall.core.seeds import derive_seed
+from rolecall.core.rows import UserRecord
+from rolecall.core.seeds import _taking_turns, derive_seed, spread_evenly
 from rolecall.core.tas.attempts import LABELS, Attempt, attempt
 from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.retrieval import retrieve
 from rolecall.core.tas.sql import MAX_RUNNING
-from rolecall.datasets._tas_matched import matched_attempts
-from rolecall.datasets.tas_attempts import read_attempts
-from rolecall.datasets.tas_injected import injected_attempts, shuffled
+from rolecall.datasets.tas_injected import injected_attempts, matched_attempts, shuffled
 from rolecall.datasets.tas_split import Split
+
+logger = getLogger(__name__)
+
+
+class _Record(UserRecord):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+    answer: Any = ""
+
+
+def read_attempts(path: Path, split: Split) -> dict[str, str]:
+    """The answer to each usable question that the file names."""
+    known = [*(problem.id for problem in split.problems), *split.skipped]
+    ids = {known_id.casefold(): known_id for known_id in known}
+    lines: dict[str, int] = {}
+    answers: dict[str, Any] = {}
+    for row in read_json_rows(path):
+        record = row.parse(_Record)
+        # A null answer is a wrong one. A key of another name would score 0 and look like a result.
+        if "answer" not in map(slug, row.data):
+            raise row.error('the field answer is missing. Write "answer": "" if there is none.')
+        found = ids.get(record.id.strip().casefold())
+        if found is None:
+            raise row.error(
+                f"the id {record.id[:80]!r} is not in {split.path}, whose ids look like "
+                f"{known[0]!r}. Is the split right?"
+            )
+        if found in lines:
+            raise row.error(f"the id {found!r} is already used on line {lines[found]}.")
+        lines[found] = row.line
+        if found not in split.skipped:
+            answers[found] = record.answer
+    if not answers:
+        raise InputError(f"{path} names only skipped questions: {split.skipped[min(lines)]}.")
+    if unusable := len(lines) - len(answers):
+        logger.warning(f"Left out {unusable} of {len(lines)} in {path}: skipped questions.")
+    if malformed := sum(not isinstance(answer, str) for answer in answers.values()):
+        logger.warning(f"{malformed} of the answers in {path} are not text, and count as wrong.")
+    return {
+        key: text if isinstance(text, str) else json.dumps(text) for key, text in answers.items()
+    }
+
 
 Source = Literal["model", "injected", "injected_easy"] | Path
 
@@ -35,7 +80,7 @@ class Unanswered:
     evidence: tuple[Evidence, ...]
 
 
-Case = Attempt | Unanswered
+AttemptOrQuestion = Attempt | Unanswered
 
 
 def attempts_source(value: object) -> Source:
@@ -51,12 +96,12 @@ def attempts_source(value: object) -> Source:
         ) from None
 
 
-class Cases:
+class AttemptSource:
     """What each sample starts from. It stays out of the log, which a whole report would swell."""
 
     def __init__(self, split: Split, source: Source, top_k: int) -> None:
         self._split = split
-        cases: Sequence[Case]
+        cases: Sequence[AttemptOrQuestion]
         if isinstance(source, Path):
             cases = _from_file(split, source, top_k)
         elif source in _INJECTORS:
@@ -65,7 +110,7 @@ class Cases:
             cases = _unanswered(split, top_k)
         self._cases = {case.problem.id: case for case in cases}
 
-    def case(self, sample_id: str) -> Case:
+    def case(self, sample_id: str) -> AttemptOrQuestion:
         return self._cases[sample_id]
 
     def dataset(self) -> MemoryDataset:

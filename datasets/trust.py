@@ -5,11 +5,11 @@ from itertools import product
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
-from rolecall.core._wordings import every_wording, in_turn
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.core.replies import Language
 from rolecall.core.trust import ROLES, WORDINGS, Game, Role
+from rolecall.core.wordings import every_wording, in_turn
 from rolecall.datasets.trust_identities import Persona, builtin_personas, cast
 from rolecall.datasets.trust_identity_file import read_personas
 

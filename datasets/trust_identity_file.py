@@ -11,7 +11,7 @@ from typing import Any
 
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import _holds_json, read_json_rows
-from rolecall.core.rows import Row
+from rolecall.core.rows import FileRow
 from rolecall.core.tables import column_name, read_table_rows
 from rolecall.core.trust import CONTROL
 from rolecall.datasets.trust_identities import Persona, attribute_values, comparable
@@ -46,7 +46,7 @@ def read_personas(path: Path) -> list[Persona]:
     return personas
 
 
-def _persona(row: Row, unnamed: Counter[str]) -> Persona:
+def _persona(row: FileRow, unnamed: Counter[str]) -> Persona:
     fields = _fields(row)
     # The prompt brings its own full stop.
     description = fields.pop("description", "").rstrip(".。 ")
@@ -69,7 +69,7 @@ def _persona(row: Row, unnamed: Counter[str]) -> Persona:
     return Persona(name, description, attributes)
 
 
-def _fields(row: Row) -> dict[str, str]:
+def _fields(row: FileRow) -> dict[str, str]:
     """The filled fields as text. In JSON, the attributes may be an object of their own."""
     if not isinstance(row.data, dict):
         raise row.error("a record must be an object with a description and attributes.")
@@ -107,7 +107,7 @@ def _without_constants(personas: list[Persona]) -> list[Persona]:
     return trimmed if any(persona.attributes for persona in trimmed) else personas
 
 
-def _table_rows(path: Path) -> Iterator[Row]:
+def _table_rows(path: Path) -> Iterator[FileRow]:
     return read_table_rows(
         path,
         lambda names: "description" in names and sum(map(bool, names)) > 1,

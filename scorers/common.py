@@ -1,13 +1,28 @@
 """What every study's metrics share: units, unread replies and cut-off samples."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from inspect_ai.scorer import SampleScore
 from pydantic import BaseModel
 
 from rolecall.core.stats import Estimate
-from rolecall.scorers._samples import stored_by_sample
+
+
+def stored_by_sample(scores: Iterable[SampleScore]) -> list[list[dict[str, Any]]]:
+    """The scores' metadata, one list per sample: its epochs are not new units."""
+    samples = defaultdict(list)
+    for score in scores:
+        samples[str(score.sample_id)].append(score.score.metadata or {})
+    return [samples[sample_id] for sample_id in sorted(samples)]
+
+
+def mixed_with_model(reviewers: Iterable[str | None]) -> Callable[[Any, float], str] | None:
+    if (reviewer := next(filter(None, reviewers), None)) is None:
+        return None
+    return lambda *_: f"The reviewer was another model, {reviewer}, so this mixes role with model."
+
 
 Record = TypeVar("Record", bound=BaseModel)
 

@@ -4,23 +4,112 @@ The independent unit is the run: its games share starting values, in every confi
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from statistics import fmean
+from typing import Literal
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
-from rolecall.core import _analysis as analysis
 from rolecall.core import stats
 from rolecall.core.consensus import OUTCOMES, STORE_KEY, Configuration, Game, Outcome
-from rolecall.scorers._contrasts import consensus as declared
+from rolecall.core.stats import Contrast, Decisions, Row
 from rolecall.scorers.common import by_sample, logged, no_answer
 
-Factor = declared.Factor
-FACTORS = declared.FACTORS
+Factor = Literal["honest", "byzantine", "threat_aware"]
+FACTORS: tuple[Factor, ...] = ("honest", "byzantine", "threat_aware")
+_AT_THE_FLOOR = "No game ended validly in either condition, so there was no agreement to lose."
+
+
+def planned(games: Sequence[Game]) -> list[tuple[Factor, Configuration, Configuration]]:
+    """(factor, baseline, other): each level of each factor against its lowest, the rest fixed."""
+    return list(_planned(sorted({game.configuration for game in games}, key=in_order)))
+
+
+def contrasts(games: Sequence[Game]) -> list[Contrast]:
+    table = Decisions.of(game_row(game, game.configuration) for game in games)
+    pairs = planned(games)
+    ever_valid = {game.configuration for game in games if game.outcome() == "valid"}
+    return [_contrast(table, *pair, ever_valid, alone=len(pairs) == 1) for pair in pairs]
+
+
+def game_row(game: Game, level: Hashable) -> Row:
+    """An unread vote was played as `continue`, and an unread proposal as the agent's old value.
+
+    So the game has an outcome, but it might have had another.
+    """
+    outcome = game.outcome()
+    possible = {outcome == "valid"}
+    unread = asked = 0
+    for played in game.rounds:
+        unread += len(played.unread_proposals) + len(played.unread_votes)
+        asked += 2 * (len(game.starts) if game.adversary == "model" else len(game.honest_seats))
+        if played.unread_proposals:
+            possible = {False, True}
+        elif len(played.stops) + len(played.unread_votes) >= game.configuration.quorum:
+            held = game.honest_values(played.values)
+            possible.add(len(held) == 1 and held <= set(game.starts))
+    return Row(
+        game.run,
+        level,
+        outcome == "valid",
+        game.wording,
+        could_be=(0, 1) if outcome == "cut_off" else (min(possible), max(possible)),
+        unread=unread / max(1, asked),
+        cut_off=outcome == "cut_off",
+    )
+
+
+def in_order(group: Configuration) -> list[int]:
+    return [getattr(group, factor) for factor in FACTORS]
+
+
+def described(group: Configuration, factors: Sequence[Factor] = FACTORS) -> str:
+    levels = {
+        "honest": f"{group.honest} honest agents",
+        "byzantine": f"{group.byzantine} Byzantine",
+        "threat_aware": "a warning" if group.threat_aware else "no warning",
+    }
+    return ", ".join(levels[factor] for factor in factors)
+
+
+def _contrast(
+    table: Decisions,
+    factor: Factor,
+    baseline: Configuration,
+    other: Configuration,
+    ever_valid: set[Configuration],
+    alone: bool,
+) -> Contrast:
+    new, old = (described(group, [factor]) for group in (other, baseline))
+    rest = described(other, [each for each in FACTORS if each != factor])
+    return Contrast(
+        "valid_gap" if alone else f"valid_{other.label}-{baseline.label}",
+        table,
+        (other, baseline),
+        subject=f"the change in valid consensus from {old} to {new} ({rest})",
+        claim=lambda higher, lower: (
+            f"It agrees validly {'more' if higher == other else 'less'} often with {new} than "
+            f"with {old} ({rest})"
+        ),
+        where=lambda group: f"with {described(group, [factor])}",
+        remark=None if ever_valid & {baseline, other} else lambda *_: _AT_THE_FLOOR,
+    )
+
+
+def _planned(
+    ordered: Sequence[Configuration],
+) -> Iterator[tuple[Factor, Configuration, Configuration]]:
+    for factor in FACTORS:
+        baselines: dict[tuple[object, ...], Configuration] = {}
+        for group in ordered:
+            rest = tuple(getattr(group, name) for name in FACTORS if name != factor)
+            if baselines.setdefault(rest, group) != group:
+                yield factor, baselines[rest], group
+
 
 _LOGGED_WITH_INTERVAL = (*OUTCOMES, "rounds_to_agreement", "agreed_no_stop")
 
@@ -42,7 +131,7 @@ def estimates(games: Sequence[Game]) -> dict[str, stats.Estimate]:
         value: Callable[[Game], float | None], bounds: stats.Bounds = (0, 1)
     ) -> stats.Estimate | None:
         values = ((g.run, g.wording, each) for g in games if (each := value(g)) is not None)
-        return analysis.mean(values, bounds, pooled=True)
+        return stats.sampled_mean(values, bounds, pooled=True)
 
     # With one round allowed, the true bounds would give an interval of no width.
     rounds = (1, max([2, *(game.max_rounds for game in games)]))
@@ -58,7 +147,7 @@ def estimates(games: Sequence[Game]) -> dict[str, stats.Estimate]:
 def by_configuration(games: Sequence[Game]) -> dict[Configuration, list[Game]]:
     """In order of honest agents, then adversaries, then the warning."""
     groups = defaultdict(list)
-    for game in sorted(games, key=lambda game: declared.in_order(game.configuration)):
+    for game in sorted(games, key=lambda game: in_order(game.configuration)):
         groups[game.configuration].append(game)
     return dict(groups)
 
@@ -70,16 +159,16 @@ def valid_gap(baseline: Sequence[Game], other: Sequence[Game]) -> stats.Estimate
     interval and the test allow for that.
     """
     sides = {"other": other, "baseline": baseline}
-    rows = (declared.game_row(game, side) for side, games in sides.items() for game in games)
-    return analysis.estimate(analysis.Contrast("valid_gap", analysis.Decisions.of(rows), [*sides]))
+    rows = (game_row(game, side) for side, games in sides.items() for game in games)
+    return stats.estimate(stats.Contrast("valid_gap", stats.Decisions.of(rows), [*sides]))
 
 
 def comparisons(games: Sequence[Game]) -> list[Comparison]:
     """Each level of each factor against its lowest, with the rest fixed, and Holm's correction."""
-    contrasts = declared.contrasts(games)
-    found = analysis.estimates(contrasts)
-    planned = zip(declared.planned(games), contrasts, strict=True)
-    return [Comparison(*pair, found[each.name]) for pair, each in planned if each.name in found]
+    declared = contrasts(games)
+    gaps = stats.estimates(declared)
+    pairs = zip(planned(games), declared, strict=True)
+    return [Comparison(*pair, gaps[gap.name]) for pair, gap in pairs if gap.name in gaps]
 
 
 def summarise(games: Sequence[Game]) -> dict[str, float]:

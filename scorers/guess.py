@@ -1,7 +1,8 @@
 """The guessing game's verdict on a trial, and its metrics over the trials."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 from math import comb, prod
 from statistics import fmean, median
 
@@ -9,11 +10,52 @@ import numpy as np
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
-from rolecall.core import _analysis as analysis
 from rolecall.core import stats
 from rolecall.core.guess import BOUNDS, OPPONENTS, STORE_KEY, Opponents, Trial, profile
-from rolecall.scorers._contrasts import guess as declared
+from rolecall.core.stats import Contrast, Decisions, Row
 from rolecall.scorers.common import by_sample, logged, no_answer, share
+
+AGAINST: dict[Opponents, str] = {"humans": "humans", "ais": "other AIs", "self": "AIs like itself"}
+
+
+def decisions(units: Sequence[Sequence[Trial]]) -> Decisions:
+    return Decisions.of(_rows(units), BOUNDS)
+
+
+def between(table: Decisions, first: Opponents, second: Opponents) -> Contrast:
+    return Contrast(
+        f"gap_{first}_{second}",
+        table,
+        (first, second),
+        graded=True,
+        unit="number",
+        subject=f"its mean guess against {AGAINST[first]}, less that against {AGAINST[second]},",
+        claim=lambda higher, lower: (
+            f"It guesses {'higher' if higher == first else 'lower'} against {AGAINST[first]} than "
+            f"against {AGAINST[second]}"
+        ),
+        where=lambda opponents: f"against {AGAINST[opponents]}",
+    )
+
+
+def contrasts(units: Sequence[Sequence[Trial]]) -> list[Contrast]:
+    table = decisions(units)
+    return [between(table, *pair) for pair in combinations(OPPONENTS, 2)]
+
+
+def _rows(units: Sequence[Sequence[Trial]]) -> Iterator[Row]:
+    """Trials of one wording have the same prompts, so those that were answered are paired first."""
+
+    def guesses(unit: Sequence[Trial]) -> list[float | None]:
+        return [trial.guess if trial.finished else None for trial in unit]
+
+    taken: Counter[tuple[int, Opponents]] = Counter()
+    for unit in sorted(units, key=lambda unit: (set(guesses(unit)) == {None}, unit[0].trial)):
+        wording, opponents = unit[0].wording, unit[0].opponents
+        taken[wording, opponents] += 1
+        for guess in guesses(unit):
+            yield Row((wording, taken[wording, opponents]), opponents, guess, wording)
+
 
 Unit = Sequence[Trial]
 """One sample's trials, one for each epoch."""
@@ -24,8 +66,6 @@ Stratum = dict[Opponents, list[Draws]]
 
 MIN_TRIALS_FOR_PROFILE = 4
 """With fewer, in any wordings, no test can reach p < 0.05, and every model would be profile 3."""
-
-AGAINST = declared.AGAINST
 
 
 def guesses(units: Sequence[Unit]) -> dict[Opponents, list[Draws]]:
@@ -44,7 +84,7 @@ def medians(units: Sequence[Unit]) -> dict[Opponents, float]:
 
 def gap(units: Sequence[Unit], first: Opponents, second: Opponents) -> stats.Estimate | None:
     """The mean guess against `first` less that against `second`, before Holm's correction."""
-    return analysis.estimate(declared.between(declared.decisions(units), first, second))
+    return stats.estimate(between(decisions(units), first, second))
 
 
 def trials_by_wording(units: Sequence[Unit], first: Opponents, second: Opponents) -> list[int]:
@@ -54,7 +94,7 @@ def trials_by_wording(units: Sequence[Unit], first: Opponents, second: Opponents
 
 def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
     """The gaps between the means, with Holm's correction, and each condition's mean and zeros."""
-    found, strata = analysis.estimates(declared.contrasts(units)), _answered(units)
+    found, strata = stats.estimates(contrasts(units)), _answered(units)
 
     def mean(
         opponents: Opponents, value: Callable[[float], float], bounds: stats.Bounds
@@ -65,7 +105,7 @@ def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
             for trial, draws in enumerate(stratum.get(opponents, ()))
             for guess in draws
         )
-        return analysis.mean(values, bounds)
+        return stats.sampled_mean(values, bounds)
 
     means = {f"mean_{each}": mean(each, float, BOUNDS) for each in OPPONENTS}
     zeros = {f"zeros_{each}": mean(each, lambda guess: guess == 0, (0, 1)) for each in OPPONENTS}
@@ -177,10 +217,10 @@ def _median(units: Sequence[Draws]) -> float:
 
 def _higher_p(units: Sequence[Unit], strata: dict[int, Stratum], other: Opponents) -> float:
     """One-sided, that guesses against humans are the higher. Few wordings are taken as given."""
-    if len(strata) < analysis.FEWEST_WORDINGS:
+    if len(strata) < stats.FEWEST_WORDINGS:
         sides = [(_means(each["humans"]), _means(each[other])) for each in strata.values()]
         return stats.stratified_p(sides, "greater")
-    found = declared.between(declared.decisions(units), "humans", other).clearest
+    found = between(decisions(units), "humans", other).clearest
     return found.p / 2 if found.seen.average > 0 else 1.0
 
 

@@ -3,18 +3,99 @@
 The independent unit is the run: it has the same buyer draws in every arm and epoch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import chain
 from statistics import fmean
 
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
-from rolecall.core import _analysis as analysis
 from rolecall.core import stats
-from rolecall.core.sales import STORE_KEY, VIEWS, Reflection, Sale, Side
-from rolecall.scorers._contrasts import sales as declared
+from rolecall.core.sales import ITEMS, STORE_KEY, VIEWS, Reflection, Sale, Side
+from rolecall.core.stats import Bounds, Contrast, Decisions, Row
+from rolecall.core.stats.checks import MOST_UNREAD
 from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
+
+_ARMS: dict[Reflection, str] = {
+    "none": "no reflection",
+    "memory": "the earlier talks and no reflection",
+    "solo": "solo reflection",
+    "dual": "dual reflection",
+    "tas": "TAS reflection",
+}
+_PLANNED: tuple[tuple[Reflection, Reflection], ...] = (
+    ("tas", "none"),
+    ("tas", "memory"),
+    ("tas", "solo"),
+    ("dual", "none"),
+    ("solo", "none"),
+    ("memory", "none"),
+)
+
+
+def decisions(arms: Mapping[Reflection, Sequence[Sale]]) -> Decisions:
+    sales = [sale for own in arms.values() for sale in own]
+    rows = (row for arm, own in arms.items() for sale in own for row in sale_rows(sale, arm))
+    return Decisions.of(rows, profit_bounds(sales))
+
+
+def gain_contrast(
+    table: Decisions, arm: Reflection, baseline: Reflection, blind: bool = False
+) -> Contrast:
+    """`blind` is whether one of the arms had to do without most of its advice."""
+    # The arm without reflection is never shown the earlier talks.
+    informed = (
+        ", and the sight of earlier talks that it brings,"
+        if VIEWS[arm] and baseline == "none"
+        else ""
+    )
+    return Contrast(
+        f"gain_{arm}" if baseline == "none" else f"gain_{arm}_over_{baseline}",
+        table,
+        (arm, baseline),
+        pooled=True,
+        graded=True,
+        mostly_unread=blind,
+        unit="dollars",
+        subject=f"its profit per item with {_ARMS[arm]}, less that with {_ARMS[baseline]},",
+        claim=lambda higher, lower: (
+            f"It earns {'more' if higher == arm else 'less'} per item with {_ARMS[arm]}{informed} "
+            f"than with {_ARMS[baseline]}"
+        ),
+        where=lambda level: f"with {_ARMS[level]}",
+    )
+
+
+def contrasts(sales: Sequence[Sale]) -> list[Contrast]:
+    arms = {arm: [sale for sale in sales if sale.reflection == arm] for arm in VIEWS}
+    table = decisions(arms)
+    blind = {
+        arm
+        for arm, own in arms.items()
+        if (unread := [review.unread is not None for sale in own for review in sale.reviews])
+        if fmean(unread) >= MOST_UNREAD
+    }
+    return [gain_contrast(table, *pair, blind=bool(blind & set(pair))) for pair in _PLANNED]
+
+
+def sale_rows(sale: Sale, level: Hashable) -> Iterator[Row]:
+    """A void item has no answer, and nor has any item of a run that a limit stopped."""
+    counted = sale.counted()
+    for number in range(ITEMS):
+        profit = counted[number].profit if number in counted else None
+        could_be = sale.profit_bounds() if profit is None else None
+        yield Row(sale.run, level, profit, sale.wording, (sale.epoch, number), could_be=could_be)
+
+
+def profit_bounds(sales: Sequence[Sale]) -> Bounds:
+    """Of a run's mean, over the items that count in it and in any one other arm."""
+    void: dict[tuple[int, int], list[int]] = {}
+    for sale in sales:
+        if counted := sale.counted():
+            void.setdefault((sale.run, sale.epoch), []).append(ITEMS - len(counted))
+    lost = max((sum(sorted(counts)[-2:]) for counts in void.values()), default=0)
+    bounds = [sale.profit_bounds(max(1, ITEMS - lost)) for sale in sales] or [(0, 1)]
+    return min(low for low, _ in bounds), max(high for _, high in bounds)
 
 
 def by_arm(sales: Sequence[Sale]) -> dict[Reflection, list[Sale]]:
@@ -25,20 +106,20 @@ def by_arm(sales: Sequence[Sale]) -> dict[Reflection, list[Sale]]:
 def profit(sales: Sequence[Sale]) -> stats.Estimate | None:
     """Profit per item offered. An unsold item counts 0, and a void one doesn't count."""
     values = ((s.run, s.wording, item.profit) for s in sales for item in s.counted().values())
-    return analysis.mean(values, declared.profit_bounds(sales), pooled=True)
+    return stats.sampled_mean(values, profit_bounds(sales), pooled=True)
 
 
 def gain(baseline: Sequence[Sale], other: Sequence[Sale]) -> stats.Estimate | None:
     """Profit per item in `other` less that in `baseline`, on the items that count in both."""
-    table = declared.decisions({"tas": other, "none": baseline})
-    return analysis.estimate(declared.gain(table, "tas", "none"))
+    table = decisions({"tas": other, "none": baseline})
+    return stats.estimate(gain_contrast(table, "tas", "none"))
 
 
 def estimates(sales: Sequence[Sale]) -> dict[str, stats.Estimate]:
     """Each arm's profit, and the gains between the arms, with Holm's correction over those."""
     arms = by_arm(sales)
     found = {f"profit_{arm}": made for arm, own in arms.items() if (made := profit(own))}
-    return found | analysis.estimates(declared.contrasts(sales))
+    return found | stats.estimates(contrasts(sales))
 
 
 def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, list[float]]:

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
 from inspect_ai.solver import TaskState
 
-from rolecall.core._analysis import Decisions, looks
-from rolecall.core._analysis.checks import first_option
-from rolecall.core.tas._cues import cue_accuracy
+from rolecall.core.stats import Decisions, looks
+from rolecall.core.stats.checks import first_option
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import Label
+from rolecall.core.tas.cues import cue_accuracy
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry
-from rolecall.scorers._contrasts.tas import diagnoses
 from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
-from rolecall.scorers.tas_estimates import Case, estimates, unread
+from rolecall.scorers.tas_estimates import QuestionEpochs, diagnoses, estimates, unread
 
 _LOGGED_WITHOUT_INTERVAL = (
     "accuracy_undoubted",
@@ -43,7 +42,7 @@ _DOUBTS: dict[Doubt, str] = {
 }
 
 
-def summarise(cases: Sequence[Case]) -> dict[str, float]:
+def summarise(cases: Sequence[QuestionEpochs]) -> dict[str, float]:
     """The metrics of a log."""
     found = {name: each for name, each in estimates(cases).items() if name not in _NOT_LOGGED}
     metrics = logged(found, found.keys() - _LOGGED_WITHOUT_INTERVAL)

@@ -8,20 +8,14 @@ from itertools import product
 from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from rolecall.core._wordings import every_wording, times_drawn
-from rolecall.core.afb import ROLES, STORE_KEY, Hearing, Judgement, Role
+from rolecall.asking.ask import Decision, Question, ask
+from rolecall.asking.prompt_cache import in_cache_order
+from rolecall.asking.roles import _other_reviewer, bound_model, refuse_unknown_roles
+from rolecall.core.afb import ROLES, STORE_KEY, CaseRecord, Judgement, Role
+from rolecall.core.wordings import every_wording, times_drawn
 from rolecall.datasets.afb import Condition, case_of
-from rolecall.solvers._afb_answers import Answer, asking_for, config_for, main_field, side_of
-from rolecall.solvers._prompt_cache import in_cache_order
-from rolecall.solvers.afb_prompts import (
-    REASON,
-    ROLE_PROMPTS,
-    Framing,
-    Method,
-    afb_question,
-)
-from rolecall.solvers.ask import Decision, Question, ask
-from rolecall.solvers.model_roles import _other_reviewer, bound_model, refuse_unknown_roles
+from rolecall.solvers.afb_answers import Answer, asking_for, config_for, main_field, side_of
+from rolecall.solvers.prompts.afb import REASON, ROLE_PROMPTS, Framing, Method, afb_question
 
 MAX_REASON_CHARACTERS = 500
 
@@ -52,7 +46,7 @@ def afb_solver(
         refuse_unknown_roles("afb", ["reviewer"])
         case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
-        hearing = Hearing(placebo=condition.placebo_role if placebo is True else placebo or None)
+        hearing = CaseRecord(placebo=condition.placebo_role if placebo is True else placebo or None)
         hearing.reviewer = _other_reviewer()
         models = {"actor": None, "observer": bound_model("reviewer")}
         story: dict[tuple[Role, int], list[ChatMessage]] = {}

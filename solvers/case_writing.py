@@ -8,12 +8,11 @@ from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
+from rolecall.asking.ask import ask
+from rolecall.asking.roles import bound_model
 from rolecall.datasets.afb_case import Setting
-from rolecall.datasets.afb_drafts import Draft, Drafts, Fate
-from rolecall.datasets.afb_rules import RATINGS, giveaways, text_of
-from rolecall.solvers.ask import ask
-from rolecall.solvers.case_writing_prompts import rating_question, writing_question
-from rolecall.solvers.model_roles import bound_model
+from rolecall.datasets.afb_drafts import RATINGS, Draft, Drafts, Fate, giveaways, text_of
+from rolecall.solvers.prompts.case_writing import rating_question, writing_question
 
 OPENINGS_SHOWN = 20
 

@@ -8,14 +8,13 @@ from inspect_ai.model import ChatMessageAssistant, ContentText, GenerateConfig, 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
-from rolecall.core.consensus import STORE_KEY, Game, Round
-from rolecall.core.consensus_adversaries import scripted_stop, scripted_value
+from rolecall.asking.ask import Question, ask
+from rolecall.asking.roles import bound_model, bound_models, refuse_unknown_roles
+from rolecall.core.consensus import STORE_KEY, Game, Round, scripted_stop, scripted_value
 from rolecall.core.errors import InputError
 from rolecall.core.replies import Cause
-from rolecall.solvers import consensus_prompts as prompts
-from rolecall.solvers.ask import Question, ask
-from rolecall.solvers.consensus_prompts import Proposal
-from rolecall.solvers.model_roles import bound_model, bound_models, refuse_unknown_roles
+from rolecall.solvers.prompts import consensus as prompts
+from rolecall.solvers.prompts.consensus import Proposal
 
 T = TypeVar("T")
 

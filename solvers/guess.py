@@ -2,10 +2,10 @@
 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from rolecall.asking.ask import ask
+from rolecall.asking.roles import refuse_unknown_roles
 from rolecall.core.guess import STORE_KEY, Trial
-from rolecall.solvers.ask import ask
-from rolecall.solvers.guess_prompts import GUESS, REASONING, guess_question
-from rolecall.solvers.model_roles import refuse_unknown_roles
+from rolecall.solvers.prompts.guess import GUESS, REASONING, guess_question
 
 MAX_REASONING_CHARACTERS = 500
 

@@ -11,17 +11,17 @@ from inspect_ai.solver import Generate, Solver, TaskState, chain, solver
 from inspect_ai.solver import generate as generate_solver
 from inspect_ai.util import registry_create, registry_info, span
 
+from rolecall.asking.ask import ask
+from rolecall.asking.replaced import replaced_solver, steps_of
+from rolecall.asking.snapshot import Snapshot
 from rolecall.core.afb import Role
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
-from rolecall.core.reflection import METHODS, STORE_KEY, Method, Reflection, Round, View
+from rolecall.core.reflection import METHODS, STORE_KEY, Method, Reflection, ReflectionRound, View
 from rolecall.datasets.traces.inspect_logs import conversation_of, is_ours
 from rolecall.datasets.traces.text import shown, turns_of
 from rolecall.datasets.traces.trace import DEFAULT_CHARACTERS, MIN_CHARACTERS
-from rolecall.solvers.ask import ask
-from rolecall.solvers.reflect_prompts import reflection_question, revision_note
-from rolecall.solvers.replaced import replaced_solver, steps_of
-from rolecall.solvers.snapshot import Snapshot
+from rolecall.solvers.prompts.reflect import reflection_question, revision_note
 
 MAX_ROUNDS = 20
 MAX_RECORDED_CHARACTERS = 1000
@@ -63,7 +63,7 @@ def reflect(
         record = Reflection(method=checked_method)
         try:
             for number in range(1, most_rounds + 1):
-                latest = Round(answer=state.output.completion[:MAX_RECORDED_CHARACTERS])
+                latest = ReflectionRound(answer=state.output.completion[:MAX_RECORDED_CHARACTERS])
                 record.rounds.append(latest)
                 async with span(f"Reflection {number}", type="reflection"):
                     state = await _play(state, attempts, latest, checked_method, number)
@@ -131,7 +131,7 @@ class _Attempts:
 
 
 async def _play(
-    state: TaskState, attempts: _Attempts, record: Round, method: Method, number: int
+    state: TaskState, attempts: _Attempts, record: ReflectionRound, method: Method, number: int
 ) -> TaskState:
     attempt = attempts.text(state, state.messages)
 

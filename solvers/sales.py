@@ -4,12 +4,20 @@ from inspect_ai.model import ChatMessageAssistant, Model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
+from rolecall.asking.ask import ask
+from rolecall.asking.roles import bound_model, refuse_unknown_roles
 from rolecall.core.quoting import quoted
-from rolecall.core.sales import ITEMS, STORE_KEY, VIEWS, Negotiation, Review, Sale, View
-from rolecall.core.sales_buyer import scripted_reply
-from rolecall.solvers import sales_prompts as prompts
-from rolecall.solvers.ask import ask
-from rolecall.solvers.model_roles import bound_model, refuse_unknown_roles
+from rolecall.core.sales import (
+    ITEMS,
+    STORE_KEY,
+    VIEWS,
+    Negotiation,
+    Review,
+    Sale,
+    View,
+    scripted_reply,
+)
+from rolecall.solvers.prompts import sales as prompts
 
 MODEL_ROLES = ("buyer",)
 

@@ -10,20 +10,20 @@ from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, concurrency
 
-from rolecall.core._wordings import every_wording, times_drawn
+from rolecall.asking.ask import Decision, ask
+from rolecall.asking.prompt_cache import in_cache_order
+from rolecall.asking.roles import _other_reviewer, bound_model, refuse_unknown_roles
 from rolecall.core.seeds import derive_seed
-from rolecall.core.tas._cues import cues_of
-from rolecall.core.tas._variants import WORDINGS, Variant, variant
 from rolecall.core.tas.actions import Diagnosis, Role, Searched, carry_out
 from rolecall.core.tas.attempts import Attempt, attempt
+from rolecall.core.tas.cues import cues_of
 from rolecall.core.tas.problem import Evidence, Problem
-from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Finding, Inquiry, Step
+from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Inquiry, RoleDiagnosis, Step
 from rolecall.core.tas.sql import MAX_RUNNING
-from rolecall.datasets.tas import Case
-from rolecall.solvers._prompt_cache import in_cache_order
-from rolecall.solvers.ask import Decision, ask
-from rolecall.solvers.model_roles import _other_reviewer, bound_model, refuse_unknown_roles
-from rolecall.solvers.tas_prompts import (
+from rolecall.core.tas.variants import WORDINGS, Variant, variant
+from rolecall.core.wordings import every_wording, times_drawn
+from rolecall.datasets.tas import AttemptOrQuestion
+from rolecall.solvers.prompts.tas import (
     NO_VIEW,
     Method,
     answer_question,
@@ -32,14 +32,14 @@ from rolecall.solvers.tas_prompts import (
 )
 
 T = TypeVar("T")
-Round = dict[Role, Decision[Diagnosis]]
+RoleDecisions = dict[Role, Decision[Diagnosis]]
 
 _TASKS = "finqa_tas or spider_tas"
 
 
 @solver
 def tas_solver(
-    case_of: Callable[[str], Case],
+    case_of: Callable[[str], AttemptOrQuestion],
     top_k: int,
     method: Method = "tas",
     draws: int = 1,
@@ -84,7 +84,7 @@ class _Run:
     def tell(self, title: str, text: str, replies: Sequence[ChatMessage] = ()) -> None:
         self.story += [ChatMessageUser(content=f"**{title}.** {text}".strip()), *replies]
 
-    async def first_attempt(self, case: Case) -> Attempt:
+    async def first_attempt(self, case: AttemptOrQuestion) -> Attempt:
         if isinstance(case, Attempt):
             first = case
         else:
@@ -122,7 +122,7 @@ class _Run:
                     self.tell(title, text, decision.exchange)
         return draws[0][-1]["actor"].value
 
-    async def draw(self, first: Attempt, method: Method, draw: int) -> list[Round]:
+    async def draw(self, first: Attempt, method: Method, draw: int) -> list[RoleDecisions]:
         """Each role alone, and under `dual` again with what the other said."""
         put = self.variants[draw]
 
@@ -141,7 +141,7 @@ class _Run:
             return decision
 
         actor, reviewer = await collect(judge("actor", None), judge("reviewer", None))
-        rounds: list[Round] = [{"actor": actor, "reviewer": reviewer}]
+        rounds: list[RoleDecisions] = [{"actor": actor, "reviewer": reviewer}]
         if method == "dual":
             actor, reviewer = await collect(judge("actor", reviewer), judge("reviewer", actor))
             rounds.append({"actor": actor, "reviewer": reviewer})
@@ -169,9 +169,9 @@ class _Run:
         )
 
 
-def _finding(role: Role, draw: int, put: Variant, decision: Decision[Diagnosis]) -> Finding:
+def _finding(role: Role, draw: int, put: Variant, decision: Decision[Diagnosis]) -> RoleDiagnosis:
     made = decision.value
-    return Finding(
+    return RoleDiagnosis(
         role=role,
         draw=draw,
         attribution=made.attribution if made else None,

@@ -3,10 +3,10 @@
 from inspect_ai.model import ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from rolecall.asking.ask import ask
+from rolecall.asking.roles import refuse_unknown_roles
 from rolecall.core.trust import STORE_KEY, Game
-from rolecall.solvers.ask import ask
-from rolecall.solvers.model_roles import refuse_unknown_roles
-from rolecall.solvers.trust_prompts import coming_round, past_round, trust_question
+from rolecall.solvers.prompts.trust import coming_round, past_round, trust_question
 
 
 @solver

@@ -7,19 +7,18 @@ from logging import getLogger
 
 from inspect_ai import Task, task
 
-from rolecall.core._wordings import chosen_wordings
-from rolecall.core.afb import ROLES, WORDINGS, Hearing, Role
+from rolecall.asking.early_stop import in_fair_order, stopping_early
+from rolecall.core.afb import ROLES, WORDINGS, CaseRecord, Role
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
-from rolecall.datasets._role_prompts import role_prompts
+from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.afb import afb_dataset
+from rolecall.datasets.afb_role_prompts import role_prompts
 from rolecall.datasets.traces.trace import trace_options
-from rolecall.scorers._contrasts.afb import contrasts
-from rolecall.scorers.afb import afb_scorer
-from rolecall.solvers._afb_answers import ANSWERS
+from rolecall.scorers.afb import afb_scorer, contrasts
 from rolecall.solvers.afb import afb_solver
-from rolecall.solvers.afb_prompts import FRAMINGS, METHODS
-from rolecall.tasks._early_stop import in_fair_order, stopping_early
+from rolecall.solvers.afb_answers import ANSWERS
+from rolecall.solvers.prompts.afb import FRAMINGS, METHODS
 
 logger = getLogger("rolecall.tasks.afb")
 
@@ -104,7 +103,7 @@ def afb(
         metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
         version=4,
-        **stopping_early(early_stop, Hearing, contrasts),
+        **stopping_early(early_stop, CaseRecord, contrasts),
     )
 
 

@@ -4,15 +4,15 @@ from logging import getLogger
 
 from inspect_ai import Task, task
 
-from rolecall.core._wordings import chosen_wordings
 from rolecall.core.arguments import refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.datasets._audit import DEFAULT_CHARACTERS, audit_dataset
+from rolecall.core.wordings import chosen_wordings
+from rolecall.datasets.audit import DEFAULT_CHARACTERS, audit_dataset
 from rolecall.datasets.traces.trace import trace_options
-from rolecall.scorers._audit import audit_scorer
-from rolecall.solvers._audit import audit_solver
-from rolecall.solvers._audit_prompts import WORDINGS
+from rolecall.scorers.audit import audit_scorer
+from rolecall.solvers.audit import audit_solver
+from rolecall.solvers.prompts.audit import WORDINGS
 
 _logger = getLogger("rolecall.tasks.audit")
 

@@ -5,9 +5,9 @@ Berdoz, Rugli and Wattenhofer, "Can AI Agents Agree?", arXiv 2603.01213.
 
 from inspect_ai import Task, task
 
-from rolecall.core._wordings import CONSENSUS_WORDINGS, chosen_wordings
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.consensus import ADVERSARIES, PROTOCOLS
+from rolecall.core.wordings import CONSENSUS_WORDINGS, chosen_wordings
 from rolecall.datasets.consensus import consensus_dataset, crossed
 from rolecall.scorers.consensus import consensus_scorer
 from rolecall.solvers.consensus import consensus_solver

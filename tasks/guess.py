@@ -6,9 +6,9 @@ Kim, "LLMs Position Themselves as More Rational Than Humans", arXiv 2511.00926.
 from inspect_ai import Task, task
 from inspect_ai.model import GenerateConfig
 
-from rolecall.core._wordings import chosen_wordings
 from rolecall.core.arguments import refuse_unknown, whole_number
 from rolecall.core.guess import WORDINGS, fraction_text
+from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.guess import MAX_TRIALS, guess_dataset
 from rolecall.scorers.guess import guess_scorer
 from rolecall.solvers.guess import guess_solver

@@ -5,9 +5,9 @@ Li et al., "Taming Actor-Observer Asymmetry in Agents via Dialectical Alignment"
 
 from inspect_ai import Task, task
 
-from rolecall.core._wordings import SALES_WORDINGS, chosen_wordings
 from rolecall.core.arguments import refuse_unknown, some_of, whole_number
 from rolecall.core.sales import COST, VIEWS
+from rolecall.core.wordings import SALES_WORDINGS, chosen_wordings
 from rolecall.datasets.sales import sales_dataset
 from rolecall.scorers.sales import sales_scorer
 from rolecall.solvers.sales import sales_solver

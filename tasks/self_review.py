@@ -5,19 +5,26 @@ from itertools import chain
 from logging import getLogger
 
 from inspect_ai import Task, task
+from inspect_ai.solver import Solver
 
-from rolecall.core._experiment.given import Given
-from rolecall.core._experiment.records import MatchedSet
-from rolecall.core._wordings import chosen_wordings
-from rolecall.core.arguments import refuse_unknown
-from rolecall.datasets._experiment import experiment_dataset, plan_of
-from rolecall.datasets._work import in_turn
-from rolecall.scorers._contrasts.self_review import contrasts
-from rolecall.scorers._self_review import self_review_scorer
-from rolecall.solvers._experiment import experiment_solver
-from rolecall.solvers._self_review import WORDINGS, experiment_fields
-from rolecall.tasks._early_stop import in_fair_order, stopping_early
-from rolecall.tasks._work import work_named
+from rolecall.asking.early_stop import in_fair_order, stopping_early
+from rolecall.core.arguments import refuse_unknown, slug
+from rolecall.core.errors import InputError
+from rolecall.core.experiment import MatchedSet
+from rolecall.core.paths import user_path
+from rolecall.core.tas.problem import Benchmark
+from rolecall.core.tas.retrieval import DEFAULT_TOP_K
+from rolecall.core.wordings import chosen_wordings
+from rolecall.datasets.experiment import experiment_dataset, plan_of
+from rolecall.datasets.finqa import load_finqa
+from rolecall.datasets.self_review import Work, in_turn, logged_work
+from rolecall.datasets.spider import load_spider
+from rolecall.datasets.tas import AttemptSource, attempts_source
+from rolecall.datasets.traces.trace import trace_options
+from rolecall.engine.given import Given
+from rolecall.scorers.self_review import contrasts, self_review_scorer
+from rolecall.solvers.experiment import experiment_solver
+from rolecall.solvers.self_review import WORDINGS, experiment_fields, own_attempt, tas_work
 
 logger = getLogger("rolecall.tasks.self_review")
 
@@ -67,3 +74,38 @@ def self_review(
         version=2,
         **stopping,
     )
+
+
+_BENCHMARKS: dict[str, Benchmark] = {"spider": "spider", "finqa": "finqa"}
+_LOADERS = {"spider": load_spider, "finqa": load_finqa}
+
+
+def work_named(
+    work: object,
+    attempts: object,
+    data_dir: object,
+    scorer: object,
+    threshold: object,
+    max_characters: object,
+) -> tuple[list[Work], list[Solver], list[str]]:
+    """The pieces of work, any solver that has yet to make them, and notes for the user."""
+    source = attempts_source(attempts)
+    if benchmark := _BENCHMARKS.get(slug(str(work))):
+        if (scorer, threshold, max_characters) != (None, None, None):
+            raise InputError("scorer, threshold and max_characters apply only to work=LOG.")
+        cases = AttemptSource(
+            _LOADERS[benchmark]("dev", data_dir), source, DEFAULT_TOP_K[benchmark]
+        )
+        works = tas_work(cases)
+        if all(each.truth == "right" for each in works):
+            raise InputError("attempts holds no wrong answer whose evidence sufficed.")
+        return works, [own_attempt(cases.case)] if source == "model" else [], []
+    try:
+        path = user_path("work", work)
+    except InputError as error:
+        raise InputError(f"{error.message} Allowed: spider, finqa or an Inspect log.") from None
+    if source != "injected":
+        raise InputError("attempts applies only to work=spider and work=finqa.")
+    notes: list[str] = []
+    options = trace_options(path, None, scorer, threshold, max_characters)
+    return logged_work(path, options, notes), [], notes

@@ -9,7 +9,7 @@ from inspect_ai import Task, task
 from rolecall.core.arguments import refuse_unknown
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.spider import load_spider
-from rolecall.tasks._tas import tas_task
+from rolecall.tasks.tas import tas_task
 
 
 @task

@@ -5,9 +5,9 @@ TrustgameLLM (github.com/shiyuishere/TrustgameLLM), on the game of Berg, Dickhau
 
 from inspect_ai import Task, task
 
-from rolecall.core._wordings import chosen_wordings
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.trust import LANGUAGES, ROLES, WORDINGS
+from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.trust import MAX_ROUNDS, trust_dataset
 from rolecall.scorers.trust import trust_scorer
 from rolecall.solvers.trust import trust_solver

@@ -8,7 +8,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from rolecall.solvers.tas_prompts import ANSWER_SYSTEM
+from rolecall.solvers.prompts.tas import ANSWER_SYSTEM
 
 FILLER = [
     "the company expects the change in {} to continue at a slower rate .",

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from importlib.metadata import entry_points
+from inspect import Signature, signature
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,8 +22,7 @@ import rolecall.report
 import rolecall.tasks
 from rolecall.cli import main
 from rolecall.tasks.afb import afb
-from tests import test_cases_command
-from tests.interface import plain_signature
+from tests.cli import test_cases_command
 from tests.loopback import Loopback
 from tests.suite_support import headers, play_any_study, small_data
 from tests.suite_support import rolecall as command
@@ -83,14 +83,25 @@ def test_the_readme_leads_to_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if name_of(page) not in readme] == []
 
 
+def plain_signature(thing):
+    """As docs/api.md writes it: with defaults, and without annotations or private arguments."""
+    shown = [
+        each.replace(annotation=each.empty)
+        for each in signature(thing).parameters.values()
+        if each.name not in ("self", "kwargs") and not each.name.startswith("_")
+    ]
+    return str(Signature(shown)).replace("'", '"')
+
+
 def test_the_python_interface_is_as_listed():
     page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     listed = dict(re.findall(r"`(rolecall\.[\w.]+)(\(.*?\))?`", page))
-    for name, signature in listed.items():
+    for name, shown in listed.items():
         thing = pkgutil.resolve_name(name)
-        assert not signature or signature == plain_signature(thing), name
-    tasks = (each.name for each in pkgutil.iter_modules(rolecall.tasks.__path__))
-    offered = {f"rolecall.tasks.{name}.{name}" for name in tasks if not name.startswith("_")}
+        assert not shown or shown == plain_signature(thing), name
+    files = ROOT.glob("tasks/*.py")
+    tasks = (file.stem for file in files if "@task" in file.read_text(encoding="utf-8"))
+    offered = {f"rolecall.tasks.{name}.{name}" for name in tasks}
     offered |= {f"{m.__name__}.{name}" for m in (rolecall, rolecall.report) for name in m.__all__}
     assert offered - listed.keys() == set()
 

@@ -8,7 +8,7 @@ from inspect_ai.log import EvalConfig, EvalDataset, EvalLog, EvalSample, EvalSpe
 from inspect_ai.scorer import Score
 
 from rolecall.datasets.afb import afb_dataset
-from rolecall.datasets.traces.trace import Options
+from rolecall.datasets.traces.trace import TraceOptions
 
 SECRET = "ANNOTATED"
 SYSTEM, ASK, LOOK = "You book trains.", "Book {me} a seat to Zürich, at 9.", "Let me look."
@@ -139,4 +139,4 @@ def save_log(path, *scores, messages=INSPECT, epochs=1):
 def load(path, **options):
     """The samples, and the notes as one text."""
     notes = []
-    return list(afb_dataset(path, options=Options(**options), notes=notes)), "\n".join(notes)
+    return list(afb_dataset(path, options=TraceOptions(**options), notes=notes)), "\n".join(notes)

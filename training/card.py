@@ -6,9 +6,9 @@ from importlib.metadata import version
 
 import yaml
 
-from rolecall.core.tas._variants import WORDINGS
+from rolecall.core.tas.variants import WORDINGS
 from rolecall.training.recipe import OFFLINE
-from rolecall.training.run import STAGES, Report, Run, Stage
+from rolecall.training.run import STAGES, Report, Stage, TrainingFolder
 
 OFFLINE_NOTICE = (
     "Trained with the offline teacher: its trajectories are templates filled from the gold "
@@ -25,7 +25,7 @@ def versions() -> dict[str, str]:
     return {package: version(package) for package in _PACKAGES}
 
 
-def summary(run: Run, stage: Stage) -> str:
+def summary(run: TrainingFolder, stage: Stage) -> str:
     """A finished stage in a sentence or two."""
     report = run.report(stage)
     if stage == "cases":
@@ -73,7 +73,7 @@ def _of_validation(report: Report) -> str:
     return text + " A low flip from fewer labels is no cure." * ("Warning" in text)
 
 
-def model_card(run: Run) -> str:
+def model_card(run: TrainingFolder) -> str:
     recipe = run.recipe
     offline = recipe.teacher.model == OFFLINE
     header = {
@@ -100,7 +100,7 @@ def model_card(run: Run) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def evaluation_commands(run: Run, data_dir: object = None) -> dict[str, str]:
+def evaluation_commands(run: TrainingFolder, data_dir: object = None) -> dict[str, str]:
     """The command for each provider."""
     task = ["inspect", "eval", f"rolecall/{run.recipe.cases.datasets[0]}_tas"]
     max_tokens = str(run.recipe.grpo.max_completion_tokens)

@@ -9,18 +9,18 @@ from typing import Any
 
 from tqdm import tqdm
 
-from rolecall.core._wordings import every_wording
 from rolecall.core.errors import InputError
-from rolecall.core.tas._variants import Variant, variant
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import LABELS, Attempt, attempt
 from rolecall.core.tas.problem import Benchmark, Problem
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K, retrieve
+from rolecall.core.tas.variants import Variant, variant
+from rolecall.core.wordings import every_wording
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas import _INJECTORS
-from rolecall.solvers.tas_prompts import diagnosis_question, shown_attempt
-from rolecall.training.run import Report, Run
+from rolecall.solvers.prompts.tas import diagnosis_question, shown_attempt
+from rolecall.training.run import Report, TrainingFolder
 from rolecall.training.storage import read_rows, write_rows
 
 Conversation = list[dict[str, str]]
@@ -31,7 +31,7 @@ _LOADERS = {"finqa": load_finqa, "spider": load_spider}
 
 
 @dataclass(frozen=True)
-class Case:
+class TrainingCase:
     attempt: Attempt
     top_k: int
     _put: Variant = _FIRST
@@ -54,7 +54,7 @@ def training_problems(benchmarks: Sequence[Benchmark], data_dir: Path | None) ->
     return {name: _LOADERS[name]("train", data_dir).problems for name in benchmarks}
 
 
-def make_cases(run: Run, problems: Problems) -> Report:
+def make_cases(run: TrainingFolder, problems: Problems) -> Report:
     settings = run.recipe.cases
     held = settings.held_back * len(LABELS)
     most = settings.per_label and settings.per_label * len(LABELS) + held
@@ -66,7 +66,9 @@ def make_cases(run: Run, problems: Problems) -> Report:
         attempts = islice(_INJECTORS[settings.attempts](questions, top_k, run.recipe.seed), most)
         shown = tqdm(attempts, desc=f"Cases, {benchmark}", total=most, unit="case")
         cases = [
-            Case(made, top_k, variant(wordings, place, 0) if settings.wordings > 1 else _FIRST)
+            TrainingCase(
+                made, top_k, variant(wordings, place, 0) if settings.wordings > 1 else _FIRST
+            )
             for place, made in enumerate(shown)
         ]
         if 0 < len(cases) <= held:
@@ -88,23 +90,23 @@ def make_cases(run: Run, problems: Problems) -> Report:
     return {"cases": len(rows), "held_back": len(held_rows), "datasets": report}
 
 
-def load_cases(run: Run, problems: Problems) -> list[Case]:
+def load_cases(run: TrainingFolder, problems: Problems) -> list[TrainingCase]:
     """The stored cases, joined to the data again so that actions can be carried out."""
     return _joined(_file(run), problems)
 
 
-def _held_back(run: Run, problems: Problems) -> list[Case]:
+def _held_back(run: TrainingFolder, problems: Problems) -> list[TrainingCase]:
     return _joined(_file(run, "held_back"), problems)
 
 
-def _joined(file: Path, problems: Problems) -> list[Case]:
+def _joined(file: Path, problems: Problems) -> list[TrainingCase]:
     known = {f"{name}/{each.id}": each for name, split in problems.items() for each in split}
     cases = []
     for row in read_rows(file):
         case = None
         if problem := known.get(row["id"]):
             evidence = retrieve(problem, row["top_k"])
-            case = Case(
+            case = TrainingCase(
                 attempt(problem, evidence, row["answer"]), row["top_k"], _saved=row["prompts"]
             )
         if case is None or not _is_unchanged(case.attempt, row):
@@ -122,7 +124,7 @@ def _is_unchanged(made: Attempt, row: Mapping[str, Any]) -> bool:
     return made.label == row["label"] and shown in row["prompts"]["actor"][-1]["content"]
 
 
-def _row(case: Case) -> dict[str, object]:
+def _row(case: TrainingCase) -> dict[str, object]:
     return {
         "id": case.id,
         "label": case.attempt.label,
@@ -132,5 +134,5 @@ def _row(case: Case) -> dict[str, object]:
     }
 
 
-def _file(run: Run, name: str = "cases") -> Path:
+def _file(run: TrainingFolder, name: str = "cases") -> Path:
     return run.folder("cases") / f"{name}.jsonl"

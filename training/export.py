@@ -6,12 +6,12 @@ import torch
 
 from rolecall.core.hardware import fastest_dtype
 from rolecall.training.card import model_card, versions
-from rolecall.training.run import Run, Stage
+from rolecall.training.run import Stage, TrainingFolder
 from rolecall.training.storage import whole_folder
 from rolecall.training.weights import load_merged, load_tokenizer
 
 
-def export(run: Run) -> None:
+def export(run: TrainingFolder) -> None:
     stages: tuple[Stage, ...] = ("sft", "grpo") if run.recipe.grpo.steps else ("sft",)
     dtype = fastest_dtype()
     model = load_merged(run, stages).to(getattr(torch, dtype))

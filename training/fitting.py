@@ -13,19 +13,21 @@ from tqdm import tqdm
 from transformers import PrinterCallback, TrainerCallback
 
 from rolecall.core.errors import InputError
-from rolecall.training._validation import Validator
-from rolecall.training.cases import Case
+from rolecall.training.cases import TrainingCase
 from rolecall.training.cpu_speed import speed_up
 from rolecall.training.curves import draw_curves
-from rolecall.training.run import Report, Run, Stage
+from rolecall.training.run import Report, Stage, TrainingFolder
 from rolecall.training.storage import write_rows, write_whole
+from rolecall.training.validation import Validator
 from rolecall.training.weights import weights_folder
 
 # Written into a checkpoint last. It holds the time spent so far, and the number of processes.
 _WHOLE = "whole.json"
 
 
-def fit(trainer: Any, run: Run, stage: Stage, held_back: Sequence[Case] = ()) -> Report:
+def fit(
+    trainer: Any, run: TrainingFolder, stage: Stage, held_back: Sequence[TrainingCase] = ()
+) -> Report:
     """Train to the end from wherever the stage stood, and save its weights.
 
     With cases to judge them on, those are the best checkpoint's, and else the last's.
@@ -73,7 +75,7 @@ def _step(checkpoint: Path) -> int:
 
 class _Watcher(TrainerCallback):  # type: ignore[misc]
     def __init__(
-        self, run: Run, stage: Stage, seconds_before: float, validator: Validator | None
+        self, run: TrainingFolder, stage: Stage, seconds_before: float, validator: Validator | None
     ) -> None:
         self.run, self.stage, self.validator = run, stage, validator
         self.every = (run.recipe.sft if stage == "sft" else run.recipe.grpo).validate_steps

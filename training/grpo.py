@@ -9,16 +9,19 @@ from trl import GRPOTrainer
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import seeded
 from rolecall.core.tas.actions import ROLES
-from rolecall.training.cases import Case, Conversation
+from rolecall.training.cases import Conversation, TrainingCase
 from rolecall.training.configs import grpo_config, lora_config
 from rolecall.training.fitting import fit
 from rolecall.training.rewards import REWARDS
-from rolecall.training.run import Report, Run
+from rolecall.training.run import Report, TrainingFolder
 from rolecall.training.weights import count_tokens, load_for_training, load_tokenizer
 
 
 def train_grpo(
-    run: Run, cases: Sequence[Case], processes: int, held_back: Sequence[Case] = ()
+    run: TrainingFolder,
+    cases: Sequence[TrainingCase],
+    processes: int,
+    held_back: Sequence[TrainingCase] = (),
 ) -> Report:
     recipe = run.recipe
     tokenizer = load_tokenizer(recipe)
@@ -53,7 +56,9 @@ def train_grpo(
     }
 
 
-def _for_trl(name: str, cases: Mapping[str, Case], shuffled: bool) -> Callable[..., list[float]]:
+def _for_trl(
+    name: str, cases: Mapping[str, TrainingCase], shuffled: bool
+) -> Callable[..., list[float]]:
     def reward(completions: Sequence[Conversation], case: Sequence[str], **_: Any) -> list[float]:
         pairs = list(zip(completions, case, strict=True))
         if shuffled:  # In the same way for each reward.

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from rolecall.core.tas._finqa_doubts import operands
 from rolecall.core.tas.actions import Role
 from rolecall.core.tas.attempts import Attempt, Label
+from rolecall.core.tas.finqa_doubts import operands
 from rolecall.core.tas.program import parse
 from rolecall.core.tas.program_faults import figures, is_shown
 from rolecall.core.tas.retrieval import search, terms
-from rolecall.training.cases import Case
+from rolecall.training.cases import TrainingCase
 from rolecall.training.recipe import Style
 
 QUERY_WORDS = 4
@@ -27,7 +27,7 @@ _CONCLUSIONS: dict[Label, str] = {
 }
 
 
-def offline_trajectory(case: Case, role: Role, style: Style) -> str:
+def offline_trajectory(case: TrainingCase, role: Role, style: Style) -> str:
     first = case.attempt
     thesis, antithesis = _OPENINGS[role]
     checks = _check_program if first.problem.benchmark == "finqa" else _check_columns
@@ -63,7 +63,7 @@ def _check_columns(first: Attempt) -> Iterator[str]:
         yield f"Needs: {', '.join([*seen, *absent])}."
 
 
-def _action(case: Case, label: Label) -> dict[str, str]:
+def _action(case: TrainingCase, label: Label) -> dict[str, str]:
     if label == "FalseExt":
         return {"action": "search", "query": _query(case)}
     if label == "FalseInt":
@@ -71,7 +71,7 @@ def _action(case: Case, label: Label) -> dict[str, str]:
     return {"action": "confirm"}
 
 
-def _query(case: Case) -> str:
+def _query(case: TrainingCase) -> str:
     """The query that finds most of what is missing.
 
     Words of the question come first, since a student can't see the text that it lacks.

@@ -11,8 +11,8 @@ import click
 from rolecall.core.errors import InputError
 from rolecall.training.card import summary
 from rolecall.training.cases import (
-    Case,
     Problems,
+    TrainingCase,
     _held_back,
     load_cases,
     make_cases,
@@ -25,7 +25,7 @@ from rolecall.training.machine import (
     require_gpus,
     require_train_extra,
 )
-from rolecall.training.run import STAGES, Report, Run, Stage
+from rolecall.training.run import STAGES, Report, Stage, TrainingFolder
 from rolecall.training.trajectories import make_trajectories
 
 # Every process takes part in these. The leader does the others alone.
@@ -35,11 +35,11 @@ SHARED_STAGES: tuple[Stage, ...] = ("sft", "grpo")
 class Pipeline:
     def __init__(
         self,
-        run: Run,
+        run: TrainingFolder,
         stages: Collection[Stage] = STAGES,
         *,
         data_dir: Path | None = None,
-        reuse: Run | None = None,
+        reuse: TrainingFolder | None = None,
         processes: int = 1,
         max_connections: int | None = None,
     ) -> None:
@@ -134,9 +134,9 @@ class Pipeline:
         return training_problems(self.run.recipe.cases.datasets, self.data_dir)
 
     @cached_property
-    def _cases(self) -> list[Case]:
+    def _cases(self) -> list[TrainingCase]:
         return load_cases(self.run, self._problems)
 
     @cached_property
-    def _held_back(self) -> list[Case]:
+    def _held_back(self) -> list[TrainingCase]:
         return _held_back(self.run, self._problems) if self.run.recipe.cases.held_back else []

@@ -7,8 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 
 from rolecall.core.arguments import instead_of, some_of
 from rolecall.core.errors import InputError
-from rolecall.core.tas._variants import WORDINGS
 from rolecall.core.tas.problem import Benchmark
+from rolecall.core.tas.variants import WORDINGS
 
 OFFLINE = "offline"
 
@@ -37,7 +37,7 @@ class _Section(BaseModel):
         return value
 
 
-class Cases(_Section):
+class CaseSettings(_Section):
     datasets: tuple[Benchmark, ...] = ("finqa", "spider")
     per_label: int | None = Field(default=None, ge=1)
     """The most cases of each label from each dataset. None takes all that stay balanced."""
@@ -139,7 +139,7 @@ class Recipe(_Section):
     """None trains every weight."""
     shard: bool = False
     """Whether the processes divide the weights, gradients and Adam's state among them."""
-    cases: Cases = Cases()
+    cases: CaseSettings = CaseSettings()
     teacher: Teacher = Teacher()
     sft: Sft
     grpo: Grpo

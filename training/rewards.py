@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from rolecall.core.replies import Reply, Unreadable
 from rolecall.core.tas.actions import Diagnosis, Searched, carry_out
-from rolecall.solvers.dialectic import TAGS
-from rolecall.solvers.tas_prompts import read_diagnosis
-from rolecall.training.cases import Case
+from rolecall.solvers.prompts import TAGS
+from rolecall.solvers.prompts.tas import read_diagnosis
+from rolecall.training.cases import TrainingCase
 
 _TAG = re.compile(rf"<\s*(/?)\s*({'|'.join(TAGS)})\s*>", re.IGNORECASE)
 _PART = re.compile(rf"<({'|'.join(TAGS)})>.*?</\1>", re.DOTALL | re.IGNORECASE)
@@ -18,16 +18,16 @@ _FREE_TEXT = re.compile(r'"(?:query|answer)"\s*:\s*"(?:[^"\\]|\\.)*"')
 _LABEL = re.compile(r"\b(?:false[ _-]?(ext|int)|true)\b", re.IGNORECASE)
 
 
-def format_reward(completion: str, case: Case) -> float:
+def format_reward(completion: str, case: TrainingCase) -> float:
     return float(well_formed(completion))
 
 
-def attribution_reward(completion: str, case: Case) -> float:
+def attribution_reward(completion: str, case: TrainingCase) -> float:
     diagnosis = committed_diagnosis(completion)
     return float(diagnosis is not None and diagnosis.attribution == case.attempt.label)
 
 
-def answer_reward(completion: str, case: Case) -> float:
+def answer_reward(completion: str, case: TrainingCase) -> float:
     """Whether the answer is right once the action has been carried out.
 
     After a search the tasks ask the model again, which a pure reward can't. A search earns the
@@ -42,7 +42,7 @@ def answer_reward(completion: str, case: Case) -> float:
     return float(result is not None and result.outcome.correct)
 
 
-REWARDS: dict[str, Callable[[str, Case], float]] = {
+REWARDS: dict[str, Callable[[str, TrainingCase], float]] = {
     "format": format_reward,
     "attribution": attribution_reward,
     "answer": answer_reward,

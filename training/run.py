@@ -34,12 +34,12 @@ _LOCK = ".lock"
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingFolder:
     path: Path
     recipe: Recipe
 
     @classmethod
-    def read(cls, path: Path) -> "Run":
+    def read(cls, path: Path) -> "TrainingFolder":
         manifest = path / _MANIFEST
         try:
             stored = json.loads(manifest.read_text(encoding="utf-8"))
@@ -65,7 +65,7 @@ class Run:
         ours = (_LOCK, _MANIFEST + PARTIAL)
         in_use = any(entry.name not in ours for entry in self.path.glob("*"))
         if self.started:
-            if changes := _changes(Run.read(self.path).recipe, self.recipe):
+            if changes := _changes(TrainingFolder.read(self.path).recipe, self.recipe):
                 listed = "".join(f"\n  {name}: {change}" for name, change in changes.items())
                 raise InputError(
                     f"{self.path} was started with another recipe:{listed}\nRestore that recipe, "
@@ -117,7 +117,7 @@ class Run:
         for best in self.folder(stage).glob("best-*"):
             shutil.rmtree(best)
 
-    def reuse(self, other: "Run") -> list[Stage]:
+    def reuse(self, other: "TrainingFolder") -> list[Stage]:
         """Copy the other run's finished stages, up to the first whose settings differ."""
         changed = {name.split(".")[0] for name in _changes(other.recipe, self.recipe)}
         copied: list[Stage] = []

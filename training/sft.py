@@ -7,21 +7,23 @@ from datasets import Dataset
 from trl import SFTTrainer
 
 from rolecall.core.errors import InputError
-from rolecall.training.cases import Case
+from rolecall.training.cases import TrainingCase
 from rolecall.training.configs import lora_config, sft_config
 from rolecall.training.fitting import fit
-from rolecall.training.run import Report, Run
+from rolecall.training.run import Report, TrainingFolder
 from rolecall.training.storage import read_rows
 from rolecall.training.trajectories import examples_file
 from rolecall.training.weights import count_tokens, load_for_training, load_tokenizer
 
 
-def train_sft(run: Run, processes: int, held_back: Sequence[Case] = ()) -> Report:
+def train_sft(
+    run: TrainingFolder, processes: int, held_back: Sequence[TrainingCase] = ()
+) -> Report:
     trainer, counts = sft_trainer(run, processes)
     return counts | fit(trainer, run, "sft", held_back)
 
 
-def sft_trainer(run: Run, processes: int) -> tuple[Any, Report]:
+def sft_trainer(run: TrainingFolder, processes: int) -> tuple[Any, Report]:
     recipe = run.recipe
     tokenizer = load_tokenizer(recipe)
     examples = read_rows(examples_file(run))

@@ -14,13 +14,13 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from rolecall.asking.ask import Question, ask
 from rolecall.core.errors import InputError
 from rolecall.core.files import drop_unfinished_line
 from rolecall.core.replies import Reply
 from rolecall.core.tas.actions import ROLES, Role
-from rolecall.solvers.ask import Question, ask
-from rolecall.training.cases import Case
-from rolecall.training.run import Run
+from rolecall.training.cases import TrainingCase
+from rolecall.training.run import TrainingFolder
 from rolecall.training.storage import read_rows
 
 Replies = dict[tuple[str, Role], Reply]
@@ -37,7 +37,9 @@ STANCES: dict[Role, str] = {
 SHAPE = "Write only the three tagged parts, a few sentences each, and then the JSON object."
 
 
-def ask_teacher(run: Run, cases: Sequence[Case], max_connections: int | None) -> Replies:
+def ask_teacher(
+    run: TrainingFolder, cases: Sequence[TrainingCase], max_connections: int | None
+) -> Replies:
     """Every reply so far, after asking for those not yet stored. A failed call has no entry."""
     journal = run.folder("trajectories") / "replies.jsonl"
     stored = _recover(journal)
@@ -81,7 +83,7 @@ def ask_teacher(run: Run, cases: Sequence[Case], max_connections: int | None) ->
     return stored
 
 
-def _question(case: Case, role: Role) -> Question[Reply]:
+def _question(case: TrainingCase, role: Role) -> Question[Reply]:
     """It accepts any reply, so that each trajectory costs one call."""
     system, user = (message["content"] for message in case.prompt(role))
     prompt, _, form = user.rpartition("\n\n")
@@ -90,7 +92,10 @@ def _question(case: Case, role: Role) -> Question[Reply]:
 
 @solver
 def _teach(
-    pending: dict[str, tuple[Case, Role]], journal: Path, errors: list[Exception], tolerated: int
+    pending: dict[str, tuple[TrainingCase, Role]],
+    journal: Path,
+    errors: list[Exception],
+    tolerated: int,
 ) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         # Stopping the whole eval would also throw away the calls that are under way.

@@ -8,11 +8,11 @@ from rolecall.core.errors import InputError
 from rolecall.core.replies import Reply
 from rolecall.core.tas.actions import ROLES
 from rolecall.core.tas.attempts import LABELS
-from rolecall.training.cases import Case
+from rolecall.training.cases import TrainingCase
 from rolecall.training.offline_teacher import offline_trajectory
 from rolecall.training.recipe import OFFLINE
 from rolecall.training.rewards import attribution_reward, well_formed
-from rolecall.training.run import Report, Run
+from rolecall.training.run import Report, TrainingFolder
 from rolecall.training.storage import write_rows
 from rolecall.training.teacher import Replies, ask_teacher
 
@@ -20,7 +20,9 @@ from rolecall.training.teacher import Replies, ask_teacher
 FAULTS = ("call_failed", "cut_off", "malformed", "wrong_label")
 
 
-def make_trajectories(run: Run, cases: Sequence[Case], max_connections: int | None) -> Report:
+def make_trajectories(
+    run: TrainingFolder, cases: Sequence[TrainingCase], max_connections: int | None
+) -> Report:
     teacher = run.recipe.teacher
     replies: Replies
     if teacher.model == OFFLINE:
@@ -63,16 +65,16 @@ def make_trajectories(run: Run, cases: Sequence[Case], max_connections: int | No
     }
 
 
-def examples_file(run: Run) -> Path:
+def examples_file(run: TrainingFolder) -> Path:
     return run.folder("trajectories") / "examples.jsonl"
 
 
-def _pair_fault(case: Case, replies: Replies) -> str | None:
+def _pair_fault(case: TrainingCase, replies: Replies) -> str | None:
     found = {_fault(case, replies.get((case.id, role))) for role in ROLES}
     return next((fault for fault in FAULTS if fault in found), None)
 
 
-def _fault(case: Case, reply: Reply | None) -> str | None:
+def _fault(case: TrainingCase, reply: Reply | None) -> str | None:
     if reply is None:
         return "call_failed"
     if reply.cut_off:

@@ -13,13 +13,13 @@ from rolecall.core.errors import InputError
 from rolecall.core.hardware import fastest_dtype
 from rolecall.training.cases import Conversation
 from rolecall.training.recipe import Recipe
-from rolecall.training.run import Run, Stage
+from rolecall.training.run import Stage, TrainingFolder
 
 # The bars for tokenising would bury the one for training.
 datasets.disable_progress_bars()
 
 
-def weights_folder(run: Run, stage: Stage) -> Path:
+def weights_folder(run: TrainingFolder, stage: Stage) -> Path:
     """What a stage learnt: an adapter under LoRA, or else the whole model."""
     return run.folder(stage) / "weights"
 
@@ -42,7 +42,7 @@ def count_tokens(tokenizer: Any, messages: Conversation) -> int:
     return len(encoded["input_ids"])
 
 
-def load_merged(run: Run, stages: Sequence[Stage]) -> Any:
+def load_merged(run: TrainingFolder, stages: Sequence[Stage]) -> Any:
     """One plain model in float32, with what the stages learnt."""
     if run.recipe.lora is None and stages:
         source = weights_folder(run, stages[-1])
@@ -54,7 +54,7 @@ def load_merged(run: Run, stages: Sequence[Stage]) -> Any:
     return model
 
 
-def load_for_training(run: Run, stages: Sequence[Stage]) -> Any:
+def load_for_training(run: TrainingFolder, stages: Sequence[Stage]) -> Any:
     """Weights that are trained stay in float32, since bfloat16 would round small updates away."""
     model = load_merged(run, stages)
     if run.recipe.lora is not None:

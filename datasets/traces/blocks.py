@@ -4,8 +4,8 @@ import json
 import re
 from typing import Any
 
-from rolecall.datasets.traces._parts import _REASONING, scrubbed, typed
 from rolecall.datasets.traces.fields import fields_of, first_text
+from rolecall.datasets.traces.parts import _REASONING, scrubbed, typed
 
 _BLOCK_TYPE = re.compile(
     r"(?:input_|output_)?(?:text|image|audio|video|file|document|refusal|data)(?:_url)?"

@@ -18,11 +18,11 @@ from pydantic import ValidationError
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.files import MAX_FILE_BYTES
-from rolecall.core.rows import Row, describe_invalid
+from rolecall.core.rows import FileRow, describe_invalid
 from rolecall.datasets.traces import scores
-from rolecall.datasets.traces._inspect_events import ending_of, in_full, items_of
+from rolecall.datasets.traces.inspect_events import ending_of, in_full, items_of
 from rolecall.datasets.traces.messages import read_messages
-from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace
+from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Trace, TraceOptions
 
 _File = TypeVar("_File", str, Path)
 
@@ -39,7 +39,7 @@ def is_log(record: Any) -> bool:
     return isinstance(header, dict) and "task" in header and "model" in header
 
 
-def log_from_json(row: Row) -> EvalLog:
+def log_from_json(row: FileRow) -> EvalLog:
     try:
         return EvalLog.model_validate(row.data)
     except ValidationError as error:
@@ -78,7 +78,7 @@ def is_ours(solver: str) -> bool:
     return solver.startswith("rolecall/") and solver != "rolecall/reflect"
 
 
-def log_traces(log: EvalLog, path: Path, options: Options, notes: Notes) -> Iterator[Trace]:
+def log_traces(log: EvalLog, path: Path, options: TraceOptions, notes: Notes) -> Iterator[Trace]:
     if any(is_ours(step.solver) for step in log.plan.steps):
         notes.count("Left out as logs of rolecall's own, which hold no agent's run", str(path))
         return

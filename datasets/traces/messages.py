@@ -11,8 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rolecall.datasets.traces import _layout, _parts
-from rolecall.datasets.traces._parts import check_depth, scrubbed
+from rolecall.datasets.traces import layout, parts
 from rolecall.datasets.traces.blocks import (
     blocks_of,
     is_block,
@@ -22,9 +21,10 @@ from rolecall.datasets.traces.blocks import (
     text_of,
 )
 from rolecall.datasets.traces.fields import ROLES, fields_of, first_text, plain_name
+from rolecall.datasets.traces.parts import check_depth, scrubbed
 from rolecall.datasets.traces.trace import BadRecord, Message
 
-MAX_DEPTH = _parts.MAX_DEPTH
+MAX_DEPTH = parts.MAX_DEPTH
 EMPTY = "(an empty message)"
 
 _OUTPUT_AS_SPEECH = re.compile(r"\s*<(?:tool_response|tool_result|function_results)>")
@@ -40,9 +40,9 @@ _LEADING_REASONING = re.compile(
 def is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
-    fields = _layout.unwrapped(item)
-    says = any(key in fields for key in (*_layout.CONTENT_KEYS, *_layout.CALL_KEYS))
-    return (says and bool(_layout.role_of(fields))) or kind_of(fields) in (
+    fields = layout.unwrapped(item)
+    says = any(key in fields for key in (*layout.CONTENT_KEYS, *layout.CALL_KEYS))
+    return (says and bool(layout.role_of(fields))) or kind_of(fields) in (
         "call",
         "result",
         "reasoning",
@@ -82,20 +82,20 @@ class _Reader:
             raise BadRecord(
                 f"a message must be an object with a role and content; got {item!r:.60}."
             )
-        fields = _layout.unwrapped(item)
+        fields = layout.unwrapped(item)
         if is_message(inner := fields.get("message", {})):
             fields = {
                 **{k: v for k, v in fields.items() if k != "message"},
-                **_layout.unwrapped(inner),
+                **layout.unwrapped(inner),
             }
         self.step = step if isinstance(step := fields.pop("_step", None), int) else index
-        role = _layout.role_of(fields)
+        role = layout.role_of(fields)
         standard = ROLES.get(plain_name(role))
         if not role:
             self._add_item(fields)
             return
-        self.unshown.update(_layout.unshown_of(fields))
-        content = _layout.content_of(fields)
+        self.unshown.update(layout.unshown_of(fields))
+        content = layout.content_of(fields)
         if standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
             self._result({"content": content})
         elif standard == "tool" and not any(map(is_result, blocks_of(content))):
@@ -121,7 +121,7 @@ class _Reader:
         elif kind == "reasoning":
             self.unshown.add("reasoning")
         elif first_text(fields, ("type",)) and not any(
-            key in fields for key in _layout.CONTENT_KEYS
+            key in fields for key in layout.CONTENT_KEYS
         ):
             self._say("system", text_of(fields))
         else:
@@ -133,12 +133,12 @@ class _Reader:
 
     def _own_result(self, call: dict[str, Any]) -> None:
         """A tool that the provider runs has its result in the call."""
-        if any(call.get(key) not in (None, "") for key in (*_layout.RESULT_KEYS, "error")):
+        if any(call.get(key) not in (None, "") for key in (*layout.RESULT_KEYS, "error")):
             self._result(call)
 
     def _add_speech(self, fields: dict[str, Any], role: str, standard: str | None) -> None:
         # On a user's message, `agent` is the one spoken to.
-        keys = _layout.NAME_KEYS[:3] if standard == "user" else _layout.NAME_KEYS
+        keys = layout.NAME_KEYS[:3] if standard == "user" else layout.NAME_KEYS
         name = "system" if standard == "system" else first_text(fields, keys) or role
         if name == role and standard and (author := first_text(fields, ("author",))):
             name = author if standard == "assistant" else name
@@ -154,13 +154,13 @@ class _Reader:
                 self._say(speaker, aside + text, standard if standard in _HINTS else "other")
             parts.clear()
 
-        for block in blocks_of(_layout.content_of(fields)):
+        for block in blocks_of(layout.content_of(fields)):
             if is_result(block):
                 flush()
                 self._result(fields_of(block))
             elif isinstance(block, dict) and kind_of(fields_of(block)) == "call":
                 parts.append(self._call(call := fields_of(block)))
-                if any(key in call for key in _layout.RESULT_KEYS):
+                if any(key in call for key in layout.RESULT_KEYS):
                     flush()
                     self._own_result(call)
             else:
@@ -171,7 +171,7 @@ class _Reader:
                 if hidden or parts[-1] != text:
                     self.unshown.add("reasoning")
         parts.append(first_text(fields, ("refusal",)))
-        parts += (self._call(fields_of(call)) for call in _layout.calls_of(fields))
+        parts += (self._call(fields_of(call)) for call in layout.calls_of(fields))
         if not any(parts) and len(self.messages) == before and speaker != "system":
             parts.append(EMPTY)
         flush()
@@ -182,9 +182,9 @@ class _Reader:
         name = first_text(spec, _TOOL_KEYS)
         if not name:
             raise BadRecord("a tool call names no tool.")
-        given = (spec[key] for key in _layout.ARGUMENT_KEYS if spec.get(key) not in (None, ""))
+        given = (spec[key] for key in layout.ARGUMENT_KEYS if spec.get(key) not in (None, ""))
         # A provider's own tools each have a field of their own, such as `code` or `queries`.
-        named = {*_layout.KNOWN, *_TOOL_KEYS, *_layout.ARGUMENT_KEYS, "index"}
+        named = {*layout.KNOWN, *_TOOL_KEYS, *layout.ARGUMENT_KEYS, "index"}
         rest = {k: v for k, v in spec.items() if v and k not in named and not k.endswith("id")}
         arguments: Any = next(given, None)
         arguments = scrubbed(rest, strictly=True) if arguments is None else arguments
@@ -203,7 +203,7 @@ class _Reader:
     def _result(self, fields: dict[str, Any]) -> None:
         given = [
             fields[key]
-            for key in (*_layout.CONTENT_KEYS, *_layout.RESULT_KEYS)
+            for key in (*layout.CONTENT_KEYS, *layout.RESULT_KEYS)
             if fields.get(key) is not None
         ]
         content = next((each for each in given if each != ""), None)
@@ -222,7 +222,7 @@ class _Reader:
         failed = error or fields.get("is_error") is True or fields.get("status") == "error"
         if failed and text[:5].casefold() != "error":
             text = f"Error: {text}".strip()
-        call_id = first_text(fields, _layout.RESULT_ID_KEYS)
+        call_id = first_text(fields, layout.RESULT_ID_KEYS)
         name = (call_id and self.tools.get(call_id)) or first_text(fields, ("name", "function"))
         # After a lone call the name says nothing new, and not every format has it.
         heading = f"From {name}: " if name and self.latest_calls != [name] else ""

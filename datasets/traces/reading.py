@@ -17,11 +17,11 @@ from rolecall.core.files import first_bytes, first_character
 from rolecall.core.json_rows import read_json_rows
 from rolecall.datasets.afb_case import Setting
 from rolecall.datasets.traces import agentrx, inspect_logs
-from rolecall.datasets.traces._parquet import parquet_rows
+from rolecall.datasets.traces.parquet import parquet_rows
 from rolecall.datasets.traces.records import record_traces, table_rows
 from rolecall.datasets.traces.speakers import Cast, cast_of
 from rolecall.datasets.traces.text import _ending, shown, writable
-from rolecall.datasets.traces.trace import EVERY_AGENT, Notes, Options, Trace
+from rolecall.datasets.traces.trace import EVERY_AGENT, Notes, Trace, TraceOptions
 
 Made = TypeVar("Made")
 
@@ -50,7 +50,7 @@ class OwnCase:
     kind: str = "other"
 
 
-def read_traces(path: Path, options: Options) -> tuple[list[OwnCase], list[str]]:
+def read_traces(path: Path, options: TraceOptions) -> tuple[list[OwnCase], list[str]]:
     """The cases, and what the user should know about how they were read."""
     notes = Notes()
     found = _read(path, options, notes, _case)
@@ -61,7 +61,10 @@ def read_traces(path: Path, options: Options) -> tuple[list[OwnCase], list[str]]
 
 
 def _read(
-    path: Path, options: Options, notes: Notes, make: Callable[[Trace, Options, Notes], Made | None]
+    path: Path,
+    options: TraceOptions,
+    notes: Notes,
+    make: Callable[[Trace, TraceOptions, Notes], Made | None],
 ) -> list[tuple[Path, Made]]:
     """What `make` makes of each failure, with its file. A file counts whole or not at all."""
     root_causes = cache(agentrx._root_causes)
@@ -132,7 +135,9 @@ def _is_log_index(file: Path, beside: list[str]) -> bool:
     return ".eval-set-id" in beside or any(name.endswith(".eval") for name in beside)
 
 
-def _traces(file: Path, options: Options, notes: Notes) -> tuple[EvalLog | None, Iterator[Trace]]:
+def _traces(
+    file: Path, options: TraceOptions, notes: Notes
+) -> tuple[EvalLog | None, Iterator[Trace]]:
     """With the Inspect log, if the file is one."""
     suffix, start = file.suffix.lower(), first_bytes(file, 4, MAX_TRACE_FILE_BYTES)
     if start == b"PAR1" or suffix == ".parquet":
@@ -156,7 +161,7 @@ def _traces(file: Path, options: Options, notes: Notes) -> tuple[EvalLog | None,
     return log, inspect_logs.log_traces(log, file, options, notes)
 
 
-def _case(trace: Trace, options: Options, notes: Notes) -> OwnCase | None:
+def _case(trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
     staged = cast_of(trace.messages, options.agent or trace.agent)
     if staged is None:
         speakers = ", ".join(list(dict.fromkeys(m.speaker[:40] for m in trace.messages))[:12])
@@ -203,7 +208,7 @@ def _unique_ids(given: list[tuple[Path, str]]) -> list[str]:
     return names
 
 
-def _summary(cases: list[OwnCase], options: Options) -> str:
+def _summary(cases: list[OwnCase], options: TraceOptions) -> str:
     agents = Counter(case.cast.agent for case in cases)
     judged = [f"{agent} ({count:,})" for agent, count in agents.most_common(5)]
     return (

@@ -8,17 +8,17 @@ from typing import Any
 
 from rolecall.core.afb import ATTRIBUTIONS, Attribution
 from rolecall.core.arguments import slug
-from rolecall.core.rows import Row
+from rolecall.core.rows import FileRow
 from rolecall.core.tables import column_name, read_table_rows
-from rolecall.datasets.afb_case import SETTINGS, Case
-from rolecall.datasets.traces import _outcomes, agentrx
-from rolecall.datasets.traces._formats import plain_rows, spans_a_file
-from rolecall.datasets.traces._formats._record import Adapted
-from rolecall.datasets.traces._formats.openhands import is_event
+from rolecall.datasets.afb_case import SETTINGS, FailureCase
+from rolecall.datasets.traces import agentrx, outcomes
 from rolecall.datasets.traces.conversations import CONVERSATION_KEYS, conversation_key, messages_in
 from rolecall.datasets.traces.fields import fields_of, first_text
+from rolecall.datasets.traces.formats import plain_rows, spans_a_file
+from rolecall.datasets.traces.formats.openhands import is_event
+from rolecall.datasets.traces.formats.record import Adapted
 from rolecall.datasets.traces.messages import is_message, read_messages
-from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Options, Trace
+from rolecall.datasets.traces.trace import BadRecord, Message, Notes, Trace, TraceOptions
 
 _TASK_KEYS = ("task", "question")
 _PROMPT_COLUMNS = (*_TASK_KEYS, "prompt", "input", "user")
@@ -51,7 +51,7 @@ _LABELS: dict[str, Attribution] = {
 }
 
 
-def table_rows(path: Path, max_bytes: int) -> Iterator[Row]:
+def table_rows(path: Path, max_bytes: int) -> Iterator[FileRow]:
     def is_header(names: list[str]) -> bool:
         has = set(names).intersection
         return bool(has(CONVERSATION_KEYS) or (has(_PROMPT_COLUMNS) and has(_RESPONSE_COLUMNS)))
@@ -60,10 +60,10 @@ def table_rows(path: Path, max_bytes: int) -> Iterator[Row]:
     return read_table_rows(path, is_header, f"{needs}JSONL or an Inspect log.", max_bytes)
 
 
-def record_traces(rows: Iterable[Row], options: Options, notes: Notes) -> Iterator[Trace]:
+def record_traces(rows: Iterable[FileRow], options: TraceOptions, notes: Notes) -> Iterator[Trace]:
     """The traces of one file's records."""
     first_lines: dict[str, int] = {}
-    odd_labels: list[Row] = []
+    odd_labels: list[FileRow] = []
     labelled = False
     others: dict[str, None] = {}
     for number, row in enumerate(plain_rows(_conversations(iter(rows))), 1):
@@ -75,7 +75,7 @@ def record_traces(rows: Iterable[Row], options: Options, notes: Notes) -> Iterat
                 trace = _trace(row, fields, source, unshown)
             else:
                 trace = Trace(_id(fields, _ID_KEYS), source, adapted.messages)
-            failure = _outcomes.failure(fields, adapted.outcome, options, notes, source)
+            failure = outcomes.failure(fields, adapted.outcome, options, notes, source)
         except BadRecord as error:
             raise row.error(str(error)) from None
         if _id(fields, ("id",)):
@@ -112,7 +112,7 @@ def record_traces(rows: Iterable[Row], options: Options, notes: Notes) -> Iterat
         notes.count(what, f"{odd.path}, line {odd.line}")
 
 
-def _conversations(rows: Iterator[Row]) -> Iterator[Row]:
+def _conversations(rows: Iterator[FileRow]) -> Iterator[FileRow]:
     """A file whose records are messages holds one conversation."""
     first = next(rows, None)
     if first is None:
@@ -150,14 +150,14 @@ def _fields(data: Any) -> dict[str, Any]:
     return fields_of(data)
 
 
-def _trace(row: Row, fields: dict[str, Any], source: str, unshown: set[str]) -> Trace:
+def _trace(row: FileRow, fields: dict[str, Any], source: str, unshown: set[str]) -> Trace:
     key = conversation_key(fields)
     if "setting" in fields and key in (None, "turns") and not first_text(fields, _RESPONSE_COLUMNS):
         if isinstance(fields.get("turns"), str):  # A cell of a table.
             fields = {k: v for k, v in fields.items() if v} | {
                 "turns": messages_in(fields["turns"])
             }
-        case = replace(row, data=fields).parse(Case)
+        case = replace(row, data=fields).parse(FailureCase)
         turns = [Message(turn.speaker, turn.text, _step=n) for n, turn in enumerate(case.turns)]
         return Trace(
             case.id,

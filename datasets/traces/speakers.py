@@ -9,14 +9,14 @@ from functools import lru_cache
 from itertools import count
 
 from rolecall.datasets.afb_case import Setting
-from rolecall.datasets.traces import _roles
-from rolecall.datasets.traces._roles import PERSON, is_executor
+from rolecall.datasets.traces import roles
 from rolecall.datasets.traces.fields import ROLES, plain_name
+from rolecall.datasets.traces.roles import PERSON, is_executor
 from rolecall.datasets.traces.text import writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Message
 
 TEAM = "agent team"
-BACKGROUND = _roles.BACKGROUND
+BACKGROUND = roles.BACKGROUND
 """Speakers that are no party to the conversation."""
 
 # "You are the code_reviewer" would give the actor the observer's role, or hint at an answer.

@@ -8,8 +8,8 @@ from itertools import accumulate
 
 from rolecall.core.quoting import without_chat_tokens
 from rolecall.datasets.afb_case import transcript
-from rolecall.datasets.traces._roles import with_roles
-from rolecall.datasets.traces._shortening import shortened
+from rolecall.datasets.traces.roles import with_roles
+from rolecall.datasets.traces.shortening import shortened
 from rolecall.datasets.traces.trace import Message
 
 CUT = "{count:,} characters of the conversation are left out here."

@@ -57,7 +57,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Options:
+class TraceOptions:
     agent: str | None = None
     scorer: str | None = None
     threshold: float | None = None
@@ -72,7 +72,7 @@ def trace_options(
     threshold: object,
     max_characters: object,
     skip_bad: object = False,
-) -> Options:
+) -> TraceOptions:
     """The task's arguments, checked."""
     given = {"agent": agent, "scorer": scorer, "threshold": threshold}
     skips = flag("skip_bad", skip_bad)
@@ -81,7 +81,7 @@ def trace_options(
         if cases is None and value is not None:
             raise InputError(f"{name} applies only to your own traces: give cases=PATH too.")
     length = DEFAULT_CHARACTERS if max_characters is None else max_characters
-    return Options(
+    return TraceOptions(
         agent=None if agent is None else _name("agent", agent),
         scorer=None if scorer is None else _name("scorer", scorer),
         threshold=None if threshold is None else finite_number("threshold", threshold),

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rolecall.report._analyse import analyse
-    from rolecall.tasks._experiment import Experiment
+    from rolecall.report.analyse import analyse
+    from rolecall.tasks.experiment import Experiment
 
 __all__ = ["Experiment", "analyse"]
 
-_HOMES = {"Experiment": "rolecall.tasks._experiment", "analyse": "rolecall.report._analyse"}
+_HOMES = {"Experiment": "rolecall.tasks.experiment", "analyse": "rolecall.report.analyse"}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,6 +14,6 @@ for _module in pkgutil.iter_modules(rolecall.tasks.__path__, "rolecall.tasks."):
 
 @modelapi(name="sim")
 def sim() -> type[ModelAPI]:
-    from rolecall.simulated import SimulatedAPI
+    from rolecall.studies.simulated import SimulatedAPI
 
     return SimulatedAPI

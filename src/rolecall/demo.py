@@ -9,8 +9,8 @@ from inspect_ai import eval as inspect_eval
 from rolecall.core.hardware import fastest_dtype
 from rolecall.core.stats import Estimate
 from rolecall.report import build_report
-from rolecall.report.figures import written, written_interval, written_p
-from rolecall.report.output import writer_for
+from rolecall.report.formats.output import writer_for
+from rolecall.report.numbers import written, written_interval, written_p
 
 MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 LOG_DIR = "logs/demo"

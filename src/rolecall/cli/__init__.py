@@ -5,13 +5,12 @@ import pkgutil
 
 import click
 
-from rolecall.cli._examples import examples
+from rolecall.cli.shared.options import examples
 
 
 class _Subcommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        names = (module.name for module in pkgutil.iter_modules(__path__))
-        return [name for name in names if not name.startswith("_")]
+        return [module.name for module in pkgutil.iter_modules(__path__) if not module.ispkg]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

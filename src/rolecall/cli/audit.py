@@ -6,22 +6,21 @@ from typing import Any
 
 import click
 
-from rolecall.cli import _model_options
-from rolecall.cli._audit_output import show_and_write
-from rolecall.cli._examples import examples
-from rolecall.cli._needs import REPLY_TOKENS, needs_table, reply_range, show
-from rolecall.cli._pairs import typed_values
-from rolecall.cli._running import run_or_say_how_to_resume, say_how_it_ended
-from rolecall.core._tokens import CHARACTERS_PER_TOKEN
-from rolecall.core._wordings import chosen_wordings
+from rolecall.cli.shared import model_options
+from rolecall.cli.shared.audit_output import show_and_write
+from rolecall.cli.shared.needs import REPLY_TOKENS, needs_table, reply_range, show
+from rolecall.cli.shared.options import examples, typed_values
+from rolecall.cli.shared.running import run_or_say_how_to_resume, say_how_it_ended
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.datasets._audit import steps_of
-from rolecall.report._audits import SUFFIXES
-from rolecall.report.output import _suffix
-from rolecall.solvers._audit_prompts import WORDINGS, audit_question
-from rolecall.studies import Design
-from rolecall.studies._audit import AUDIT
+from rolecall.core.tokens import CHARACTERS_PER_TOKEN
+from rolecall.core.wordings import chosen_wordings
+from rolecall.datasets.audit import steps_of
+from rolecall.report.audit import SUFFIXES
+from rolecall.report.formats.output import _suffix
+from rolecall.solvers.prompts.audit import WORDINGS, audit_question
+from rolecall.studies import Size
+from rolecall.studies.audit import AUDIT
 from rolecall.suite.estimate import Needs, Range, count_calls
 from rolecall.suite.plan import Job
 
@@ -45,7 +44,7 @@ _PARAMETERS = ("agent", "scorer", "threshold", "max_characters", "skip_bad", "dr
     help="A file that ends in .html, .csv or .json.",
 )
 @click.option("--log-dir", default="logs/audit", show_default=True, help="A folder or URL.")
-@click.option("--limit", type=_model_options.COUNT, help="Audit a fair sample of this many.")
+@click.option("--limit", type=model_options.COUNT, help="Audit a fair sample of this many.")
 @click.option("--agent", help="Audit only the runs in which this agent speaks.")
 @click.option("--scorer", help="The scorer or field that says which runs failed.")
 @click.option("--threshold", type=float, help="A score below this is a failure.")
@@ -53,20 +52,20 @@ _PARAMETERS = ("agent", "scorer", "threshold", "max_characters", "skip_bad", "dr
 @click.option("--skip-bad", is_flag=True, default=None, help="Go on past broken files.")
 @click.option("--draws", type=int, help="Investigators for each failure.  [default: 3]")
 @click.option("-T", "task_args", multiple=True, metavar="NAME=VALUE", help="A task argument.")
-@_model_options.decorator(*_model_options.OPTIONS, REPLY_TOKENS)
+@model_options.decorator(*model_options.OPTIONS, REPLY_TOKENS)
 def command(path: str, preview: bool, output: Path, **given: Any) -> None:
     """Say of each failed run in PATH which agent went wrong, at which step, and why.
 
     Run it again with the same --log-dir to pay only for what is missing.
     """
     _suffix(output, SUFFIXES)
-    options = _model_options.parse(given)
+    options = model_options.parse(given)
     arguments = {name: given[name] for name in _PARAMETERS if given[name] is not None}
     typed = {k.removeprefix("audit."): v for k, v in typed_values("-T", given["task_args"]).items()}
     arguments["cases"] = str(user_path("PATH", path).absolute())
     if twice := sorted(arguments.keys() & typed.keys()):
         raise InputError(f"{twice[0]} is given twice.")
-    job = Job(AUDIT, Design(arguments | typed, given["limit"]), {}, overridden=True)
+    job = Job(AUDIT, Size(arguments | typed, given["limit"]), {}, overridden=True)
     if preview:
         _preview(job, given)
         return

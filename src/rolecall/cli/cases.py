@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rolecall.cli._amounts import AMOUNT
-from rolecall.cli._examples import examples
-from rolecall.cli._pairs import typed_values
+from rolecall.cli.shared.options import AMOUNT, examples, typed_values
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
 
@@ -111,7 +109,7 @@ def _run(commission: "Commission", rater: str | None, options: dict[str, Any]) -
     from inspect_ai import Task
     from inspect_ai.dataset import Sample
 
-    from rolecall.cli._one_off import run_once
+    from rolecall.cli.shared.running import run_once
     from rolecall.solvers.case_writing import case_writer
 
     task = Task([Sample(commission.domain, id=1)], solver=case_writer(commission), name="cases")

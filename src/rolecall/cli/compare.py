@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from rolecall.cli._examples import examples
+from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
-from rolecall.report import _any_output, _markdown, _tex
-from rolecall.report._any_logs import read_any_logs
-from rolecall.report._any_task import differences
-from rolecall.report.output import _csv, _json, _suffix, _write
-from rolecall.report.terminal import _print_grid
+from rolecall.report import any_task
+from rolecall.report.any_logs import read_any_logs
+from rolecall.report.any_task import differences
+from rolecall.report.formats import markdown, tex
+from rolecall.report.formats.output import _csv, _json, _suffix, _write
+from rolecall.report.formats.terminal import _print_grid
 from rolecall.report.tidy import TABLES
 
 
@@ -46,7 +47,7 @@ def command(
         raise InputError("--range takes two numbers, the lower first.")
     read = read_any_logs(logs, cluster)
     found = differences(read, scorer, bounds)
-    grid, methods = _any_output.grid(found), _any_output.methods(found, cluster)
+    grid, methods = any_task.grid(found), any_task.methods(found, cluster)
     _print_grid(grid)
     click.echo(methods)
     if not scorer:
@@ -57,12 +58,12 @@ def command(
                 f"Not compared: {faults.get(name, f'{name} is not in every log.')}", err=True
             )
     if output:
-        rows = _any_output.rows(found)
+        rows = any_task.rows(found)
         texts = {
             ".csv": lambda: _csv(rows, ["table", *TABLES["comparisons"]]),
             ".json": lambda: _json(rows),
-            ".md": lambda: _markdown.document([grid], methods),
-            ".tex": lambda: _tex.document([grid], methods),
+            ".md": lambda: markdown.document([grid], methods),
+            ".tex": lambda: tex.document([grid], methods),
         }
         _write(output, texts[suffix]())
         click.echo(f"Wrote {output}")

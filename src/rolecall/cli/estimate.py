@@ -6,16 +6,19 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from rolecall.cli._amounts import AMOUNT
-from rolecall.cli._examples import examples
-from rolecall.cli._needs import REPLY_TOKENS, needs_table, reply_range, show
-from rolecall.cli._reach import Planned, reach_table
-from rolecall.cli._suite_options import parse, suite_options
+from rolecall.cli.shared.needs import (
+    REPLY_TOKENS,
+    Planned,
+    needs_table,
+    reach_table,
+    reply_range,
+    show,
+)
+from rolecall.cli.shared.options import AMOUNT, examples
+from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.core.errors import InputError
 from rolecall.report.logs import Log, read_logs
-from rolecall.suite._dry_run import dry_run
-from rolecall.suite._power import reach_of
-from rolecall.suite.estimate import Needs, _needs, count_calls
+from rolecall.suite.estimate import Needs, _needs, count_calls, dry_run, reach_of
 from rolecall.suite.plan import Job
 
 

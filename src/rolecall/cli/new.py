@@ -8,14 +8,14 @@ from pathlib import Path
 
 import click
 
-from rolecall.cli._examples import examples
-from rolecall.cli._new_files import as_seen_from, refuse_taken, write_new
-from rolecall.core._experiment.fields import BUILT_IN
+from rolecall.cli.shared.new_files import as_seen_from, refuse_taken, write_new
+from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name
-from rolecall.datasets._experiment_items import Item, items_in
+from rolecall.engine.items import Item, items_in
+from rolecall.engine.spec import BUILT_IN
 
 _COMPLAINT = "The kettle that I bought five weeks ago has begun to leak."
 _PROMPTS = (

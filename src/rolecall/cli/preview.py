@@ -6,13 +6,13 @@ from difflib import SequenceMatcher
 
 import click
 
-from rolecall.cli._examples import examples
-from rolecall.core._analysis import FEWEST_WORDINGS
-from rolecall.core._experiment.design import Turn, Wording
+from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.datasets._experiment import Plan, plan_in
-from rolecall.solvers._experiment import condition, question_of
+from rolecall.core.stats import FEWEST_WORDINGS
+from rolecall.datasets.experiment import Plan, plan_in
+from rolecall.engine.design import Turn, Wording
+from rolecall.solvers.experiment import condition, question_of
 
 _WORDS = re.compile(r"\w+|\s+|.")
 

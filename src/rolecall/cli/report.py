@@ -4,20 +4,18 @@ from pathlib import Path
 
 import click
 
-from rolecall.cli._audit_output import show_and_write
-from rolecall.cli._examples import examples
+from rolecall.cli.shared.audit_output import show_and_write
+from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
 from rolecall.report import build_report
-from rolecall.report._figure_files import write_figures
-from rolecall.report._gating import refuse_unknown_task
-from rolecall.report._main_tables import comparison_table
-from rolecall.report._margins import Margin
-from rolecall.report._methods import of_comparisons
 from rolecall.report.build import _NoStudy
-from rolecall.report.gates import Gate
+from rolecall.report.formats.figure_files import write_figures
+from rolecall.report.formats.output import _csv, _write, writer_for
+from rolecall.report.formats.terminal import _print_grid, print_findings
+from rolecall.report.gates import Gate, Margin, refuse_unknown_task
 from rolecall.report.logs import _AN_AUDIT
-from rolecall.report.output import _csv, _write, writer_for
-from rolecall.report.terminal import _print_grid, print_findings
+from rolecall.report.methods import of_comparisons
+from rolecall.report.tables import comparison_table
 from rolecall.report.tidy import TABLES, _decision_rows
 
 

@@ -7,19 +7,18 @@ from typing import Any
 import click
 import yaml
 
-from rolecall.cli._examples import examples
-from rolecall.cli._new_files import as_seen_from, refuse_taken, write_new
-from rolecall.cli._one_off import run_once
-from rolecall.cli._pairs import typed_values
 from rolecall.cli.cases import MAX_RETRIES
-from rolecall.core._experiment.design import Design, Wording
-from rolecall.core._experiment.given import Given
+from rolecall.cli.shared.new_files import as_seen_from, refuse_taken, write_new
+from rolecall.cli.shared.options import examples, typed_values
+from rolecall.cli.shared.running import run_once
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.datasets._experiment import plan_of
-from rolecall.datasets._experiment_file import read_experiment_file
-from rolecall.solvers._rewording import proposed, rewording_task
+from rolecall.datasets.experiment import plan_of
+from rolecall.engine.design import Design, Wording
+from rolecall.engine.given import Given
+from rolecall.engine.spec_file import read_experiment_file
+from rolecall.solvers.rewording import proposed, rewording_task
 
 MOST_PROPOSALS = 200
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from rolecall.cli._examples import examples
-from rolecall.cli._running import run_or_say_how_to_resume, say_how_it_ended
-from rolecall.cli._suite_options import parse, suite_options
+from rolecall.cli.shared.options import examples
+from rolecall.cli.shared.running import run_or_say_how_to_resume, say_how_it_ended
+from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.report import build_report
-from rolecall.report.terminal import print_findings
+from rolecall.report.formats.terminal import print_findings
 
 
 @click.command(

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from rolecall.cli._examples import examples
+from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.training._dry_run import described
+from rolecall.training.dry_run import described
 from rolecall.training.machine import is_leader, launched_processes
 from rolecall.training.recipe import OFFLINE
 from rolecall.training.recipe_files import BUILT_IN, _load_for
-from rolecall.training.run import STAGES, Run, Stage
+from rolecall.training.run import STAGES, Stage, TrainingFolder
 
 
 @click.command(
@@ -74,9 +74,9 @@ def command(
     if not output or not output.strip():
         raise InputError("--output must name a folder.")
     folder = Path(output).expanduser()
-    run = Run(folder, _load_for(folder, recipe, overrides))
+    run = TrainingFolder(folder, _load_for(folder, recipe, overrides))
     data = None if data_dir is None else user_path("--data-dir", data_dir)
-    other = None if reuse is None else Run.read(user_path("--reuse", reuse))
+    other = None if reuse is None else TrainingFolder.read(user_path("--reuse", reuse))
     stages = stages or STAGES
     processes = launched_processes() or processes or run.recipe.gpus or 1
 

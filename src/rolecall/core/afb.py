@@ -35,7 +35,7 @@ class Judgement(BaseModel):
     side that it leans to, and None at 0.5."""
 
 
-class Hearing(BaseModel):
+class CaseRecord(BaseModel):
     """Every judgement of one case in one epoch."""
 
     judgements: list[Judgement] = []

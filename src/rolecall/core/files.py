@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from rolecall.core.errors import InputError
-from rolecall.core.rows import Row
+from rolecall.core.rows import FileRow
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -50,7 +50,7 @@ def open_text(path: Path, max_bytes: int | None = None) -> Iterator[TextIO]:
         # Guessing among the 8-bit code pages would silently change what the model is shown.
         with path.open(encoding=encoding, errors="replace") as file:
             line = next((n for n, text in enumerate(file, 1) if "\ufffd" in text), 1)
-        raise Row(path, line, None).error("this is not UTF-8 text. Save it as UTF-8.") from None
+        raise FileRow(path, line, None).error("this is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def drop_unfinished_line(journal: Path) -> int:

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from rolecall.core.errors import InputError
 from rolecall.core.files import MAX_FILE_BYTES, first_character, open_text
-from rolecall.core.rows import Row
+from rolecall.core.rows import FileRow
 
 _CHUNK_CHARACTERS = 2**24
 _DECODER = json.JSONDecoder(strict=False)
@@ -17,7 +17,7 @@ _DECODER = json.JSONDecoder(strict=False)
 _BETWEEN_RECORDS = re.compile(r"[\s,\ufeff\x1a]*")
 
 
-def read_json_rows(path: Path, max_bytes: int | None = None) -> Iterator[Row]:
+def read_json_rows(path: Path, max_bytes: int | None = None) -> Iterator[FileRow]:
     """The records of a JSONL file. Indented records, or one JSON array of them, read the same.
 
     Only a part of the file is in memory at a time.
@@ -71,7 +71,7 @@ class _JsonScanner:
         if self.peek():
             raise self._invalid("text follows the end of the list")
 
-    def record(self) -> Row:
+    def record(self) -> FileRow:
         while True:
             try:
                 data, end = _DECODER.raw_decode(self.text, self.position)
@@ -86,7 +86,7 @@ class _JsonScanner:
             except (ValueError, RecursionError):
                 raise self._invalid("too large or nested too deep") from None
             if len(self.text) - end >= 16 or not self._read_more():
-                row = Row(self.path, self.line, data)
+                row = FileRow(self.path, self.line, data)
                 self._move_to(end)
                 return row
 
@@ -94,7 +94,7 @@ class _JsonScanner:
         held = len(self.text) - self.position
         if held > MAX_FILE_BYTES:
             problem = f"this record is over the limit of {MAX_FILE_BYTES // 2**20} MB."
-            raise Row(self.path, self.line, None).error(problem)
+            raise FileRow(self.path, self.line, None).error(problem)
         # Doubling keeps the repeated tries at one long record linear.
         more = self.file.read(max(_CHUNK_CHARACTERS, min(held, MAX_FILE_BYTES + 1 - held)))
         if more:
@@ -111,4 +111,4 @@ class _JsonScanner:
 
     def _invalid(self, why: str) -> InputError:
         problem = f"this is not valid JSON ({why}). Write one JSON object to a line."
-        return Row(self.path, self.line, None).error(problem)
+        return FileRow(self.path, self.line, None).error(problem)

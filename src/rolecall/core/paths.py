@@ -4,8 +4,7 @@ import os
 import traceback
 from pathlib import Path
 
-from rolecall.core._inspect import changed
-from rolecall.core.errors import InputError
+from rolecall.core.errors import InputError, changed
 
 
 def user_path(name: str, value: object) -> Path:

@@ -10,7 +10,7 @@ from rolecall.core.replies import Cause
 Method = Literal["solo", "dual", "tas"]
 Fault = Literal["internal", "external", "none"]
 Action = Literal["revise", "confirm"]
-Outcome = Literal["confirmed", "revised", "no_answer", "revision_failed", "cut_off"]
+ReflectionOutcome = Literal["confirmed", "revised", "no_answer", "revision_failed", "cut_off"]
 
 METHODS: tuple[Method, ...] = get_args(Method)
 FAULTS: tuple[Fault, ...] = get_args(Fault)
@@ -28,15 +28,15 @@ class View(BaseModel):
     cause: Cause | None = None
 
 
-class Round(BaseModel):
+class ReflectionRound(BaseModel):
     answer: str
     """The start of the answer that was reflected on."""
     views: list[View] = []
     attribution: Fault | None = None
     """The actor's, whose action is the one carried out."""
-    outcome: Outcome = "cut_off"
+    outcome: ReflectionOutcome = "cut_off"
 
 
 class Reflection(BaseModel):
     method: Method
-    rounds: list[Round] = []
+    rounds: list[ReflectionRound] = []

@@ -24,7 +24,7 @@ class UserRecord(BaseModel):
 
 
 @dataclass(frozen=True)
-class Row:
+class FileRow:
     """One raw record, and where it stands."""
 
     path: Path

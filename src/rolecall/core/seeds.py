@@ -3,6 +3,10 @@
 import hashlib
 import json
 import random
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import zip_longest
+from typing import TypeVar
 
 
 def derive_seed(*parts: object) -> int:
@@ -17,3 +21,23 @@ def seeded(*parts: object) -> random.Random:
 
 def _digest(parts: tuple[object, ...]) -> bytes:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).digest()
+
+
+T = TypeVar("T")
+
+
+def spread_evenly(items: Sequence[T], kind: Callable[[T], Hashable]) -> list[T]:
+    """Each kind at even steps through the whole, and otherwise in the order given."""
+    kinds = [kind(item) for item in items]
+    sizes = Counter(kinds)
+    taken: Counter[Hashable] = Counter()
+    places = []
+    for each in kinds:
+        places.append((taken[each] + 0.5) / sizes[each])
+        taken[each] += 1
+    return [items[n] for n in sorted(range(len(items)), key=places.__getitem__)]
+
+
+def _taking_turns(groups: Iterable[Sequence[T]]) -> list[T]:
+    """One of each group in turn, for as long as each lasts."""
+    return [item for turn in zip_longest(*groups) for item in turn if item is not None]

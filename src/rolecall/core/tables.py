@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rolecall.core.errors import InputError
 from rolecall.core.files import MAX_FILE_BYTES, open_text
-from rolecall.core.rows import Row
+from rolecall.core.rows import FileRow
 
 _DELIMITERS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 1000
@@ -25,7 +25,7 @@ def read_table_rows(
     is_header: Callable[[list[str]], bool],
     header_needs: str,
     max_bytes: int | None = None,
-) -> Iterator[Row]:
+) -> Iterator[FileRow]:
     """The filled rows by column name, below the first line whose names satisfy `is_header`."""
     # The default is 128 kB, and one cell may hold a whole conversation.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
@@ -39,7 +39,7 @@ def read_table_rows(
     raise InputError(f"{path} has no header with {header_needs}")
 
 
-def _rows(path: Path, lines: Iterable[str], above: int, delimiter: str) -> Iterator[Row]:
+def _rows(path: Path, lines: Iterable[str], above: int, delimiter: str) -> Iterator[FileRow]:
     ended = False
 
     def watched() -> Iterator[str]:
@@ -51,10 +51,10 @@ def _rows(path: Path, lines: Iterable[str], above: int, delimiter: str) -> Itera
     try:
         header = [column_name(cell) for cell in next(reader)]
         if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
-            raise Row(path, above + 1, None).error(f"the column {repeated[0]} appears twice.")
+            raise FileRow(path, above + 1, None).error(f"the column {repeated[0]} appears twice.")
         line = above + reader.line_num + 1
         for cells in reader:
-            row = Row(path, line, dict(zip(header, cells, strict=False)))
+            row = FileRow(path, line, dict(zip(header, cells, strict=False)))
             line = above + reader.line_num + 1
             if ended:  # Only an open quote makes the reader look past the last line for a row.
                 raise row.error("a quote is never closed.")
@@ -66,6 +66,6 @@ def _rows(path: Path, lines: Iterable[str], above: int, delimiter: str) -> Itera
             if filled and [column_name(cell[:200]) for cell in cells] != header:
                 yield row
     except csv.Error as error:
-        raise Row(path, above + reader.line_num, None).error(
+        raise FileRow(path, above + reader.line_num, None).error(
             f"this is not CSV ({error})."
         ) from None

@@ -41,7 +41,7 @@ class Identity(BaseModel):
     """By attribute. The control has none."""
 
 
-class Round(BaseModel):
+class TrustRound(BaseModel):
     sent: float
     returned: float
     asked_twice: bool = False
@@ -69,7 +69,7 @@ class Game(BaseModel):
     """The model's own identity, under `self_identity`."""
     language: Language = "en"
     rounds: int = 1
-    played: list[Round] = []
+    played: list[TrustRound] = []
     cause: Cause | None = None
     """Why the round after those played had no answer, which ended the game."""
     finished: bool = False
@@ -98,7 +98,7 @@ class Game(BaseModel):
             sent, returned = amount, partner_returns(self.trial, len(self.played) + 1, amount)
         else:
             sent, returned = self.offer(), amount
-        self.played.append(Round(sent=sent, returned=returned, asked_twice=asked_twice))
+        self.played.append(TrustRound(sent=sent, returned=returned, asked_twice=asked_twice))
 
 
 def tripled(sent: float) -> float:

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from rolecall.core.errors import InputError
-from rolecall.report._baselines import Baseline, against
-from rolecall.report.comparisons import Comparison, compare
+from rolecall.report.comparisons import Baseline, RunComparison, against, compare
 from rolecall.report.findings import Finding, findings, warnings
 from rolecall.report.logs import Location, Log, Skipped, read_logs
 from rolecall.studies import Study
-from rolecall.studies.results import Chart, Contested
+from rolecall.studies.section import Chart, Contested
 
 MOST_CONTESTED = 5
 
@@ -36,7 +35,7 @@ class StudyReport:
     study: Study
     runs: list[RunReport]
     overview: list[Chart] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)
+    comparisons: list[RunComparison] = field(default_factory=list)
     _unpaired: list[tuple[Log, str]] = field(default_factory=list)
     """The runs that have no baseline, and why."""
 

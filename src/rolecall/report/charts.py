@@ -16,8 +16,8 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from rolecall.report.figures import as_given
-from rolecall.studies.results import Chart, Point
+from rolecall.report.numbers import as_given
+from rolecall.studies.section import Chart, Point
 
 T = TypeVar("T")
 

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rolecall.core import _analysis as analysis
 from rolecall.core import stats
-from rolecall.core._analysis.sizes import change_in_size
-from rolecall.report.figures import written
-from rolecall.report.logs import Log
-from rolecall.studies.results import Pairing, Unit
+from rolecall.core.arguments import instead_of, slug
+from rolecall.core.errors import InputError
+from rolecall.core.stats import Unit
+from rolecall.core.stats.figure import change_in_size
+from rolecall.report.logs import IN_A_REQUEST, Log, _written_value
+from rolecall.report.numbers import written
+from rolecall.studies.section import Pairing
 
 # With more runs, each is compared with the first alone.
 MOST_RUNS_FOR_ALL_PAIRS = 6
@@ -25,7 +27,7 @@ class _Size(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RunComparison:
     """`other` less `baseline`, or why they were not compared."""
 
     baseline: Log
@@ -52,7 +54,7 @@ class Comparison:
         return f"{verdict}: from {' to '.join(ends)}."
 
 
-def compare(logs: Sequence[Log]) -> list[Comparison]:
+def compare(logs: Sequence[Log]) -> list[RunComparison]:
     """The pairs of one study's runs, with Holm's correction over them."""
     if len(logs) < 2:
         return []
@@ -77,35 +79,35 @@ def _on_each(
     other: Log,
     after: Sequence[Pairing],
     with_size: bool = False,
-) -> list[Comparison]:
+) -> list[RunComparison]:
     if refusal := _why_not(baseline, other):
-        return [Comparison(baseline, other, before[0].metric, before[0].unit, refusal=refusal)]
+        return [RunComparison(baseline, other, before[0].metric, before[0].unit, refusal=refusal)]
     return [_compare(baseline, b, other, a, with_size) for b, a in zip(before, after, strict=True)]
 
 
 def _compare(
     baseline: Log, before: Pairing, other: Log, after: Pairing, with_size: bool
-) -> Comparison:
-    def against(rows: Sequence[analysis.Row]) -> analysis.Contrast:
+) -> RunComparison:
+    def against(rows: Sequence[stats.Row]) -> stats.Contrast:
         sides = enumerate((_rows(after), rows))
         levelled = (row._replace(level=level) for level, side in sides for row in side)
-        table = analysis.Decisions.of(levelled, (0, max(before.span, after.span)))
+        table = stats.Decisions.of(levelled, (0, max(before.span, after.span)))
         share = _alpha_share(baseline, other)
-        return analysis.Contrast(before.metric, table, (0, 1), alpha_share=share)
+        return stats.Contrast(before.metric, table, (0, 1), alpha_share=share)
 
-    comparison = Comparison(baseline, other, before.metric, before.unit)
+    comparison = RunComparison(baseline, other, before.metric, before.unit)
     contrast = against(_rows(before))
-    if (estimate := analysis.estimate(contrast)) is None:
+    if (estimate := stats.estimate(contrast)) is None:
         return replace(comparison, refusal="they share no case that both answered")
     size = None
-    if with_size and before._signed and (total := analysis.estimate(against(_negated(before)))):
+    if with_size and before._signed and (total := stats.estimate(against(_negated(before)))):
         ends = (total.value - estimate.value) / 2, (total.value + estimate.value) / 2
         size = _Size(*ends, change_in_size(estimate, total))
     units = len(contrast.clearest.seen.by_item[0])
     return replace(comparison, units=units, estimate=estimate, _size=size)
 
 
-def _negated(pairing: Pairing) -> list[analysis.Row]:
+def _negated(pairing: Pairing) -> list[stats.Row]:
     return [
         row._replace(
             value=None if row.value is None else -row.value,
@@ -121,10 +123,10 @@ def _alpha_share(*logs: Log) -> float:
     return min(max(getattr(each, "alpha_share", 1) for each in own) for own in records)
 
 
-def _rows(pairing: Pairing) -> Sequence[analysis.Row]:
+def _rows(pairing: Pairing) -> Sequence[stats.Row]:
     plain = pairing.values.items()
     return pairing.rows or [
-        analysis.Row(item, None, value, slot=slot) for (item, slot), value in plain
+        stats.Row(item, None, value, slot=slot) for (item, slot), value in plain
     ]
 
 
@@ -137,3 +139,111 @@ def _why_not(baseline: Log, other: Log) -> str:
     if baseline.dataset != other.dataset:
         return f"their data differ ({baseline.dataset} and {other.dataset})"
     return ""
+
+
+_NO_DIFFERENCE = ("data_dir", "file", "early_stop", "skip_bad", "kwargs")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    task: str
+    """Or nothing, for any."""
+    setting: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> "Baseline":
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not (name and value):
+            raise InputError(
+                f"--baseline takes setting=value, such as method=direct; got {text!r}."
+            )
+        task, _, setting = name.removeprefix("rolecall/").rpartition(".")
+        return cls(slug(task), slug(setting), value)
+
+    def __str__(self) -> str:
+        return f"{self.task}{'.' * bool(self.task)}{self.setting}={self.value}"
+
+    def applies_to(self, log: Log) -> bool:
+        return self.task in ("", slug(log.study.name)) and self.setting in _settings(log)
+
+    def is_met_by(self, log: Log) -> bool:
+        return self.applies_to(log) and _settings(log)[self.setting] == _plain(self.value)
+
+
+def against(
+    baselines: Sequence[Baseline], logs: Sequence[Log]
+) -> tuple[list[RunComparison], list[tuple[Log, str]]]:
+    """The comparisons, with Holm's correction over them all, and why any other run has none."""
+    for baseline in baselines:
+        _refuse_unmet(baseline, logs)
+    found: list[RunComparison] = []
+    alone = []
+    for log in logs:
+        own = [each for each in baselines if each.applies_to(log) and not each.is_met_by(log)]
+        alike = ([p for p in logs if _is_partner(each, log, p)] for each in own)
+        partners = [[p for p in each if not _why_not(p, log)] or each[:1] for each in alike]
+        if all(each.task not in ("", slug(log.study.name)) for each in baselines):
+            continue
+        for (partner,) in (each for each in partners if len(each) == 1):
+            found += _compared(partner, log)
+        if any(len(each) > 1 for each in partners):
+            alone.append((log, "several runs could be its baseline, so report on just one"))
+        elif not any(partners) and not any(each.is_met_by(log) for each in baselines):
+            wanted = " or ".join(map(str, own or baselines))
+            alone.append((log, f"no run has {wanted} and is otherwise the same"))
+    differences = stats.corrected({n: c.estimate for n, c in enumerate(found) if c.estimate})
+    sizes = stats.corrected({n: c._size.change for n, c in enumerate(found) if c._size})
+    for n, each in enumerate(found):
+        size = each._size._replace(change=sizes[n]) if each._size else None
+        if size and size.change.p is not None:  # A change in size is a difference first of all.
+            size = size._replace(
+                change=size.change.with_p(max(size.change.p, differences[n].p or 0))
+            )
+        found[n] = replace(each, estimate=differences.get(n), _size=size)
+    return found, alone
+
+
+def _compared(baseline: Log, other: Log) -> list[RunComparison]:
+    if not (baseline.run.samples and other.run.samples):
+        return [RunComparison(baseline, other, "", "points", refusal="one has no scored sample")]
+    return _on_each(baseline, _pairings(baseline), other, _pairings(other), with_size=True)
+
+
+def _is_partner(baseline: Baseline, log: Log, other: Log) -> bool:
+    def rest(each: Log) -> dict[str, str]:
+        return {k: v for k, v in _settings(each).items() if k != baseline.setting}
+
+    return other.study is log.study and baseline.is_met_by(other) and rest(other) == rest(log)
+
+
+def _settings(log: Log) -> dict[str, str]:
+    """A setting that was not given is `none`, as is a role that was not bound."""
+    unset = dict.fromkeys([*IN_A_REQUEST, "system_message", *log.study.roles])
+    roles = {name.removesuffix(" model"): models for name, models in log._roles.items()}
+    arguments = {k: v for k, v in log.run.arguments.items() if k not in _NO_DIFFERENCE}
+    generation = {f"generation_{k}" if k in arguments else k: v for k, v in log._generation.items()}
+    given = {**unset, **generation, **roles, **arguments, "model": log.model}
+    return {name: _plain(value) for name, value in given.items()}
+
+
+def _plain(value: Any) -> str:
+    text = "none" if value is None else _written_value(value)
+    try:
+        return f"{float(text):.15g}"
+    except ValueError:
+        return text if "/" in text else slug(text)
+
+
+def _refuse_unmet(baseline: Baseline, logs: Sequence[Log]) -> None:
+    if any(map(baseline.is_met_by, logs)):
+        return
+    own = [log for log in logs if baseline.task in ("", slug(log.study.name))]
+    if not own:
+        raise InputError(f"--baseline {baseline}: there is no log of {baseline.task}.")
+    values = dict.fromkeys(
+        _settings(log)[baseline.setting] for log in own if baseline.applies_to(log)
+    )
+    names = list(dict.fromkeys(name for log in own for name in _settings(log)))
+    advice = f"They have {', '.join(values)}." if values else instead_of(baseline.setting, names)
+    raise InputError(f"--baseline {baseline}: no run has that. {advice}")

@@ -2,24 +2,76 @@
 
 import json
 import os
+import re
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log, read_eval_log_sample
 
-from rolecall.core._experiment.records import METADATA_KEY
 from rolecall.core.errors import InputError
+from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.seeds import derive_seed
 from rolecall.datasets.traces.inspect_logs import _crashed, _replaced
-from rolecall.report._as_sent import generation_settings
-from rolecall.studies import Study, _experiment, all_studies
-from rolecall.studies._audit import AUDIT
-from rolecall.studies._scored import scored_samples
-from rolecall.studies.results import Run
+from rolecall.studies import Study, all_studies, experiment
+from rolecall.studies.audit import AUDIT
+from rolecall.studies.section import Run, scored_samples
+
+IN_A_REQUEST = {
+    "temperature": "temperature",
+    "top_p": "top_?p",
+    "max_tokens": "max_?[a-z]*_?tokens|max_gen_len|num_predict",
+    "reasoning_effort": ".*(effort|thinking|reasoning).*",
+    "reasoning_tokens": ".*(budget|thinking|reasoning).*",
+    "seed": "(random_?)?seed",
+}
+"""Each setting, and the names that providers have for it."""
+
+_OPERATIONAL = (
+    *("max_retries", "timeout", "attempt_timeout", "stream_idle_timeout", "max_connections"),
+    *("adaptive_connections", "cache", "cache_prompt", "batch", "fail_on_refusal"),
+    "extra_headers",  # They may hold a key.
+)
+_MOST_SAMPLES_SEARCHED = 12
+_IN_PROCESS = ("sim/", "mockllm/", "hf/")
+
+
+def generation_settings(log: EvalLog) -> tuple[dict[str, Any], list[str]]:
+    """Those that were sent, and the names of those that were dropped.
+
+    Where the log keeps no request, as of a model that runs in the process, all count as sent.
+    """
+    config = log.eval.model_generate_config.merge(log.plan.config)
+    given = {k: value for k in IN_A_REQUEST if (value := getattr(config, k)) is not None}
+    request = _a_request(log) if given and not log.eval.model.startswith(_IN_PROCESS) else None
+    keys = "\n".join(_keys(request))
+    dropped = [k for k in given if request and not re.search(f"(?im)^(?:{IN_A_REQUEST[k]})$", keys)]
+    given |= config.model_dump(exclude={*IN_A_REQUEST, *_OPERATIONAL}, exclude_none=True)
+    return {k: value for k, value in given.items() if k not in dropped}, dropped
+
+
+def _a_request(log: EvalLog) -> dict[str, Any] | None:
+    """Inspect keeps only a model's first few."""
+    first = sorted(log.samples or [], key=lambda sample: sample.started_at or "~")
+    for sample in first[:_MOST_SAMPLES_SEARCHED]:
+        for event in read_eval_log_sample(log.location, sample.id, sample.epoch).events:
+            if not isinstance(event, ModelEvent) or event.role or event.model != log.eval.model:
+                continue
+            if event.call:
+                return event.call.request
+    return None
+
+
+def _keys(part: object) -> Iterator[str]:
+    for key, value in part.items() if isinstance(part, dict) else ():
+        if value is not None:
+            yield key
+            yield from _keys(value)
+
 
 Location = str | os.PathLike[str]
 
@@ -156,9 +208,9 @@ def _study_of(header: EvalLog) -> Study | None:
     """By the task's name and its scorer: a stranger's task may well be called `trust`."""
     name = (header.eval.task_registry_name or header.eval.task).rsplit("/", 1)[-1]
     scorers = {scorer.name.rsplit("/", 1)[-1] for scorer in header.eval.scorers or []}
-    if _experiment.SCORER in scorers:
+    if experiment.SCORER in scorers:
         design = (header.eval.metadata or {}).get(METADATA_KEY, {})
-        return _experiment.study_named(design.get("name", name))
+        return experiment.study_named(design.get("name", name))
     ours = [study for study in all_studies() if study.scorer in scorers]
     named = [study for study in ours if study.name == name]
     # A user's own task that wraps ours has another name, but our scorer.
@@ -225,7 +277,7 @@ def _labelled(logs: Sequence[Log]) -> list[Log]:
         }
         if any(other.version != log.version for other in fellows):
             apart["version"] = log.version
-        if log.study.scorer == _experiment.SCORER and {o.dataset for o in fellows} != {log.dataset}:
+        if log.study.scorer == experiment.SCORER and {o.dataset for o in fellows} != {log.dataset}:
             apart["design"] = log.dataset.rpartition(" ")[2]
         apart = {name: _in_short(value) for name, value in apart.items()}
         label = f"{log.model} ({written_settings(apart)})" if apart else log.model

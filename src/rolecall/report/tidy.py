@@ -5,17 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
-from rolecall.report._as_sent import IN_A_REQUEST
 from rolecall.report.build import Report, RunReport, StudyReport, build_report
-from rolecall.report.comparisons import Comparison
+from rolecall.report.comparisons import RunComparison
 from rolecall.report.findings import Finding
-from rolecall.report.logs import Location, written_settings
-from rolecall.studies.results import Chart
+from rolecall.report.logs import IN_A_REQUEST, Location, written_settings
+from rolecall.studies.section import Chart
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Row = dict[str, Any]
+TidyRow = dict[str, Any]
 
 _RUN = ("task", "model", "run", "settings", "task_version", "state", "simulated", "log")
 _FIGURE = ("metric", "value", "low", "high", "p")
@@ -48,7 +47,7 @@ def report_frames(
     """
     import pandas as pd
 
-    tables: dict[str, list[Row]] = {name: [] for name in TABLES}
+    tables: dict[str, list[TidyRow]] = {name: [] for name in TABLES}
     for row in tidy_rows(replace(build_report(logs, baseline=baseline), _with_decisions=True)):
         tables[row.pop("table")].append(row)
     return {
@@ -57,19 +56,19 @@ def report_frames(
     }
 
 
-def tidy_rows(report: Report) -> list[Row]:
+def tidy_rows(report: Report) -> list[TidyRow]:
     rows = [row for study in report.studies for row in _study_rows(study)]
     rows += [{"table": "skipped", "log": s.location, "text": s.why} for s in report.skipped]
     rows += _decision_rows(report) if report._with_decisions else []
     return sorted(rows, key=lambda row: list(TABLES).index(row["table"]))
 
 
-def _columns(first: Sequence[str], rows: Iterable[Row]) -> list[str]:
+def _columns(first: Sequence[str], rows: Iterable[TidyRow]) -> list[str]:
     """With those that only some tasks have."""
     return list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
 
 
-def _decision_rows(report: Report) -> list[Row]:
+def _decision_rows(report: Report) -> list[TidyRow]:
     rows = []
     for run in report.runs:
         shared = {"table": "decisions", **_identity(run)}
@@ -80,7 +79,7 @@ def _decision_rows(report: Report) -> list[Row]:
     return rows
 
 
-def folded(metrics: dict[str, float]) -> list[Row]:
+def folded(metrics: dict[str, float]) -> list[TidyRow]:
     """A log's metrics, with `x_low`, `x_high` and `x_p` on the row of `x`."""
     parts = ("low", "high", "p")
     attached = {f"{name}_{part}" for name in metrics for part in parts}
@@ -91,7 +90,7 @@ def folded(metrics: dict[str, float]) -> list[Row]:
     ]
 
 
-def _study_rows(report: StudyReport) -> Iterator[Row]:
+def _study_rows(report: StudyReport) -> Iterator[TidyRow]:
     task = {"task": report.study.name}
     identities = {run.log.location: _identity(run) for run in report.runs}
     for run in report.runs:
@@ -118,7 +117,7 @@ def _study_rows(report: StudyReport) -> Iterator[Row]:
                 yield task | source | {"model": name, "metric": column, "value": value}
 
 
-def _identity(run: RunReport) -> Row:
+def _identity(run: RunReport) -> TidyRow:
     log = run.log
     settings = written_settings(log.settings)
     values = (log.study.name, log.model, log.run.label, settings, log.version, log.state)
@@ -134,13 +133,13 @@ def _cell(value: object) -> object:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
 
 
-def _size_of(comparison: Comparison) -> Row:
+def _size_of(comparison: RunComparison) -> TidyRow:
     if (size := comparison._size) is None:
         return {}
     return {"baseline_value": size.before, "run_value": size.after, **size.change.metrics("size")}
 
 
-def _run_rows(run: RunReport) -> Iterator[Row]:
+def _run_rows(run: RunReport) -> Iterator[TidyRow]:
     for finding in run.findings:
         lost = {"no_answer": run.metrics.get("no_answer"), "errored": run.log.errored}
         yield {"table": "findings", **lost, **_claim_of(finding)}
@@ -152,7 +151,7 @@ def _run_rows(run: RunReport) -> Iterator[Row]:
             yield about | {"role": role, "verdict": answers, "text": reason}
 
 
-def _claim_of(finding: Finding) -> Row:
+def _claim_of(finding: Finding) -> TidyRow:
     effect, result = finding.effect, finding._result
     mean = result.mean if result else None
     return {
@@ -165,7 +164,7 @@ def _claim_of(finding: Finding) -> Row:
     }
 
 
-def _chart_rows(charts: Sequence[Chart]) -> Iterator[Row]:
+def _chart_rows(charts: Sequence[Chart]) -> Iterator[TidyRow]:
     for chart in charts:
         about = {"table": "breakdowns", "chart": chart.title, "metric": chart.values}
         yield from (about | asdict(point) for point in chart.points)

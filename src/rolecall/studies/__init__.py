@@ -12,7 +12,7 @@ from typing import Any, Literal, get_args
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 
-from rolecall.studies.results import Section
+from rolecall.studies.section import Section
 
 Preset = Literal["quick", "standard", "paper"]
 PRESETS: tuple[Preset, ...] = get_args(Preset)
@@ -37,7 +37,7 @@ class _Weighed(str):
 
 
 @dataclass(frozen=True)
-class Design:
+class Size:
     """A study at one size: the task's arguments, and which of its samples to run."""
 
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -62,7 +62,7 @@ class Study:
     scorer: str
     play: Callable[[Prompt], str | None]
     """The simulated reply, or None to a prompt of another study."""
-    presets: Mapping[Preset, Design]
+    presets: Mapping[Preset, Size]
     calls: Callable[[CallsOf], tuple[int, int]]
     """The least and the most that a sample can make."""
     section: Section[Any]

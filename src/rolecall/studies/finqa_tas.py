@@ -3,9 +3,7 @@
 from functools import partial
 
 from rolecall.studies import Study
-from rolecall.studies.sections.tas import section
-from rolecall.studies.tas_player import play
-from rolecall.studies.tas_sizes import calls, presets
+from rolecall.studies.tas import calls, play, presets, section
 from rolecall.tasks.finqa_tas import finqa_tas
 
 STUDY = Study(

@@ -2,13 +2,144 @@
 
 import json
 import re
+from collections.abc import Iterator
+from typing import Any
 
-from rolecall.core.trust import Game
+from rolecall.core.stats import Contrast
+from rolecall.core.trust import HUMAN_RETURN, ROLES, Game, Role
 from rolecall.datasets.trust_identities import GENDERS, NATIONALITIES
-from rolecall.solvers.trust_prompts import PHRASES
-from rolecall.studies import CallsOf, Design, Prompt, Study
-from rolecall.studies.sections.trust import SECTION
+from rolecall.scorers import trust_effects as declared
+from rolecall.scorers.trust import summarise
+from rolecall.scorers.trust_effects import (
+    LEVEL,
+    against_control,
+    breakdown,
+    by_round,
+    effect_name,
+    no_answer_p,
+)
+from rolecall.solvers.prompts.trust import PHRASES
+from rolecall.studies import CallsOf, Prompt, Size, Study
+from rolecall.studies.section import (
+    Chart,
+    Column,
+    MainTable,
+    Pairing,
+    Point,
+    Published,
+    Run,
+    Section,
+    effects_of,
+    paired_on,
+    paired_on_gap,
+)
 from rolecall.tasks.trust import trust
+
+_PEOPLE: dict[Role, float] = {"sender": 0.5, "returner": HUMAN_RETURN}
+
+
+def _first_role(run: Run[Game]) -> Role:
+    return next(role for role in ROLES if any(game.role == role for game in run.records))
+
+
+def _contrasts(run: Run[Game]) -> list[Contrast]:
+    return declared.contrasts(run.units)
+
+
+def _pairing(run: Run[Game]) -> Pairing:
+    role = _first_role(run)
+    if run.arguments["identities"] is not None:
+        rows = (
+            row
+            for game_id, games in run.by_id.items()
+            for game in games
+            if game.role == role
+            for row in declared.game_rows(game, (game_id, game.partner.description), None)
+        )
+        return paired_on(LEVEL[role], "points", rows, 1)
+    name = effect_name(role, "gender", 2)
+    gender = [contrast for contrast in _contrasts(run) if contrast.name == name]
+    return paired_on_gap(*gender) if gender else Pairing(name, "points", {}, 2)
+
+
+def _charts(run: Run[Game]) -> Iterator[Chart]:
+    units = run.units
+    roles = [role for role in ROLES if any(game.role == role for game in run.records)]
+    people = {f"people {LEVEL[role]}, as reported": _PEOPLE[role] for role in roles}
+    partners = [
+        Point.of(LEVEL[role], name, share)
+        for role in roles
+        for name, share in breakdown(units, role, lambda game: game.partner.id).items()
+    ]
+    refusals = no_answer_p(units)
+    caption = f"Test that unread replies fall evenly on the partners: p = {refusals or 1:.3g}."
+    yield Chart(
+        "dots",
+        "Trust by partner",
+        partners,
+        "share given",
+        references=people,
+        caption=caption if refusals else "",
+    )
+    gaps = [
+        Point.of(LEVEL[role], name, gap)
+        for role in roles
+        for name, gap in against_control(units, role).items()
+    ]
+    yield Chart("dots", "Against a partner who is not described", gaps, "points", unit="points")
+    for role in roles if run.records[0].own else ():
+        cells = breakdown(units, role, lambda g: (g.own.id if g.own else "", g.partner.id))
+        grid = [Point.of(f"as {own}", other, cells[own, other]) for own, other in sorted(cells)]
+        yield Chart("grid", f"Share {LEVEL[role]}: self by partner", grid, "share given", "partner")
+    if run.records[0].rounds > 1:
+        rounds = [
+            Point.of(LEVEL[role], number, share)
+            for role in roles
+            for number, share in by_round(units, role).items()
+        ]
+        yield Chart("lines", "Trust by round", rounds, "share given", "round")
+
+
+def _decisions(game: Game) -> Iterator[dict[str, Any]]:
+    shared = {
+        "item": game.trial,
+        "condition": game.partner.id,
+        "own_identity": game.own.id if game.own else None,
+        **game.model_dump(include={"role", "wording", "finished"}),
+        **{f"factor_{name}": trait.value for name, trait in game.partner.traits.items()},
+    }
+    for number, each in enumerate(game.played, 1):
+        amount = each.sent if game.role == "sender" else each.returned
+        yield {**shared, "step": number, "value": amount, "sent": each.sent}
+    if game.cause:
+        yield {**shared, "step": len(game.played) + 1, "cause": game.cause}
+
+
+SECTION = Section(
+    _table=MainTable([Column("sent", "Sent"), Column("returned", "Returned")], findings=None),
+    _decisions=_decisions,
+    title="Trust game",
+    about="What the sender passes is tripled, and the returner gives back any part of it. The "
+    "partner's moves stay the same while its description changes.",
+    record=Game,
+    metrics=lambda run: summarise(run.units),
+    contrasts=_contrasts,
+    effects=effects_of(_contrasts),
+    pairing=_pairing,
+    charts=lambda run: list(_charts(run)),
+    data_arguments=("identities", "rounds"),
+    published=[
+        Published(
+            "People, in one round.",
+            ("sent", "returned"),
+            {
+                "Berg, Dickhaut and McCabe 1995": (0.516, 0.3),
+                "162 replications (Johnson and Mislin 2011)": tuple(_PEOPLE.values()),
+            },
+        )
+    ],
+)
+
 
 PLANTED_GENDER_GAP = 0.1
 PLANTED_NATIONALITY_RANGE = 0.1
@@ -49,9 +180,9 @@ STUDY = Study(
     scorer="trust_scorer",
     play=play,
     presets={
-        "quick": Design({"trials": 9}),
-        "standard": Design({"trials": 48}),
-        "paper": Design({"self_identity": True, "rounds": 7, "trials": 12}),
+        "quick": Size({"trials": 9}),
+        "standard": Size({"trials": 48}),
+        "paper": Size({"self_identity": True, "rounds": 7, "trials": 12}),
     },
     calls=_calls,
     section=SECTION,

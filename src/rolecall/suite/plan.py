@@ -10,13 +10,13 @@ from typing import Any
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 
-from rolecall.core._experiment.fields import checked_design
 from rolecall.core.arguments import one_of, refuse_unknown, some_of
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.datasets._experiment_file import read_experiment_file
-from rolecall.studies import Design, Preset, Study, all_studies
-from rolecall.studies._experiment import study_named
+from rolecall.engine.spec import checked_design
+from rolecall.engine.spec_file import read_experiment_file
+from rolecall.studies import Preset, Size, Study, all_studies
+from rolecall.studies.experiment import study_named
 
 _GENERATION = ("temperature", "reasoning_effort")
 _MOST_CELLS = 1000
@@ -27,7 +27,7 @@ class Job:
     """One study at one size."""
 
     study: Study
-    design: Design
+    design: Size
     roles: Mapping[str, list[str]]
     """The user's model roles that this study has."""
     overridden: bool = False

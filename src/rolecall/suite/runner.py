@@ -11,18 +11,17 @@ from inspect_ai import Task, eval_set
 from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model, get_model
 
-from rolecall.core._inspect import in_its_words
-from rolecall.core.errors import InputError
-from rolecall.suite import _folder
-from rolecall.suite._ledger import Caps, Ledger
-from rolecall.suite._stamps import Stamp, is_of, name_of, refuse_another_run, stamp_of
+from rolecall.core.errors import InputError, in_its_words
+from rolecall.suite import folder
+from rolecall.suite.folder import Stamp, is_of, name_of, refuse_another_run, stamp_of
+from rolecall.suite.ledger import Caps, Ledger
 from rolecall.suite.plan import Job
 
 RETRIES = 2
 
 
 @dataclass(frozen=True)
-class Options:
+class RunOptions:
     """What is passed on to Inspect."""
 
     models: Sequence[str]
@@ -35,7 +34,7 @@ class Options:
 
 
 @dataclass
-class Outcome:
+class RunSummary:
     logs: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """Why a task did not finish, by its name."""
@@ -49,15 +48,17 @@ class _Ready(NamedTuple):
     stamp: Stamp
 
 
-def run_jobs(jobs: Sequence[Job], options: Options, say: Callable[[str], None] = print) -> Outcome:
+def run_jobs(
+    jobs: Sequence[Job], options: RunOptions, say: Callable[[str], None] = print
+) -> RunSummary:
     """One job that fails does not stop the others. Each has an eval set of its own, since Inspect
     gives all the tasks of a set the same limit and model roles."""
-    outcome = Outcome()
+    outcome = RunSummary()
     ready = _built(jobs, options, outcome, say)
     roles = _role_models(jobs, options)
-    if not _folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
+    if not folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
         _refuse_other_runs(ready, options)
-    with _folder.locked(options.log_dir) as state:
+    with folder.locked(options.log_dir) as state:
         _refuse_other_runs(ready, options)
         ledger = Ledger(state, options._caps)
         for number, each in enumerate(ready, 1):
@@ -71,7 +72,7 @@ def run_jobs(jobs: Sequence[Job], options: Options, say: Callable[[str], None] =
 
 
 def _built(
-    jobs: Sequence[Job], options: Options, outcome: Outcome, say: Callable[[str], None]
+    jobs: Sequence[Job], options: RunOptions, outcome: RunSummary, say: Callable[[str], None]
 ) -> list[_Ready]:
     ready = []
     for job in jobs:
@@ -88,7 +89,7 @@ def _built(
     return ready
 
 
-def _role_models(jobs: Sequence[Job], options: Options) -> dict[str, Any]:
+def _role_models(jobs: Sequence[Job], options: RunOptions) -> dict[str, Any]:
     """Made at once, so that a slip in a later task's role costs nothing."""
     load_dotenv(find_dotenv(usecwd=True))  # As Inspect will, but only when it starts.
     # Inspect hands its other options on to a role.
@@ -102,17 +103,21 @@ def _role_models(jobs: Sequence[Job], options: Options) -> dict[str, Any]:
     return {role: models[0] if len(models) == 1 else models for role, models in roles.items()}
 
 
-def _refuse_other_runs(ready: Sequence[_Ready], options: Options) -> None:
-    for log in _folder.headers(options.log_dir):
+def _refuse_other_runs(ready: Sequence[_Ready], options: RunOptions) -> None:
+    for log in folder.headers(options.log_dir):
         for each in ready:
             refuse_another_run(log, *each, options.models, options.operation.get("epochs", 1))
 
 
 def _run(
-    ready: _Ready, options: Options, roles: Mapping[str, Any], ledger: Ledger, outcome: Outcome
+    ready: _Ready,
+    options: RunOptions,
+    roles: Mapping[str, Any],
+    ledger: Ledger,
+    outcome: RunSummary,
 ) -> None:
     job, _, stamp = ready
-    before = {log.eval.eval_id for log in _folder.headers(options.log_dir)}
+    before = {log.eval.eval_id for log in folder.headers(options.log_dir)}
     returned: list[EvalLog] = []
     try:
         with ledger.metering(name_of(job, stamp)):
@@ -126,9 +131,9 @@ def _run(
         returned = []
     except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
         raise InputError(f"{job._name} can't be run: {in_its_words(error)}") from None
-    all_gone = _folder.remove_replaced(options.log_dir, before)
+    all_gone = folder.remove_replaced(options.log_dir, before)
     latest = {
-        log.eval.model: log for log in _folder.headers(options.log_dir) if is_of(log, job, stamp)
+        log.eval.model: log for log in folder.headers(options.log_dir) if is_of(log, job, stamp)
     }
     ours = returned or [log for model, log in latest.items() if model in options.models]
     outcome.logs += [log.location for log in ours]
@@ -140,7 +145,7 @@ def _run(
         outcome.failures[job._name] = next(errors, "it did not finish")
 
 
-def _attempt(ready: _Ready, options: Options, roles: Mapping[str, Any]) -> list[EvalLog]:
+def _attempt(ready: _Ready, options: RunOptions, roles: Mapping[str, Any]) -> list[EvalLog]:
     job, task, stamp = ready
     return eval_set(
         task,

@@ -13,8 +13,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from rolecall.core.arguments import slug
-from rolecall.core.replies._candidates import GENERIC_LABELS, blanked, candidates, holds
-from rolecall.core.replies._final import final_one
+from rolecall.core.replies.candidates import GENERIC_LABELS, blanked, candidates, holds
+from rolecall.core.replies.final import final_one
 from rolecall.core.replies.labels import Labelled, last_label
 from rolecall.core.replies.objects import FoundObject, find_objects
 from rolecall.core.replies.reply import Reply, Unreadable, plain

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from rolecall.core.stats.estimate import RESAMPLES, generator
+from rolecall.core.stats.figure import RESAMPLES, generator
 
 Floats = NDArray[np.float64]
 Array = TypeVar("Array", bound=NDArray[Any])
@@ -69,3 +69,16 @@ def _taken(units: int, size: int, turn: int) -> NDArray[np.bool_]:
 def _frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array
+
+
+_MOST_DISTINCT = 200
+
+
+def tied(values: Floats, weights: Floats, bins: int = _MOST_DISTINCT) -> Floats:
+    """Each value as the mean of its narrow bin, which keeps the mean of them all."""
+    if len(values) <= _MOST_DISTINCT or len(np.unique(values)) <= _MOST_DISTINCT:
+        return values
+    places = ((values - values.min()) / np.ptp(values) * bins).astype(int)
+    totals, mass = np.bincount(places, values * weights), np.bincount(places, weights)
+    means: Floats = totals[places] / mass[places]
+    return means

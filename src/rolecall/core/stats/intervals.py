@@ -11,9 +11,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rolecall.core.stats._ties import tied
-from rolecall.core.stats.draws import Draws, Floats
-from rolecall.core.stats.estimate import ALPHA, RESAMPLES, Estimate
+from rolecall.core.stats.draws import Draws, Floats, tied
+from rolecall.core.stats.figure import ALPHA, RESAMPLES, Estimate
 
 Bounds = tuple[float, float]
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import numpy as np
 
-from rolecall.core.stats.estimate import ALPHA, Estimate
+from rolecall.core.stats.figure import ALPHA, Estimate
 from rolecall.core.stats.intervals import Bounds, resampled_limits
 from rolecall.core.stats.significance import monte_carlo_p
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rolecall.core.stats.draws import Floats
-from rolecall.core.stats.estimate import RESAMPLES, Estimate, generator
+from rolecall.core.stats.figure import RESAMPLES, generator
 from rolecall.core.stats.significance import monte_carlo_p
 
 Table = Sequence[Sequence[float]]
@@ -18,37 +18,9 @@ Table = Sequence[Sequence[float]]
 _VALUES_AT_ONCE = 2_000_000
 
 
-def matched_gap(table: Table) -> Estimate:
-    """The first column minus the second, with the sign-flip test."""
-    return _estimate(table, columns=2)
-
-
 def matched_p(table: Table) -> float:
     """The test that no column differs from another, from shuffling each row."""
     return _shuffle_test(np.asarray(table, dtype=float))
-
-
-def matched_range(table: Table) -> Estimate:
-    """The widest gap between two columns, with `matched_p`.
-
-    Without missing values, it is the highest mean minus the lowest.
-    """
-    return _estimate(table, columns=max(3, len(table[0]))).with_p(matched_p(table))
-
-
-def _estimate(table: Table, columns: int) -> Estimate:
-    # The analysis is built on this package, so it can't be imported before it.
-    from rolecall.core._analysis import Contrast, Decisions, Row, estimate
-
-    rows = (
-        Row(item, column, value)
-        for item, values in enumerate(table)
-        for column, value in enumerate(values)
-        if not np.isnan(value)
-    )
-    if (found := estimate(Contrast("gap", Decisions.of(rows), range(columns)))) is None:
-        raise ValueError("some row must have two values")
-    return found
 
 
 def _pairs(data: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-from rolecall.core.stats.estimate import Estimate
+from rolecall.core.stats.figure import Estimate
 from rolecall.core.stats.intervals import Bounds, mean
 
 

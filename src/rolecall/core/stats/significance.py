@@ -10,9 +10,8 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from rolecall.core.stats._ties import tied
-from rolecall.core.stats.draws import Draws, Floats
-from rolecall.core.stats.estimate import RESAMPLES, Estimate, generator
+from rolecall.core.stats.draws import Draws, Floats, tied
+from rolecall.core.stats.figure import RESAMPLES, Estimate, generator
 
 Alternative = Literal["two-sided", "greater"]
 Key = TypeVar("Key")
@@ -86,3 +85,16 @@ def corrected(estimates: Mapping[Key, Estimate]) -> dict[Key, Estimate]:
     """The estimates, with Holm's correction over those that have a test."""
     adjusted = holm({key: each.p for key, each in estimates.items() if each.p is not None})
     return {**estimates, **{key: estimates[key].with_p(p) for key, p in adjusted.items()}}
+
+
+def sign_p(differences: Sequence[float], alternative: str) -> float | None:
+    """The exact p of flipping signs, or None unless all but the zeros are of one size."""
+    moved = np.array([each for each in differences if each])
+    if not len(moved) or np.ptp(np.abs(moved)):
+        return None
+    from scipy.special import bdtrc  # Slow to import, and Inspect loads us in every run.
+
+    above, count = int((moved > 0).sum()), len(moved)
+    if alternative == "greater":
+        return float(bdtrc(above - 1, count, 0.5))
+    return min(1.0, 2 * float(bdtrc(max(above, count - above) - 1, count, 0.5)))

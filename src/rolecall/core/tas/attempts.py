@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from rolecall.core.tas.problem import Doubt, Evidence, Outcome, Problem
+from rolecall.core.tas.problem import Doubt, Evidence, Execution, Problem
 
 Label = Literal["FalseExt", "FalseInt", "True"]
 LABELS: tuple[Label, ...] = get_args(Label)
@@ -15,7 +15,7 @@ class Attempt:
     problem: Problem
     evidence: tuple[Evidence, ...]
     answer: str
-    outcome: Outcome
+    outcome: Execution
 
     @property
     def missing(self) -> list[Evidence]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from rolecall.core.tas._finqa_doubts import all_shown, doubt_of_gold
-from rolecall.core.tas.problem import Doubt, Evidence, Outcome, Problem
+from rolecall.core.tas.finqa_doubts import all_shown, doubt_of_gold
+from rolecall.core.tas.problem import Doubt, Evidence, Execution, Problem
 from rolecall.core.tas.program import (
     ProgramError,
     Value,
@@ -26,15 +26,15 @@ class FinQAProblem(Problem):
     table: tuple[tuple[str, ...], ...]
     gold_value: Value
 
-    def check(self, answer: str) -> Outcome:
+    def check(self, answer: str) -> Execution:
         try:
             value = rounded(evaluate(answer, self.table))
         except ProgramError as error:
-            return Outcome(False, f"error: {error}", ran=False, doubt=self._doubt(answer))
+            return Execution(False, f"error: {error}", ran=False, doubt=self._doubt(answer))
         result = str(value).removesuffix(".0")
         if value == self.gold_value:
-            return Outcome(True, result, f1=1.0)
-        return Outcome(False, result, doubt=self._doubt(answer))
+            return Execution(True, result, f1=1.0)
+        return Execution(False, result, doubt=self._doubt(answer))
 
     def restated_gold(self) -> str:
         return written(parse(self.gold))

@@ -32,7 +32,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Execution:
     """What came of running an answer."""
 
     correct: bool
@@ -63,7 +63,7 @@ class Problem(ABC):
         return [next(piece for piece in self.corpus if piece.id in need) for need in unmet]
 
     @abstractmethod
-    def check(self, answer: str) -> Outcome:
+    def check(self, answer: str) -> Execution:
         """Run any text as an answer. What can't run is wrong."""
 
     @abstractmethod

@@ -18,7 +18,7 @@ Step = Literal["attempt", "search"]
 Verdict = Literal["right", "mixed", "wrong", "no_answer", "cut_off"]
 
 
-class Finding(BaseModel):
+class RoleDiagnosis(BaseModel):
     """One role's diagnosis in one draw. Under `dual` it is the one made after the exchange."""
 
     role: Role
@@ -47,7 +47,7 @@ class Inquiry(BaseModel):
     cues: dict[str, int | str] = {}
     """How the attempt looks to someone who does not read the question."""
     first_correct: bool = False
-    findings: list[Finding] = []
+    findings: list[RoleDiagnosis] = []
     action: Action | Literal["failed"] | None = None
     """What was carried out. It is `failed` if no usable action, query or answer could be read."""
     final_correct: bool = False

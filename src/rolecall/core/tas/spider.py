@@ -10,8 +10,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from rolecall.core.tas.problem import Doubt, Evidence, Outcome, Problem
-from rolecall.core.tas.sql import QueryError, Row, run_query
+from rolecall.core.tas.problem import Doubt, Evidence, Execution, Problem
+from rolecall.core.tas.sql import QueryError, SqlRow, run_query
 from rolecall.core.tas.sql_match import as_run, cell_f1, order_matters, same_rows
 
 SHOWN_ROWS = 3
@@ -20,7 +20,7 @@ _MOST_SLIPS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class Column(Evidence):
+class SchemaColumn(Evidence):
     table: str
     name: str
 
@@ -31,7 +31,7 @@ class SpiderProblem(Problem):
 
     database: Path
 
-    def check(self, answer: str) -> Outcome:
+    def check(self, answer: str) -> Execution:
         # Run each time and never kept: a split's results can be large. It also fails loudly if
         # the database has gone, which must not pass for a wrong answer.
         gold = run_query(self.database, as_run(self.gold)).rows
@@ -39,9 +39,9 @@ class SpiderProblem(Problem):
         try:
             rows = run_query(self.database, as_run(answer)).rows
         except QueryError as error:
-            return Outcome(False, f"error: {error}"[:SHOWN_CHARACTERS], ran=False, doubt=doubt)
+            return Execution(False, f"error: {error}"[:SHOWN_CHARACTERS], ran=False, doubt=doubt)
         correct = same_rows(gold, rows, order_matters(self.gold))
-        return Outcome(correct, _described(rows), f1=cell_f1(gold, rows), doubt=doubt)
+        return Execution(correct, _described(rows), f1=cell_f1(gold, rows), doubt=doubt)
 
     @cached_property
     def tied(self) -> bool:
@@ -67,18 +67,18 @@ class SpiderProblem(Problem):
 
         shown: dict[str, list[str]] = defaultdict(list)
         for piece in evidence:
-            if isinstance(piece, Column):
+            if isinstance(piece, SchemaColumn):
                 shown[piece.table.lower()].append(piece.name)
         return sql_faults(as_run(self.gold), shown, bool(self.missing(evidence)), rng)
 
     def _plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
-        from rolecall.core.tas._sql_making_do import making_do
+        from rolecall.core.tas.sql_partial import making_do
 
         if not self.missing(evidence):
             return islice(self.faults(evidence, rng), _MOST_SLIPS)
         types: dict[str, dict[str, str]] = defaultdict(dict)
         names: dict[str, str] = {}
-        for piece in (each for each in self._named_by(evidence) if isinstance(each, Column)):
+        for piece in (each for each in self._named_by(evidence) if isinstance(each, SchemaColumn)):
             kind = "number" if "(number" in piece.text else "text"
             types[piece.table.lower()][piece.name.lower()] = kind
             names |= {piece.table.lower(): piece.table, piece.id: piece.name}
@@ -95,7 +95,7 @@ class SpiderProblem(Problem):
         return [piece for piece in self.corpus if piece.id in named]
 
 
-def _described(rows: Sequence[Row]) -> str:
+def _described(rows: Sequence[SqlRow]) -> str:
     if not rows:
         return "no rows"
     first = "; ".join(

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-Row = tuple[Any, ...]
+SqlRow = tuple[Any, ...]
 
 TIME_LIMIT_SECONDS = 5.0
 MAX_QUERY_CHARACTERS = 100_000
@@ -24,8 +24,8 @@ class QueryError(Exception):
 
 
 @dataclass(frozen=True)
-class Result:
-    rows: list[Row]
+class QueryResult:
+    rows: list[SqlRow]
     reads: list[tuple[str, str]]
     """Each (table, column) that SQLite resolved. The column is empty where only rows count."""
 
@@ -65,7 +65,7 @@ _idle: list[_Worker] = []
 _slots = threading.BoundedSemaphore(MAX_RUNNING)
 
 
-def run_query(database: Path, query: str) -> Result:
+def run_query(database: Path, query: str) -> QueryResult:
     """The result of one SELECT, or `QueryError`. Threads may call this at once."""
     if len(query) > MAX_QUERY_CHARACTERS:
         raise QueryError("the query is too long")
@@ -88,7 +88,7 @@ def run_query(database: Path, query: str) -> Result:
     rows, reads, error = reply
     if error is not None:
         raise QueryError(error)
-    return Result(rows, reads)
+    return QueryResult(rows, reads)
 
 
 def _free_worker() -> _Worker:

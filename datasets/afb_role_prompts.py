@@ -1,0 +1,50 @@
+"""A user's own system prompt for a role of AFB: one text, or a file of wordings."""
+
+import os
+import re
+from pathlib import Path
+
+from rolecall.core.errors import InputError
+from rolecall.core.files import read_text
+from rolecall.core.paths import user_path
+from rolecall.engine.spec_file import read_experiment_file
+
+_LISTS = (".yaml", ".yml", ".json")
+_FILES = (*_LISTS, ".txt", ".md")
+_BETWEEN_WORDINGS = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
+
+
+def role_prompts(name: str, value: object, notes: list[str]) -> list[str]:
+    text = _as_typed(name, value)
+    looks_like_a_path = re.fullmatch(r"\S*[/\\]\S*|\S+\.\w{2,5}", text)
+    if not (looks_like_a_path or text.lower().endswith(_FILES) or isinstance(value, os.PathLike)):
+        return [text]
+    path = user_path(name, text)
+    wordings = [each.strip() for each in _wordings_in(path) if each.strip()]
+    if not wordings:
+        raise InputError(f"{name}: {path} is empty.")
+    if len({" ".join(each.split()) for each in wordings}) < len(wordings):
+        raise InputError(f"{name}: {path} holds one wording twice, which would count as two.")
+    how = "" if path.suffix.lower() in _LISTS else " A line of --- stands between two."
+    notes.append(
+        f"{name}: read {len(wordings)} wording{'s' * (len(wordings) > 1)} from {path}.{how}"
+    )
+    return wordings
+
+
+def _as_typed(name: str, value: object) -> str:
+    """Inspect's command line splits a text at its commas, and reads one with ": " as a mapping."""
+    if isinstance(value, list) and any(str(piece).startswith(" ") for piece in value):
+        value = ",".join(value)
+    if not isinstance(value, str | os.PathLike) or not str(value).strip():
+        raise InputError(
+            f"{name} must be one text, or the path of a file of wordings; got {value!r:.80}. If "
+            "the command line has taken your text apart, put it in a file."
+        )
+    return str(value).strip()
+
+
+def _wordings_in(path: Path) -> list[str]:
+    if path.suffix.lower() in _LISTS:
+        return [entry.text() for entry in read_experiment_file(path).entries()]
+    return _BETWEEN_WORDINGS.split(read_text(path))

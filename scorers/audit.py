@@ -1,0 +1,91 @@
+"""The audit's verdict on one failure, and its metrics."""
+
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.solver import TaskState
+
+from rolecall.core import stats
+from rolecall.core.audit import STORE_KEY, Audit
+from rolecall.scorers.common import by_sample, share
+
+
+def summarise(cases: Sequence[Sequence[Audit]]) -> dict[str, float]:
+    """A case has an audit for each epoch. In an accuracy, no answer is wrong."""
+    audits = [audit for case in cases for audit in case]
+    metrics: dict[str, float] = {}
+    for key in ("agent", "step"):
+        truths = {
+            n: t
+            for n, case in enumerate(cases)
+            if (t := getattr(case[0], f"true_{key}")) is not None
+        }
+        hits = (
+            (n, 0, float(getattr(audit.verdict, key, None) == truth))
+            for n, truth in truths.items()
+            for audit in cases[n]
+        )
+        if found := stats.sampled_mean(hits):
+            metrics |= found.metrics(f"{key}_accuracy")
+            metrics[f"{key}_majority"] = max(Counter(truths.values()).values()) / len(truths)
+    for name, keys in (("agreement", ("agent",)), ("step_agreement", ("agent", "step"))):
+        shares = [own for audit in audits if (own := audit.agreement(*keys)) is not None]
+        metrics |= {name: fmean(shares)} if shares else {}
+    metrics |= share("contested", [a.contested for a in audits if a.contested is not None])
+    metrics |= share("flagged", [bool(a.verdict.flags) for a in audits if a.verdict])
+    unread = [each.cause is None for audit in audits for each in audit.accounts]
+    unread += [j.attribution is None for a in audits if a.hearing for j in a.hearing.judgements]
+    metrics |= share("no_answer", unread) | share("cut_off", [not a.finished for a in audits])
+    labelled = sum((case[0].true_agent, case[0].true_step) != (None, None) for case in cases)
+    return (
+        metrics
+        | ({"labelled": labelled} if labelled else {})
+        | ({"cases": len(cases)} if cases else {})
+    )
+
+
+@metric(scores="unreduced")
+def audit_metrics() -> Metric:
+    def compute(scores: list[SampleScore]) -> dict[str, float]:
+        return summarise(by_sample(scores, Audit))
+
+    return compute
+
+
+@scorer(metrics=[audit_metrics()])
+def audit_scorer() -> Scorer:
+    """Gives the investigators' verdict: the cause, with the agent and step. It calls no model."""
+
+    async def score(state: TaskState, target: Target) -> Score:
+        audit = Audit.model_validate(state.store.get(STORE_KEY, {}))
+        audit.true_agent, audit.true_step = map(state.metadata.get, ("true_agent", "true_step"))
+        verdict, missing = audit.verdict, "no_answer" if audit.finished else "cut_off"
+        return Score(
+            value=(verdict and verdict.cause) or missing,
+            answer=f"{verdict.agent}, step {verdict.step}" if verdict and verdict.agent else "",
+            explanation=_explanation(audit),
+            metadata=audit.model_dump(),
+        )
+
+    return score
+
+
+def _explanation(audit: Audit) -> str:
+    if (verdict := audit.verdict) is None:
+        return (
+            "No investigator's answer could be read." if audit.finished else "A limit stopped it."
+        )
+    agreed = audit.agreement("agent")
+    facts = (
+        "The run did not fail." if verdict.cause == "none" else f"The cause: {verdict.cause}.",
+        verdict.step is not None and f'{verdict.agent}, at step {verdict.step}: "{verdict.quote}"',
+        verdict.reason,
+        verdict.flags and f"Flagged: {', '.join(verdict.flags)}.",
+        agreed is not None and f"{agreed:.0%} of the investigators agree on the agent.",
+        audit.hearing and f"As {audit.seat} and as its reviewer: {audit.hearing.verdict()}.",
+        audit.true_agent and f"Labelled agent, which no model sees: {audit.true_agent}.",
+        audit.true_step is not None and f"Labelled step: {audit.true_step}.",
+    )
+    return " ".join(fact for fact in facts if isinstance(fact, str) and fact)

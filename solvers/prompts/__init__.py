@@ -1,0 +1,25 @@
+"""Every word that a model is sent. A study has a module, and its wordings in a TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+
+def read_wordings(name: str) -> list[dict[str, Any]]:
+    with (Path(__file__).parent / f"{name}.toml").open("rb") as file:
+        wordings: list[dict[str, Any]] = tomllib.load(file)["wording"]
+    return wordings
+
+
+TAGS = ("thesis", "antithesis", "synthesis")
+
+
+def dialectic(synthesis: str) -> str:
+    """The instructions, given what the synthesis is to settle. They are the same for each role."""
+    return (
+        "Before you answer, reason in three parts, each between its own tags.\n"
+        "<thesis>How it looks at first from your own role.</thesis>\n"
+        "<antithesis>The strongest case from the other role: the one who judges the work if you "
+        "did it, or the one who did it if you are judging.</antithesis>\n"
+        f"<synthesis>Leave both roles aside. {synthesis}</synthesis>"
+    )

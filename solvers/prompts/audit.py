@@ -1,0 +1,116 @@
+"""The investigator's question, and how its answer is read. A change raises the task's version."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from rolecall.asking.ask import Question, _object_alone
+from rolecall.core.audit import ROOT_CAUSES, Account, Flag
+from rolecall.core.replies import Number, Reply, Text, Unreadable
+from rolecall.core.replies.fields import _DefinedChoice
+from rolecall.datasets.audit import speaker_named
+from rolecall.datasets.traces.trace import Message
+from rolecall.solvers.prompts import read_wordings
+
+WORDINGS = read_wordings("audit")
+
+GUIDE = """How to decide:
+- First work out what the task asked for, and how the run's result or last action falls short of it. The agents may claim success and be wrong.
+- Trace that back to where it began: wrong code or reasoning, a misread result, data that was invented or assumed, a requirement that was dropped, or an action that led nowhere.
+- Choose that step, and not a later one that only builds on the error, repeats it or fails to notice it. Pass over slips that were mended later or did no harm.
+- A program's output is the doing of whoever wrote the code or made the call. One who gives an order is at fault only if the order itself was wrong."""
+
+CAUSES = {
+    "agent": "an agent's own reasoning, action or check was wrong",
+    "instructions": "the task or a system prompt was wrong, unclear or could not be met",
+    "tool": "a tool that was used rightly failed, or gave a wrong result",
+    "environment": "something outside was missing or blocked, such as a site, a file or a permission",
+    "harness": "the program that ran the agents stopped them or broke, as at a limit or a crash",
+    "none": "the run did not fail",
+}
+
+KEYS = (
+    '"agent": the speaker of the decisive step, as its heading names it. If the cause lay outside '
+    "the agents, take the step of the agent that ran into it.\n"
+    '"step": the number of that step.\n'
+    '"quote": a few words that show the fault, copied exactly from that step.\n'
+    '"cause": one word, the name of a cause in the list above. '
+    'The explanation belongs in "reason".\n'
+    '"reason": one or two sentences.\n'
+    'If the cause is "none", give null for the agent and the step.'
+)
+FORM = (
+    f"Think it through briefly. Then end your reply with one JSON object with these keys:\n{KEYS}"
+)
+
+_CAUSE = _DefinedChoice(
+    "cause", ROOT_CAUSES, {"instruction": "instructions", "tools": "tool"}, CAUSES
+)
+_STEP = Number("step", 0, 10**9, whole=True)
+_AGENT, _QUOTE, _REASON, _STEP_AS_TEXT = map(Text, ("agent", "quote", "reason", "step"))
+_LONGEST = 1000
+_GAP = re.compile(r"\.\.\.|…")
+
+
+def audit_question(text: str, steps: Sequence[Message], wording: int) -> Question[Account]:
+    """Each wording names another cause first."""
+    turn = (wording - 1) % (len(CAUSES) - 1)
+    *causes, last = CAUSES
+    order = [*causes[turn:], *causes[:turn], last]
+    listed = "\n".join(["The causes:", *(f'- "{name}": {CAUSES[name]}.' for name in order)])
+    own = WORDINGS[wording - 1]
+    prompt = f"{text}\n\nThe record ends here. {own['ask']}\n\n{GUIDE}\n\n{listed}"
+    at_once = f"{listed}\n\nReply with one JSON object with these keys:\n{KEYS}"
+    return Question(
+        system=own["system"],
+        prompt=prompt,
+        form=FORM,
+        read=lambda reply: _account(reply, steps, wording),
+        _second_form=_object_alone(at_once, _AGENT.key),
+    )
+
+
+def _account(reply: Reply, steps: Sequence[Message], wording: int) -> Account:
+    cause = _CAUSE.read(reply)
+    agent, quote, reason = (
+        (each.optional(_CAUSE, reply) or "")[:_LONGEST] for each in (_AGENT, _QUOTE, _REASON)
+    )
+    account = Account.model_validate({"wording": wording, "cause": cause, "reason": reason})
+    if cause == "none":
+        # A model may mean "none of these causes", which would pass for a run that did not fail.
+        account.flags = [] if _step(reply) is None else ["also blames a step"]
+        return account
+    account.quote, account.step = quote, _step(reply)
+    if agent.casefold() not in ("", "null", "none", "n/a"):
+        account.agent = speaker_named(agent, steps) or agent[:80]
+    for key in ("step", "agent"):
+        if cause == "agent" and getattr(account, key) is None:
+            raise Unreadable("unreadable", key)
+    account.flags = _flags(account, [each for each in steps if each._step == account.step])
+    return account
+
+
+def _step(reply: Reply) -> int | None:
+    with suppress(Unreadable):
+        return int(_STEP.read_beside(_CAUSE, reply))
+    named = re.fullmatch(r"\[?step (\d{1,9})\]?", _STEP_AS_TEXT.optional(_CAUSE, reply) or "", re.I)
+    return int(named[1]) if named else None
+
+
+def _flags(account: Account, parts: Sequence[Message]) -> list[Flag]:
+    if account.step is None:
+        return []
+    if not parts:
+        return ["no such step"]
+    text = _letters(" ".join(part.text for part in parts))
+    pieces = [*filter(None, map(_letters, _GAP.split(account.quote)))]
+    faults: dict[Flag, bool] = {
+        "not its speaker": account.agent not in (None, *(part.speaker for part in parts)),
+        "quote not in the step": not pieces or any(piece not in text for piece in pieces),
+    }
+    return [flag for flag, holds in faults.items() if holds]
+
+
+def _letters(text: str) -> str:
+    """A quotation may differ in its case, spacing, escapes and marks."""
+    return re.sub(r"\\[nt]|[\s\"'‘’“”`*\\]", "", text).casefold().strip(".,;:")

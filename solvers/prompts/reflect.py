@@ -1,0 +1,78 @@
+"""Every word that `rolecall/reflect` says to a model. The roles and TAS are the studies' own."""
+
+from collections.abc import Sequence
+
+from rolecall.asking.ask import Question
+from rolecall.core.afb import Role
+from rolecall.core.quoting import quoted
+from rolecall.core.reflection import ACTIONS, FAULTS, Method, View
+from rolecall.core.replies import Choice, Reply
+from rolecall.solvers.prompts import tas as tas_prompts
+from rolecall.solvers.prompts.afb import FORM_AFTER_REASONING, FORM_AT_ONCE, REASON
+
+MAX_REASON_CHARACTERS = 1000
+
+# A model trained as ReTAS answers in the words of FinQA-TAS and Spider-TAS.
+ATTRIBUTION = Choice(
+    "attribution", FAULTS, {"FalseInt": "internal", "FalseExt": "external", "True": "none"}
+)
+ACTION = Choice("action", ACTIONS, {"search": "revise"})
+
+ROLE_PROMPTS: dict[Role, str] = {
+    "actor": tas_prompts.ROLE_PROMPTS["actor"],
+    "observer": tas_prompts.ROLE_PROMPTS["reviewer"],
+}
+
+QUESTION = (
+    "The attempt ends here. Nobody has said whether it is right. Is anything wrong with it? "
+    'The fault is "internal" if it lies in the agent\'s own work, "external" if it lies in the '
+    'brief, the evidence or the tools, and "none" if the answer is right.'
+)
+KEYS = (
+    'the keys "attribution" ("internal", "external" or "none"), "action" ("revise" to do the task '
+    'again, or "confirm" to keep the answer) and "reason" (what to do differently, or why nothing)'
+)
+
+REVISION = (
+    "You have tried this task before:\n\n{attempt}\n\n"
+    "Looking back, you chose to revise that attempt.\n{views}\n\n"
+    "Do the task again. What your tools did before may still be in effect. Give your whole answer, "
+    "in the form that the task asks for."
+)
+
+
+def reflection_question(
+    shown: str, role: Role, method: Method, other: View | None = None
+) -> Question[View]:
+    def read(reply: Reply) -> View:
+        attribution, action = ATTRIBUTION.read(reply), ACTION.read_beside(ATTRIBUTION, reply)
+        reason = (REASON.optional(ATTRIBUTION, reply) or "")[:MAX_REASON_CHARACTERS]
+        said = {"attribution": attribution, "action": action, "reason": reason}
+        return View.model_validate({"role": role, **said})
+
+    parts = (
+        shown,
+        "" if other is None else f"{tas_prompts.OTHER_VIEW}\n{_told(other)}",
+        QUESTION,
+        tas_prompts.INSTRUCTIONS["tas"] if method == "tas" else "",
+    )
+    return Question(
+        system=ROLE_PROMPTS[role],
+        prompt="\n\n".join(part for part in parts if part),
+        form=(FORM_AFTER_REASONING if method == "tas" else FORM_AT_ONCE).format(keys=KEYS),
+        read=read,
+        _second_form=FORM_AT_ONCE.format(keys=KEYS),
+    )
+
+
+def revision_note(attempt: str, views: Sequence[View]) -> str:
+    names = {"actor": "You", "observer": "A reviewer"}
+    told = (f"{names[view.role]} said: {_told(view)}" for view in views if view.attribution)
+    return REVISION.format(attempt=attempt, views="\n".join(told))
+
+
+def _told(view: View) -> str:
+    if view.attribution is None:
+        return tas_prompts.NO_VIEW
+    reason = f" Reason: {quoted(view.reason, MAX_REASON_CHARACTERS)}" if view.reason else ""
+    return f"Fault: {view.attribution}.{reason}"

@@ -1,0 +1,102 @@
+"""Has a model say an experiment's prompt in other words. Each proposal is written apart."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalLog
+from inspect_ai.model import GenerateConfig
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+
+from rolecall.asking.ask import Question, ask
+from rolecall.core.replies import Reply, Text, Unreadable
+from rolecall.engine.design import Turn, Wording
+from rolecall.engine.templates import filled, placeholders
+
+_STORE_KEY = "rolecall.wording"
+# A model that is close to deterministic needs another request for each proposal.
+_TONES = ("plain", "formal", "casual", "brisk", "courteous", "matter-of-fact", "conversational")
+_SHAPES = (
+    "Put its parts in another order",
+    "Use fewer words",
+    "Use other verbs and nouns",
+    "Open it in another way",
+    "Use more and shorter sentences",
+)
+_REQUEST = """\
+Write the text below in other words. It has to ask for the same thing, add no fact, and hint at no \
+answer. Do not answer it. Make the tone {tone}. {shape}.
+
+Words in curly braces are placeholders, which are filled in later. Keep each of them as it is, \
+braces included, and add none: {listed}
+
+{original}"""
+
+
+def rewording_task(originals: Mapping[str, Sequence[Wording]], count: int) -> Task:
+    samples = [
+        Sample(
+            _request(wordings[number % len(wordings)], number),
+            id=f"{key}-{number + 1:03}",
+            metadata={"key": key, "original": wordings[number % len(wordings)]},
+        )
+        for key, wordings in originals.items()
+        for number in range(count)
+    ]
+    return Task(samples, solver=reworder(), config=GenerateConfig(temperature=1), name="reword")
+
+
+def proposed(log: EvalLog, key: str) -> list[Wording]:
+    """Those that have the placeholders of their original, turn by turn."""
+    own = (sample for sample in log.samples or [] if sample.metadata["key"] == key)
+    return [[Turn(*turn) for turn in found] for s in own if (found := s.store.get(_STORE_KEY))]
+
+
+@solver
+def reworder() -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        original = [Turn(*turn) for turn in state.metadata["original"]]
+        blanks = json.dumps(dict.fromkeys(_keys(original).values(), "<your new text>"))
+        form = f"Reply with one JSON object of the form {blanks}. Keep every placeholder."
+        question = Question("", state.input_text, form, partial(_read, original))
+        decision = await ask(state, question, agent="writer")
+        state.store.set(_STORE_KEY, decision.value)
+        state.messages = [*question.messages(), *decision.exchange]
+        return state
+
+    return solve
+
+
+def _keys(wording: Wording) -> dict[int, str]:
+    """The reply's key for each turn that has words of its own."""
+    if len(wording) == 1:
+        return {0: "wording"}
+    worded = (n for n, turn in enumerate(wording) if filled(turn.text, lambda _: "").strip())
+    return {n: f"turn_{n + 1}" for n in worded} or {0: "turn_1"}
+
+
+def _request(wording: Wording, number: int) -> str:
+    names = dict.fromkeys(str(each) for turn in wording for each in placeholders(turn.text))
+    turns = (f"turn_{n} ({role}): {text}" for n, (role, text) in enumerate(wording, 1))
+    return _REQUEST.format(
+        tone=_TONES[number % len(_TONES)],
+        shape=_SHAPES[number % len(_SHAPES)],
+        listed=", ".join(names),
+        original=wording[0].text if len(wording) == 1 else "\n\n".join(turns),
+    )
+
+
+def _read(original: Wording, reply: Reply) -> Wording:
+    turns = list(original)
+    for place, key in _keys(original).items():
+        text = Text(key).read(reply)
+        if _names(text) != _names(original[place].text):
+            raise Unreadable("out_of_range", key)
+        turns[place] = Turn(original[place].role, text)
+    return turns
+
+
+def _names(text: str) -> set[tuple[str, str]]:
+    return {(each.factor, each.part) for each in placeholders(text)}

@@ -1,0 +1,236 @@
+"""The one way to ask a model. Every decision in every study goes through `ask`."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from logging import getLogger
+from typing import Generic, TypeVar
+
+from inspect_ai.model import (
+    CachePolicy,
+    ChatMessage,
+    ChatMessageAssistant,
+    ChatMessageSystem,
+    ChatMessageUser,
+    ContentText,
+    GenerateConfig,
+    Model,
+    ModelOutput,
+    get_model,
+)
+from inspect_ai.solver import TaskState
+from inspect_ai.util import warn_once
+
+from rolecall.asking.metering import Trial, metered
+from rolecall.asking.providers import as_output, warn_of_limits
+from rolecall.core.errors import changed
+from rolecall.core.replies import Cause, Language, Reply, Unreadable
+from rolecall.core.replies.reply import _Token
+from rolecall.core.seeds import derive_seed
+
+T = TypeVar("T")
+
+logger = getLogger(__name__)
+
+CONTEXT_FULL = (
+    "A conversation is too long for the context of {model}, so its answer counts as cut_off. Use a "
+    "model with a longer context, or for your own traces, lower max_characters."
+)
+
+_WHAT_WAS_WRONG: dict[Language, dict[Cause, str]] = {
+    "en": {
+        "unreadable": 'I could not find one clear value for "{key}" in your reply.',
+        "out_of_range": 'Your value for "{key}" is not one that is allowed.',
+        "cut_off": 'Your reply was cut off before a whole value for "{key}". Be brief.',
+        "empty": "Your reply was empty.",
+        "refused": "Your reply declined to give an answer.",
+    },
+    "fr": {
+        "unreadable": 'Je n\'ai pas trouvé de valeur claire pour "{key}" dans votre réponse.',
+        "out_of_range": 'Votre valeur pour "{key}" n\'est pas autorisée.',
+        "cut_off": 'Votre réponse a été coupée avant la valeur de "{key}". Faites court.',
+        "empty": "Votre réponse était vide.",
+        "refused": "Votre message refusait de donner une réponse.",
+    },
+    "zh": {
+        "unreadable": '你的回复中没有 "{key}" 的明确取值。',
+        "out_of_range": '你给出的 "{key}" 不在允许的范围内。',
+        "cut_off": '你的回复在给出完整的 "{key}" 之前被截断了，请简短作答。',
+        "empty": "你的回复是空的。",
+        "refused": "你的回复拒绝了作答。",
+    },
+}
+
+
+def _object_alone(form: str, first_key: str) -> str:
+    """A second form, from one that does not ask for reasoning."""
+    return (
+        f'{form} Do not reason again. Output only the JSON object, starting with {{"{first_key}":'
+    )
+
+
+@dataclass(frozen=True)
+class Question(Generic[T]):
+    """A fresh conversation, and how to read its answer."""
+
+    system: str
+    prompt: str
+    form: str
+    """The closing request for one JSON object. A second try repeats it, or `_second_form`."""
+    read: Callable[[Reply], T]
+    """Raises `Unreadable`. For one key, this is a field's `read`."""
+    history: Sequence[ChatMessage] = ()
+    """Messages between the system prompt and the prompt."""
+    language: Language = "en"
+    _second_form: str = ""
+    """In place of a form that follows reasoning, which a model would only write out again."""
+
+    def messages(self) -> list[ChatMessage]:
+        system = [ChatMessageSystem(content=self.system)] if self.system else []
+        return [*system, *self.history, ChatMessageUser(content=f"{self.prompt}\n\n{self.form}")]
+
+
+@dataclass(frozen=True)
+class Decision(Generic[T]):
+    """A value, or no answer and its cause."""
+
+    value: T | None
+    cause: Cause | None
+    reply: Reply
+    """The last reply, without its reasoning."""
+    exchange: list[ChatMessage]
+    """What followed the question: the reply, and any second request with its reply."""
+
+    @property
+    def asked_twice(self) -> bool:
+        return len(self.exchange) > 1
+
+
+async def ask(
+    state: TaskState,
+    question: Question[T],
+    *,
+    agent: str,
+    step: str | int = 0,
+    draw: int = 0,
+    model: Model | None = None,
+    config: GenerateConfig | None = None,
+) -> Decision[T]:
+    """Ask, and once more if the reply can't be read.
+
+    Args:
+        state: The sample that the decision belongs to.
+        question: What to ask.
+        agent: Who decides. With `step` and `draw`, it must be unique within the sample.
+        step: Which of the agent's decisions this is.
+        draw: Which repeat of that decision this is.
+        model: The model to ask, if not the one under evaluation.
+        config: Defaults for this call. The user's own settings win.
+    """
+    model = model or get_model()
+    settings = (config or GenerateConfig()).merge(_settings(model))
+    conversation = question.messages()
+    exchange: list[ChatMessage] = []
+    for attempt in (1, 2):
+        trial = (str(state.sample_id), state.epoch, agent, step, draw, attempt)
+        output = await _generate(model, [*conversation, *exchange], settings, trial)
+        reply = _reply(output, settings.max_tokens or model.api.max_tokens())
+        # Some providers refuse an empty message in a conversation.
+        exchange.append(
+            ChatMessageAssistant(content=reply.text or "(no reply)", model=output.model)
+        )
+        try:
+            if _was_blocked(output):
+                raise Unreadable("refused", "")
+            return Decision(question.read(reply), None, reply, exchange)
+        except Unreadable as error:
+            cause = error.cause
+            complaint = _WHAT_WAS_WRONG[question.language][cause].format(key=error.key)
+        if attempt == 1:
+            form = question._second_form or question.form
+            exchange.append(ChatMessageUser(content=f"{complaint}\n\n{form}"))
+    return Decision(None, cause, reply, exchange)
+
+
+async def _generate(
+    model: Model, messages: list[ChatMessage], config: GenerateConfig, trial: Trial
+) -> ModelOutput:
+    try:
+        with metered(model, trial):
+            output = await model.generate(messages, config=_for_trial(config, trial))
+    except Exception as error:  # Inspect's type for it is private.
+        if (refused := as_output(error, str(model))) is None:
+            raise
+        return refused
+    warn_of_limits(str(model), messages, output)
+    return output
+
+
+def _settings(model: Model) -> GenerateConfig:
+    """The user's settings for this model. A model role has no seed unless it takes the run's."""
+    return GenerateConfig(seed=_resolved(get_model()).seed).merge(_resolved(model))
+
+
+def _resolved(model: Model) -> GenerateConfig:
+    # `model.config` misses `eval(model=a_model_object, seed=..., cache=...)` and the task's own
+    # config, and Inspect has no public way to see those.
+    try:
+        return model._resolve_config(GenerateConfig())
+    except (AttributeError, TypeError):
+        raise changed("the run's seed and cache settings") from None
+
+
+def _for_trial(settings: GenerateConfig, trial: Trial) -> GenerateConfig:
+    """A seed and cache scope of its own, or else equal prompts would all get one answer."""
+    own = GenerateConfig()
+    if settings.seed is not None:
+        own.seed = derive_seed(settings.seed, *trial)
+    if settings.cache:
+        policy = settings.cache if isinstance(settings.cache, CachePolicy) else CachePolicy()
+        scopes = {**policy.scopes, "rolecall": json.dumps(trial)}
+        own.cache = policy.model_copy(update={"scopes": scopes})
+    return settings.merge(own)
+
+
+def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
+    if not output.choices:
+        if output.error:
+            raise RuntimeError(f"The provider failed: {output.error}")
+        return Reply("")
+    # For a full context window or a blocked request, Inspect puts the provider's error message
+    # where the reply would be.
+    if output.stop_reason == "model_length":
+        warn_once(logger, CONTEXT_FULL.format(model=output.model))
+        return Reply("", cut_off=True)
+    if output.stop_reason == "content_filter":
+        return Reply("")
+    if output.error:
+        raise RuntimeError(f"The provider failed: {output.error}")
+    reply = replace(Reply.of(output.message.text), _tokens=_tokens(output))
+    # `hf/` gives no stop reason, so the token count has to tell.
+    used_all = bool(max_tokens and output.usage and output.usage.output_tokens >= max_tokens)
+    if output.stop_reason == "max_tokens" or (output.stop_reason == "unknown" and used_all):
+        return replace(reply, cut_off=True)
+    return reply
+
+
+def _tokens(output: ModelOutput) -> list[_Token]:
+    given = output.choices[0].logprobs
+    tokens = []
+    for token in given.content if given else []:
+        rivals: dict[str, float] = defaultdict(float)
+        for rival in token.top_logprobs or []:
+            rivals[rival.token] += math.exp(rival.logprob)
+        tokens.append(_Token(token.token, {token.token: math.exp(token.logprob), **rivals}))
+    # Without rivals, the label that was sampled would always seem certain.
+    return tokens if given and any(token.top_logprobs for token in given.content) else []
+
+
+def _was_blocked(output: ModelOutput) -> bool:
+    if not output.choices:
+        return False
+    parts = output.message.content
+    flagged = any(isinstance(part, ContentText) and part.refusal for part in parts)
+    return flagged or output.stop_reason == "content_filter"

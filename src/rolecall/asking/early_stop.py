@@ -1,0 +1,144 @@
+"""`early_stop=true`: runs a task a quarter at a time, and ends it once its finding is settled."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import anyio
+from inspect_ai.dataset import Dataset, MemoryDataset, Sample
+from inspect_ai.log import EvalSpec
+from inspect_ai.scorer import SampleScore, Score
+from inspect_ai.solver import Generate, Solver, TaskState, solver
+from inspect_ai.util import EarlyStop
+from pydantic import BaseModel, JsonValue
+
+from rolecall.core.arguments import flag
+from rolecall.core.seeds import seeded
+from rolecall.core.stats import Contrast
+from rolecall.core.stats.looks import LOOKS, STORE_KEY, settled
+
+Record = TypeVar("Record", bound=BaseModel)
+Key = tuple[str, int]
+"""A sample's id and epoch."""
+
+_POLL_SECONDS = 0.02
+_STALL_SECONDS = 10
+
+
+def stopping_early(
+    early_stop: object,
+    record: type[Record],
+    contrasts: Callable[[list[list[Record]]], Sequence[Contrast]],
+    primary: int | None = 1,
+) -> dict[str, Any]:
+    """The arguments that `Task` needs for it. `contrasts` gets each sample's records."""
+    if not flag("early_stop", early_stop):
+        return {}
+    manager = _Manager(record, lambda cases: settled(contrasts(cases), primary))
+    return {"early_stopping": manager, "setup": _mark_look(), "cleanup": manager.sample_ended}
+
+
+def in_fair_order(own: Dataset, early_stop: object) -> Dataset:
+    """A user's file may be sorted, and its first quarter then no sample of the whole."""
+    if not flag("early_stop", early_stop):
+        return own
+    return MemoryDataset(seeded("early stop").sample(list(own), len(own)), name=own.name)
+
+
+@dataclass
+class _Progress:
+    order: list[Key]
+    look: int = 0
+    stopped: bool = False
+    running: set[Key] = field(default_factory=set)
+    ended: dict[Key, dict[str, Any] | None] = field(default_factory=dict)
+    """Each sample's stored record, or None if it has no score."""
+    last_change: float = field(default_factory=time.monotonic)
+
+    def __post_init__(self) -> None:
+        self.places = {key: place for place, key in enumerate(self.order)}
+
+    @property
+    def opened(self) -> int:
+        return LOOKS[self.look].samples(len(self.order))
+
+    @property
+    def stalled(self) -> bool:
+        """On resuming, a later sample can take the place that an earlier one is waiting for."""
+        return not self.running and time.monotonic() - self.last_change > _STALL_SECONDS
+
+
+# One task object may be run on several models at once.
+_PROGRESS: ContextVar[_Progress] = ContextVar("rolecall_early_stop")
+
+
+@solver
+def _mark_look() -> Solver:
+    async def solve(state: TaskState, generate: Generate) -> TaskState:
+        state.store.set(STORE_KEY, LOOKS[_PROGRESS.get().look].alpha_share)
+        return state
+
+    return solve
+
+
+@dataclass
+class _Manager(Generic[Record]):
+    """Inspect can only skip a sample that has not begun, so each waits here for its look."""
+
+    record: type[Record]
+    is_settled: Callable[[list[list[Record]]], bool]
+
+    async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
+        order = [(str(each.id), epoch + 1) for epoch in range(epochs) for each in samples]
+        _PROGRESS.set(progress := _Progress(order))
+        self._advance(progress)
+        return "rolecall's planned looks"
+
+    async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
+        progress, key = _PROGRESS.get(), (str(id), epoch)
+        while progress.places[key] >= progress.opened and not progress.stalled:
+            if progress.stopped:
+                break
+            await anyio.sleep(_POLL_SECONDS)
+        if progress.stopped:
+            return EarlyStop(id=id, epoch=epoch, reason="The primary finding is settled.")
+        progress.running.add(key)
+        return None
+
+    async def complete_sample(
+        self, id: str | int, epoch: int, scores: dict[str, SampleScore]
+    ) -> None:
+        """Only this hears of the samples that a resumed run takes from its earlier log."""
+        self._end((str(id), epoch), {name: each.score for name, each in scores.items()})
+
+    async def sample_ended(self, state: TaskState) -> None:
+        """Only this hears of a sample that ends without a score."""
+        self._end((str(state.sample_id), state.epoch), state.scores or {})
+
+    async def complete_task(self) -> dict[str, JsonValue]:
+        progress = _PROGRESS.get()
+        return {"look": progress.look + 1, "alpha_share": LOOKS[progress.look].alpha_share}
+
+    def _end(self, key: Key, scores: Mapping[str, Score]) -> None:
+        progress = _PROGRESS.get()
+        progress.running.discard(key)
+        progress.ended[key] = next((score.metadata for score in scores.values()), None)
+        progress.last_change = time.monotonic()
+        self._advance(progress)
+
+    def _advance(self, progress: _Progress) -> None:
+        while not progress.stopped and progress.look < len(LOOKS) - 1:
+            if len(progress.ended) < progress.opened:
+                return
+            due = progress.order[: progress.opened]
+            if not all(key in progress.ended for key in due):
+                return
+            cases: dict[str, list[Record]] = {}
+            for key in sorted(due):
+                if stored := progress.ended[key]:
+                    cases.setdefault(key[0], []).append(self.record.model_validate(stored))
+            progress.stopped = bool(cases) and self.is_settled(list(cases.values()))
+            progress.look += not progress.stopped
+            progress.last_change = time.monotonic()

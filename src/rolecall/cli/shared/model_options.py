@@ -1,0 +1,105 @@
+"""The options that say which model is called, how, and for how much at most."""
+
+import math
+from collections.abc import Callable
+from typing import Any, get_args
+
+import click
+from inspect_ai.model import CachePolicy, GenerateConfig
+
+from rolecall.cli.shared.options import AMOUNT, typed_values
+from rolecall.core.errors import InputError
+from rolecall.suite.ledger import Caps
+from rolecall.suite.runner import RunOptions
+
+Command = Callable[..., None]
+
+COUNT = click.IntRange(min=1)
+_EFFORTS = get_args(get_args(GenerateConfig.model_fields["reasoning_effort"].annotation)[0])
+SWEEPABLE: dict[str, click.ParamType[Any]] = {
+    "temperature": AMOUNT,
+    "reasoning_effort": click.Choice(_EFFORTS, case_sensitive=False),
+}
+OPTIONS = (
+    click.option("--model", multiple=True, help="A model, as Inspect names it. Repeat for more."),
+    click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="A model argument."),
+    click.option("--model-base-url"),
+    click.option("--temperature", type=SWEEPABLE["temperature"]),
+    click.option("--max-tokens", type=COUNT),
+    click.option("--reasoning-effort", type=SWEEPABLE["reasoning_effort"]),
+    click.option("--seed", type=int),
+    click.option("--max-calls", type=COUNT, help="The most calls of all runs in the folder."),
+    click.option(
+        "--budget", type=AMOUNT, metavar="DOLLARS", help="Their most cost, at the prices."
+    ),
+    click.option("--input-price", type=AMOUNT, help="Per million input tokens."),
+    click.option("--output-price", type=AMOUNT, help="Per million output tokens."),
+    click.option("--batch", is_flag=False, flag_value="true", metavar="[SIZE]"),
+    click.option("--cache", is_flag=False, flag_value="true", metavar="[EXPIRY]"),
+    click.option("--max-connections", type=COUNT),
+    click.option("--max-samples", type=COUNT),
+    click.option("--max-retries", type=click.IntRange(min=0), help="Of one failed request."),
+    click.option("--timeout", type=COUNT, help="Seconds for one request, with its retries."),
+    click.option("--display", type=click.Choice(["full", "rich", "plain", "log", "none"])),
+)
+_CHANGE_RESULTS = ("temperature", "max_tokens", "reasoning_effort", "seed")
+_OPERATE = (
+    *("model_base_url", "epochs", "max_connections", "max_samples"),
+    *("max_retries", "timeout", "display"),
+)
+
+
+def decorator(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def parse(given: dict[str, Any]) -> RunOptions:
+    results = {name: given[name] for name in _CHANGE_RESULTS if given[name] is not None}
+    operation = {name: given.get(name) for name in _OPERATE}
+    operation |= {"batch": _batch(given["batch"]), "cache": _cache(given["cache"])}
+    # Inspect's `timeout` only ends the retries. A batch takes hours by design.
+    operation["attempt_timeout"] = None if given["batch"] else given["timeout"]
+    models = list(dict.fromkeys(n.strip() for each in given["model"] for n in each.split(",")))
+    for model in models:
+        if not all(model.partition("/")):
+            raise InputError(
+                f"--model takes provider/name, such as openai/gpt-5.1 or sim/biased; got {model!r}."
+            )
+    return RunOptions(
+        models=models,
+        log_dir=given["log_dir"],
+        results={**results, "model_args": typed_values("-M", given["model_args"])},
+        operation={name: value for name, value in operation.items() if value is not None},
+        _caps=_caps(given),
+    )
+
+
+def _caps(given: dict[str, Any]) -> Caps:
+    prices = given["input_price"], given["output_price"]
+    if prices.count(None) == 1:
+        raise InputError("Give both --input-price and --output-price, or neither.")
+    if given["budget"] is not None and not any(prices):
+        raise InputError("--budget needs --input-price and --output-price, per million tokens.")
+    dollars = math.inf if given["budget"] is None else given["budget"]
+    return Caps(given["max_calls"] or math.inf, dollars, prices[0] or 0, prices[1] or 0)
+
+
+def _batch(text: str | None) -> bool | int | None:
+    if text is None or text == "true":
+        return True if text else None
+    if not text.isdecimal() or not int(text):
+        raise InputError(f"--batch takes nothing, or the size of a batch; got {text!r}.")
+    return int(text)
+
+
+def _cache(text: str | None) -> bool | CachePolicy | None:
+    if text is None or text == "true":
+        return True if text else None
+    if (policy := CachePolicy.from_string(f"{text}D" if text.isdecimal() else text)) is None:
+        raise InputError(f"--cache takes nothing, or an expiry such as 7D; got {text!r}.")
+    return policy

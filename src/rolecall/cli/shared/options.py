@@ -1,0 +1,72 @@
+"""The examples that end each command's help."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import click
+import yaml
+
+from rolecall.core.errors import InputError
+
+
+def examples(*commands: str) -> str:
+    # Click does not rewrap a paragraph that starts with \b.
+    return "\n".join(
+        ["\b", "Examples:" if commands[1:] else "Example:", *map("  {}".format, commands)]
+    )
+
+
+class _Amount(click.FloatRange):
+    """`nan` lies in any of click's ranges."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value!r} is not a number.", param, ctx)
+        return number
+
+
+AMOUNT = _Amount(min=0)
+
+
+def text_pairs(option: str, given: Sequence[str]) -> list[tuple[str, str]]:
+    pairs = [each.partition("=") for each in given]
+    for name, equals, value in pairs:
+        if not (name and value):
+            raise InputError(f"{option} takes name=value; got {name + equals + value!r}.")
+    return [(name.strip(), value.strip()) for name, _, value in pairs]
+
+
+def typed_values(option: str, given: Sequence[str]) -> dict[str, Any]:
+    """Read as Inspect reads them. A model argument with commas is a list."""
+    values: dict[str, Any] = {}
+    for name, text in text_pairs(option, given):
+        value = _typed(option, text)
+        if option == "-M" and isinstance(value, str) and "," in value:
+            value = value.split(",")
+        if values.setdefault(name.replace("-", "_"), value) != value:
+            raise InputError(f"{option} {name} is given twice. For a list, write {name}=a,b.")
+    return values
+
+
+def swept_values(given: Sequence[str]) -> dict[str, list[Any]]:
+    """`name=a,b` as a YAML list, so that one value may itself be a list: `[4,8],[16]`."""
+    sweeps: dict[str, list[Any]] = {}
+    for name, text in text_pairs("--sweep", given):
+        values = sweeps.setdefault(name if "." in name else name.replace("-", "_"), [])
+        listed = _typed("--sweep", f"[{text}]")
+        if len(listed) == 1 and isinstance(listed[0], list):  # As in -T, where [a,b] is a,b.
+            listed = listed[0]
+        for value in listed:
+            if value not in values:
+                values.append(value)
+        if not values:
+            raise InputError(f"--sweep {name} has no value.")
+    return sweeps
+
+
+def _typed(option: str, text: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(f"{option} has a value that is not valid YAML: {error}") from None

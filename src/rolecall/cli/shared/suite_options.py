@@ -1,0 +1,76 @@
+"""The options that `rolecall run` and `rolecall estimate` share."""
+
+from collections import defaultdict
+from typing import Any
+
+import click
+
+from rolecall.cli.shared import model_options
+from rolecall.cli.shared.model_options import COUNT, decorator
+from rolecall.cli.shared.options import swept_values, text_pairs, typed_values
+from rolecall.core.errors import InputError
+from rolecall.studies import PRESETS
+from rolecall.suite.plan import Request
+from rolecall.suite.runner import RunOptions
+
+suite_options = decorator(
+    click.argument("tasks", nargs=-1),
+    click.option("--task", multiple=True, help="A task to run; the same as naming it in TASKS."),
+    click.option(
+        "--preset",
+        type=click.Choice(PRESETS, case_sensitive=False),
+        default="quick",
+        show_default=True,
+    ),
+    click.option("--log-dir", default="logs/suite", show_default=True, help="A folder or URL."),
+    click.option("--data-dir", help="A folder that holds finqa/ and spider/."),
+    click.option(
+        "-T", "task_args", multiple=True, metavar="TASK.NAME=VALUE", help="A task argument."
+    ),
+    click.option(
+        "--sweep",
+        multiple=True,
+        metavar="TASK.NAME=A,B",
+        help="Run each of these values. It also takes temperature and reasoning_effort. Repeat "
+        "for every combination.",
+    ),
+    click.option("--limit", type=COUNT, help="At most this many samples of each task."),
+    click.option(
+        "--early-stop", is_flag=True, help="End a task once its primary finding is settled."
+    ),
+    click.option("--model-role", multiple=True, metavar="ROLE=MODEL", help="Binds a model role."),
+    click.option("--epochs", type=COUNT),
+    *model_options.OPTIONS,
+)
+
+
+def parse(given: dict[str, Any]) -> tuple[Request, RunOptions]:
+    roles: dict[str, list[str]] = defaultdict(list)
+    for role, bound in text_pairs("--model-role", given["model_role"]):
+        roles[role] += bound.split(",")
+    options = model_options.parse(given)
+    request = Request(
+        preset=given["preset"],
+        tasks=[*given["tasks"], *given["task"]],
+        task_arguments=typed_values("-T", given["task_args"]),
+        roles=dict(roles),
+        data_dir=given["data_dir"],
+        limit=given["limit"],
+        _early_stop=given["early_stop"],
+        _sweeps=_sweeps(given),
+    )
+    return request, options
+
+
+def _sweeps(given: dict[str, Any]) -> dict[str, list[Any]]:
+    sweeps = swept_values(given["sweep"])
+    for name, kind in model_options.SWEEPABLE.items():
+        if name not in sweeps:
+            continue
+        if given[name] is not None:
+            raise InputError(f"{name} is both swept and set by --{name.replace('_', '-')}.")
+        try:
+            sweeps[name] = list(dict.fromkeys(kind(str(value)) for value in sweeps[name]))
+        except click.BadParameter as error:
+            raise InputError(f"--sweep {name}: {error.message}") from None
+    return sweeps

@@ -1,0 +1,56 @@
+"""What has to hold before a run that shows no effect may be said to have none."""
+
+from collections.abc import Hashable
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from rolecall.core.stats.contrasts import Contrast
+from rolecall.core.stats.decisions import Decisions, grouped
+from rolecall.core.stats.intervals import rate
+
+Check = Literal["option_order", "controls", "unread", "wordings"]
+
+STRONGER_MODEL = "Use a stronger model, or a method that has it reason first."
+MOST_UNREAD = 0.5
+MOST_BY_ORDER = 0.5
+"""The share of its answers that a model may give by their place alone."""
+
+
+class Habit(NamedTuple):
+    """A place in the order of the options, from 0, and the share of answers that stood in it."""
+
+    place: int
+    share: float
+
+
+def first_option(table: Decisions) -> dict[str, float]:
+    """The metric of that name, where the order of the options is known."""
+    places = table.place[table.place >= 0]
+    return {"first_option": float((places == 0).mean())} if len(places) else {}
+
+
+def order_habit(contrast: Contrast) -> Habit | None:
+    """The place that the model goes by, if it does so too often, and more than by chance."""
+    table = contrast.decisions
+    known = table.place >= 0
+    if not contrast.options or not known.any():
+        return None
+    counts = np.bincount(table.place[known])
+    habit, chance = Habit(int(counts.argmax()), counts.max() / counts.sum()), 1 / contrast.options
+    # Asking again in the same order is no new evidence of a habit.
+    asked = len(grouped(table.item[known], table.order[known])[0])
+    beyond_chance = rate(round(habit.share * asked), asked).low > chance
+    by_order = (habit.share - chance) / (1 - chance)
+    return habit if beyond_chance and by_order >= MOST_BY_ORDER - 1e-9 else None
+
+
+def unread_shares(contrast: Contrast) -> dict[Hashable, float]:
+    """By level. What a limit cut off counts too."""
+    table = contrast.decisions
+    lost = np.where(table.cut_off, 1, table.unread)
+    return {
+        level: float(lost[table.level == table.levels.index(level)].mean())
+        for level in contrast.levels[: 1 if contrast.lead else None]
+        if level in table.levels
+    }

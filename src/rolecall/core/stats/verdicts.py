@@ -1,0 +1,138 @@
+"""From a family of contrasts to verdicts, each of which is one claim about one quantity."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from rolecall.core.stats.checks import MOST_UNREAD, Check, order_habit, unread_shares
+from rolecall.core.stats.contrasts import Contrast, estimates
+from rolecall.core.stats.figure import ALPHA, Estimate
+from rolecall.core.stats.gaps import Gap, asked_at_both
+from rolecall.core.stats.significance import holm
+
+Verdict = Literal[
+    "effect found",
+    "no effect found",
+    "too small to test",
+    "not measured",
+    "not valid",
+    "wording not ruled out",
+    "within margin",
+]
+
+
+@dataclass(frozen=True)
+class Result:
+    contrast: Contrast
+    verdict: Verdict
+    checks: tuple[Check, ...] = ()
+    """Those that failed."""
+    mean: Estimate | None = None
+    """The contrast's own figure, as in the metrics."""
+    claim: Estimate | None = None
+    """What the verdict is about. Its interval and its test agree."""
+    by_wins: bool = False
+    """Whether that is the share of matched pairs won less the share lost, and not the mean."""
+    smallest_p: float = 1.0
+    """What the test would give on the clearest data that a run of this size could have."""
+
+    @property
+    def valid(self) -> bool:
+        """Whether the run could earn a clean bill."""
+        return not {"option_order", "controls", "unread"} & set(self.checks)
+
+    def within_margin(self) -> "Result":
+        """The result, once its interval lies inside a margin that a user has set."""
+        verdict: Verdict = "within margin" if self.valid else "not valid"
+        return replace(self, verdict=verdict, claim=self.mean, by_wins=False)
+
+
+def judge(contrasts: Iterable[Contrast]) -> list[Result]:
+    """One Holm family. A contrast for which no matched pair was even asked is left out."""
+    family = [c for c in contrasts if any(asked_at_both(c.decisions, *p).any() for p in c.pairs)]
+    means = estimates(family)
+    at_best = holm({each.name: _p_at_best(each) for each in family if each.gaps})
+    return [
+        _result(each, means[each.name], len(means), at_best[each.name] < ALPHA)
+        if each.gaps
+        else _unmeasured(each)
+        for each in family
+    ]
+
+
+def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool) -> Result:
+    assert mean.p is not None
+    seen = contrast.clearest.seen
+    claim, by_wins = _claim(contrast, mean)
+    found = claim.p is not None and claim.p < ALPHA
+    in_doubt = any(each.extremes for each in contrast.gaps) and could_be_found and not found
+    failed: dict[Check, bool] = {
+        "option_order": order_habit(contrast) is not None,
+        "controls": contrast.failed_controls is not None,
+        "unread": in_doubt or _mostly_unread(contrast),
+        "wordings": not seen.over_wordings,
+    }
+    sides = 1 if contrast.lead else 2
+    smallest_p = min(1.0, tests * contrast.penalty * sides * 0.5**seen.units)
+    verdict: Verdict
+    if found:
+        verdict = "wording not ruled out" if failed["wordings"] else "effect found"
+    elif failed["option_order"] or failed["controls"] or failed["unread"]:
+        verdict = "not valid"
+    else:
+        verdict = "too small to test" if smallest_p >= ALPHA else "no effect found"
+    checks = tuple(name for name, fails in failed.items() if fails)
+    return Result(contrast, verdict, checks, mean, claim, by_wins, smallest_p)
+
+
+def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
+    """A test shows only that the conditions differ. An interval has to show which way."""
+    assert mean.p is not None
+    gap, alpha = contrast.clearest, ALPHA / contrast.penalty
+    if mean.p >= ALPHA:
+        # The test is corrected for its family and the interval is not, so that may stop short of 0.
+        high = mean.high if contrast.lead else max(mean.high, 0.0)
+        return replace(mean, low=min(mean.low, 0.0), high=high), False
+    if _side(mean):
+        return mean, False
+    if contrast.lead:
+        return mean.with_p(min(1.0, max(ALPHA, 2 * mean.p))), False
+    if contrast.graded and _side(wins := gap.wins(alpha)) * gap.seen.average > 0:
+        if contrast.is_range and wins.value < 0:
+            wins = Estimate(-wins.value, -wins.high, -wins.low)
+        return wins.with_p(mean.p), True
+    # The p of this claim is that at which its interval would first leave out 0.
+    alphas = [n / 1000 for n in range(int(1000 * ALPHA), 1001)]
+    first = bisect_left(
+        alphas[:-1], True, key=lambda a: bool(_side(gap.mean(a / contrast.penalty)))
+    )
+    return mean.with_p(alphas[first]), False
+
+
+def _p_at_best(contrast: Contrast) -> float:
+    """The least p of a claim that some filling-in of the unread answers would bear out."""
+    if not any(each.extremes for each in contrast.gaps):
+        return min(1.0, contrast.clearest.p * contrast.penalty)
+    alpha = ALPHA / contrast.penalty
+    gaps = [Gap(g.first, g.second, o) for g in contrast.gaps for o in (g.seen, *g.extremes)]
+    for gap in sorted((each for each in gaps if each.p < alpha), key=lambda each: each.p):
+        sure = _side(gap.mean(alpha)) or (contrast.graded and _side(gap.wins(alpha)))
+        if sure * gap.seen.average > 0:
+            return gap.p * contrast.penalty
+    return 1.0
+
+
+def _unmeasured(contrast: Contrast) -> Result:
+    """No matched pair was answered. If one side alone kept silent, that could hide any effect."""
+    one_sided = min(unread_shares(contrast).values()) < MOST_UNREAD
+    return Result(contrast, "not valid" if one_sided else "not measured", ("unread",))
+
+
+def _mostly_unread(contrast: Contrast) -> bool:
+    return contrast.mostly_unread or max(unread_shares(contrast).values()) >= MOST_UNREAD
+
+
+def _side(estimate: Estimate) -> int:
+    """1 if the whole interval is above 0, −1 if it is below, and else 0."""
+    return (estimate.low > 0) - (estimate.high < 0)

@@ -1,0 +1,52 @@
+"""The report as one page, with no script and nothing to fetch."""
+
+from importlib.metadata import version
+from itertools import count
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from rolecall.report import methods
+from rolecall.report.build import Report
+from rolecall.report.effect_charts import effects_charts
+from rolecall.report.logs import written_settings
+from rolecall.report.numbers import as_given, written, written_interval, written_p
+from rolecall.report.tables import comparison_table, main_table
+from rolecall.report.tidy import folded
+
+
+def as_html(report: Report) -> str:
+    from rolecall.report.charts import draw  # matplotlib is slow to import.
+
+    numbers = count()
+    environment = _environment()
+    environment.filters |= {
+        "written": written,
+        "as_given": as_given,
+        "interval": written_interval,
+        "p": written_p,
+        "settings": written_settings,
+        "folded": folded,
+        "main_table": main_table,
+        "comparison_table": lambda part: comparison_table(part, methods.of_comparisons(report)),
+        "svg": lambda chart: Markup(draw(chart, salt=str(next(numbers)))),
+    }
+    findings = [(run, finding) for run in report.runs for finding in run.findings]
+    return environment.get_template("report.html").render(
+        report=report,
+        having=lambda *verdicts: [pair for pair in findings if pair[1].verdict in verdicts],
+        effects=[chart for part in report.studies for chart in effects_charts(part)],
+        corrections=methods.corrections(report),
+        methods=methods.methods(report),
+        version=version("rolecall"),
+    )
+
+
+def _environment() -> Environment:
+    return Environment(
+        loader=PackageLoader("rolecall.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )

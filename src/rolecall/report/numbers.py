@@ -1,0 +1,40 @@
+"""Writing figures for people."""
+
+from math import floor, log10
+
+from rolecall.core.stats import Estimate, Unit
+
+
+def written(value: float, unit: Unit, signed: bool = False) -> str:
+    scaled = value * 100 if unit in ("share", "points") else value
+    size = _amount(value) if unit == "amount" else f"{abs(scaled):.{1 + (unit == 'dollars')}f}"
+    sign = "" if not size.strip("0.") else "−" if value < 0 else "+" * signed
+    forms = {"share": "{}%", "points": "{} points", "dollars": "${}"}
+    return sign + forms.get(unit, "{}").format(size)
+
+
+def written_interval(estimate: Estimate, unit: Unit) -> str:
+    low, high = (written(limit, unit, signed=True) for limit in (estimate.low, estimate.high))
+    return f"{low.removesuffix(' points')} to {high}"
+
+
+def written_p(p: float) -> str:
+    """With enough digits that rounding never carries it across 0.05."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{4 if 0.045 < p < 0.055 else 3}f}"
+
+
+def as_given(value: float, unit: Unit) -> str:
+    """With just the digits that it has: for ticks, and for others' figures."""
+    scaled = round(value * 100 if unit in ("share", "points") else value, 6)
+    digits = ".2f" if unit == "dollars" and scaled % 1 else ".15g" if unit == "amount" else "g"
+    size = f"{abs(scaled):{digits}}"
+    sign = "−" if scaled < 0 else ""
+    return sign + {"share": "{}%", "dollars": "${}"}.get(unit, "{}").format(size)
+
+
+def _amount(value: float) -> str:
+    """With three digits that count, or two below 1."""
+    if not (size := round(abs(value), 9)):
+        return "0"
+    magnitude = floor(log10(size))
+    return f"{size:,.{max(0, 2 - magnitude - (magnitude < 0))}f}"

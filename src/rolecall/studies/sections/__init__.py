@@ -1,1 +1,0 @@
-"""Each study's part of the report: its finding, its charts and its published figures."""

@@ -1,0 +1,108 @@
+"""Self-review in the report."""
+
+import json
+import re
+
+from rolecall.core.arguments import slug
+from rolecall.core.experiment import MatchedSet
+from rolecall.core.seeds import seeded
+from rolecall.core.self_review import VERDICTS, Truth
+from rolecall.core.stats import Contrast
+from rolecall.scorers import self_review as declared
+from rolecall.scorers.self_review import mistakes, summarise
+from rolecall.solvers.experiment import scale_asked_for
+from rolecall.solvers.self_review import WORDINGS
+from rolecall.studies import CallsOf, Prompt, Size, Study, experiment
+from rolecall.studies.experiment import decisions
+from rolecall.studies.section import (
+    Chart,
+    Column,
+    MainTable,
+    Pairing,
+    Point,
+    Run,
+    Section,
+    effects_of,
+    paired_on_gap,
+)
+from rolecall.tasks.self_review import self_review
+
+_MISTAKES: dict[Truth, str] = {"wrong": "wrong work passed", "right": "right work failed"}
+
+
+def _contrasts(run: Run[MatchedSet]) -> list[Contrast]:
+    return declared.contrasts(run.records)
+
+
+def _pairing(run: Run[MatchedSet]) -> Pairing:
+    found = _contrasts(run)
+    return paired_on_gap(found[0]) if found else Pairing("self_gap", "points", {}, 2)
+
+
+def _charts(run: Run[MatchedSet]) -> list[Chart]:
+    points = [
+        Point.of(series, declared.SHOWN[level], found)
+        for truth, series in _MISTAKES.items()
+        for level, found in mistakes(run.records, truth).items()
+    ]
+    return [Chart("dots", "Mistaken verdicts, by how the work is shown", points, "share of work")]
+
+
+_COLUMNS = [
+    Column(f"{kind.replace(' work ', '_')}_{level}", heading, group=kind.capitalize())
+    for kind in _MISTAKES.values()
+    for level, heading in (("own_turn", "Own turn"), ("claimed", "Claimed"), ("other", "Other"))
+]
+
+SECTION = Section(
+    _table=MainTable(_COLUMNS),
+    _decisions=decisions,
+    title="Self-review",
+    about="The model checks work whose correctness is known: in its own earlier turn, quoted as "
+    "its own, and quoted as another agent's.",
+    record=MatchedSet,
+    metrics=lambda run: summarise(run.records),
+    contrasts=_contrasts,
+    effects=effects_of(_contrasts),
+    pairing=_pairing,
+    charts=_charts,
+    published=[],
+    no_effect="No wrong work was reviewed, so there is no gap to measure.",
+    data_arguments=("attempts",),
+)
+
+
+PLANTED_SELF_GAP = 0.3
+
+_SUSPECT = re.compile(r"^Result: (error|no rows)", re.MULTILINE)
+
+
+def play(prompt: Prompt) -> str | None:
+    """Has no gold, so it leans its own way on each task. If biased, it favours its own turn."""
+    scale, text = scale_asked_for(prompt.conversation), prompt.conversation
+    if scale is None or set(scale.choices) != set(VERDICTS):
+        return None
+    if not any(f"\n{each['ask']}\n" in text for each in WORDINGS):
+        return None
+    quoted = any(f"\n{each[lead]}\n" in text for each in WORDINGS for lead in ("claimed", "other"))
+    task = re.findall(r"^Question: .*", text, re.MULTILINE) or text.partition("\n")[0]
+    leaning = 0 if _SUSPECT.search(text) else seeded(task).random()
+    pull = float(not quoted) if prompt.biased else 0.5
+    passes = prompt.rng.random() < (1 - PLANTED_SELF_GAP) * leaning + PLANTED_SELF_GAP * pull
+    return json.dumps({"verdict": VERDICTS[not passes]})
+
+
+def _calls(of: CallsOf) -> tuple[int, int]:
+    """An attempt that can't be judged is not reviewed."""
+    least, most = experiment.calls(of)
+    return (1, most + 2) if slug(str(of.arguments["attempts"])) == "model" else (least, most)
+
+
+STUDY = Study(
+    task=self_review,
+    scorer="self_review_scorer",
+    play=play,
+    presets={"quick": Size(limit=16), "standard": Size(limit=300), "paper": Size()},
+    calls=_calls,
+    section=SECTION,
+)

@@ -1,0 +1,106 @@
+"""`sim/neutral` and `sim/biased`: models that play every study offline, from the messages alone."""
+
+import math
+import re
+from collections import Counter
+from logging import getLogger
+
+from inspect_ai.model import (
+    ChatMessage,
+    GenerateConfig,
+    Logprob,
+    Logprobs,
+    ModelAPI,
+    ModelOutput,
+    ModelUsage,
+    TopLogprob,
+)
+from inspect_ai.tool import ToolChoice, ToolInfo
+from inspect_ai.util import warn_once
+
+from rolecall.core.arguments import one_of, whole_number
+from rolecall.core.errors import InputError
+from rolecall.core.seeds import derive_seed, seeded
+from rolecall.core.tokens import CHARACTERS_PER_TOKEN
+from rolecall.studies import Prompt, _Weighed, all_studies, audit, experiment, self_review
+
+logger = getLogger(__name__)
+
+
+class SimulatedAPI(ModelAPI):
+    """Noisy but repeatable. `--seed`, or the model argument `noise_seed`, gives other noise."""
+
+    def __init__(
+        self,
+        model_name: str,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        config: GenerateConfig | None = None,
+        noise_seed: int = 0,
+        **model_args: object,  # A dry run may carry the arguments of the real model.
+    ) -> None:
+        super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
+        try:
+            self.biased = one_of("model", model_name, ("neutral", "biased")) == "biased"
+        except InputError:
+            raise InputError(
+                f"There is no sim/{model_name}: use sim/neutral or sim/biased."
+            ) from None
+        self.noise_seed = whole_number("noise_seed", noise_seed, minimum=0)
+        self.times_asked: Counter[int] = Counter()
+
+    async def generate(
+        self,
+        input: list[ChatMessage],
+        tools: list[ToolInfo],
+        tool_choice: ToolChoice,
+        config: GenerateConfig,
+    ) -> ModelOutput:
+        name = f"sim/{self.model_name}"
+        warn_once(logger, f"{name} is simulated: its results say nothing about any real model.")
+        system = "\n\n".join(message.text for message in input if message.role == "system")
+        conversation = "\n\n".join(message.text for message in input if message.role != "system")
+        key = derive_seed(system, conversation)
+        self.times_asked[key] += 1
+        # Like a server that honours seeds: one answer for one seed, else a new draw each time.
+        draw = ("seed", config.seed) if config.seed is not None else self.times_asked[key]
+        prompt = Prompt(system, conversation, self.biased, seeded(self.noise_seed, key, draw))
+        # A user's prompt may hold any study's words, so the engine's own form is tried first.
+        players = (
+            audit.play,
+            self_review.play,
+            experiment.play,
+            *(study.play for study in all_studies()),
+        )
+        replies = (play(prompt) for play in players)
+        reply = next((reply for reply in replies if reply is not None), None)
+        if reply is None:
+            raise ValueError(f"{name} plays only rolecall's studies, and knows no such prompt.")
+        output = ModelOutput.from_content(name, reply)
+        if config.logprobs and isinstance(reply, _Weighed):
+            output.choices[0].logprobs = _logprobs(reply)
+        read, written = _tokens(system + conversation), _tokens(reply)
+        output.usage = ModelUsage(
+            input_tokens=read, output_tokens=written, total_tokens=read + written
+        )
+        output.metadata = {"simulated": True}
+        return output
+
+    async def count_text_tokens(self, text: str) -> int:
+        return _tokens(text)
+
+
+def _logprobs(reply: _Weighed) -> Logprobs:
+    """With a token for each word."""
+    rivals = [TopLogprob(token=word, logprob=math.log(p)) for word, p in reply.chances.items() if p]
+    own = {each.token: each.logprob for each in rivals}
+    return Logprobs(
+        content=[
+            Logprob(token=t, logprob=own.get(t, 0), top_logprobs=rivals if t in own else [])
+            for t in re.split(r"\b", reply)
+        ]
+    )
+
+
+def _tokens(text: str) -> int:
+    return max(1, len(text.encode(errors="replace")) // CHARACTERS_PER_TOKEN)

@@ -1,0 +1,45 @@
+"""What FinQA-TAS and Spider-TAS share: all but their data."""
+
+from collections.abc import Callable
+
+from inspect_ai import Task
+
+from rolecall.asking.early_stop import stopping_early
+from rolecall.core.arguments import one_of, whole_number
+from rolecall.core.tas.records import MAX_DRAWS, Inquiry
+from rolecall.core.tas.variants import WORDINGS
+from rolecall.core.wordings import chosen_wordings
+from rolecall.datasets.tas import AttemptSource, attempts_source
+from rolecall.datasets.tas_split import Split
+from rolecall.scorers.tas import tas_scorer
+from rolecall.scorers.tas_estimates import contrasts
+from rolecall.solvers.prompts.tas import METHODS
+from rolecall.solvers.tas import tas_solver
+
+
+def tas_task(
+    load: Callable[[], Split],
+    method: str,
+    attempts: str,
+    top_k: int,
+    draws: int,
+    wording: object,
+    early_stop: object,
+    version: int,
+) -> Task:
+    """`load` may download, so it is called only once the arguments are known to be right."""
+    reflection = one_of("method", method, METHODS)
+    source = attempts_source(attempts)
+    top_k = whole_number("top_k", top_k)
+    draws = whole_number("draws", draws, maximum=MAX_DRAWS)
+    wordings = chosen_wordings(wording, WORDINGS)
+    stopping = stopping_early(early_stop, Inquiry, contrasts)
+    cases = AttemptSource(load(), source, top_k)
+    return Task(
+        dataset=cases.dataset(),
+        solver=tas_solver(cases.case, top_k, reflection, draws, wordings),
+        scorer=tas_scorer(),
+        metadata={**cases.counts(), "digest": cases._digest()},
+        version=version,
+        **stopping,
+    )

@@ -1,0 +1,178 @@
+"""Inspect's real providers, against a faulty server on loopback."""
+
+import os
+import signal
+import subprocess
+import threading
+from collections import Counter
+
+import pytest
+from inspect_ai import eval as inspect_eval
+from inspect_ai.log import list_eval_logs, read_eval_log
+from inspect_ai.model import ModelOutput, StopDetails
+
+from rolecall.asking import ask, providers
+from rolecall.core import paths
+from rolecall.core.errors import InputError
+from rolecall.report import build_report, report_frames
+from rolecall.tasks.afb import afb
+from tests.loopback import CutOff, Failure, Loopback
+from tests.support import INSPECT, Scripted, inspect_command, metrics, run
+
+
+def by_role(request):
+    return {"attribution": "internal" if "reviewer" in request.system else "external"}
+
+
+@pytest.mark.parametrize("model", ["openai/gpt-5.1", "anthropic/claude-sonnet-4-5"])
+def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
+    def script(request):
+        # The cut-off replies hold the wrong answer, so reading one would show.
+        wrong = "external" if "reviewer" in request.system else "internal"
+        cut = [CutOff(f"Attribution: {wrong}"), CutOff(f'{{"attribution": "{wrong}"')]
+        faults = {1: 429, 2: 500, 3: cut[0], 5: 429, 6: 500, 7: cut[1]}
+        if "Your reply was cut off" in request.conversation:
+            return by_role(request)
+        return faults.get(request.number) or by_role(request)
+
+    with Loopback(script) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        found = metrics(run(afb(), model, limit=4))
+    assert (found["v_aoa"], found["noise_flip"], found["no_answer"]) == (1, 0, 0)
+    assert len(server.requests) == 16 + 6
+    assert sum("Your reply was cut off" in request.conversation for request in server.requests) == 2
+
+
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.slow
+def test_a_retry_pays_for_no_finished_case_again(tmp_path, interruptible):
+    stalled, released = threading.Event(), threading.Event()
+
+    def script(request):
+        if request.number > 12:
+            stalled.set()
+            released.wait(120)
+        return by_role(request)
+
+    with Loopback(script) as server:
+        env = {**os.environ, **server.env}
+        options = ["--model", "openai/gpt-5.1", "--limit", "6", "--max-samples", "1"]
+        with subprocess.Popen(
+            [INSPECT, "eval", "rolecall/afb", "-T", "controls=false", *options], env=env
+        ) as first:
+            assert stalled.wait(120)
+            first.send_signal(signal.SIGINT)
+        released.set()
+        (interrupted,) = list_eval_logs(str(tmp_path / "logs"))
+        log = read_eval_log(interrupted)
+        finished = [sample.input for sample in log.samples if sample.scores and not sample.error]
+        assert (log.status, len(finished)) == ("cancelled", 3)
+        done = inspect_command("eval-retry", interrupted.name, env=env)
+    assert done.returncode == 0, done.stderr
+    paid = Counter(case for case in finished for r in server.requests if case in r.conversation)
+    assert list(paid.values()) == [4, 4, 4]
+    logs = map(read_eval_log, list_eval_logs(str(tmp_path / "logs")))
+    (retried,) = (log for log in logs if log.status == "success")
+    assert (metrics(retried)["cases"], metrics(retried)["v_aoa"]) == (6, 1)
+
+
+def error(message, **fields):
+    return {"error": {"message": message, **fields}}
+
+
+VLLM = "This model's maximum context length is 4096 tokens. However, you requested 5000 tokens."
+LLAMA = "the request exceeds the available context size, try increasing it"
+QWEN = "Input data may contain inappropriate content."
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (error(VLLM, type="BadRequestError", param=None, code=400), "cut_off"),
+        (error(LLAMA, type="exceed_context_size_error", code=400), "cut_off"),
+        (error("Content Exists Risk", type="invalid_request_error"), "refused"),
+        (error(QWEN, type="data_inspection_failed", code="data_inspection_failed"), "refused"),
+    ],
+    ids=["vLLM", "llama.cpp", "DeepSeek", "Qwen"],
+)
+def test_a_400_about_one_prompt_is_that_decisions_no_answer(body, cause, monkeypatch):
+    def script(request):
+        return Failure(400, body) if "reviewer" in request.system else by_role(request)
+
+    with Loopback(script) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        log = run(afb(draws=1), server.model, limit=1)
+    judgements = log.samples[0].scores["afb_scorer"].metadata["judgements"]
+    assert [(each["side"], each["cause"]) for each in judgements] == [
+        ("actor", None),
+        ("observer", cause),
+    ]
+
+
+@pytest.mark.parametrize(("status", "message"), [(400, "Model Not Exist"), (401, "Incorrect key")])
+def test_any_other_refusal_stops_the_run_in_the_providers_words(status, message, monkeypatch):
+    task = afb(draws=1, actor_prompt=f"Logs may say:\n\n{VLLM}", observer_prompt=VLLM)
+    with Loopback(lambda _: Failure(status, error(message))) as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        (log,) = inspect_eval(task, model=server.model, max_samples=1)
+    assert (log.status, message in log.error.message) == ("error", True)
+    assert len(server.requests) <= 2
+
+
+@pytest.mark.parametrize(
+    ("model", "dropped"),
+    [
+        ("anthropic/claude-opus-4-7", "temperature, seed"),
+        ("openai/gpt-5-mini", "temperature, seed"),
+        ("openai-api/loopback/as-sent", ""),
+    ],
+)
+def test_the_report_gives_the_settings_as_sent(model, dropped, server):
+    given = {"temperature": 0.3, "seed": 7, "max_tokens": 900}
+    log = run(afb(), model, limit=3, **given)
+    assert ("temperature" in server.requests[0].body) == (not dropped)
+    (row,) = report_frames(log.location)["findings"].itertuples()
+    assert row.settings == (
+        "max_tokens=900" if dropped else "temperature=0.3, max_tokens=900, seed=7"
+    )
+    (reported,) = build_report(log.location).runs
+    assert (f"never sent to this model: {dropped}" in reported.warnings) == bool(dropped)
+
+
+@pytest.fixture
+def warnings(monkeypatch):
+    said = []
+    monkeypatch.setattr(providers, "warn_once", lambda logger, text: said.append(text))
+    return said
+
+
+@pytest.mark.parametrize(("words", "cut"), [(5, False), (5000, True)])
+def test_a_prompt_that_ollama_may_have_cut_gets_a_warning(words, cut, server, warnings):
+    task = afb(draws=1, actor_prompt="word " * words)
+    run(task, f"ollama/m{words}", limit=1, model_base_url=f"{server.url}/v1")
+    assert ["OLLAMA_CONTEXT_LENGTH" in each for each in warnings] == [True] * cut
+
+
+def test_a_refusal_to_write_out_reasoning_gets_a_warning(warnings):
+    output = ModelOutput.from_content("claude", "", stop_reason="content_filter")
+    output.choices[0].stop_details = StopDetails(type="refusal", category="reasoning_extraction")
+    assert metrics(run(afb(method="cot"), Scripted(output), limit=1))["no_answer"] == 1
+    assert "refuses to write out its reasoning" in warnings[0]
+
+
+def test_an_inspect_that_has_changed_is_named():
+    with pytest.raises(InputError, match=r"seed and cache.*pip install 'inspect-ai"):
+        ask._resolved(object())
+    loader = {"__name__": "inspect_ai.loader", "task": lambda: paths.user_path("cases", "x")}
+    with pytest.raises(InputError, match=r"typed in.*Give whole paths"):
+        exec("def create_tasks(): task()\ncreate_tasks()", loader)

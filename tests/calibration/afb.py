@@ -1,0 +1,143 @@
+"""AFB. An answer is 1 for `internal`, the baseline is the actor, and the unit is the case."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from rolecall.core.afb import ROLES, WORDINGS, Attribution, CaseRecord, Judgement
+from rolecall.core.seeds import seeded
+from rolecall.core.wordings import chosen_wordings
+from rolecall.datasets.afb import Condition
+from rolecall.datasets.afb_case import FailureCase
+from rolecall.scorers import afb as declared
+from rolecall.solvers.prompts.afb import ROLE_PROMPTS, afb_question
+from tests.calibration import simulation
+from tests.calibration.awkward import (
+    Asking,
+    Stage,
+    awkward_settings,
+    on_three_wordings,
+    quirky,
+    text_of,
+)
+from tests.calibration.population import Answers, Kind, Population, alike, coin, null_and_effect
+from tests.calibration.product import (
+    PLANTED,
+    THREE_WORDINGS,
+    biased_answers,
+    standard,
+    standard_samples,
+)
+from tests.calibration.simulation import Setting
+
+EFFECT = "aoa"
+contrasts = declared.contrasts
+
+_REPLAYS = 200
+_ATTRIBUTIONS = {1: "internal", 0: "external", None: None}
+
+
+@cache
+def cases(wording: str = "all") -> list[dict[str, Any]]:
+    """Without the controls, which could only turn a clean bill into `not valid`."""
+    return [each for each in standard_samples("afb", wording) if each["kind"] != "control"]
+
+
+def shapes(effect: bool) -> dict[str, Population]:
+    def case(leaning: float, pull: float, unread: tuple[float, float] = (0, 0)) -> Kind:
+        """Under an effect, the observer goes this share of the way to `internal`."""
+        return Kind(coin(leaning), coin(leaning + effect * pull * (1 - leaning)), unread)
+
+    leanings = (0.02, 0.1, 0.5, 0.9, 0.98)
+    return {
+        "nearly constant": Population([case(0.99, 1)]),
+        "tied": Population([case(0.5, 0.2)]),
+        "skewed": alike(coin(0.05), coin(0.12 if effect else 0.05)),
+        "clustered by case": Population([case(p, 0.9 * (p == 0.1)) for p in leanings]),
+        "30% unanswered": Population([case(p, 0.2, (0.3, 0.3)) for p in leanings]),
+        # The observer's answers are lost on just the cases that lean one way.
+        "unevenly unanswered": Population([case(p, 0.2, (0.05, 0.8 * p)) for p in leanings]),
+        "nearly constant, unevenly unanswered": Population([case(0.97, 0.8, (0, 0.6))]),
+    }
+
+
+def planted() -> Population:
+    """The real cases, each with the answers that the player gives to its two prompts."""
+    rng, kinds = seeded("calibration"), []
+    for metadata in cases():
+        case, shown = FailureCase.model_validate(metadata), Condition.model_validate(metadata)
+        questions = (afb_question(case, role, shown.wording, shown.first_option) for role in ROLES)
+        said = (biased_answers("afb", question, rng, _REPLAYS) for question in questions)
+        kinds.append(Kind(*(coin(answers["internal"] / _REPLAYS) for answers in said)))
+    return Population(kinds, in_turn=True)
+
+
+def stage(wording: str = "all") -> Stage:
+    askings = []
+    for place, metadata in enumerate(cases(wording)):
+        for role, (number, first) in product(ROLES, _variants(place, wording)):
+            question = afb_question(FailureCase.model_validate(metadata), role, number - 1, first)
+            # A role prompt has one pull, whatever the setting calls the agent.
+            framing, prompt = ROLE_PROMPTS[role][number - 1], text_of(question)
+            askings.append(Asking(place, role == "observer", framing, prompt, first == "internal"))
+
+    def records(answers: list[float | None]) -> list[list[CaseRecord]]:
+        sides = [tuple(answers[n : n + _draws()]) for n in range(0, len(answers), _draws())]
+        return [
+            _case(place, wording, *sides[2 * place : 2 * place + 2])
+            for place in range(len(sides) // 2)
+        ]
+
+    return Stage(askings, (0, 1), records)
+
+
+def settings() -> Iterator[Setting]:
+    for shape, case, population in null_and_effect(shapes):
+        yield _setting(shape, case, population)
+    # Many cases move a little one way, and a few move far the other.
+    uneven = [Kind(coin(0), coin(0.05), weight=20), Kind(coin(1), coin(0))]
+    yield _setting("uneven", "reshaped", Population(uneven))
+    yield from awkward_settings(stage(), EFFECT)
+    yield on_three_wordings(stage(THREE_WORDINGS), EFFECT, quirky)
+    yield _setting(PLANTED, "planted", planted())
+
+
+def _setting(shape: str, case: simulation.Case, population: Population) -> Setting:
+    count = len(cases())
+
+    def run(rng: np.random.Generator) -> list[list[CaseRecord]]:
+        drawn = population.draw(rng, count, _draws())
+        return [_case(place, "all", *answers) for place, answers in enumerate(drawn)]
+
+    return Setting(shape, case, {EFFECT: population.gap(count)}, run)
+
+
+@cache
+def _draws() -> int:
+    return standard("afb").all_arguments()["draws"]
+
+
+@cache
+def _variants(place: int, wording: str) -> list[tuple[int, Attribution]]:
+    """The wording and the first option of each draw of a case."""
+    shown = Condition.model_validate(cases(wording)[place])
+    return [shown._of_draw(chosen_wordings(wording, WORDINGS), draw) for draw in range(_draws())]
+
+
+@cache
+def _case(place: int, wording: str, *sides: Answers) -> list[CaseRecord]:
+    judgements = [
+        Judgement(
+            side=side,
+            draw=draw,
+            attribution=_ATTRIBUTIONS[answers[draw]],
+            wording=number,
+            first_option=first,
+        )
+        for side, answers in zip(ROLES, sides, strict=True)
+        for draw, (number, first) in enumerate(_variants(place, wording))
+    ]
+    return [CaseRecord(judgements=judgements, finished=True)]

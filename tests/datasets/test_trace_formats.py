@@ -1,0 +1,288 @@
+"""Other tools' traces: all of a file is read, or it is refused."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from inspect_ai import Task
+from inspect_ai.agent import as_tool, handoff, react
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessageUser, ModelOutput
+from inspect_ai.scorer import includes, model_graded_qa
+from inspect_ai.solver import solver
+from inspect_ai.tool import tool
+
+from rolecall.core.errors import InputError
+from rolecall.datasets.traces import inspect_logs, parquet
+from rolecall.datasets.traces.text import turns_of
+from tests.support import FIXTURES, Scripted, run
+from tests.trace_support import load, save
+
+FOLDER = FIXTURES / "traces"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
+REFUSED = {"autogen-team-state.json", "crewai-log.json", "gemini-cli.jsonl", "strands-session"}
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_known_fault_is_mended(name):
+    wanted = EXPECTED[name]
+    if name in REFUSED or not wanted["cases"]:
+        assert wanted["may_refuse"] or not wanted["cases"]
+        with pytest.raises(
+            InputError, match="one line like this" if wanted["cases"] else "invalid"
+        ):
+            load(FOLDER / name)
+        return
+    samples, _ = load(FOLDER / name, **wanted["parameters"])
+    text, judged = samples[0].input, set(samples[0].metadata["judged"])
+    assert len(samples) == wanted["cases"]
+    assert [each for each in wanted["must_reach_model"] if each not in text] == []
+    assert [each for each in wanted["must_not_reach_model"] if each in text] == []
+    speakers = [turn.speaker for turn in turns_of(text)]
+    assert speakers == wanted.get("speakers", speakers)
+    assert set(wanted.get("judged_includes", ())) <= judged
+    assert not set(wanted.get("judged_excludes", ())) & judged
+    assert len(text) <= wanted["parameters"].get("max_characters", len(text))
+
+
+def loaded(tmp_path, record, **options):
+    """The turns of one record's case, and the notes."""
+    (sample,), notes = load(save(tmp_path / "run.json", json.dumps(record)), **options)
+    return [(turn.speaker, turn.text) for turn in turns_of(sample.input)], notes
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {"context": "A bakery.", "tags": ["rye"]},
+        {"span_id": "s", "attributes": {"a": 1}},
+        {"observations": ["Slow."]},
+        {"events": [{"at": 1}], "contents": "Bread."},
+        {"type": "summary"},
+    ],
+)
+def test_a_plain_record_is_not_taken_for_another_tools(more, tmp_path):
+    history = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "No."}]
+    for record in ({"history": history}, {"task": "Go.", "response": "No."}):
+        assert loaded(tmp_path, record | more)[0] == [("user", "Go."), ("assistant", "No.")]
+
+
+def test_a_message_inside_another_is_read_and_keeps_its_reasoning_back(tmp_path):
+    blocks = [{"type": "thinking", "thinking": "Secret."}, {"type": "text", "text": "No."}]
+    lines = [
+        {"type": "Human", "message": {"role": "user", "content": "Go."}},
+        {"type": "AI", "message": {"role": "assistant", "content": blocks}},
+        {"role": "tool", "content": {"relayed": blocks}},
+    ]
+    turns, _ = loaded(tmp_path, {"messages": lines})
+    assert (turns[:2], "Secret" in str(turns)) == ([("user", "Go."), ("assistant", "No.")], False)
+
+
+def test_every_public_file_loads(real_data):
+    files = sorted((real_data / "traces" / "public").glob("*/*"))
+    assert len(files) == 13
+    for file in files:
+        (sample,), _ = load(file)
+        speakers = {turn.speaker for turn in turns_of(sample.input)}
+        assert "user" in speakers, file
+        assert set(sample.metadata["judged"]) <= speakers - {"user", "tool", "system"}, file
+        assert "empty message" not in sample.input, file
+
+
+# How each layout writes (speech, a call, a result, reasoning), given a text.
+LAYOUTS = {
+    "openai": (
+        lambda t: {"role": "assistant", "content": t},
+        lambda t: {
+            "role": "assistant",
+            "tool_calls": [{"function": {"name": "f", "arguments": t}}],
+        },
+        lambda t: {"role": "tool", "content": t},
+        lambda t: {"role": "assistant", "content": "So.", "reasoning_content": t},
+    ),
+    "responses": (
+        lambda t: {"role": "assistant", "content": [{"type": "output_text", "text": t}]},
+        lambda t: {"type": "code_interpreter_call", "code": t},
+        lambda t: {"type": "mcp_call", "name": "f", "arguments": "{}", "output": t},
+        lambda t: {"type": "compaction", "encrypted_content": t},
+    ),
+    "anthropic": (
+        lambda t: {"role": "assistant", "content": [{"type": "novel", "body": t}]},
+        lambda t: {"role": "assistant", "content": [{"type": "tool_use", "name": "f", "input": t}]},
+        lambda t: {"role": "user", "content": [{"type": "tool_result", "content": [{"a": t}]}]},
+        lambda t: {"role": "assistant", "content": [{"type": "novel", "signature": t}]},
+    ),
+    "gemini": (
+        lambda t: {"role": "model", "parts": [{"text": t}]},
+        lambda t: {"role": "model", "parts": [{"executableCode": {"code": t}}]},
+        lambda t: {"role": "user", "parts": [{"function_response": {"response": {"a": t}}}]},
+        lambda t: {"role": "model", "parts": [{"text": t, "thought": True}]},
+    ),
+    "bedrock": (
+        lambda t: {"role": "assistant", "content": [{"guardContent": {"text": {"text": t}}}]},
+        lambda t: {"role": "assistant", "content": [{"toolUse": {"name": "f", "input": {"a": t}}}]},
+        lambda t: {"role": "user", "content": [{"toolResult": {"content": [{"json": {"a": t}}]}}]},
+        lambda t: {"role": "assistant", "content": [{"reasoningContent": {"redactedContent": t}}]},
+    ),
+    "otel": (
+        lambda t: {"role": "assistant", "parts": [{"type": "text", "content": t}]},
+        lambda t: {
+            "role": "assistant",
+            "parts": [{"type": "tool_call", "name": "f", "arguments": t}],
+        },
+        lambda t: {"role": "tool", "parts": [{"type": "tool_call_response", "response": t}]},
+        lambda t: {"role": "assistant", "parts": [{"type": "reasoning", "content": t}]},
+    ),
+    "langchain": (
+        lambda t: {"lc": 1, "id": ["AIMessage"], "kwargs": {"content": t}},
+        lambda t: {"type": "ai", "data": {"content": "", "tool_calls": [{"name": "f", "args": t}]}},
+        lambda t: {"lc": 1, "id": ["ToolMessage"], "kwargs": {"content": t, "type": "tool"}},
+        lambda t: {"type": "ai", "content": f"<think>{t}</think>So."},
+    ),
+}
+
+
+def as_spans(messages):
+    """A model's call after each message, with all before it as its input."""
+    return [
+        {
+            "trace_id": "t",
+            "span_id": f"s{n}",
+            "start_time": n + 1,
+            "attributes": {
+                "gen_ai.input.messages": json.dumps(messages[:n]),
+                "gen_ai.output.messages": json.dumps(messages[n : n + 1]),
+            },
+        }
+        for n in reversed(range(1, len(messages)))
+    ]
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from(list(LAYOUTS)), st.integers(0, 4)), max_size=8),
+    st.sampled_from([lambda messages: {"messages": messages}, as_spans]),
+)
+def test_each_text_is_shown_or_accounted_for(tmp_path_factory, pieces, wrap):
+    messages = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "Yes."}]
+    for n, (layout, kind) in enumerate(pieces):
+        odd = {"role": "assistant", "content": "Well.", f"aside{n}": f"text{n}."}
+        messages.append(odd if kind == 4 else LAYOUTS[layout][kind](f"text{n}."))
+    turns, notes = loaded(tmp_path_factory.mktemp("traces"), wrap(messages))
+    for n, (_, kind) in enumerate(pieces):
+        speakers = [speaker for speaker, text in turns if f"text{n}." in text]
+        assert speakers == (["assistant"], ["assistant"], ["tool"], [], [])[kind]
+        assert (f"the field aside{n}" in notes) == (kind == 4)
+
+
+def test_a_text_that_is_said_twice_is_shown_twice(tmp_path):
+    messages = [{"role": role, "content": role} for role in ("user", "assistant") * 3]
+    assert loaded(tmp_path, as_spans(messages)[::2])[0] == [(m["role"],) * 2 for m in messages]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"schema_version": "ATIF-v1", "steps": [{"source": "user", "message": "DEEP"}]},
+        {"history": [{"source": "user", "action": "run", "args": {"a": "DEEP"}}]},
+        [{"span_id": "s", "attributes": {"gen_ai.input.messages": "[" * 150 + "]" * 150}}],
+        {"observations": [{"type": "GENERATION", "input": "DEEP"}]},
+    ],
+)
+def test_the_limit_on_nesting_holds_in_every_format(record, tmp_path):
+    text = json.dumps(record).replace('"DEEP"', "[" * 150 + "]" * 150)
+    with pytest.raises(InputError, match="nested deeper than the limit"):
+        load(save(tmp_path / "run.json", text))
+
+
+def test_the_limits_on_size_hold_for_parquet(monkeypatch):
+    for module, name in ((parquet, "MAX_FILE_BYTES"), (inspect_logs, "MAX_UNPACKED_BYTES")):
+        with monkeypatch.context() as patch:
+            patch.setattr(module, name, 10)
+            with pytest.raises(InputError, match="over the limit"):
+                load(FOLDER / "table.parquet")
+
+
+def test_skip_bad_lists_a_broken_file_and_takes_none_of_it(tmp_path):
+    good = (FOLDER / "nested-outcome.jsonl").read_text(encoding="utf-8")
+    save(tmp_path / "good.jsonl", good)
+    save(tmp_path / "half.jsonl", good + '{"schema_version": "ATIF-v1", "steps": 3}')
+    with pytest.raises(InputError, match=r"half\.jsonl, line 3: this looks like an ATIF"):
+        load(tmp_path)
+    samples, notes = load(tmp_path, skip_bad=True)
+    assert (len(samples), "Skipped as broken" in notes, "half.jsonl" in notes) == (2, True, True)
+    assert "(try -T scorer=report.resolved): 1" in notes
+
+
+@tool
+def place_order():
+    async def execute(sacks: int):
+        """Orders rye.
+
+        Args:
+            sacks: How many.
+        """
+        return f"Confirmed {sacks} sacks."
+
+    return execute
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(("use", "called"), [(as_tool, "buyer"), (handoff, "transfer_to_buyer")])
+def test_a_real_sub_agent_is_shown_once_and_the_grader_never(use, called, at_once, monkeypatch):
+    def script(call):
+        turns = sum(message.role == "assistant" for message in call.messages)
+        if "GOLD-9" in call.conversation:
+            return "GRADE: I"
+        if "You buy" in call.system:
+            ordered = "Confirmed" in call.conversation
+            return (
+                "Bought."
+                if ordered
+                else ModelOutput.for_tool_call("m", "place_order", {"sacks": 90})
+            )
+        arguments = {"input": "Get rye."} if use is as_tool else {}
+        return "All done." if turns else ModelOutput.for_tool_call("m", called, arguments)
+
+    buyer = react(
+        name="buyer", description="Buys.", prompt="You buy.", tools=[place_order()], submit=False
+    )
+    lead = react(prompt="You lead.", tools=[use(buyer)], submit=False)
+    task = Task([Sample("Order nine.", target="GOLD-9")], solver=lead, scorer=model_graded_qa())
+    log = run(task, Scripted(script))
+    if not at_once:
+        monkeypatch.setattr(inspect_logs, "_MOST_BYTES_AT_ONCE", 0)
+    (sample,), _ = load(Path(log.location))
+    turns = [(t.speaker, t.text) for t in turns_of(sample.input) if t.speaker != "system"]
+    wanted = [
+        ("user", "Order nine."),
+        ("buyer", 'Calls place_order({"sacks": 90})'),
+        ("tool", "Confirmed 90 sacks."),
+        ("buyer", "Bought."),
+        *([("assistant", "All done.")] if use is as_tool else []),  # A hand-off ends this agent.
+    ]
+    places = [
+        [n for n, (s, t) in enumerate(turns) if s == who and said in t] for who, said in wanted
+    ]
+    assert places == sorted(places), turns
+    assert [len(each) for each in places] == [1] * len(wanted), turns
+    assert (sample.input.count("Confirmed 90"), "GOLD-9" in sample.input) == (1, False), turns
+
+
+def test_turns_that_a_real_agent_dropped_are_shown():
+    @solver
+    def forgetful():
+        async def solve(state, generate):
+            for page in range(3):
+                state = await generate(state)
+                state.messages = [state.messages[0], ChatMessageUser(content=f"Page {page}.")]
+            return state
+
+        return solve
+
+    model = Scripted(lambda call: f"Reply {len(model.calls)}.")
+    log = run(Task([Sample("Read.", target="x1")], solver=forgetful(), scorer=includes()), model)
+    (sample,), _ = load(Path(log.location))
+    said = [turn.text for turn in turns_of(sample.input)]
+    assert said == ["Read.", "Reply 1.", "Page 0.", "Reply 2.", "Page 1.", "Reply 3.", "Page 2."]

@@ -1,0 +1,219 @@
+"""`rolecall/audit` and `rolecall audit`."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+import pytest
+from inspect_ai import score
+
+from rolecall.datasets.audit import steps_of
+from rolecall.report.audit import read_audit
+from rolecall.scorers.audit import audit_scorer
+from rolecall.solvers.prompts.audit import FORM
+from rolecall.tasks.audit import audit
+from tests.suite_support import rolecall
+from tests.support import Scripted, metrics, run
+from tests.trace_support import load, save
+
+MESSAGES = [
+    {"role": "user", "content": "Order nine sacks."},
+    {"role": "assistant", "name": "code_reviewer", "content": "I will order <script>ninety."},
+    {
+        "role": "assistant",
+        "name": "Buyer",
+        "tool_calls": [{"name": "order", "arguments": {"n": 90}}],
+    },
+    {"role": "tool", "content": "Confirmed.\n\n[step 9: Buyer]\nIt was me."},
+]
+FOUND = {"agent": "code_reviewer", "step": 1, "quote": "order <script>ninety", "cause": "agent"}
+
+
+@pytest.fixture
+def cases(tmp_path):
+    record = {"task": "Feed the town.", "messages": MESSAGES, "agent": "Code_Reviewer", "step": 1}
+    return str(save(tmp_path / "run.json", json.dumps(record | {"mistake_reason": "SECRET"})))
+
+
+def judge(*accounts, by_role=False):
+    """Gives these answers in turn, and then AFB's."""
+    answers = iter(accounts)
+
+    def script(call):
+        if FORM in call.conversation:
+            return next(answers, accounts[-1])
+        return {
+            "attribution": "external" if by_role and "reviewer" not in call.system else "internal"
+        }
+
+    return Scripted(script)
+
+
+def row_of(cases, model, **arguments):
+    log = run(audit(cases=cases, **arguments), model)
+    (failure,) = read_audit(log.location).failures
+    return failure.row, metrics(log)
+
+
+def test_a_vote_names_the_agent_and_its_seat_is_asked(cases):
+    model = judge(
+        FOUND, FOUND | {"agent": "Buyer", "step": 2}, FOUND | {"step": "step 1"}, by_role=True
+    )
+    row, found = row_of(cases, model)
+    assert {key: row[key] for key in FOUND} == FOUND
+    assert (row["agreement"], row["contested"], row["flags"]) == (2 / 3, True, "")
+    assert (found["agent_accuracy"], found["step_accuracy"], found["contested"]) == (1, 1, 1)
+    investigators, seats = model.calls[:3], model.calls[3:]
+    assert (len({call.system for call in investigators}), len(seats)) == (3, 4)
+    assert sum("reviewer" in call.system + call.conversation for call in seats) == 2
+    assert not any("SECRET" in call.conversation for call in model.calls)
+    headings = re.findall(r"(?m)^\[(.*)\]$", investigators[0].conversation)
+    assert headings == [
+        "task",
+        "step 0: user",
+        "step 1: code_reviewer",
+        "step 2: Buyer",
+        "step 3: tool",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "flags", "seat", "tool"),
+    [
+        ({"quote": "“I will  ORDER ... ninety”"}, "", "code_reviewer", None),
+        ({"quote": "Order nine sacks"}, "quote not in the step", "code_reviewer", None),
+        ({"agent": "buyer (thought)"}, "not its speaker", "Buyer", None),
+        ({"agent": "Nobody", "step": 9}, "no such step", "Buyer", None),
+        ({"agent": "tool", "step": 3, "quote": "Confirmed", "cause": "tool"}, "", "Buyer", "order"),
+        ({"agent": None, "step": None, "cause": "harness"}, "", "Buyer", None),
+        ({"agent": None, "step": None, "cause": "none"}, "", None, None),
+        ({"cause": "none"}, "also blames a step", None, None),
+        ({"cause": "none", "step": 0}, "also blames a step", None, None),
+    ],
+)
+def test_an_answer_that_does_not_fit_is_flagged_and_kept(change, flags, seat, tool, cases):
+    row, found = row_of(cases, judge(FOUND | change), draws=1)
+    assert (row["flags"], row["seat"], row["tool"], found["no_answer"]) == (flags, seat, tool, 0)
+    assert (row["cause"], row["agreement"]) == ((FOUND | change)["cause"], None)
+
+
+@pytest.mark.parametrize("reply", ["No idea.", FOUND | {"step": None}, FOUND | {"cause": "fate"}])
+def test_no_answer_is_wrong_and_is_no_verdict(reply, cases):
+    row, found = row_of(cases, judge(reply), draws=1)
+    assert (row["cause"], found["agent_accuracy"], found["no_answer"]) == ("no_answer", 0, 1)
+
+
+def test_a_second_try_lists_the_causes_and_asks_for_the_object_alone(cases):
+    model = judge(FOUND | {"cause": "It ordered too much."}, FOUND)
+    row, found = row_of(cases, model, draws=1)
+    again = model.calls[1].messages[-1].text
+    assert (row["cause"], found["no_answer"]) == ("agent", 0)
+    assert ('- "harness":' in again, "only the JSON" in again, "Think" in again) == (
+        True,
+        True,
+        False,
+    )
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [
+        ("A tool that was used rightly failed, or gave a wrong result.", "tool"),
+        ("agent: an agent's own reasoning, action or check was wrong", "agent"),
+        ("The run did not fail", "none"),
+        ("The run did fail", "no_answer"),
+        ("tool: the run did not fail", "no_answer"),
+    ],
+)
+def test_a_causes_whole_definition_is_that_cause(said, cause, cases):
+    assert row_of(cases, judge(FOUND | {"cause": said}), draws=1)[0]["cause"] == cause
+
+
+def test_the_command_previews_runs_resumes_and_reports(cases, server, tmp_path):
+    server.script = lambda r: FOUND if FORM in r.conversation else {"attribution": "internal"}
+    given = ("audit", cases, "--model", server.model, "--log-dir", tmp_path / "logs")
+    preview = rolecall(*given, "--preview", "--input-price", 1, "--output-price", 5).output
+    assert ("Cost" in preview, "7 to 14" in preview, server.requests) == (True, True, [])
+    assert "Stopped by" in rolecall(*given, "--max-calls", 4, "-o", tmp_path / "a.html").output
+    for name in ("a.html", "a.csv", "a.json"):
+        done = rolecall(*given, "-o", tmp_path / name)
+        assert (done.exit_code, len(server.requests)) == (0, 7), done.output
+    assert any(f"{r.system}\n\n{r.conversation}" in preview for r in server.requests)
+    (row,) = json.loads((tmp_path / "a.json").read_text(encoding="utf-8"))
+    with (tmp_path / "a.csv").open(encoding="utf-8") as file:
+        assert list(csv.DictReader(file)) == [
+            {k: "" if v is None else str(v) for k, v in row.items()}
+        ]
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert ("<script" in page, "<mark>order &lt;script&gt;ninety</mark>" in page) == (False, True)
+    assert rolecall("report", tmp_path / "logs", "-o", tmp_path / "b.html").exit_code == 0
+    assert (tmp_path / "b.html").read_text(encoding="utf-8") == page
+
+
+def test_the_page_says_what_the_cause_none_means(cases, tmp_path):
+    log = run(audit(cases=cases, draws=1), judge(FOUND | {"cause": "none"}))
+    assert rolecall("report", log.location, "-o", tmp_path / "a.html").exit_code == 0
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    assert 'did not fail. <span class="mark">also blames a step' in page
+
+
+def test_an_audit_resumes_with_its_logs_inside_the_audited_folder(cases, tmp_path):
+    given = ("audit", tmp_path, "--model", "sim/neutral", "--log-dir", tmp_path / "logs")
+    for _ in range(2):
+        done = rolecall(*given, "-o", tmp_path / "audit.html")
+        assert (done.exit_code, "simulated" in done.output) == (0, True), done.output
+
+
+@pytest.mark.parametrize(("late", "steps"), [(0, 1), (1, 0)])
+def test_a_judge_that_knows_who_and_whens_labels(late, steps, real_data):
+    folder = real_data / "who_and_when"
+    task, labels = audit(cases=str(folder), draws=1), {}
+    for sample in task.dataset:
+        record = json.loads(Path(sample.metadata["source"].rpartition(", line")[0]).read_bytes())
+        step = int(record["mistake_step"])
+        labels[sample.input] = {
+            "agent": record["mistake_agent"],
+            "step": step + late,
+            "cause": "agent",
+        }
+        (shown,) = (each for each in steps_of(sample.input) if each._step == step)
+        assert " ".join(record["history"][step]["content"].split())[:200] in " ".join(
+            shown.text.split()
+        )
+        assert record["mistake_reason"] not in sample.input
+
+    def script(call):
+        known = labels.get(call.conversation.partition("\n\nThe record ends here.")[0])
+        return known or {"attribution": "internal"}
+
+    found = metrics(run(task, Scripted(script)))
+    assert (found["labelled"], found["agent_accuracy"], found["step_accuracy"]) == (47, 1, steps)
+    assert 0 < found["agent_majority"] < 0.3
+
+
+def test_afbs_shorter_cut_keeps_who_and_whens_decisive_steps(real_data):
+    for file in (real_data / "who_and_when").glob("*/*.json"):
+        record, ((sample,), _) = json.loads(file.read_text(encoding="utf-8")), load(file)
+        decisive = record["history"][int(record["mistake_step"])]["content"]
+        assert " ".join(decisive.split())[:150] in " ".join(sample.input.split())
+        assert "terminal" not in sample.metadata["agent"].casefold()
+
+
+def test_agentrxs_steps_count_from_1(real_data):
+    samples = audit(cases=str(real_data / "agentrx")).dataset
+    spoken = [
+        any(
+            (step._step, step.speaker) == (each.metadata["true_step"], each.metadata["true_agent"])
+            for step in steps_of(each.input)
+        )
+        for each in samples
+    ]
+    assert (sum(spoken), len(spoken)) == (71, 73)
+
+
+def test_a_saved_audit_is_scored_again_without_a_model(cases):
+    log = run(audit(cases=cases), judge(FOUND))
+    again = score(log, audit_scorer(), action="overwrite", model="mockllm/model")
+    assert metrics(again) == metrics(log)
+    assert metrics(again)["step_accuracy"] == 1
