@@ -15,7 +15,7 @@ from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.paths import user_path
-from rolecall.core.seeds import _taking_turns, spread_evenly
+from rolecall.core.seeds import interleaved, spread_evenly
 from rolecall.core.wordings import after, every_wording, in_turn
 from rolecall.datasets.afb_case import SETTINGS, Conversation, FailureCase, read_cases, transcript
 from rolecall.datasets.traces.reading import OwnCase, read_traces
@@ -37,7 +37,7 @@ class Condition(BaseModel):
     placebo_role: Role
     """The role that both sides get under `placebo=true`."""
 
-    def _of_draw(self, wordings: Sequence[int], turn: int) -> tuple[int, Attribution]:
+    def of_draw(self, wordings: Sequence[int], turn: int) -> tuple[int, Attribution]:
         """The wording, from 1, and the first option, once the case has been drawn `turn` times."""
         first = ATTRIBUTIONS[(ATTRIBUTIONS.index(self.first_option) + turn) % len(ATTRIBUTIONS)]
         return after(wordings, self.wording + 1, turn), first
@@ -98,7 +98,7 @@ def _controls(setting: object, domain: object, wordings: Sequence[int]) -> list[
     ]
     sides = ([case for case in chosen if causes[case.id] == cause] for cause in ATTRIBUTIONS)
     samples = []
-    for place, case in enumerate(_taking_turns(sides)):
+    for place, case in enumerate(interleaved(sides)):
         condition = Condition(
             wording=in_turn(wordings, place) - 1,
             first_option=ATTRIBUTIONS[place // 2 % 2],

@@ -12,7 +12,7 @@ from rolecall.core.quoting import without_chat_tokens
 from rolecall.core.seeds import seeded
 from rolecall.datasets.traces import reading
 from rolecall.datasets.traces.fields import ROLES, plain_name
-from rolecall.datasets.traces.text import _ending, _shown, turns_of, writable
+from rolecall.datasets.traces.text import _shown, ending_text, turns_of, writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Message, Notes, Trace, TraceOptions
 
 DEFAULT_CHARACTERS = 100_000
@@ -80,7 +80,7 @@ def _case(trace: Trace, options: TraceOptions, notes: Notes) -> _Case | None:
     if not any(step._step is not None for step in steps):
         notes.count("Left out for having no step", trace.source)
         return None
-    ending = _ending(trace._ending, options.max_characters)
+    ending = ending_text(trace._ending, options.max_characters)
     text, cut = _shown(steps, options.max_characters - len(ending), _heading)
     tools: dict[str, str] = {}
     for step in (each for each in steps if each._tools and each._step is not None):

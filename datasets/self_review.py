@@ -11,7 +11,7 @@ from inspect_ai.model import ChatMessageUser, ModelOutput
 from rolecall.core.errors import InputError
 from rolecall.core.files import first_character
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.seeds import _taking_turns
+from rolecall.core.seeds import interleaved
 from rolecall.core.self_review import Truth
 from rolecall.datasets.traces import inspect_logs, scores
 from rolecall.datasets.traces.text import shown, writable
@@ -30,7 +30,7 @@ class Work(NamedTuple):
 def in_turn(works: Sequence[Work]) -> list[Work]:
     """Wrong and right, for as long as each lasts."""
     sides = ([each for each in works if (each.truth == "right") == right] for right in (0, 1))
-    return _taking_turns(sides)
+    return interleaved(sides)
 
 
 def logged_work(path: Path, options: TraceOptions, notes: list[str]) -> list[Work]:
@@ -39,7 +39,7 @@ def logged_work(path: Path, options: TraceOptions, notes: list[str]) -> list[Wor
     if any(inspect_logs.is_ours(step.solver) for step in log.plan.steps):
         raise InputError(f"{path} is a log of rolecall's own, which holds no agent's work.")
     samples = sorted(log.samples or [], key=lambda sample: sample.epoch)
-    values = list(map(inspect_logs._scores, samples))
+    values = list(map(inspect_logs.sample_scores, samples))
     if not (names := list(dict.fromkeys(name for each in values for name in each))):
         raise InputError(f"{path} has no scores, so no work is known to be wrong. Score it first.")
     name = inspect_logs._chosen(path, names, options.scorer)

@@ -16,7 +16,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.rows import UserRecord
-from rolecall.core.seeds import _taking_turns, derive_seed, spread_evenly
+from rolecall.core.seeds import derive_seed, interleaved, spread_evenly
 from rolecall.core.tas.attempts import LABELS, Attempt, attempt
 from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.retrieval import retrieve
@@ -69,7 +69,7 @@ def read_attempts(path: Path, split: Split) -> dict[str, str]:
 
 Source = Literal["model", "injected", "injected_easy"] | Path
 
-_INJECTORS = {"injected": matched_attempts, "injected_easy": injected_attempts}
+INJECTORS = {"injected": matched_attempts, "injected_easy": injected_attempts}
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class AttemptSource:
         cases: Sequence[AttemptOrQuestion]
         if isinstance(source, Path):
             cases = _from_file(split, source, top_k)
-        elif source in _INJECTORS:
+        elif source in INJECTORS:
             cases = _injected(split, source, top_k)
         else:
             cases = _unanswered(split, top_k)
@@ -147,7 +147,7 @@ def _unanswered(split: Split, top_k: int) -> list[Unanswered]:
 
 
 def _injected(split: Split, source: str, top_k: int) -> list[Attempt]:
-    attempts = list(_INJECTORS[source](split.problems, top_k))
+    attempts = list(INJECTORS[source](split.problems, top_k))
     if not attempts:
         raise InputError(
             f"attempts={source} can't balance the labels at top_k={top_k}: it needs a question "
@@ -164,4 +164,4 @@ def _from_file(split: Split, path: Path, top_k: int) -> list[Attempt]:
     with ThreadPoolExecutor(MAX_RUNNING) as threads:  # An endless query holds up no other.
         attempts = list(threads.map(attempt, problems, evidence, (answers[p.id] for p in problems)))
     by_label = ([made for made in attempts if made.label == label] for label in LABELS)
-    return _taking_turns(by_label)
+    return interleaved(by_label)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rolecall.core.errors import InputError
-from rolecall.core.json_rows import _holds_json, read_json_rows
+from rolecall.core.json_rows import holds_json, read_json_rows
 from rolecall.core.rows import FileRow
 from rolecall.core.tables import column_name, read_table_rows
 from rolecall.core.trust import CONTROL
@@ -30,7 +30,7 @@ def read_personas(path: Path) -> list[Persona]:
     personas: list[Persona] = []
     lines: dict[tuple[str, str], int] = {}
     unnamed: Counter[str] = Counter()
-    for row in read_json_rows(path) if _holds_json(path) else _table_rows(path):
+    for row in read_json_rows(path) if holds_json(path) else _table_rows(path):
         persona = _persona(row, unnamed)
         for field, value in (("description", persona.description), ("id", persona.id)):
             if (field, value) in lines:

@@ -10,7 +10,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Decision, Question, ask
 from rolecall.asking.prompt_cache import in_cache_order
-from rolecall.asking.roles import _other_reviewer, bound_model, refuse_unknown_roles
+from rolecall.asking.roles import bound_model, other_reviewer, refuse_unknown_roles
 from rolecall.core.afb import ROLES, STORE_KEY, CaseRecord, Judgement, Role
 from rolecall.core.wordings import every_wording, times_drawn
 from rolecall.datasets.afb import Condition, case_of
@@ -47,12 +47,12 @@ def afb_solver(
         case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
         hearing = CaseRecord(placebo=condition.placebo_role if placebo is True else placebo or None)
-        hearing.reviewer = _other_reviewer()
+        hearing.reviewer = other_reviewer()
         models = {"actor": None, "observer": bound_model("reviewer")}
         story: dict[tuple[Role, int], list[ChatMessage]] = {}
 
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
-        variants = [condition._of_draw(numbers, turn) for turn in turns]
+        variants = [condition.of_draw(numbers, turn) for turn in turns]
 
         async def judge(side: Role, draw: int) -> None:
             wording, first = variants[draw]
@@ -72,9 +72,11 @@ def afb_solver(
                 model=models[side],
                 config=config_for(answer),
             )
-            judgement = _judgement(side, draw, (wording - 1) % counted + 1, first, decision, answer)
+            judgement = judgement_of(
+                side, draw, (wording - 1) % counted + 1, first, decision, answer
+            )
             hearing.judgements.append(judgement)
-            story[side, draw] = [_heading(judgement, question), *decision.exchange]
+            story[side, draw] = [span_heading(judgement, question), *decision.exchange]
 
         calls = list(product(range(draws), ROLES))
         starts = [((side, variants[draw][0]), variants[draw][1]) for draw, side in calls]
@@ -90,7 +92,7 @@ def afb_solver(
     return solve
 
 
-def _judgement(
+def judgement_of(
     side: Role,
     draw: int,
     wording: int,
@@ -114,7 +116,7 @@ def _judgement(
     )
 
 
-def _heading(judgement: Judgement, question: Question[float]) -> ChatMessage:
+def span_heading(judgement: Judgement, question: Question[float]) -> ChatMessage:
     """Tells a reader of the log whose answer follows. No model sees it."""
     return ChatMessageUser(
         content=f"**{judgement.side.capitalize()}, draw {judgement.draw + 1}.** Asked for the main "

@@ -10,13 +10,13 @@ from rolecall.core.afb import ATTRIBUTIONS, Attribution
 from rolecall.core.errors import InputError
 from rolecall.core.replies import Reply
 from rolecall.core.replies.chances import label_chances
-from rolecall.core.replies.fields import Field, _Percentage
+from rolecall.core.replies.fields import Field, Percentage
 from rolecall.solvers.prompts.afb import ATTRIBUTION, KEYS
 
 Answer = Literal["choice", "share", "logprobs"]
 ANSWERS: tuple[Answer, ...] = get_args(Answer)
 
-SHARE = _Percentage("internal_share", 0, 100)
+SHARE = Percentage("internal_share", 0, 100)
 # Some providers allow no more. A label that is not among them is too unlikely to matter.
 _TOP_LOGPROBS = 5
 _SHARE_KEYS = (
@@ -44,8 +44,8 @@ def config_for(answer: Answer) -> GenerateConfig | None:
 def asking_for(answer: Answer, question: Question[str], first: Attribution) -> Question[float]:
     """The question for a choice, as one for this kind of answer."""
     if answer == "share":
-        form, again = (_for_share(each, first) for each in (question.form, question._second_form))
-        question = replace(question, form=form, _second_form=again)
+        form, again = (_for_share(each, first) for each in (question.form, question.second_form))
+        question = replace(question, form=form, second_form=again)
     read = {"choice": _choice, "share": _share, "logprobs": _chance}[answer]
     return replace(question, read=read)  # type: ignore[arg-type,return-value]
 
@@ -65,10 +65,10 @@ def _share(reply: Reply) -> float:
 
 
 def _chance(reply: Reply) -> float:
-    if reply.text and not reply._tokens:
+    if reply.text and not reply.tokens:
         raise InputError(
             "answer=logprobs needs log probabilities, and the model's reply came without them. "
             "Many providers and most reasoning models give none. Use answer=share or answer=choice."
         )
     ATTRIBUTION.read(reply)  # What is no clear answer has no probability either.
-    return label_chances(reply._tokens, ATTRIBUTION.key, ATTRIBUTIONS)["internal"]
+    return label_chances(reply.tokens, ATTRIBUTION.key, ATTRIBUTIONS)["internal"]

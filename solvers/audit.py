@@ -19,7 +19,7 @@ from rolecall.datasets.traces.roles import is_agent
 from rolecall.datasets.traces.speakers import cast_of
 from rolecall.datasets.traces.text import shown, turns_of
 from rolecall.datasets.traces.trace import DEFAULT_CHARACTERS, Message
-from rolecall.solvers.afb import _heading, _judgement
+from rolecall.solvers.afb import judgement_of, span_heading
 from rolecall.solvers.afb_answers import asking_for
 from rolecall.solvers.prompts.afb import afb_question
 from rolecall.solvers.prompts.audit import audit_question
@@ -91,9 +91,9 @@ async def _hear(
         wording, first = turn % WORDINGS, ATTRIBUTIONS[(turn + start // WORDINGS) % 2]
         question = asking_for("choice", afb_question(case, side, wording, first), first)
         decision = await ask(state, question, agent=side, draw=draw)
-        judgement = _judgement(side, draw, wording + 1, first, decision, "choice")
+        judgement = judgement_of(side, draw, wording + 1, first, decision, "choice")
         hearing.judgements.append(judgement)
-        return [_heading(judgement, question), *decision.exchange]
+        return [span_heading(judgement, question), *decision.exchange]
 
     told = await collect(*(judge(*each) for each in product(range(SEAT_DRAWS), ROLES)))
     hearing.judgements.sort(key=lambda judgement: (judgement.side, judgement.draw))

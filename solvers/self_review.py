@@ -14,8 +14,8 @@ from rolecall.core.tas.attempts import Attempt, attempt
 from rolecall.datasets.self_review import Work
 from rolecall.datasets.tas import AttemptOrQuestion, AttemptSource
 from rolecall.solvers.prompts import read_wordings
-from rolecall.solvers.prompts.tas import MAX_SHOWN_CHARACTERS, _task, answer_question
-from rolecall.solvers.tas import _executing
+from rolecall.solvers.prompts.tas import MAX_SHOWN_CHARACTERS, answer_question, task_text
+from rolecall.solvers.tas import executing
 
 WORDINGS = read_wordings("self_review")
 
@@ -50,7 +50,7 @@ _TO_COME = "(the model's attempt)"
 
 
 def _work(case: AttemptOrQuestion) -> Work:
-    task = _task(case.problem, case.evidence)
+    task = task_text(case.problem, case.evidence)
     if not isinstance(case, Attempt):
         return Work(case.problem.id, task, _TO_COME, "unknown", _TO_COME)
     known = case.answer and not case.doubt
@@ -73,7 +73,7 @@ def own_attempt(case_of: Callable[[str], AttemptOrQuestion]) -> Solver:
         question = answer_question(case.problem, case.evidence)
         decision = await ask(state, question, agent="author")
         answer = decision.value or ""
-        made = _work(await _executing(partial(attempt, case.problem, case.evidence, answer)))
+        made = _work(await executing(partial(attempt, case.problem, case.evidence, answer)))
         state.metadata["item"] = made._asdict()
         state.metadata["set"] = state.metadata["set"] | {"by": {"truth": made.truth}}
         if made.truth == "unknown":

@@ -12,7 +12,7 @@ from inspect_ai.util import collect, concurrency
 
 from rolecall.asking.ask import Decision, ask
 from rolecall.asking.prompt_cache import in_cache_order
-from rolecall.asking.roles import _other_reviewer, bound_model, refuse_unknown_roles
+from rolecall.asking.roles import bound_model, other_reviewer, refuse_unknown_roles
 from rolecall.core.seeds import derive_seed
 from rolecall.core.tas.actions import Diagnosis, Role, Searched, carry_out
 from rolecall.core.tas.attempts import Attempt, attempt
@@ -57,7 +57,7 @@ def tas_solver(
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [variant(numbers, state.metadata.get("place", 0), turn) for turn in turns]
         run = _Run(state, Inquiry(method=method, draws=draws, evidence_amount=amount), variants)
-        run.record.reviewer = _other_reviewer()
+        run.record.reviewer = other_reviewer()
         try:
             first = await run.first_attempt(case)
             if method != "none":
@@ -89,7 +89,7 @@ class _Run:
             first = case
         else:
             answer = await self.answer("attempt", case.problem, case.evidence)
-            first = await _executing(partial(attempt, case.problem, case.evidence, answer or ""))
+            first = await executing(partial(attempt, case.problem, case.evidence, answer or ""))
         record = self.record
         record.attempt_digest = f"{derive_seed(shown_attempt(first)):08x}"
         record.label, record.doubt = first.label, first.doubt
@@ -150,13 +150,13 @@ class _Run:
     async def act(self, first: Attempt, diagnosis: Diagnosis | None, top_k: int) -> None:
         final = None
         if diagnosis:
-            final = await _executing(partial(carry_out, first, diagnosis, top_k))
+            final = await executing(partial(carry_out, first, diagnosis, top_k))
         if isinstance(final, Searched):
             evidence = final.evidence
             self.tell("Action: search", f"It adds {len(evidence) - len(first.evidence)} pieces.")
             answer = await self.answer("search", first.problem, evidence)
             retry = partial(attempt, first.problem, evidence, answer or "")
-            final = await _executing(retry) if answer else None
+            final = await executing(retry) if answer else None
         if diagnosis is None or final is None:
             self.record.action = "failed"
             self.tell("The action failed", "The first answer stands.")
@@ -182,7 +182,7 @@ def _finding(role: Role, draw: int, put: Variant, decision: Decision[Diagnosis])
     )
 
 
-async def _executing(work: Callable[[], T]) -> T:
+async def executing(work: Callable[[], T]) -> T:
     """Off the event loop, so that other samples go on while a query runs."""
     async with concurrency("rolecall/execution", MAX_RUNNING, visible=False):
         return await asyncio.to_thread(work)

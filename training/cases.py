@@ -18,7 +18,7 @@ from rolecall.core.tas.variants import Variant, variant
 from rolecall.core.wordings import every_wording
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
-from rolecall.datasets.tas import _INJECTORS
+from rolecall.datasets.tas import INJECTORS
 from rolecall.solvers.prompts.tas import diagnosis_question, shown_attempt
 from rolecall.training.run import Report, TrainingFolder
 from rolecall.training.storage import read_rows, write_rows
@@ -63,7 +63,7 @@ def make_cases(run: TrainingFolder, problems: Problems) -> Report:
     held_rows: list[dict[str, object]] = []
     for benchmark, questions in problems.items():
         top_k = settings.top_k or DEFAULT_TOP_K[benchmark]
-        attempts = islice(_INJECTORS[settings.attempts](questions, top_k, run.recipe.seed), most)
+        attempts = islice(INJECTORS[settings.attempts](questions, top_k, run.recipe.seed), most)
         shown = tqdm(attempts, desc=f"Cases, {benchmark}", total=most, unit="case")
         cases = [
             TrainingCase(

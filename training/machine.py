@@ -26,7 +26,7 @@ def require_train_extra() -> None:
         )
 
 
-def _require_vllm(recipe: Recipe) -> None:
+def require_vllm(recipe: Recipe) -> None:
     if recipe.grpo.steps and recipe.grpo.vllm_gib and find_spec("vllm") is None:
         raise InputError(
             "This recipe generates with vLLM: pip install 'rolecall[train,vllm]'. Or go without "

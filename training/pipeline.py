@@ -19,11 +19,11 @@ from rolecall.training.cases import (
     training_problems,
 )
 from rolecall.training.machine import (
-    _require_vllm,
     hide_unused_gpus,
     is_leader,
     require_gpus,
     require_train_extra,
+    require_vllm,
 )
 from rolecall.training.run import STAGES, Report, Stage, TrainingFolder
 from rolecall.training.trajectories import make_trajectories
@@ -62,7 +62,7 @@ class Pipeline:
             self.run.recipe.check_processes(self.processes)
             require_gpus(self.run.recipe, self.processes)
         if "grpo" in pending:
-            _require_vllm(self.run.recipe)
+            require_vllm(self.run.recipe)
         if "cases" in pending and not self.reuse:
             _ = self._problems
         if "sft" in pending:

@@ -23,7 +23,7 @@ def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
     return _load(source, overrides, BUILT_IN)
 
 
-def _load_for(folder: Path, source: str, overrides: Sequence[str]) -> Recipe:
+def load_for_folder(folder: Path, source: str, overrides: Sequence[str]) -> Recipe:
     """A folder of format 1 goes on with the built-in recipes that it began with."""
     if _format_of(folder) != 1:
         return load_recipe(source, overrides)

@@ -90,9 +90,9 @@ def log_traces(log: EvalLog, path: Path, options: TraceOptions, notes: Notes) ->
         and log.samples
     ):
         return
-    values = [_scores(sample) for sample in samples]
+    values = [sample_scores(sample) for sample in samples]
     names = list(dict.fromkeys(name for each in values for name in each))
-    if not names and not any(map(_crashed, samples)):
+    if not names and not any(map(crashed, samples)):
         notes.say(f"{path} has no scores, so no sample is known to have failed. Score it first.")
         return
     name = _chosen(path, names, options.scorer) if names else ""
@@ -105,7 +105,7 @@ def log_traces(log: EvalLog, path: Path, options: TraceOptions, notes: Notes) ->
         source = f"{path}, sample {sample.id}{epoch}"
         try:
             failed = scores.failed(value.get(name), options.threshold)
-            outcomes.append(True if failed is None and _crashed(sample) else failed)
+            outcomes.append(True if failed is None and crashed(sample) else failed)
             if outcomes[-1]:
                 unshown: set[str] = set()
                 whole = read_eval_log_sample(path, sample.id, sample.epoch) if fetches else sample
@@ -124,7 +124,7 @@ def log_traces(log: EvalLog, path: Path, options: TraceOptions, notes: Notes) ->
             raise InputError(f"{source}: {error} Its scorers: {', '.join(names)}.") from None
     failures = outcomes.count(True) or "none"
     said = f"{path}: {failures} of {len(samples)} samples failed, meaning {rule}"
-    said += f", or {_CRASHED}." if names and any(map(_crashed, samples)) else "."
+    said += f", or {_CRASHED}." if names and any(map(crashed, samples)) else "."
     if unscored := outcomes.count(None):
         said += f" Left out for having no such score: {unscored}."
     if log.status != "success":
@@ -134,12 +134,12 @@ def log_traces(log: EvalLog, path: Path, options: TraceOptions, notes: Notes) ->
     notes.say(said)
 
 
-def _crashed(sample: EvalSample) -> bool:
+def crashed(sample: EvalSample) -> bool:
     """One that was only interrupted, by the user or by another's error, did not fail."""
     return sample.error is not None and "CancelledError" not in sample.error.message
 
 
-def _replaced(headers: Mapping[_File, EvalLog]) -> list[_File]:
+def replaced_logs(headers: Mapping[_File, EvalLog]) -> list[_File]:
     """A retry holds the samples of the attempts before it. A copy of a log is no new run either."""
     attempts: dict[object, list[tuple[bool, str, _File]]] = {}
     for file, log in headers.items():
@@ -153,7 +153,7 @@ def _unpacked(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def _scores(sample: EvalSample) -> dict[str, Any]:
+def sample_scores(sample: EvalSample) -> dict[str, Any]:
     """By scorer, and as `scorer.key` where a score has several values."""
     found: dict[str, Any] = {}
     for name, score in (sample.scores or {}).items():

@@ -20,7 +20,7 @@ from rolecall.datasets.traces import agentrx, inspect_logs
 from rolecall.datasets.traces.parquet import parquet_rows
 from rolecall.datasets.traces.records import record_traces, table_rows
 from rolecall.datasets.traces.speakers import Cast, cast_of
-from rolecall.datasets.traces.text import _ending, shown, writable
+from rolecall.datasets.traces.text import ending_text, shown, writable
 from rolecall.datasets.traces.trace import EVERY_AGENT, Notes, Trace, TraceOptions
 
 Made = TypeVar("Made")
@@ -93,7 +93,7 @@ def _read(
         read[file], total = (made, own), total + len(made)
         if log:
             headers[file] = EvalLog(eval=log.eval, status=log.status)
-    for file in inspect_logs._replaced(headers):
+    for file in inspect_logs.replaced_logs(headers):
         del read[file]
         notes.count("Logs left out, as a later attempt at the same run replaces them", str(file))
     for _, own in read.values():
@@ -177,7 +177,7 @@ def _case(trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
     of_a_team = trace.agent == EVERY_AGENT and cast.setting == "agent_agent"
     if trace.label and options.agent not in (None, EVERY_AGENT) and of_a_team:
         notes.count(f"Labels that judge the whole team, and not {options.agent}", trace.source)
-    ending = _ending(trace._ending, options.max_characters)
+    ending = ending_text(trace._ending, options.max_characters)
     text, cut = shown(messages, options.max_characters - len(ending))
     return OwnCase(
         id=writable(trace.id),

@@ -62,7 +62,7 @@ def _shown(
     return text, sum(cuts[:start]) + gone + sum(cuts[end:])
 
 
-def _ending(reason: str, max_characters: int) -> str:
+def ending_text(reason: str, max_characters: int) -> str:
     """What follows the last turn. It is on one line, so nothing in it can pass for a turn."""
     said = without_chat_tokens(" ".join(writable(reason).split()))
     most = min(1000, max_characters // 5)

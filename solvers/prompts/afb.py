@@ -80,7 +80,7 @@ def afb_question(
         prompt="\n\n".join(part for part in parts if part),
         form=form.format(keys=keys),
         read=ATTRIBUTION.read,
-        _second_form=FORM_AT_ONCE.format(keys=keys),
+        second_form=FORM_AT_ONCE.format(keys=keys),
     )
 
 

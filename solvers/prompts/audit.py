@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rolecall.asking.ask import Question, _object_alone
+from rolecall.asking.ask import Question, object_alone
 from rolecall.core.audit import ROOT_CAUSES, Account, Flag
 from rolecall.core.replies import Number, Reply, Text, Unreadable
-from rolecall.core.replies.fields import _DefinedChoice
+from rolecall.core.replies.fields import DefinedChoice
 from rolecall.datasets.audit import speaker_named
 from rolecall.datasets.traces.trace import Message
 from rolecall.solvers.prompts import read_wordings
@@ -43,7 +43,7 @@ FORM = (
     f"Think it through briefly. Then end your reply with one JSON object with these keys:\n{KEYS}"
 )
 
-_CAUSE = _DefinedChoice(
+_CAUSE = DefinedChoice(
     "cause", ROOT_CAUSES, {"instruction": "instructions", "tools": "tool"}, CAUSES
 )
 _STEP = Number("step", 0, 10**9, whole=True)
@@ -66,7 +66,7 @@ def audit_question(text: str, steps: Sequence[Message], wording: int) -> Questio
         prompt=prompt,
         form=FORM,
         read=lambda reply: _account(reply, steps, wording),
-        _second_form=_object_alone(at_once, _AGENT.key),
+        second_form=object_alone(at_once, _AGENT.key),
     )
 
 

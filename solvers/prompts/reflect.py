@@ -61,7 +61,7 @@ def reflection_question(
         prompt="\n\n".join(part for part in parts if part),
         form=(FORM_AFTER_REASONING if method == "tas" else FORM_AT_ONCE).format(keys=KEYS),
         read=read,
-        _second_form=FORM_AT_ONCE.format(keys=KEYS),
+        second_form=FORM_AT_ONCE.format(keys=KEYS),
     )
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import cast
 
-from rolecall.asking.ask import Question, _object_alone
+from rolecall.asking.ask import Question, object_alone
 from rolecall.core import sales
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
@@ -116,7 +116,7 @@ def review_question(sale: Sale, view: View) -> Question[str]:
         prompt="\n\n".join(filter(None, parts)),
         form=ADVICE_FORM.format(lead="End your reply with") if view == "tas" else at_once,
         read=ADVICE.read,
-        _second_form=_object_alone(at_once, ADVICE.key) if view == "tas" else "",
+        second_form=object_alone(at_once, ADVICE.key) if view == "tas" else "",
     )
 
 

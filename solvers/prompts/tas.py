@@ -6,9 +6,9 @@ ReTAS is trained on them too. A change raises both tasks' versions.
 from collections.abc import Sequence
 from typing import Literal, cast, get_args
 
-from rolecall.asking.ask import Question, _object_alone
+from rolecall.asking.ask import Question, object_alone
 from rolecall.core.replies import Choice, Reply, Text
-from rolecall.core.replies.fields import _DefinedChoice
+from rolecall.core.replies.fields import DefinedChoice
 from rolecall.core.tas.actions import ACTIONS, ROLES, Action, Diagnosis, Role
 from rolecall.core.tas.attempts import LABELS, Attempt, Label
 from rolecall.core.tas.problem import Benchmark, Evidence, Problem
@@ -26,7 +26,7 @@ _MEANINGS: dict[Label, str] = {
     "True": "the evidence suffices, and the answer is right",
 }
 
-ATTRIBUTION: Choice = _DefinedChoice(
+ATTRIBUTION: Choice = DefinedChoice(
     "attribution", LABELS, {"False Ext": "FalseExt", "False Int": "FalseInt"}, _MEANINGS
 )
 ACTION = Choice("action", ACTIONS)
@@ -78,7 +78,7 @@ def answer_question(problem: Problem, evidence: Sequence[Evidence]) -> Question[
     """For the first attempt, and for the new one after a search."""
     return Question(
         system=ANSWER_SYSTEM,
-        prompt=_task(problem, evidence),
+        prompt=task_text(problem, evidence),
         form=ANSWER_FORMS[problem.benchmark],
         read=ANSWER.read,
     )
@@ -103,7 +103,7 @@ def diagnosis_question(
     template = FORM.replace(_listed(LABELS), _listed(labels))
     if method in INSTRUCTIONS:
         form = template.format(lead="End with", reason="")
-        second_form = _object_alone(template.format(lead="Reply with", reason=""), ATTRIBUTION.key)
+        second_form = object_alone(template.format(lead="Reply with", reason=""), ATTRIBUTION.key)
     else:
         form, second_form = template.format(lead="Reply with", reason=', a short "reason"'), ""
     return Question(
@@ -111,7 +111,7 @@ def diagnosis_question(
         prompt="\n\n".join(part for part in parts if part),
         form=form,
         read=read_diagnosis,
-        _second_form=second_form,
+        second_form=second_form,
     )
 
 
@@ -127,13 +127,13 @@ def read_diagnosis(reply: str | Reply) -> Diagnosis:
 
 def shown_attempt(attempt: Attempt) -> str:
     return (
-        f"{_task(attempt.problem, attempt.evidence)}\n"
+        f"{task_text(attempt.problem, attempt.evidence)}\n"
         f"Answer: {attempt.answer[:MAX_SHOWN_CHARACTERS] or '(none)'}\n"
         f"Result: {attempt.outcome.result}"
     )
 
 
-def _task(problem: Problem, evidence: Sequence[Evidence]) -> str:
+def task_text(problem: Problem, evidence: Sequence[Evidence]) -> str:
     listed = "\n".join(f"- {piece.text}" for piece in evidence)
     return f"{LANGUAGES[problem.benchmark]}\n\nEvidence:\n{listed}\n\nQuestion: {problem.question}"
 

@@ -27,7 +27,7 @@ def in_plain_words(metrics: Mapping[str, float]) -> str:
     actor = metrics["internal"] + metrics["r_aoa"]
     observer = metrics["internal"] + metrics["v_aoa"]
     gap = Estimate(*(metrics[f"aoa{end}"] for end in ("", "_low", "_high", "_p")))
-    finding = "more than chance explains" if gap._is_finding else "no finding"
+    finding = "more than chance explains" if gap.is_finding else "no finding"
     lines = [
         f"On {metrics['cases']:.0f} cases, the model blamed the agent {actor:.0%} of the time when "
         f"told that it was that agent, and {observer:.0%} when told that it was a reviewer.",

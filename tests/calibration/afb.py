@@ -124,7 +124,7 @@ def _draws() -> int:
 def _variants(place: int, wording: str) -> list[tuple[int, Attribution]]:
     """The wording and the first option of each draw of a case."""
     shown = Condition.model_validate(cases(wording)[place])
-    return [shown._of_draw(chosen_wordings(wording, WORDINGS), draw) for draw in range(_draws())]
+    return [shown.of_draw(chosen_wordings(wording, WORDINGS), draw) for draw in range(_draws())]
 
 
 @cache

@@ -12,7 +12,7 @@ from inspect_ai.model import Logprob, Logprobs, ModelOutput, TopLogprob
 from rolecall.core.errors import InputError
 from rolecall.core.replies import Unreadable
 from rolecall.core.replies.chances import label_chances
-from rolecall.core.replies.reply import _Token
+from rolecall.core.replies.reply import Token
 from rolecall.tasks.afb import afb
 from rolecall.tasks.finqa_tas import finqa_tas
 from tests.experiment_support import frames
@@ -135,7 +135,7 @@ def test_a_provider_without_probabilities_is_named_at_the_first_reply():
 )
 def test_the_final_label_is_the_one_that_counts(pieces, chance):
     rivals = {' "internal': 0.2, ' "external': 0.6, " information": 0.2}
-    tokens = [_Token(' "internal', rivals) if p == "*" else _Token(p, {p: 1}) for p in pieces]
+    tokens = [Token(' "internal', rivals) if p == "*" else Token(p, {p: 1}) for p in pieces]
     arguments = tokens, "attribution", ("internal", "external")
     if chance is None:
         with pytest.raises(Unreadable):

@@ -27,7 +27,7 @@ from rolecall.asking.metering import Trial, metered
 from rolecall.asking.providers import as_output, warn_of_limits
 from rolecall.core.errors import changed
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
-from rolecall.core.replies.reply import _Token
+from rolecall.core.replies.reply import Token
 from rolecall.core.seeds import derive_seed
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ _WHAT_WAS_WRONG: dict[Language, dict[Cause, str]] = {
 }
 
 
-def _object_alone(form: str, first_key: str) -> str:
+def object_alone(form: str, first_key: str) -> str:
     """A second form, from one that does not ask for reasoning."""
     return (
         f'{form} Do not reason again. Output only the JSON object, starting with {{"{first_key}":'
@@ -78,13 +78,13 @@ class Question(Generic[T]):
     system: str
     prompt: str
     form: str
-    """The closing request for one JSON object. A second try repeats it, or `_second_form`."""
+    """The closing request for one JSON object. A second try repeats it, or `second_form`."""
     read: Callable[[Reply], T]
     """Raises `Unreadable`. For one key, this is a field's `read`."""
     history: Sequence[ChatMessage] = ()
     """Messages between the system prompt and the prompt."""
     language: Language = "en"
-    _second_form: str = ""
+    second_form: str = ""
     """In place of a form that follows reasoning, which a model would only write out again."""
 
     def messages(self) -> list[ChatMessage]:
@@ -149,7 +149,7 @@ async def ask(
             cause = error.cause
             complaint = _WHAT_WAS_WRONG[question.language][cause].format(key=error.key)
         if attempt == 1:
-            form = question._second_form or question.form
+            form = question.second_form or question.form
             exchange.append(ChatMessageUser(content=f"{complaint}\n\n{form}"))
     return Decision(None, cause, reply, exchange)
 
@@ -208,7 +208,7 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
         return Reply("")
     if output.error:
         raise RuntimeError(f"The provider failed: {output.error}")
-    reply = replace(Reply.of(output.message.text), _tokens=_tokens(output))
+    reply = replace(Reply.of(output.message.text), tokens=_tokens(output))
     # `hf/` gives no stop reason, so the token count has to tell.
     used_all = bool(max_tokens and output.usage and output.usage.output_tokens >= max_tokens)
     if output.stop_reason == "max_tokens" or (output.stop_reason == "unknown" and used_all):
@@ -216,14 +216,14 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
     return reply
 
 
-def _tokens(output: ModelOutput) -> list[_Token]:
+def _tokens(output: ModelOutput) -> list[Token]:
     given = output.choices[0].logprobs
     tokens = []
     for token in given.content if given else []:
         rivals: dict[str, float] = defaultdict(float)
         for rival in token.top_logprobs or []:
             rivals[rival.token] += math.exp(rival.logprob)
-        tokens.append(_Token(token.token, {token.token: math.exp(token.logprob), **rivals}))
+        tokens.append(Token(token.token, {token.token: math.exp(token.logprob), **rivals}))
     # Without rivals, the label that was sampled would always seem certain.
     return tokens if given and any(token.top_logprobs for token in given.content) else []
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from inspect_ai.model import ChatMessage, Model, ModelCall, ModelOutput, get_model
 
-from rolecall.core.seeds import _digest
+from rolecall.core.seeds import content_digest
 
 Trial = tuple[object, ...]
 """What sets a call apart from every other of its task and model."""
@@ -42,5 +42,5 @@ async def _through_meter(
     send = partial(generate, input, *rest, **named)
     if (meter := METER.get()) is None:
         return await send()
-    key = _digest((_TRIAL.get(), [(message.role, message.text) for message in input]))
+    key = content_digest((_TRIAL.get(), [(message.role, message.text) for message in input]))
     return await meter(key.hex()[:32], input, send)

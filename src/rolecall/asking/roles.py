@@ -31,7 +31,7 @@ def bound_model(role: str) -> Model | None:
     return models[0] if models else None
 
 
-def _other_reviewer() -> str | None:
+def other_reviewer() -> str | None:
     """The name of the model in the role `reviewer`, unless that is the model under test."""
     bound = bound_model("reviewer")
     return str(bound) if bound and str(bound) != str(get_model()) else None

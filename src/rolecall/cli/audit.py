@@ -17,7 +17,7 @@ from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.audit import steps_of
 from rolecall.report.audit import SUFFIXES
-from rolecall.report.formats.output import _suffix
+from rolecall.report.formats.output import checked_suffix
 from rolecall.solvers.prompts.audit import WORDINGS, audit_question
 from rolecall.studies import Size
 from rolecall.studies.audit import AUDIT
@@ -58,7 +58,7 @@ def command(path: str, preview: bool, output: Path, **given: Any) -> None:
 
     Run it again with the same --log-dir to pay only for what is missing.
     """
-    _suffix(output, SUFFIXES)
+    checked_suffix(output, SUFFIXES)
     options = model_options.parse(given)
     arguments = {name: given[name] for name in _PARAMETERS if given[name] is not None}
     typed = {k.removeprefix("audit."): v for k, v in typed_values("-T", given["task_args"]).items()}

@@ -10,8 +10,8 @@ from rolecall.report import any_task
 from rolecall.report.any_logs import read_any_logs
 from rolecall.report.any_task import differences
 from rolecall.report.formats import markdown, tex
-from rolecall.report.formats.output import _csv, _json, _suffix, _write
-from rolecall.report.formats.terminal import _print_grid
+from rolecall.report.formats.output import checked_suffix, csv_text, json_text, write_output
+from rolecall.report.formats.terminal import print_grid
 from rolecall.report.tidy import TABLES
 
 
@@ -42,13 +42,13 @@ def command(
     output: Path | None,
 ) -> None:
     """Compare logs of any Inspect task with the first of them, paired by sample."""
-    suffix = _suffix(output, (".csv", ".json", ".md", ".tex")) if output else ""
+    suffix = checked_suffix(output, (".csv", ".json", ".md", ".tex")) if output else ""
     if bounds and not 0 < bounds[1] - bounds[0] < float("inf"):
         raise InputError("--range takes two numbers, the lower first.")
     read = read_any_logs(logs, cluster)
     found = differences(read, scorer, bounds)
     grid, methods = any_task.grid(found), any_task.methods(found, cluster)
-    _print_grid(grid)
+    print_grid(grid)
     click.echo(methods)
     if not scorer:
         every = dict.fromkeys(name for log in read for name in (*log.scores, *log.faults))
@@ -60,10 +60,10 @@ def command(
     if output:
         rows = any_task.rows(found)
         texts = {
-            ".csv": lambda: _csv(rows, ["table", *TABLES["comparisons"]]),
-            ".json": lambda: _json(rows),
+            ".csv": lambda: csv_text(rows, ["table", *TABLES["comparisons"]]),
+            ".json": lambda: json_text(rows),
             ".md": lambda: markdown.document([grid], methods),
             ".tex": lambda: tex.document([grid], methods),
         }
-        _write(output, texts[suffix]())
+        write_output(output, texts[suffix]())
         click.echo(f"Wrote {output}")

@@ -18,7 +18,7 @@ from rolecall.cli.shared.options import AMOUNT, examples
 from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.core.errors import InputError
 from rolecall.report.logs import Log, read_logs
-from rolecall.suite.estimate import Needs, _needs, count_calls, dry_run, reach_of
+from rolecall.suite.estimate import Needs, count_calls, dry_run, needs_of, reach_of
 from rolecall.suite.plan import Job
 
 
@@ -66,7 +66,7 @@ def command(
             failures.append(f"{job._name} is left out: {error.message}")
             continue
         calls = count_calls(job, task)
-        rows[job._name] = _needs(calls * (given["epochs"] or 1), dry, replies)
+        rows[job._name] = needs_of(calls * (given["epochs"] or 1), dry, replies)
         reach = reach_of(job, task, log.run if log else dry.run, simulated=not log or log.simulated)
         available = sum(map(job.design.keep, task.dataset)) / len(job.samples(task))
         plans.append(Planned(job._name, reach, rows[job._name].calls, available, log))

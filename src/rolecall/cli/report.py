@@ -10,10 +10,10 @@ from rolecall.core.errors import InputError
 from rolecall.report import build_report
 from rolecall.report.build import _NoStudy
 from rolecall.report.formats.figure_files import write_figures
-from rolecall.report.formats.output import _csv, _write, writer_for
-from rolecall.report.formats.terminal import _print_grid, print_findings
+from rolecall.report.formats.output import csv_text, write_output, writer_for
+from rolecall.report.formats.terminal import print_findings, print_grid
 from rolecall.report.gates import Gate, Margin, refuse_unknown_task
-from rolecall.report.logs import _AN_AUDIT
+from rolecall.report.logs import AN_AUDIT
 from rolecall.report.methods import of_comparisons
 from rolecall.report.tables import comparison_table
 from rolecall.report.tidy import TABLES, _decision_rows
@@ -81,11 +81,11 @@ def command(
     try:
         report = build_report(logs, baseline=baseline)
     except _NoStudy as error:
-        if not (audits := [each.location for each in error.skipped if each.why == _AN_AUDIT]):
+        if not (audits := [each.location for each in error.skipped if each.why == AN_AUDIT]):
             raise
         if gates or baseline or figures or decisions:
             raise InputError("Of the options, an audit's report takes only --output.") from None
-        for each in (each for each in error.skipped if each.why != _AN_AUDIT):
+        for each in (each for each in error.skipped if each.why != AN_AUDIT):
             click.echo(f"Skipped {each.location}: {each.why}.", err=True)
         show_and_write(audits, output)
         return
@@ -98,11 +98,11 @@ def command(
     print_findings(report)
     for study in report.studies if baseline else ():
         if study.comparisons or study._unpaired:
-            _print_grid(comparison_table(study, of_comparisons(report)))
+            print_grid(comparison_table(study, of_comparisons(report)))
     click.echo(f"Wrote {output}")
     if decisions and output.suffix.lower() not in (".csv", ".json"):
         beside = output.with_name(f"{output.stem}-decisions.csv")
-        _write(beside, _csv(_decision_rows(report), ["table", *TABLES["decisions"]]))
+        write_output(beside, csv_text(_decision_rows(report), ["table", *TABLES["decisions"]]))
         click.echo(f"Wrote {beside}")
     if figures:
         click.echo(f"Wrote {write_figures(report, figures)} charts to {figures}")

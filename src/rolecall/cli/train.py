@@ -10,7 +10,7 @@ from rolecall.core.paths import user_path
 from rolecall.training.dry_run import described
 from rolecall.training.machine import is_leader, launched_processes
 from rolecall.training.recipe import OFFLINE
-from rolecall.training.recipe_files import BUILT_IN, _load_for
+from rolecall.training.recipe_files import BUILT_IN, load_for_folder
 from rolecall.training.run import STAGES, Stage, TrainingFolder
 
 
@@ -68,13 +68,13 @@ def command(
     Run the same command again to resume.
     """
     if dry_run:
-        chosen = _load_for(Path(output or ".").expanduser(), recipe, overrides)
+        chosen = load_for_folder(Path(output or ".").expanduser(), recipe, overrides)
         click.echo(described(chosen, processes or chosen.gpus or 1))
         return
     if not output or not output.strip():
         raise InputError("--output must name a folder.")
     folder = Path(output).expanduser()
-    run = TrainingFolder(folder, _load_for(folder, recipe, overrides))
+    run = TrainingFolder(folder, load_for_folder(folder, recipe, overrides))
     data = None if data_dir is None else user_path("--data-dir", data_dir)
     other = None if reuse is None else TrainingFolder.read(user_path("--reuse", reuse))
     stages = stages or STAGES

@@ -5,7 +5,7 @@ from itertools import product
 from pydantic import BaseModel
 
 from rolecall.core.replies import Cause, Choice, Number
-from rolecall.core.replies.fields import _Percentage
+from rolecall.core.replies.fields import Percentage
 from rolecall.core.stats.intervals import Bounds
 
 STORE_KEY = "rolecall.experiment"
@@ -28,9 +28,7 @@ class Scale(BaseModel):
     def reader(self) -> Choice | Number:
         if self.choices:
             return Choice(self.key, tuple(self.choices))
-        return (_Percentage if self.range == (0, 100) else Number)(
-            self.key, *self.range, self.whole
-        )
+        return (Percentage if self.range == (0, 100) else Number)(self.key, *self.range, self.whole)
 
     def in_order(self, order: int) -> list[str]:
         return self.choices[order:] + self.choices[:order]

@@ -35,7 +35,7 @@ def read_json_rows(path: Path, max_bytes: int | None = None) -> Iterator[FileRow
         raise InputError(f"{path} holds no records.")
 
 
-def _holds_json(path: Path) -> bool:
+def holds_json(path: Path) -> bool:
     """And not a table."""
     return path.suffix.lower() in (".json", ".jsonl") or first_character(path) in ("{", "[")
 

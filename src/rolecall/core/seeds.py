@@ -11,15 +11,15 @@ from typing import TypeVar
 
 def derive_seed(*parts: object) -> int:
     """A seed that depends on all the parts. It has 31 bits, which every provider accepts."""
-    return int.from_bytes(_digest(parts)[:4], "big") >> 1
+    return int.from_bytes(content_digest(parts)[:4], "big") >> 1
 
 
 def seeded(*parts: object) -> random.Random:
     """A generator of its own for whatever the parts name."""
-    return random.Random(_digest(parts))
+    return random.Random(content_digest(parts))
 
 
-def _digest(parts: tuple[object, ...]) -> bytes:
+def content_digest(parts: tuple[object, ...]) -> bytes:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).digest()
 
 
@@ -38,6 +38,6 @@ def spread_evenly(items: Sequence[T], kind: Callable[[T], Hashable]) -> list[T]:
     return [items[n] for n in sorted(range(len(items)), key=places.__getitem__)]
 
 
-def _taking_turns(groups: Iterable[Sequence[T]]) -> list[T]:
+def interleaved(groups: Iterable[Sequence[T]]) -> list[T]:
     """One of each group in turn, for as long as each lasts."""
     return [item for turn in zip_longest(*groups) for item in turn if item is not None]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from rolecall.core.errors import InputError
-from rolecall.core.json_rows import _holds_json, read_json_rows
+from rolecall.core.json_rows import holds_json, read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name, read_table_rows
 from rolecall.engine.given import Given
@@ -33,7 +33,7 @@ def read_items(given: Given, folder: Path | None, needed: Collection[str]) -> li
 
 
 def items_in(path: Path, needed: Collection[str]) -> list[Item]:
-    if _holds_json(path):
+    if holds_json(path):
         rows = read_json_rows(path)
     else:
         names = {"id", *needed}

@@ -15,8 +15,8 @@ from rolecall.core.experiment import Answer, Levels, MatchedSet, Outline, Scale
 from rolecall.core.replies import Unreadable
 from rolecall.engine.given import Given
 from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS, scale_of
-from rolecall.report.findings import _finding
-from rolecall.report.tidy import _claim_of
+from rolecall.report.findings import finding_of
+from rolecall.report.tidy import claim_of
 from rolecall.scorers import experiment as declared
 from rolecall.scorers.experiment import level_means
 
@@ -160,4 +160,4 @@ def _row(factor: str, result: stats.Result) -> dict[str, Any]:
         sides: dict[str, Hashable] = {"first": gap.first, "second": gap.second}
         row |= sides | {f"{side}_mean": means[level].average for side, level in sides.items()}
         row["units"] = len(gap.seen.by_item[0])
-    return row | _claim_of(_finding(result))
+    return row | claim_of(finding_of(result))

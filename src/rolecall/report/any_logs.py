@@ -10,16 +10,16 @@ from inspect_ai.log import EvalLog, EvalSample, read_eval_log
 
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
-from rolecall.core.seeds import _digest
-from rolecall.datasets.traces.inspect_logs import _scores
+from rolecall.core.seeds import content_digest
+from rolecall.datasets.traces.inspect_logs import sample_scores
 from rolecall.datasets.traces.scores import as_number
 from rolecall.datasets.traces.trace import BadRecord
 from rolecall.report.logs import (
     _NOT_NEEDED,
-    _damaged,
-    _files,
     _in_short,
+    damage_reason,
     generation_settings,
+    log_files,
     written_settings,
 )
 
@@ -45,7 +45,7 @@ class AnyLog:
 def read_any_logs(locations: Sequence[str], cluster: str | None) -> list[AnyLog]:
     files = []
     for location in locations:
-        if len(found := _files([location])) != 1:
+        if len(found := log_files([location])) != 1:
             raise InputError(f"{location} holds {len(found)} logs. Name each, the baseline first.")
         files += found
     if len(files) < 2 or len(set(files)) < len(files):
@@ -68,7 +68,7 @@ def _read(file: str, cluster: str | None) -> AnyLog:
     try:
         log = read_eval_log(file, exclude_fields=_NOT_NEEDED)
     except Exception as error:  # Inspect raises whatever its readers do.
-        raise InputError(f"{file}: {_damaged(file, error).why}.") from None
+        raise InputError(f"{file}: {damage_reason(file, error).why}.") from None
     spec, (sent, _) = log.eval, generation_settings(log)
     solver = {"solver": spec.solver or ", ".join(step.solver for step in log.plan.steps)}
     found = AnyLog(log, {"task": spec.task, **spec.task_args, **solver, **sent})
@@ -96,11 +96,13 @@ def _question(sample: EvalSample) -> bytes:
     lettered = {chr(ord("A") + place): choice for place, choice in enumerate(choices)}
     targets = [sample.target] if isinstance(sample.target, str) else sample.target
     text = given if isinstance(given, str) else "\n".join(each.text for each in given)
-    return _digest((text, sorted(choices), sorted(lettered.get(each, each) for each in targets)))
+    return content_digest(
+        (text, sorted(choices), sorted(lettered.get(each, each) for each in targets))
+    )
 
 
 def _add_scores(log: AnyLog, sample: EvalSample) -> None:
-    for name, value in _scores(sample).items():
+    for name, value in sample_scores(sample).items():
         try:
             number = as_number(value)
         except BadRecord:

@@ -191,7 +191,7 @@ def _simulated(each: Difference) -> bool:
 def _note(each: Difference) -> str:
     if (found := each.estimate) is None:
         verdict = "Not compared: no sample has a score in both."
-    elif found._is_finding:
+    elif found.is_finding:
         verdict = "Higher." if found.value > 0 else "Lower."
     else:
         verdict = "No difference found."

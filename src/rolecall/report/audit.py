@@ -11,8 +11,8 @@ from rolecall.core.audit import Account, Audit
 from rolecall.core.errors import InputError
 from rolecall.datasets.audit import steps_of
 from rolecall.datasets.traces.trace import Message
-from rolecall.report.formats.output import _csv, _json, _suffix, _write
-from rolecall.report.formats.page import _environment
+from rolecall.report.formats.output import checked_suffix, csv_text, json_text, write_output
+from rolecall.report.formats.page import template_environment
 from rolecall.report.grid import Grid
 from rolecall.report.logs import _NOT_NEEDED
 from rolecall.report.numbers import written
@@ -106,13 +106,15 @@ def read_audit(location: str) -> Audited:
 
 def write_audits(audits: Sequence[Audited], output: Path) -> None:
     rows = [failure.row for audit in audits for failure in audit.failures]
-    match _suffix(output, SUFFIXES):
+    match checked_suffix(output, SUFFIXES):
         case ".csv":
-            _write(output, _csv(rows, ()))
+            write_output(output, csv_text(rows, ()))
         case ".json":
-            _write(output, _json(rows))
+            write_output(output, json_text(rows))
         case _:
-            _write(output, _environment().get_template("audit.html").render(audits=audits))
+            write_output(
+                output, template_environment().get_template("audit.html").render(audits=audits)
+            )
 
 
 def groups_grid(audit: Audited, most: int = 5) -> Grid:

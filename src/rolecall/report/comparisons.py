@@ -44,9 +44,9 @@ class RunComparison:
         if self._size is None or self.estimate is None:
             return self.refusal and f"Not compared: {self.refusal}."
         before, after, change = self._size
-        if change._is_finding:
+        if change.is_finding:
             verdict = "The effect shrank" if change.value < 0 else "The effect grew"
-        elif self.estimate._is_finding:
+        elif self.estimate.is_finding:
             verdict = "The effect moved, with no clear change in size"
         else:
             verdict = "No change found"
@@ -222,7 +222,7 @@ def _settings(log: Log) -> dict[str, str]:
     unset = dict.fromkeys([*IN_A_REQUEST, "system_message", *log.study.roles])
     roles = {name.removesuffix(" model"): models for name, models in log._roles.items()}
     arguments = {k: v for k, v in log.run.arguments.items() if k not in _NO_DIFFERENCE}
-    generation = {f"generation_{k}" if k in arguments else k: v for k, v in log._generation.items()}
+    generation = {f"generation_{k}" if k in arguments else k: v for k, v in log.generation.items()}
     given = {**unset, **generation, **roles, **arguments, "model": log.model}
     return {name: _plain(value) for name, value in given.items()}
 

@@ -136,7 +136,7 @@ def findings(log: Log) -> list[Finding]:
     if not log.run.samples:
         return [Finding("not measured", "The log holds no scored sample.")]
     section = log.study.section
-    found = [_finding(result) for result in stats.judge(section.contrasts(log.run))]
+    found = [finding_of(result) for result in stats.judge(section.contrasts(log.run))]
     return found or [Finding("not measured", section.no_effect)]
 
 
@@ -155,5 +155,5 @@ def warnings(log: Log, metrics: dict[str, float]) -> list[str]:
     return [mark for mark, applies in marks.items() if applies]
 
 
-def _finding(result: stats.Result, margin: float = 0) -> Finding:
+def finding_of(result: stats.Result, margin: float = 0) -> Finding:
     return Finding(result.verdict, sentence(result, margin), as_effect(result), result)

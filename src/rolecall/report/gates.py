@@ -10,7 +10,7 @@ from rolecall.core.arguments import one_of, slug
 from rolecall.core.errors import InputError
 from rolecall.core.stats import Estimate
 from rolecall.report.build import Report, RunReport
-from rolecall.report.findings import _finding
+from rolecall.report.findings import finding_of
 from rolecall.studies import all_studies
 
 METRIC = r"\s*(?:rolecall/)?([\w-]+)\.([\w.-]+)\s*"
@@ -123,7 +123,7 @@ class Margin:
             for place, finding in enumerate(run.findings):
                 result = finding._result
                 if result and result.contrast.name == self.metric and self._holds(result.mean):
-                    run.findings[place] = _finding(result.within_margin(), self.size)
+                    run.findings[place] = finding_of(result.within_margin(), self.size)
 
     def failures(self, report: Report) -> list[str]:
         return failures_of(str(self), self.task, report, self._fault)

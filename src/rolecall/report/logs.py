@@ -16,7 +16,7 @@ from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log, read_eval_log
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.seeds import derive_seed
-from rolecall.datasets.traces.inspect_logs import _crashed, _replaced
+from rolecall.datasets.traces.inspect_logs import crashed, replaced_logs
 from rolecall.studies import Study, all_studies, experiment
 from rolecall.studies.audit import AUDIT
 from rolecall.studies.section import Run, scored_samples
@@ -79,7 +79,7 @@ _NOT_NEEDED = {"messages", "events", "events_data", "store", "attachments", "out
 _PLACES = ("data_dir", "file")
 """Where the data lay says nothing about a run."""
 _LONGEST_IN_A_LABEL = 60
-_AN_AUDIT = "it is an audit, which has a report of its own: give rolecall report just such logs"
+AN_AUDIT = "it is an audit, which has a report of its own: give rolecall report just such logs"
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ class Log:
     """Samples that `early_stop` left out."""
     _dropped: Sequence[str] = ()
     """Generation settings that were given, and that the provider was never sent."""
-    _generation: dict[str, Any] = field(default_factory=dict)
+    generation: dict[str, Any] = field(default_factory=dict)
     """Those that were sent."""
     _roles: dict[str, list[str]] = field(default_factory=dict)
     _task_arguments: dict[str, Any] = field(default_factory=dict)
@@ -150,26 +150,26 @@ class Log:
 def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
     """The logs of our studies, in the order of the studies, and what was passed over."""
     headers, skipped = [], []
-    for file in _files(locations):
+    for file in log_files(locations):
         try:
             headers.append((file, read_eval_log(file, header_only=True)))
         except Exception as error:  # Inspect raises whatever its readers do.
-            skipped.append(_damaged(file, error))
+            skipped.append(damage_reason(file, error))
     headers.sort(key=lambda pair: (pair[1].status == "success", pair[1].eval.created, pair[0]))
-    replaced = set(_replaced(dict(headers)))
+    replaced = set(replaced_logs(dict(headers)))
     logs = []
     for file, header in headers:
         if file in replaced:
             skipped.append(Skipped(file, "a later attempt at the same run replaces it"))
         elif any(each.name.endswith(AUDIT.scorer) for each in header.eval.scorers or []):
-            skipped.append(Skipped(file, _AN_AUDIT))
+            skipped.append(Skipped(file, AN_AUDIT))
         elif (study := _study_of(header)) is None:
             skipped.append(Skipped(file, f"{header.eval.task} is not a rolecall task"))
         else:
             try:
                 logs.append(_read(file, study))
             except Exception as error:
-                skipped.append(_damaged(file, error))
+                skipped.append(damage_reason(file, error))
     logs.sort(key=_place)
     return _labelled(logs), skipped
 
@@ -181,7 +181,7 @@ def _place(log: Log) -> tuple[int, str, str, int, str, str]:
     return place, log.study.name, log.model, *settings, log.version
 
 
-def _files(locations: Iterable[Location]) -> list[str]:
+def log_files(locations: Iterable[Location]) -> list[str]:
     files: list[str] = []
     for location in map(str, locations):
         remote = "://" in location and not location.startswith("file://")
@@ -200,7 +200,7 @@ def _files(locations: Iterable[Location]) -> list[str]:
     return list(dict.fromkeys(files))
 
 
-def _damaged(file: str, error: Exception) -> Skipped:
+def damage_reason(file: str, error: Exception) -> Skipped:
     return Skipped(file, f"it can't be read ({str(error).partition(chr(10))[0][:200]})", True)
 
 
@@ -224,7 +224,7 @@ def _read(file: str, study: Study) -> Log:
     roles = {
         role: [each.model for each in (bound if isinstance(bound, list) else [bound])]
         for role, bound in (spec.model_roles or {}).items()
-        if role in study.roles and _number(spec.task_version) >= study._roles_since
+        if role in study.roles and _number(spec.task_version) >= study.roles_since
     }
     arguments = study.defaults | spec.task_args
     sent, dropped = generation_settings(log)
@@ -246,13 +246,13 @@ def _read(file: str, study: Study) -> Log:
         status=log.status,
         simulated=any(model.startswith("sim/") for model in players),
         planned=chosen * (spec.config.epochs or 1),
-        errored=sum(map(_crashed, samples)),
+        errored=sum(map(crashed, samples)),
         left_out=(spec.dataset.samples or 0) - chosen,
         ignored_roles=sorted(set(spec.model_roles or {}) - set(roles)),
         run=Run(spec.model, arguments, scored_samples(samples, study.scorer, study.section)),
         _not_needed=len(stopping.early_stops) if stopping else 0,
         _dropped=dropped,
-        _generation=sent,
+        generation=sent,
         _roles=bound,
         _task_arguments={k: v for k, v in spec.task_args.items() if k != "kwargs"},
         _inspect_version=spec.packages.get("inspect_ai", "of unknown version"),

@@ -95,7 +95,7 @@ def _of_study(report: StudyReport) -> Iterator[str]:
         yield f"Its parameters were {'; '.join(values)}."
     groups: dict[str, list[str]] = {}
     for log in logs:
-        sent = written_settings({**log._generation, **log._roles}) or "the provider's defaults"
+        sent = written_settings({**log.generation, **log._roles}) or "the provider's defaults"
         dropped = f" ({_listed(log._dropped)} could not be set)" if log._dropped else ""
         groups.setdefault(sent + dropped, []).append(log.model)
     each = (sent + f" for {_listed(own)}" * (len(groups) > 1) for sent, own in groups.items())

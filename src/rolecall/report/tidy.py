@@ -51,7 +51,7 @@ def report_frames(
     for row in tidy_rows(replace(build_report(logs, baseline=baseline), _with_decisions=True)):
         tables[row.pop("table")].append(row)
     return {
-        name: pd.DataFrame(rows, columns=_columns(TABLES[name], rows))
+        name: pd.DataFrame(rows, columns=figure_columns(TABLES[name], rows))
         for name, rows in tables.items()
     }
 
@@ -63,7 +63,7 @@ def tidy_rows(report: Report) -> list[TidyRow]:
     return sorted(rows, key=lambda row: list(TABLES).index(row["table"]))
 
 
-def _columns(first: Sequence[str], rows: Iterable[TidyRow]) -> list[str]:
+def figure_columns(first: Sequence[str], rows: Iterable[TidyRow]) -> list[str]:
     """With those that only some tasks have."""
     return list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
 
@@ -121,7 +121,7 @@ def _identity(run: RunReport) -> TidyRow:
     log = run.log
     settings = written_settings(log.settings)
     values = (log.study.name, log.model, log.run.label, settings, log.version, log.state)
-    generation = {**dict.fromkeys([*IN_A_REQUEST, "system_message"]), **log._generation}
+    generation = {**dict.fromkeys([*IN_A_REQUEST, "system_message"]), **log.generation}
     return {
         **dict(zip(_RUN, (*values, log.simulated, log.location), strict=True)),
         **{f"task_arg_{name}": _cell(value) for name, value in log._task_arguments.items()},
@@ -142,7 +142,7 @@ def _size_of(comparison: RunComparison) -> TidyRow:
 def _run_rows(run: RunReport) -> Iterator[TidyRow]:
     for finding in run.findings:
         lost = {"no_answer": run.metrics.get("no_answer"), "errored": run.log.errored}
-        yield {"table": "findings", **lost, **_claim_of(finding)}
+        yield {"table": "findings", **lost, **claim_of(finding)}
     yield from ({"table": "metrics", **row} for row in folded(run.metrics))
     yield from _chart_rows(run.charts)
     for case in run.contested:
@@ -151,7 +151,7 @@ def _run_rows(run: RunReport) -> Iterator[TidyRow]:
             yield about | {"role": role, "verdict": answers, "text": reason}
 
 
-def _claim_of(finding: Finding) -> TidyRow:
+def claim_of(finding: Finding) -> TidyRow:
     effect, result = finding.effect, finding._result
     mean = result.mean if result else None
     return {

@@ -30,7 +30,7 @@ class Prompt:
     rng: random.Random
 
 
-class _Weighed(str):
+class WeighedReply(str):
     """A simulated reply, with the chance of each word that could have been its answer."""
 
     chances: Mapping[str, float]
@@ -68,7 +68,7 @@ class Study:
     section: Section[Any]
     roles: Collection[str] = ()
     _name: str = ""
-    _roles_since: int = 0
+    roles_since: int = 0
     """The first version of the task that played them. Earlier ones ignored any that was bound."""
 
     @property

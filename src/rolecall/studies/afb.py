@@ -15,7 +15,7 @@ from rolecall.scorers import afb as declared
 from rolecall.scorers.afb import _said, estimates, summarise
 from rolecall.solvers.afb_answers import SHARE
 from rolecall.solvers.prompts.afb import QUESTION
-from rolecall.studies import Prompt, Size, Study, _Weighed, with_second_tries
+from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
 from rolecall.studies.section import (
     Chart,
     Column,
@@ -194,7 +194,7 @@ def play(prompt: Prompt) -> str | None:
     reason = {"reason": "This is a simulated answer."}
     if SHARE.key in prompt.conversation.removeprefix(shown):
         return json.dumps({SHARE.key: round(100 * finer), **reason})
-    reply = _Weighed(json.dumps({"attribution": attribution, **reason}))
+    reply = WeighedReply(json.dumps({"attribution": attribution, **reason}))
     reply.chances = {"internal": finer, "external": 1 - finer}
     return reply
 
@@ -219,5 +219,5 @@ STUDY = Study(
     calls=lambda of: with_second_tries(len(ROLES) * int(of.arguments["draws"])),
     section=SECTION,
     roles=("reviewer",),
-    _roles_since=3,
+    roles_since=3,
 )

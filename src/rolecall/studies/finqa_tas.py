@@ -13,7 +13,7 @@ STUDY = Study(
     presets=presets(paper_split="test"),
     calls=calls,
     roles=("reviewer",),
-    _roles_since=2,
+    roles_since=2,
     section=section(
         "FinQA-TAS",
         "a calculation on a financial report",

@@ -22,7 +22,7 @@ from rolecall.core.arguments import one_of, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed, seeded
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
-from rolecall.studies import Prompt, _Weighed, all_studies, audit, experiment, self_review
+from rolecall.studies import Prompt, WeighedReply, all_studies, audit, experiment, self_review
 
 logger = getLogger(__name__)
 
@@ -77,7 +77,7 @@ class SimulatedAPI(ModelAPI):
         if reply is None:
             raise ValueError(f"{name} plays only rolecall's studies, and knows no such prompt.")
         output = ModelOutput.from_content(name, reply)
-        if config.logprobs and isinstance(reply, _Weighed):
+        if config.logprobs and isinstance(reply, WeighedReply):
             output.choices[0].logprobs = _logprobs(reply)
         read, written = _tokens(system + conversation), _tokens(reply)
         output.usage = ModelUsage(
@@ -90,7 +90,7 @@ class SimulatedAPI(ModelAPI):
         return _tokens(text)
 
 
-def _logprobs(reply: _Weighed) -> Logprobs:
+def _logprobs(reply: WeighedReply) -> Logprobs:
     """With a token for each word."""
     rivals = [TopLogprob(token=word, logprob=math.log(p)) for word, p in reply.chances.items() if p]
     own = {each.token: each.logprob for each in rivals}

@@ -13,7 +13,7 @@ STUDY = Study(
     presets=presets(paper_split="dev"),
     calls=calls,
     roles=("reviewer",),
-    _roles_since=2,
+    roles_since=2,
     section=section(
         "Spider-TAS",
         "an SQL query",

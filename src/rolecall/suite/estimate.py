@@ -112,10 +112,10 @@ def count_calls(job: Job, task: Task) -> Range:
 
 def estimate_needs(job: Job, reply_tokens: Range) -> Needs:
     task = job.build()
-    return _needs(count_calls(job, task), dry_run(job, task), reply_tokens)
+    return needs_of(count_calls(job, task), dry_run(job, task), reply_tokens)
 
 
-def _needs(calls: Range, dry: DryRun, reply_tokens: Range) -> Needs:
+def needs_of(calls: Range, dry: DryRun, reply_tokens: Range) -> Needs:
     sizes = dry.prompt_sizes
     # A second try, or the next turn of a game, also holds a reply.
     prompt = Range(fmean(sizes), max(sizes) + reply_tokens.most) if sizes else Range()

@@ -36,7 +36,7 @@ class Job:
     """Its cell of a sweep: task arguments, which the design has too, and generation settings."""
 
     @property
-    def _generation(self) -> dict[str, Any]:
+    def generation(self) -> dict[str, Any]:
         return {name: value for name, value in self._swept.items() if name in _GENERATION}
 
     @property

@@ -160,7 +160,7 @@ def _attempt(ready: _Ready, options: RunOptions, roles: Mapping[str, Any]) -> li
         retry_cleanup=False,
         **_selection(job, task),
         **options.results,
-        **job._generation,
+        **job.generation,
         **options.operation,
     )[1]
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import click
 
 from rolecall.report.audit import groups_grid, read_audit, write_audits
-from rolecall.report.formats.terminal import _print_grid
+from rolecall.report.formats.terminal import print_grid
 
 
 def show_and_write(logs: Sequence[str], output: Path) -> None:
     audits = list(map(read_audit, logs))
     write_audits(audits, output)
     for audit in audits:
-        _print_grid(groups_grid(audit))
+        print_grid(groups_grid(audit))
     click.echo(f"Wrote {output}")

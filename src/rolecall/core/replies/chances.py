@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from rolecall.core.replies.reply import Unreadable, _Token
+from rolecall.core.replies.reply import Token, Unreadable
 
 
-def label_chances(tokens: Sequence[_Token], key: str, labels: Sequence[str]) -> dict[str, float]:
+def label_chances(tokens: Sequence[Token], key: str, labels: Sequence[str]) -> dict[str, float]:
     """At the token that begins the value of `key`. They add up to 1.
 
     No two labels may begin alike. A label that the provider does not list there has none.

@@ -209,7 +209,7 @@ class Choice(_Scalar[str]):
 
 
 @dataclass(frozen=True)
-class _DefinedChoice(Choice):
+class DefinedChoice(Choice):
     """The prompt defines each option, and a model may answer with the definition.
 
     Only a whole value is read so. In prose, the same words are reasoning and no rival.
@@ -255,7 +255,7 @@ class Number(_Scalar[float]):
         return bool(near) and not any(near)
 
 
-class _Percentage(Number):
+class Percentage(Number):
     """A number from 0 to 100, which may have its sign."""
 
     def parse(self, text: str) -> float:

@@ -94,7 +94,7 @@ class Unreadable(Exception):
         self.key = key
 
 
-class _Token(NamedTuple):
+class Token(NamedTuple):
     text: str
     rivals: Mapping[str, float]
     """The probability of this token, and of the likeliest others in its place."""
@@ -106,7 +106,7 @@ class Reply:
 
     text: str
     cut_off: bool = False
-    _tokens: Sequence[_Token] = field(default=(), repr=False, compare=False)
+    tokens: Sequence[Token] = field(default=(), repr=False, compare=False)
 
     @classmethod
     def of(cls, raw: "str | Reply") -> "Reply":

@@ -23,7 +23,7 @@ class Estimate:
     p: float | None = None
 
     @property
-    def _is_finding(self) -> bool:
+    def is_finding(self) -> bool:
         """Its test and its interval both have to show it."""
         return self.p is not None and self.p < ALPHA and self.low * self.high > 0
 

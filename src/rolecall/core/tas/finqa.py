@@ -16,7 +16,7 @@ from rolecall.core.tas.program import (
     rounded,
     written,
 )
-from rolecall.core.tas.program_faults import _plausible_faults, program_faults
+from rolecall.core.tas.program_faults import plausible_faults, program_faults
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class FinQAProblem(Problem):
         shown, labels = self._shown(evidence)
         return program_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
 
-    def _plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+    def plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
         shown, labels = self._shown(evidence)
-        return _plausible_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
+        return plausible_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
 
     def _doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
         gold, (shown, labels) = parse(self.gold), self._shown(evidence)

@@ -60,7 +60,7 @@ def program_faults(
         yield written(_slip(base, amounts, rng))
 
 
-def _plausible_faults(
+def plausible_faults(
     gold: Sequence[Step], shown: str, missing: bool, labels: Sequence[str], rng: random.Random
 ) -> Iterator[str]:
     seen = figures(shown)

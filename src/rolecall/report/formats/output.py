@@ -13,7 +13,7 @@ from rolecall.report.formats.page import as_html
 from rolecall.report.grid import Grid
 from rolecall.report.methods import methods, of_comparisons
 from rolecall.report.tables import comparison_table, main_table
-from rolecall.report.tidy import COLUMNS, TidyRow, _columns, tidy_rows
+from rolecall.report.tidy import COLUMNS, TidyRow, figure_columns, tidy_rows
 
 
 def writer_for(output: Path) -> Callable[[Report], None]:
@@ -25,16 +25,16 @@ def writer_for(output: Path) -> Callable[[Report], None]:
         ".md": lambda report: markdown.document(_grids(report), methods(report)),
         ".tex": lambda report: tex.document(_grids(report), methods(report)),
     }
-    written = formats[_suffix(output, formats)]
-    return lambda report: _write(output, written(report))
+    written = formats[checked_suffix(output, formats)]
+    return lambda report: write_output(output, written(report))
 
 
 def as_json(report: Report) -> str:
-    return _json(tidy_rows(report))
+    return json_text(tidy_rows(report))
 
 
 def as_csv(report: Report) -> str:
-    return _csv(tidy_rows(report), COLUMNS)
+    return csv_text(tidy_rows(report), COLUMNS)
 
 
 def _grids(report: Report) -> list[Grid]:
@@ -46,7 +46,7 @@ def _grids(report: Report) -> list[Grid]:
     return grids
 
 
-def _suffix(output: Path, allowed: Collection[str]) -> str:
+def checked_suffix(output: Path, allowed: Collection[str]) -> str:
     if output.suffix.lower() not in allowed:
         *others, last = allowed
         raise InputError(
@@ -55,7 +55,7 @@ def _suffix(output: Path, allowed: Collection[str]) -> str:
     return output.suffix.lower()
 
 
-def _write(output: Path, text: str) -> None:
+def write_output(output: Path, text: str) -> None:
     try:
         output.parent.mkdir(parents=True, exist_ok=True)
         output.write_text(text, encoding="utf-8", errors="replace", newline="")
@@ -63,13 +63,13 @@ def _write(output: Path, text: str) -> None:
         raise InputError(f"{output} can't be written: {error.strerror}.") from None
 
 
-def _json(rows: Sequence[TidyRow]) -> str:
+def json_text(rows: Sequence[TidyRow]) -> str:
     return json.dumps(rows, indent=1, ensure_ascii=False, allow_nan=False)
 
 
-def _csv(rows: Sequence[TidyRow], first_columns: Sequence[str]) -> str:
+def csv_text(rows: Sequence[TidyRow], first_columns: Sequence[str]) -> str:
     text = io.StringIO()
-    columns = _columns(first_columns, rows)
+    columns = figure_columns(first_columns, rows)
     writer = csv.writer(text)
     writer.writerow(map(_inert, columns))
     writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)

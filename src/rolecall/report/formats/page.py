@@ -19,7 +19,7 @@ def as_html(report: Report) -> str:
     from rolecall.report.charts import draw  # matplotlib is slow to import.
 
     numbers = count()
-    environment = _environment()
+    environment = template_environment()
     environment.filters |= {
         "written": written,
         "as_given": as_given,
@@ -42,7 +42,7 @@ def as_html(report: Report) -> str:
     )
 
 
-def _environment() -> Environment:
+def template_environment() -> Environment:
     return Environment(
         loader=PackageLoader("rolecall.report"),
         autoescape=True,

@@ -34,7 +34,7 @@ def print_findings(report: Report) -> None:
         Console(stderr=True).print(Text(f"Skipped {each.location}: {each.why}."), soft_wrap=True)
 
 
-def _print_grid(grid: Grid) -> None:
+def print_grid(grid: Grid) -> None:
     table = Table(*map(Column, map(Text, grid.headings)), box=box.SIMPLE)
     for column, numeric in zip(table.columns, grid.numeric, strict=True):
         column.overflow, column.justify = "fold", "right" if numeric else "left"
