@@ -12,32 +12,17 @@ from tests.suite_support import small_data
 from tests.support import Scripted, run
 from tests.trace_support import save
 
-# Add a line for each new version, and never change one that was released.
+# Each task's current version, and the digest of its prompts. They change together.
 DIGESTS = {
-    ("afb", 1): "ce65674fdf36b2a3",
-    ("consensus", 1): "20c2b8f4b817b0a6",
-    ("finqa_tas", 1): "af52314b41c673ff",
-    ("guess", 1): "213a8425dc7d49a5",
-    ("sales", 1): "881f8508a184ef61",
-    ("spider_tas", 1): "f5c2463796abce6a",
-    ("trust", 1): "0cdd2b46db0166e1",
-    ("afb", 2): "ec64a187ab5cc9bb",
-    ("afb", 3): "5f1e9d2aca1cbfc6",
-    ("self_review", 1): "4f6dd5b3731bd59f",
-    ("self_review", 2): "4f6dd5b3731bd59f",
-    ("finqa_tas", 3): "a5f278c75bc55fee",
-    ("spider_tas", 3): "c3f9fdb7c90a6b9f",
-    ("consensus", 2): "b94f0762a212e370",
-    ("finqa_tas", 2): "afd19a64616590c2",
-    ("guess", 2): "33a038153838b4cd",
-    ("sales", 2): "5fdd5b22d9363e4c",
-    ("spider_tas", 2): "c3f9fdb7c90a6b9f",
-    ("trust", 2): "75ea99e406e6d2cb",
-    ("finqa_tas", 4): "ea24ebd9f686a2a2",
-    ("spider_tas", 4): "68edd06f1d11e103",
-    ("afb", 4): "0fb2eb00f52c8f6d",
-    ("sales", 3): "ee9fef6948d6b835",
-    ("audit", 3): "3cdfd3902290d6a9",
+    "afb": (4, "0fb2eb00f52c8f6d"),
+    "audit": (3, "3cdfd3902290d6a9"),
+    "consensus": (2, "b94f0762a212e370"),
+    "finqa_tas": (4, "ea24ebd9f686a2a2"),
+    "guess": (2, "33a038153838b4cd"),
+    "sales": (3, "ee9fef6948d6b835"),
+    "self_review": (2, "4f6dd5b3731bd59f"),
+    "spider_tas": (4, "68edd06f1d11e103"),
+    "trust": (2, "75ea99e406e6d2cb"),
 }
 
 _TAS = [
@@ -115,9 +100,9 @@ def digest_of_calls(model, inputs):
 
 
 def assert_known(name, version, digest):
-    assert DIGESTS.get((name, version)) == digest, (
+    assert DIGESTS[name] == (version, digest), (
         f"The prompts of {name} are not those of its version {version}. Raise the version, "
-        f"and add its digest here: {digest}"
+        f"and put it in DIGESTS with this digest: {digest}"
     )
 
 
