@@ -44,14 +44,20 @@ class FileRow:
             raise self.error(describe_invalid(error)) from None
 
 
-def describe_invalid(error: ValidationError) -> str:
-    """The first problem that pydantic found, as a sentence that names the field."""
+def describe_invalid(error: ValidationError, first_index: int = 0) -> str:
+    """The first problem that pydantic found, as a sentence that names the field.
+
+    A validator's `ValueError` is given in its own words. A list's entries count from `first_index`.
+    """
     first = error.errors()[0]
-    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
-    field = field.lstrip(".")
+    steps = (
+        f"[{key + first_index}]" if isinstance(key, int) else f".{key}" for key in first["loc"]
+    )
+    field = "".join(steps).lstrip(".")
     if first["type"] == "missing":
         return f"the field {field} is missing."
-    problem = first["msg"].removeprefix("Value error, ").rstrip(".")
-    if not field:
-        return f"{problem}."
-    return f"field {field}: {problem[0].lower()}{problem[1:]}; got {repr(first['input'])[:60]}."
+    if first["type"] == "value_error":
+        problem = first["msg"].removeprefix("Value error, ").rstrip(".")
+    else:
+        problem = f"{first['msg'][0].lower()}{first['msg'][1:]}; got {repr(first['input'])[:60]}"
+    return f"field {field}: {problem}." if field else f"{problem}."
