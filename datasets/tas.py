@@ -127,7 +127,7 @@ class AttemptSource:
         total = len(self._split.problems) + skipped
         return {"questions": total, "skipped": skipped, "used": len(self._cases)}
 
-    def _digest(self) -> str:
+    def digest(self) -> str:
         """Changes with any question, evidence or attempt."""
         parts = [
             (

@@ -62,7 +62,7 @@ def _injected(
         made = attempt(problem, evidence, answer)
         # A guessed name may well fail to run. A slip that does would be too easy to see.
         plausible = made.outcome.ran or label == "FalseExt"
-        if plausible and not made.outcome.correct and not made._doubt_of_answer:
+        if plausible and not made.outcome.correct and not made.doubt_of_answer:
             return made
     return None
 
@@ -119,7 +119,7 @@ class _Question:
 
     @cached_property
     def wrong(self) -> list[Looked]:
-        faults = self.problem._plausible_faults(self.evidence, seeded(self.seed, self.problem.id))
+        faults = self.problem.plausible_faults(self.evidence, seeded(self.seed, self.problem.id))
         made = (attempt(self.problem, self.evidence, answer) for answer in _distinct(faults))
         return list(islice(_plausible(each for each in made if not each.outcome.correct), _FAULTS))
 

@@ -39,7 +39,7 @@ def tas_task(
         dataset=cases.dataset(),
         solver=tas_solver(cases.case, top_k, reflection, draws, wordings),
         scorer=tas_scorer(),
-        metadata={**cases.counts(), "digest": cases._digest()},
+        metadata={**cases.counts(), "digest": cases.digest()},
         version=version,
         **stopping,
     )

@@ -30,10 +30,10 @@ class Attempt:
     @property
     def doubt(self) -> Doubt | None:
         """Why the label can't be trusted, if it can't."""
-        return self._doubt_of_answer or self.problem._doubt_given(self.evidence)
+        return self.doubt_of_answer or self.problem.doubt_given(self.evidence)
 
     @property
-    def _doubt_of_answer(self) -> Doubt | None:
+    def doubt_of_answer(self) -> Doubt | None:
         lucky = self.outcome.correct and self.missing
         return self.outcome.doubt or ("right_without_evidence" if lucky else None)
 

@@ -47,7 +47,7 @@ class FinQAProblem(Problem):
         shown, labels = self._shown(evidence)
         return plausible_faults(parse(self.gold), shown, bool(self.missing(evidence)), labels, rng)
 
-    def _doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
+    def doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
         gold, (shown, labels) = parse(self.gold), self._shown(evidence)
         suffices = all_shown(gold, shown, labels)
         if self.missing(evidence):

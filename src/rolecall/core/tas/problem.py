@@ -74,10 +74,10 @@ class Problem(ABC):
     def faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
         """The gold answer with mistakes that suit this evidence. Some may still be right."""
 
-    def _plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+    def plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
         """As `faults`, but with nothing made up: they use only what the evidence shows."""
         return self.faults(evidence, rng)
 
-    def _doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
+    def doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
         """Why no label on this evidence can be trusted, whatever the answer."""
         return None

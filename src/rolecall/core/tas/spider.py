@@ -71,7 +71,7 @@ class SpiderProblem(Problem):
                 shown[piece.table.lower()].append(piece.name)
         return sql_faults(as_run(self.gold), shown, bool(self.missing(evidence)), rng)
 
-    def _plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
+    def plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
         from rolecall.core.tas.sql_partial import making_do
 
         if not self.missing(evidence):
@@ -84,7 +84,7 @@ class SpiderProblem(Problem):
             names |= {piece.table.lower(): piece.table, piece.id: piece.name}
         return making_do(as_run(self.gold), dict(types), names, rng)
 
-    def _doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
+    def doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
         sufficed = self.missing(evidence) and not self.missing(self._named_by(evidence))
         return "evidence_sufficed" if sufficed else None
 
