@@ -6,7 +6,12 @@ from typing import Any
 
 from rolecall.datasets.traces import scores
 from rolecall.datasets.traces.fields import fields_of, plain_name
+from rolecall.datasets.traces.inspect_logs import _chosen as chosen_score
+from rolecall.datasets.traces.inspect_logs import crashed, sample_scores
+from rolecall.datasets.traces.scores import as_number, failed, rule
 from rolecall.datasets.traces.trace import BadRecord, Notes, TraceOptions
+
+__all__ = ["as_number", "chosen_score", "crashed", "failed", "failure", "rule", "sample_scores"]
 
 _KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct", "score")
 _DEEPEST = 3

@@ -48,6 +48,7 @@ class OwnCase:
     failure: str
     label: Attribution | None
     kind: str = "other"
+    outline: str = ""
 
 
 def read_traces(path: Path, options: TraceOptions) -> tuple[list[OwnCase], list[str]]:
