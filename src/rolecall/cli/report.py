@@ -97,7 +97,7 @@ def command(
     write(report)
     print_findings(report)
     for study in report.studies if baseline else ():
-        if study.comparisons or study._unpaired:
+        if study.comparisons or study.unpaired:
             print_grid(comparison_table(study, of_comparisons(report)))
     click.echo(f"Wrote {output}")
     if decisions and output.suffix.lower() not in (".csv", ".json"):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from inspect_ai.log import EvalLog, EvalSample, read_eval_log
+from inspect_ai.log import EvalLog, EvalSample
 
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
@@ -14,14 +14,8 @@ from rolecall.core.seeds import content_digest
 from rolecall.datasets.traces.inspect_logs import sample_scores
 from rolecall.datasets.traces.scores import as_number
 from rolecall.datasets.traces.trace import BadRecord
-from rolecall.report.logs import (
-    _NOT_NEEDED,
-    _in_short,
-    damage_reason,
-    generation_settings,
-    log_files,
-    written_settings,
-)
+from rolecall.report.logs import log_files, read_log
+from rolecall.report.settings import generation_settings, shortened, written_settings
 
 
 @dataclass
@@ -54,7 +48,7 @@ def read_any_logs(locations: Sequence[str], cluster: str | None) -> list[AnyLog]
     seen: Counter[str] = Counter()
     for log in logs:
         apart = {
-            name: _in_short(value)
+            name: shortened(value)
             for name, value in log.settings.items()
             if any(other.settings.get(name) != value for other in logs)
         }
@@ -65,10 +59,7 @@ def read_any_logs(locations: Sequence[str], cluster: str | None) -> list[AnyLog]
 
 
 def _read(file: str, cluster: str | None) -> AnyLog:
-    try:
-        log = read_eval_log(file, exclude_fields=_NOT_NEEDED)
-    except Exception as error:  # Inspect raises whatever its readers do.
-        raise InputError(f"{file}: {damage_reason(file, error).why}.") from None
+    log = read_log(file)
     spec, (sent, _) = log.eval, generation_settings(log)
     solver = {"solver": spec.solver or ", ".join(step.solver for step in log.plan.steps)}
     found = AnyLog(log, {"task": spec.task, **spec.task_args, **solver, **sent})

@@ -10,8 +10,8 @@ from rolecall.core.errors import InputError
 from rolecall.core.stats.intervals import Bounds
 from rolecall.report.any_logs import AnyLog
 from rolecall.report.grid import Grid
-from rolecall.report.logs import written_settings
 from rolecall.report.numbers import written
+from rolecall.report.settings import written_settings
 from rolecall.report.tables import tested
 from rolecall.report.tidy import TidyRow
 

@@ -36,7 +36,7 @@ class StudyReport:
     runs: list[RunReport]
     overview: list[Chart] = field(default_factory=list)
     comparisons: list[RunComparison] = field(default_factory=list)
-    _unpaired: list[tuple[Log, str]] = field(default_factory=list)
+    unpaired: list[tuple[Log, str]] = field(default_factory=list)
     """The runs that have no baseline, and why."""
 
 
@@ -44,7 +44,7 @@ class StudyReport:
 class Report:
     studies: list[StudyReport]
     skipped: list[Skipped]
-    _baselines: Sequence[str] = ()
+    baselines: Sequence[str] = ()
     _with_decisions: bool = False
 
     @property
@@ -80,7 +80,7 @@ def build_report(
         _add_details(study)
         if baselines:
             study.comparisons = [each for each in chosen if each.other.study is study.study]
-            study._unpaired = [(log, why) for log, why in unpaired if log.study is study.study]
+            study.unpaired = [(log, why) for log, why in unpaired if log.study is study.study]
         else:
             study.comparisons = compare([run.log for run in study.runs if run.log.run.samples])
     return Report(studies, skipped, list(map(str, baselines)))

@@ -10,8 +10,9 @@ from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
 from rolecall.core.stats import Unit
 from rolecall.core.stats.figure import change_in_size
-from rolecall.report.logs import IN_A_REQUEST, Log, _written_value
+from rolecall.report.logs import Log
 from rolecall.report.numbers import written
+from rolecall.report.settings import UNSET, written_value
 from rolecall.studies.section import Pairing
 
 # With more runs, each is compared with the first alone.
@@ -219,16 +220,15 @@ def _is_partner(baseline: Baseline, log: Log, other: Log) -> bool:
 
 def _settings(log: Log) -> dict[str, str]:
     """A setting that was not given is `none`, as is a role that was not bound."""
-    unset = dict.fromkeys([*IN_A_REQUEST, "system_message", *log.study.roles])
-    roles = {name.removesuffix(" model"): models for name, models in log._roles.items()}
+    unset = UNSET | dict.fromkeys(log.study.roles)
     arguments = {k: v for k, v in log.run.arguments.items() if k not in _NO_DIFFERENCE}
     generation = {f"generation_{k}" if k in arguments else k: v for k, v in log.generation.items()}
-    given = {**unset, **generation, **roles, **arguments, "model": log.model}
+    given = {**unset, **generation, **log.roles, **arguments, "model": log.model}
     return {name: _plain(value) for name, value in given.items()}
 
 
 def _plain(value: Any) -> str:
-    text = "none" if value is None else _written_value(value)
+    text = "none" if value is None else written_value(value)
     try:
         return f"{float(text):.15g}"
     except ValueError:

@@ -9,10 +9,10 @@ _MOST_APART = 4
 def effects_charts(report: StudyReport) -> list[Chart]:
     """Several runs get a chart for each effect, unless there are many of those."""
     measured = [
-        (run.log._title, finding.verdict, result.contrast, result.mean)
+        (run.log.title, finding.verdict, result.contrast, result.mean)
         for run in report.runs
         for finding in run.findings
-        if (result := finding._result) and result.mean
+        if (result := finding.result) and result.mean
     ]
     names, several = list(dict.fromkeys(each[2].name for each in measured)), len(report.runs) > 1
     apart = several and len(names) <= _MOST_APART

@@ -124,12 +124,12 @@ class Finding:
     sentence: str
     effect: Effect | None = None
     """The quantity that the verdict is about."""
-    _result: stats.Result | None = None
+    result: stats.Result | None = None
 
     @property
     def checks(self) -> tuple[str, ...]:
         """Those that failed."""
-        return self._result.checks if self._result else ()
+        return self.result.checks if self.result else ()
 
 
 def findings(log: Log) -> list[Finding]:
@@ -149,7 +149,7 @@ def warnings(log: Log, metrics: dict[str, float]) -> list[str]:
         f"{log.errored} errored": log.errored,
         f"{metrics.get('cut_off', 0):.1%} cut off by a limit": metrics.get("cut_off"),
         "many replies unread": metrics.get("no_answer", 0) >= MANY_UNREAD,
-        f"never sent to this model: {', '.join(log._dropped)}": log._dropped,
+        f"never sent to this model: {', '.join(log.never_sent)}": log.never_sent,
         f"model role never played: {', '.join(log.ignored_roles)}": log.ignored_roles,
     }
     return [mark for mark, applies in marks.items() if applies]

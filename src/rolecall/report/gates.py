@@ -45,7 +45,7 @@ def failures_of(
 
 
 def _unfit(run: RunReport) -> str:
-    if not run.log._whole:
+    if not run.log.whole:
         return f"the run is not whole ({'; '.join(run.warnings)})"
     sentences = (each.sentence for each in run.findings if each.verdict == "not valid")
     return next(sentences, "").replace("Not valid:", "the run is not valid:").removesuffix(".")
@@ -118,10 +118,10 @@ class Margin:
     def mark(self, report: Report) -> None:
         """Gives the verdict `within margin` to the findings that earn it."""
         for run in runs_of(self.task, report):
-            if not run.log._whole:
+            if not run.log.whole:
                 continue
             for place, finding in enumerate(run.findings):
-                result = finding._result
+                result = finding.result
                 if result and result.contrast.name == self.metric and self._holds(result.mean):
                     run.findings[place] = finding_of(result.within_margin(), self.size)
 
@@ -132,7 +132,7 @@ class Margin:
         return found is not None and -self.size <= found.low and found.high <= self.size
 
     def _fault(self, run: RunReport) -> str:
-        results = [finding._result for finding in run.findings if finding._result]
+        results = [finding.result for finding in run.findings if finding.result]
         intervals = {
             name: Estimate(value, run.metrics[f"{name}_low"], run.metrics[f"{name}_high"])
             for name, value in run.metrics.items()

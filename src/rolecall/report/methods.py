@@ -5,8 +5,9 @@ from importlib.metadata import version
 
 from rolecall.core.stats import ALPHA, Result
 from rolecall.report.build import Report, RunReport, StudyReport
-from rolecall.report.logs import _written_value, written_settings
+from rolecall.report.settings import written_settings, written_value
 
+_ALWAYS_STATED = ("method", "draws", "attempts", "split")
 _ANALYSIS = (
     "Each decision was one fresh conversation, asked once more if its reply could not be read. "
     "An effect is a mean over pairs of answers whose prompts differ in one condition alone. Its "
@@ -22,7 +23,7 @@ _UNREAD = (
 
 
 def methods(report: Report) -> str:
-    inspect = _listed(run.log._inspect_version for run in report.runs)
+    inspect = _listed(run.log.inspect_version for run in report.runs)
     parts = [
         f"The runs were made with Inspect {inspect} and analysed with rolecall "
         f"{version('rolecall')}.",
@@ -64,10 +65,10 @@ def corrections(report: Report) -> str:
 
 
 def of_comparisons(report: Report) -> str:
-    if not report._baselines:
+    if not report.baselines:
         return "The tests have Holm's correction over the comparisons within one study."
     count = sum(bool(each.estimate) for study in report.studies for each in study.comparisons)
-    chosen = " or ".join(report._baselines)
+    chosen = " or ".join(report.baselines)
     return f"The tests have Holm's correction over the {count} comparisons with {chosen}."
 
 
@@ -86,17 +87,22 @@ def _of_study(report: StudyReport) -> Iterator[str]:
         f"{report.study.section.title}, task version {_listed(log.version for log in logs)}, was "
         f"run on {models}, with {_listed(filter(None, sizes))} in a run."
     )
-    arguments = dict.fromkeys(name for log in logs for name in log._stated_arguments)
+    arguments = dict.fromkeys(
+        name
+        for log in logs
+        for name in log.logged_arguments
+        if name in _ALWAYS_STATED or name in log.settings
+    )
     values = (
-        f"{name} = {_listed((_written_value(log.run.arguments.get(name)) for log in logs), 'or')}"
+        f"{name} = {_listed((written_value(log.run.arguments.get(name)) for log in logs), 'or')}"
         for name in arguments
     )
     if arguments:
         yield f"Its parameters were {'; '.join(values)}."
     groups: dict[str, list[str]] = {}
     for log in logs:
-        sent = written_settings({**log.generation, **log._roles}) or "the provider's defaults"
-        dropped = f" ({_listed(log._dropped)} could not be set)" if log._dropped else ""
+        sent = written_settings(log.generation | log.role_settings) or "the provider's defaults"
+        dropped = f" ({_listed(log.never_sent)} could not be set)" if log.never_sent else ""
         groups.setdefault(sent + dropped, []).append(log.model)
     each = (sent + f" for {_listed(own)}" * (len(groups) > 1) for sent, own in groups.items())
     yield f"The settings sent were {'; '.join(each)}."
@@ -106,7 +112,7 @@ def _left_out(report: Report) -> str:
     runs = report.runs
     unread = [100 * run.metrics["no_answer"] for run in runs if "no_answer" in run.metrics]
     missing = sum(
-        max(0, log.planned - len(log.run.samples) - log._not_needed - log.errored)
+        max(0, log.planned - len(log.run.samples) - log.not_needed - log.errored)
         for log in (run.log for run in runs)
     )
     counts = {
@@ -115,7 +121,7 @@ def _left_out(report: Report) -> str:
             round(run.metrics.get("cut_off", 0) * len(run.log.run.samples)) for run in runs
         ),
         "samples of runs that did not finish": missing,
-        "samples not needed after an early stop": sum(run.log._not_needed for run in runs),
+        "samples not needed after an early stop": sum(run.log.not_needed for run in runs),
         "samples beyond a run's limit": sum(run.log.left_out for run in runs),
         "log files that were passed over": len(report.skipped),
     }
@@ -134,7 +140,7 @@ def _left_out(report: Report) -> str:
 
 
 def _results(runs: Iterable[RunReport]) -> list[Result]:
-    return [each._result for run in runs for each in run.findings if each._result]
+    return [each.result for run in runs for each in run.findings if each.result]
 
 
 def _between(values: Sequence[float], form: str = ",") -> str:

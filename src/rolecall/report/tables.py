@@ -26,12 +26,12 @@ def main_table(report: StudyReport) -> Grid:
         for column in table.columns
         if any(column.figure in figures for _, rows in by_run for figures in rows.values())
     ]
-    results = (each._result for run in runs for each in run.findings[: table.findings])
+    results = (each.result for run in runs for each in run.findings[: table.findings])
     effects = {each.contrast.name: each.contrast.unit for each in results if each and each.mean}
     rows = [
         [
             run.log.model,
-            ", ".join(filter(None, (method, run.log._apart_from_method))),
+            ", ".join(filter(None, (method, run.log.detail))),
             *(_cell(figures, column) for column in columns),
             *(_effect(run, name) for name in effects),
             _notes(run),
@@ -69,8 +69,8 @@ def comparison_table(report: StudyReport, correction: str) -> Grid:
     title, comparisons = report.study.section.title, report.comparisons
     rows = [
         [
-            each.other._title,
-            each.baseline._title,
+            each.other.title,
+            each.baseline.title,
             each.metric + _UNITS.get(each.unit, ""),
             *tested(each.estimate, each.unit),
             str(each.units or _NOTHING),
@@ -80,8 +80,8 @@ def comparison_table(report: StudyReport, correction: str) -> Grid:
         for each in comparisons
     ]
     rows += [
-        [log._title, *[_NOTHING] * 5, "", "", f"Not compared: {why}."]
-        for log, why in report._unpaired
+        [log.title, *[_NOTHING] * 5, "", "", f"Not compared: {why}."]
+        for log, why in report.unpaired
     ]
     caption = f"Each run less its baseline, paired on what both played. {correction}"
     if any(each._size for each in comparisons):
@@ -124,7 +124,7 @@ def _with_interval(estimate: Estimate, unit: Unit, signed: bool = True) -> str:
 
 def _effect(run: RunReport, name: str) -> str:
     for finding in run.findings:
-        if (result := finding._result) and result.mean and result.contrast.name == name:
+        if (result := finding.result) and result.mean and result.contrast.name == name:
             star = "*" * (finding.verdict == "effect found")
             return _with_interval(result.mean, result.contrast.unit) + star
     return _NOTHING

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from rolecall.report.build import Report, RunReport, StudyReport, build_report
 from rolecall.report.comparisons import RunComparison
 from rolecall.report.findings import Finding
-from rolecall.report.logs import IN_A_REQUEST, Location, written_settings
+from rolecall.report.logs import Location
+from rolecall.report.settings import UNSET, written_settings
 from rolecall.studies.section import Chart
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ def _study_rows(report: StudyReport) -> Iterator[TidyRow]:
             "text": each._text,
             **_size_of(each),
         }
-    for log, why in report._unpaired:
+    for log, why in report.unpaired:
         yield identities[log.location] | {"table": "comparisons", "text": f"Not compared: {why}."}
     for table in report.study.section.published:
         source = {"table": "published", "text": f"As reported: {table.source}"}
@@ -121,10 +122,10 @@ def _identity(run: RunReport) -> TidyRow:
     log = run.log
     settings = written_settings(log.settings)
     values = (log.study.name, log.model, log.run.label, settings, log.version, log.state)
-    generation = {**dict.fromkeys([*IN_A_REQUEST, "system_message"]), **log.generation}
+    generation = UNSET | log.generation
     return {
         **dict(zip(_RUN, (*values, log.simulated, log.location), strict=True)),
-        **{f"task_arg_{name}": _cell(value) for name, value in log._task_arguments.items()},
+        **{f"task_arg_{name}": _cell(value) for name, value in log.logged_arguments.items()},
         **{name: _cell(value) for name, value in generation.items()},
     }
 
@@ -152,7 +153,7 @@ def _run_rows(run: RunReport) -> Iterator[TidyRow]:
 
 
 def claim_of(finding: Finding) -> TidyRow:
-    effect, result = finding.effect, finding._result
+    effect, result = finding.effect, finding.result
     mean = result.mean if result else None
     return {
         **({"metric": effect.name, **asdict(effect.estimate)} if effect else {}),

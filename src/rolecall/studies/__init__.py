@@ -56,30 +56,42 @@ class CallsOf:
     """The model roles that are bound."""
 
 
-@dataclass(frozen=True, eq=False)
-class Study:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Runnable:
+    """What it takes to run a task under a budget, or to simulate it."""
+
     task: Callable[..., Task]
     scorer: str
     play: Callable[[Prompt], str | None]
-    """The simulated reply, or None to a prompt of another study."""
-    presets: Mapping[Preset, Size]
+    """The simulated reply, or None to a prompt of another task."""
     calls: Callable[[CallsOf], tuple[int, int]]
-    """The least and the most that a sample can make."""
-    section: Section[Any]
+    """The least and the most calls that a sample can make."""
     roles: Collection[str] = ()
-    _name: str = ""
-    roles_since: int = 0
-    """The first version of the task that played them. Earlier ones ignored any that was bound."""
+    """The model roles that it plays."""
 
     @property
     def name(self) -> str:
-        """The task's name, without `rolecall/`, or that of a user's experiment."""
-        return self._name or self.task.__name__
+        """The task's name, without `rolecall/`."""
+        return self.task.__name__
 
     @property
     def defaults(self) -> dict[str, Any]:
         parameters = inspect.signature(self.task).parameters.values()
-        return {each.name: each.default for each in parameters if each.default is not each.empty}
+        return {p.name: p.default for p in parameters if p.default is not p.empty}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Study(Runnable):
+    """A task that measures effects: it has preset sizes, and a section in the report."""
+
+    presets: Mapping[Preset, Size]
+    section: Section[Any]
+    experiment_name: str = ""
+    """Users' experiments share one task, so each goes by a name of its own."""
+
+    @property
+    def name(self) -> str:
+        return self.experiment_name or self.task.__name__
 
 
 def with_second_tries(questions: int) -> tuple[int, int]:

@@ -159,7 +159,6 @@ SECTION = Section(
     overview=_overview,
     contested=_contested,
     data_arguments=("agent", "answer"),
-    upgraded=declared.with_conditions,
     tags=("setting", "domain", "kind", "digest"),
     published=[
         Published(
@@ -219,5 +218,4 @@ STUDY = Study(
     calls=lambda of: with_second_tries(len(ROLES) * int(of.arguments["draws"])),
     section=SECTION,
     roles=("reviewer",),
-    roles_since=3,
 )

@@ -181,5 +181,12 @@ def calls(of: CallsOf) -> tuple[int, int]:
 @cache
 def study_named(name: str) -> Study:
     """The file sets the size, so every preset runs all of it."""
-    presets = dict.fromkeys(PRESETS, Size())
-    return Study(experiment, SCORER, play, presets, calls, section(name), _name=name)
+    return Study(
+        task=experiment,
+        scorer=SCORER,
+        play=play,
+        calls=calls,
+        presets=dict.fromkeys(PRESETS, Size()),
+        section=section(name),
+        experiment_name=name,
+    )

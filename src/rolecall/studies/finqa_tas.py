@@ -13,7 +13,6 @@ STUDY = Study(
     presets=presets(paper_split="test"),
     calls=calls,
     roles=("reviewer",),
-    roles_since=2,
     section=section(
         "FinQA-TAS",
         "a calculation on a financial report",

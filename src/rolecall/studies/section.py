@@ -200,8 +200,6 @@ class Section(Generic[Record]):
     """Task arguments that change the data: runs that differ in one are not compared."""
     contrasts: Callable[[Run[Record]], Sequence[stats.Contrast]] = lambda run: []
     """One Holm family. Each is a finding."""
-    upgraded: Callable[[Record, Mapping[str, Any]], Record] = lambda record, metadata: record
-    """Fills in what an earlier task version kept in the sample's metadata alone."""
     _pairings: Callable[[Run[Record]], Sequence[Pairing]] | None = None
     """In place of `pairing`, where runs are compared on several effects."""
     _table: MainTable = field(default_factory=MainTable)
@@ -255,7 +253,7 @@ def scored_samples(
     return [
         Scored(
             str(sample.id),
-            section.upgraded(section.record.model_validate(score.metadata), sample.metadata),
+            section.record.model_validate(score.metadata),
             {key: str(sample.metadata[key]) for key in section.tags if key in sample.metadata},
             sample.epoch,
         )

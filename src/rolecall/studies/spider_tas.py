@@ -13,7 +13,6 @@ STUDY = Study(
     presets=presets(paper_split="dev"),
     calls=calls,
     roles=("reviewer",),
-    roles_since=2,
     section=section(
         "Spider-TAS",
         "an SQL query",

@@ -37,4 +37,4 @@ def _charts(report: Report) -> Iterator[tuple[str, Chart, bool]]:
         yield from ((f"{task} {chart.title}", chart, simulated) for chart in part.overview)
         for run in part.runs:
             for chart in run.charts:
-                yield f"{task} {chart.title} {run.log._title}", chart, run.log.simulated
+                yield f"{task} {chart.title} {run.log.title}", chart, run.log.simulated

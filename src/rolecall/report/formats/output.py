@@ -41,7 +41,7 @@ def _grids(report: Report) -> list[Grid]:
     grids = []
     for part in report.studies:
         grids.append(main_table(part))
-        if report._baselines and (part.comparisons or part._unpaired):
+        if report.baselines and (part.comparisons or part.unpaired):
             grids.append(comparison_table(part, of_comparisons(report)))
     return grids
 

@@ -9,8 +9,8 @@ from markupsafe import Markup
 from rolecall.report import methods
 from rolecall.report.build import Report
 from rolecall.report.effect_charts import effects_charts
-from rolecall.report.logs import written_settings
 from rolecall.report.numbers import as_given, written, written_interval, written_p
+from rolecall.report.settings import written_settings
 from rolecall.report.tables import comparison_table, main_table
 from rolecall.report.tidy import folded
 

@@ -19,7 +19,7 @@ def print_findings(report: Report) -> None:
     for run in report.runs:
         unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
         for finding in run.findings:
-            figure = finding._result.contrast.name if finding._result else ""
+            figure = finding.result.contrast.name if finding.result else ""
             if effect := finding.effect:
                 estimate, unit = effect.estimate, effect.unit
                 figure = f"{effect.name} {written(estimate.value, unit, signed=True)}"
