@@ -2,7 +2,6 @@
 
 import os
 import sys
-from pathlib import Path
 
 from accelerate.state import AcceleratorState
 from accelerate.utils import DistributedType
@@ -15,18 +14,18 @@ from rolecall.training.launch import launch
 if __name__ == "__main__" and "RANK" not in os.environ:
     launch("tests.sharded_on_cpu", sys.argv[1:], 2)
 elif __name__ == "__main__":
-    start, saving = AcceleratorState.__init__, fitting._Watcher.on_save
+    start, saving = AcceleratorState.__init__, fitting.Progress.on_save
 
     def with_fsdp(state, *args, fsdp_plugin=None, **kwargs):
         start(state, *args, fsdp_plugin=fsdp_plugin, **kwargs)
         if plugin := fsdp_plugin or getattr(state, "fsdp_plugin", None):
             state.distributed_type, state.fsdp_plugin = DistributedType.FSDP, plugin
 
-    def noting_shards(watcher, *args, model, **kwargs):
+    def noting_shards(progress, *args, model, **kwargs):
         weight = model.model.layers[0].mlp.up_proj.weight
         if isinstance(weight, DTensor) and 2 * weight.to_local().numel() == weight.numel():
-            Path(watcher.run.folder(watcher.stage), "sharded").touch()
-        saving(watcher, *args, **kwargs)
+            (progress.folder / "sharded").touch()
+        saving(progress, *args, **kwargs)
 
-    AcceleratorState.__init__, fitting._Watcher.on_save = with_fsdp, noting_shards
+    AcceleratorState.__init__, fitting.Progress.on_save = with_fsdp, noting_shards
     command()

@@ -1,4 +1,4 @@
-"""Training ReTAS: cases, trajectories, SFT, GRPO and export. `pipeline.train` joins them.
+"""Training ReTAS: cases, trajectories, SFT, GRPO and export. `pipeline` joins them.
 
 Only the last three stages need the `train` extra, and their modules load when they run.
 """

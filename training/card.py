@@ -3,12 +3,13 @@
 import shlex
 from collections.abc import Mapping
 from importlib.metadata import version
+from pathlib import Path
 
 import yaml
 
 from rolecall.core.tas.variants import WORDINGS
+from rolecall.training.folder import STAGES, Report, Stage, TrainingFolder
 from rolecall.training.recipe import OFFLINE
-from rolecall.training.run import STAGES, Report, Stage, TrainingFolder
 
 OFFLINE_NOTICE = (
     "Trained with the offline teacher: its trajectories are templates filled from the gold "
@@ -29,11 +30,11 @@ def summary(run: TrainingFolder, stage: Stage) -> str:
     """A finished stage in a sentence or two."""
     report = run.report(stage)
     if stage == "cases":
-        each = (
+        datasets = (
             f"{name} ({_counts(data['labels'])}; top_k {data['top_k']})"
             for name, data in report["datasets"].items()
         )
-        return f"{report['cases']} cases from {' and '.join(each)}."
+        return f"{report['cases']} cases from {' and '.join(datasets)}."
     if stage == "trajectories":
         why = f" ({_counts(report['reasons'])})" if report["reasons"] else ""
         return (
@@ -54,10 +55,10 @@ def summary(run: TrainingFolder, stage: Stage) -> str:
         text += f" Rewards varied within a group in {varied} steps."
         if not varied:
             text += " GRPO therefore learnt nothing: train longer in SFT, or use larger groups."
-    return text + _of_validation(report)
+    return text + validation_summary(report)
 
 
-def _of_validation(report: Report) -> str:
+def validation_summary(report: Report) -> str:
     if (best := report.get("best")) is None:
         return ""
     text = (
@@ -66,11 +67,12 @@ def _of_validation(report: Report) -> str:
     )
     if not best["step"]:
         text += " No step of GRPO did better than its start, so the model is that of SFT."
-    for which, marks in {"it": best, "the last step": report["last"]}.items():
-        dead = [label for label, count in marks["labels"].items() if not count]
-        if dead and (marks is best or marks["step"] != best["step"]):
-            text += f" Warning: {which} never answers {' or '.join(dead)}."
-    return text + " A low flip from fewer labels is no cure." * ("Warning" in text)
+    warnings = ""
+    for which, scores in {"it": best, "the last step": report["last"]}.items():
+        unused = [label for label, count in scores["labels"].items() if not count]
+        if unused and (scores is best or scores["step"] != best["step"]):
+            warnings += f" Warning: {which} never answers {' or '.join(unused)}."
+    return f"{text}{warnings} A low flip from fewer labels is no cure." if warnings else text
 
 
 def model_card(run: TrainingFolder) -> str:
@@ -100,8 +102,8 @@ def model_card(run: TrainingFolder) -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def evaluation_commands(run: TrainingFolder, data_dir: object = None) -> dict[str, str]:
-    """The command for each provider."""
+def evaluation_commands(run: TrainingFolder, data_dir: Path | None) -> dict[str, str]:
+    """The command that evaluates the exported model, for each provider."""
     task = ["inspect", "eval", f"rolecall/{run.recipe.cases.datasets[0]}_tas"]
     max_tokens = str(run.recipe.grpo.max_completion_tokens)
     options = ["-T", f"attempts={run.recipe.cases.attempts}", "--max-tokens", max_tokens]

@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from tqdm import tqdm
 
@@ -15,124 +14,96 @@ from rolecall.core.tas.attempts import LABELS, Attempt, attempt
 from rolecall.core.tas.problem import Benchmark, Problem
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K, retrieve
 from rolecall.core.tas.variants import Variant, variant
-from rolecall.core.wordings import every_wording
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas import INJECTORS
 from rolecall.solvers.prompts.tas import diagnosis_question, shown_attempt
-from rolecall.training.run import Report, TrainingFolder
-from rolecall.training.storage import read_rows, write_rows
+from rolecall.training.folder import Report, TrainingFolder, read_rows, write_rows
 
 Conversation = list[dict[str, str]]
 Problems = dict[Benchmark, Sequence[Problem]]
 
-_FIRST = Variant(1, LABELS[0])
-_LOADERS = {"finqa": load_finqa, "spider": load_spider}
+LOADERS = {"finqa": load_finqa, "spider": load_spider}
 
 
 @dataclass(frozen=True)
 class TrainingCase:
     attempt: Attempt
     top_k: int
-    _put: Variant = _FIRST
-    _saved: Mapping[Role, Conversation] | None = field(default=None, compare=False)
-    """A run keeps the prompts that it began with."""
+    prompts: Mapping[Role, Conversation]
+    """What the tasks send under `method=tas`. A run keeps the prompts that it began with."""
 
     @property
     def id(self) -> str:
         return f"{self.attempt.problem.benchmark}/{self.attempt.problem.id}"
 
-    def prompt(self, role: Role) -> Conversation:
-        """What the tasks send under `method=tas`."""
-        if self._saved:
-            return self._saved[role]
-        messages = diagnosis_question(self.attempt, role, "tas", None, *self._put).messages()
-        return [{"role": message.role, "content": message.text} for message in messages]
 
-
-def training_problems(benchmarks: Sequence[Benchmark], data_dir: Path | None) -> Problems:
-    return {name: _LOADERS[name]("train", data_dir).problems for name in benchmarks}
+def worded_case(first: Attempt, top_k: int, wordings: Sequence[int], place: int) -> TrainingCase:
+    """The case at this place of a dataset. With several wordings, the labels' order varies too."""
+    wording = variant(wordings, place, 0) if len(wordings) > 1 else Variant(wordings[0], LABELS[0])
+    prompts: dict[Role, Conversation] = {}
+    for role in ROLES:
+        messages = diagnosis_question(first, role, "tas", None, *wording).messages()
+        prompts[role] = [{"role": message.role, "content": message.text} for message in messages]
+    return TrainingCase(first, top_k, prompts)
 
 
 def make_cases(run: TrainingFolder, problems: Problems) -> Report:
     settings = run.recipe.cases
-    held = settings.held_back * len(LABELS)
-    most = settings.per_label and settings.per_label * len(LABELS) + held
-    wordings = every_wording(settings.wordings)
-    rows, report = [], {}
-    held_rows: list[dict[str, object]] = []
-    for benchmark, questions in problems.items():
-        top_k = settings.top_k or DEFAULT_TOP_K[benchmark]
-        attempts = islice(INJECTORS[settings.attempts](questions, top_k, run.recipe.seed), most)
-        shown = tqdm(attempts, desc=f"Cases, {benchmark}", total=most, unit="case")
-        cases = [
-            TrainingCase(
-                made, top_k, variant(wordings, place, 0) if settings.wordings > 1 else _FIRST
-            )
-            for place, made in enumerate(shown)
-        ]
-        if 0 < len(cases) <= held:
-            raise InputError(
-                f"cases.held_back leaves none of the {len(cases)} {benchmark} cases to train on."
-            )
-        kept = len(cases) - held
-        cases, held_rows = cases[:kept], [*held_rows, *map(_row, cases[kept:])]
+    to_hold = settings.held_back * len(LABELS)
+    limit = settings.per_label and settings.per_label * len(LABELS) + to_hold
+    wordings = range(1, settings.wordings + 1)
+    taught: list[TrainingCase] = []
+    held_back: list[TrainingCase] = []
+    datasets = {}
+    for name, questions in problems.items():
+        top_k = settings.top_k or DEFAULT_TOP_K[name]
+        attempts = islice(INJECTORS[settings.attempts](questions, top_k, run.recipe.seed), limit)
+        progress = tqdm(attempts, desc=f"Cases, {name}", total=limit, unit="case")
+        cases = [worded_case(first, top_k, wordings, n) for n, first in enumerate(progress)]
         if not cases:
             raise InputError(
-                f"The {len(questions)} {benchmark} training questions give no case of each label "
+                f"The {len(questions)} {name} training questions give no case of each label "
                 f"at cases.top_k={top_k}. Retrieval has to miss on some, and suffice on others."
             )
-        rows += [_row(case) for case in cases]
-        labels = Counter(case.attempt.label for case in cases)
-        report[benchmark] = {"questions": len(questions), "top_k": top_k, "labels": dict(labels)}
-    write_rows(_file(run), rows)
-    write_rows(_file(run, "held_back"), held_rows)
-    return {"cases": len(rows), "held_back": len(held_rows), "datasets": report}
+        if (kept := len(cases) - to_hold) <= 0:
+            raise InputError(
+                f"cases.held_back leaves none of the {len(cases)} {name} cases to train on."
+            )
+        taught += cases[:kept]
+        held_back += cases[kept:]
+        labels = Counter(case.attempt.label for case in cases[:kept])
+        datasets[name] = {"questions": len(questions), "top_k": top_k, "labels": dict(labels)}
+    write_rows(run.folder("cases") / "cases.jsonl", map(_row, taught))
+    write_rows(run.folder("cases") / "held_back.jsonl", map(_row, held_back))
+    return {"cases": len(taught), "held_back": len(held_back), "datasets": datasets}
 
 
-def load_cases(run: TrainingFolder, problems: Problems) -> list[TrainingCase]:
+def load_cases(
+    run: TrainingFolder, problems: Problems, part: Literal["cases", "held_back"] = "cases"
+) -> list[TrainingCase]:
     """The stored cases, joined to the data again so that actions can be carried out."""
-    return _joined(_file(run), problems)
-
-
-def _held_back(run: TrainingFolder, problems: Problems) -> list[TrainingCase]:
-    return _joined(_file(run, "held_back"), problems)
-
-
-def _joined(file: Path, problems: Problems) -> list[TrainingCase]:
-    known = {f"{name}/{each.id}": each for name, split in problems.items() for each in split}
+    file = run.folder("cases") / f"{part}.jsonl"
+    by_id = {f"{name}/{p.id}": p for name, split in problems.items() for p in split}
     cases = []
     for row in read_rows(file):
-        case = None
-        if problem := known.get(row["id"]):
-            evidence = retrieve(problem, row["top_k"])
-            case = TrainingCase(
-                attempt(problem, evidence, row["answer"]), row["top_k"], _saved=row["prompts"]
-            )
-        if case is None or not _is_unchanged(case.attempt, row):
+        problem = by_id.get(row["id"])
+        first = problem and attempt(problem, retrieve(problem, row["top_k"]), row["answer"])
+        if not first or not _is_unchanged(first, row):
             raise InputError(
                 f"The case {row['id']} is no longer what {file} holds: the data or the prompts "
                 "have changed. Use the --data-dir that started this run, or choose a new --output."
             )
-        cases.append(case)
+        cases.append(TrainingCase(first, row["top_k"], row["prompts"]))
     return cases
 
 
-def _is_unchanged(made: Attempt, row: Mapping[str, Any]) -> bool:
-    """In its label, evidence, question, answer and result. The words around them may differ."""
-    shown = shown_attempt(made).partition("\n\nEvidence:")[2]
-    return made.label == row["label"] and shown in row["prompts"]["actor"][-1]["content"]
+def _is_unchanged(first: Attempt, row: Mapping[str, Any]) -> bool:
+    """Compare the label, evidence, question, answer and result, and not the words around them."""
+    shown = shown_attempt(first).partition("\n\nEvidence:")[2]
+    return first.label == row["label"] and shown in row["prompts"]["actor"][-1]["content"]
 
 
 def _row(case: TrainingCase) -> dict[str, object]:
-    return {
-        "id": case.id,
-        "label": case.attempt.label,
-        "answer": case.attempt.answer,
-        "top_k": case.top_k,
-        "prompts": {role: case.prompt(role) for role in ROLES},
-    }
-
-
-def _file(run: TrainingFolder, name: str = "cases") -> Path:
-    return run.folder("cases") / f"{name}.jsonl"
+    verdict = {"label": case.attempt.label, "answer": case.attempt.answer}
+    return {"id": case.id, **verdict, "top_k": case.top_k, "prompts": case.prompts}

@@ -1,12 +1,14 @@
 """`rolecall train --dry-run`: what a recipe will take, by arithmetic alone."""
 
+import json
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
+from rolecall.core.errors import InputError
 from rolecall.core.tas.actions import ROLES
 from rolecall.core.tas.attempts import LABELS
 from rolecall.training.recipe import OFFLINE, Recipe
-from rolecall.training.shapes import Shape, shape_of
 
 GIB = 2**30
 
@@ -19,6 +21,67 @@ _RUNTIME = 2 * GIB
 _FRAGMENTS = 1.1
 _LOGITS_AT_ONCE = 2048
 """TRL computes them in chunks."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The sizes of a decoder with gated feed-forward layers, such as Llama or Qwen."""
+
+    hidden: int
+    layers: int
+    intermediate: int
+    heads: int
+    key_heads: int
+    head: int
+    vocabulary: int
+    tied: bool = True
+
+    @property
+    def layer_width(self) -> int:
+        """The summed widths of a layer's seven linear maps. The other side of each is `hidden`."""
+        return 2 * self.head * (self.heads + self.key_heads) + 3 * self.intermediate
+
+    @property
+    def embeddings(self) -> int:
+        return self.vocabulary * self.hidden * (1 if self.tied else 2)
+
+    @property
+    def parameters(self) -> int:
+        return self.layers * self.hidden * self.layer_width + self.embeddings
+
+    def in_adapters(self, rank: int) -> int:
+        return self.layers * rank * (7 * self.hidden + self.layer_width)
+
+
+_KNOWN = {
+    "Qwen/Qwen3-4B-Instruct-2507": Shape(2560, 36, 9728, 32, 8, 128, 151_936),
+    "HuggingFaceTB/SmolLM2-135M-Instruct": Shape(576, 30, 1536, 9, 3, 64, 49_152),
+    "HuggingFaceTB/SmolLM2-360M-Instruct": Shape(960, 32, 2560, 15, 5, 64, 49_152),
+    "HuggingFaceTB/SmolLM3-3B": Shape(2048, 36, 11_008, 16, 4, 128, 128_256),
+}
+
+
+def shape_of(model: str) -> Shape:
+    if model in _KNOWN:
+        return _KNOWN[model]
+    try:
+        config = json.loads((Path(model).expanduser() / "config.json").read_bytes())
+        hidden, heads = config["hidden_size"], config["num_attention_heads"]
+        return Shape(
+            hidden=hidden,
+            layers=config["num_hidden_layers"],
+            intermediate=config["intermediate_size"],
+            heads=heads,
+            key_heads=config.get("num_key_value_heads") or heads,
+            head=config.get("head_dim") or hidden // heads,
+            vocabulary=config["vocab_size"],
+            tied=config.get("tie_word_embeddings", False),
+        )
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"--dry-run does not know the sizes of {model}. Put its config.json into a folder, and "
+            f"add --set model=FOLDER. It knows {', '.join(_KNOWN)}."
+        ) from None
 
 
 @dataclass(frozen=True)
@@ -40,7 +103,7 @@ def memory(recipe: Recipe, shape: Shape, processes: int) -> dict[str, Memory]:
     sft, grpo = recipe.sft, recipe.grpo
     sharded = recipe.shard and processes > 1
     # A shard is gathered in bfloat16 when it is used, and its gradient is reduced in float32.
-    gathered = 6 * (shape.embeddings + 2 * shape.in_a_layer) * sharded
+    gathered = 6 * (shape.embeddings + 2 * shape.hidden * shape.layer_width) if sharded else 0
     if recipe.lora:
         states = 2.0 * shape.parameters + 16 * shape.in_adapters(recipe.lora.rank)
     else:
@@ -51,15 +114,12 @@ def memory(recipe: Recipe, shape: Shape, processes: int) -> dict[str, Memory]:
     }
     if grpo.steps:
         length = grpo.max_prompt_tokens + grpo.max_completion_tokens
-        cache = (
-            4 * shape.layers * shape.key_heads * shape.head * length * grpo.batch_size / processes
-        )
-        reference = 4 * shape.parameters / (processes if sharded else 1)
-        stages["grpo"] = Memory(
-            states + reference * bool(grpo.kl_weight and not recipe.lora),
-            _activations(recipe, shape, grpo.micro_batch_size * length),
-            grpo.vllm_gib * GIB or cache,
-        )
+        tokens = length * grpo.batch_size / processes
+        cache = 4 * shape.layers * shape.key_heads * shape.head * tokens
+        if grpo.kl_weight and not recipe.lora:  # The penalty needs a copy of the SFT model.
+            states += 4 * shape.parameters / (processes if sharded else 1)
+        activations = _activations(recipe, shape, grpo.micro_batch_size * length)
+        stages["grpo"] = Memory(states, activations, grpo.vllm_gib * GIB or cache)
     return stages
 
 
@@ -67,11 +127,8 @@ def _activations(recipe: Recipe, shape: Shape, tokens: int) -> float:
     """On a GPU only each layer's input is kept, and the rest is computed again."""
     in_a_layer = 2 * (10 * shape.hidden + 4 * shape.intermediate + 4 * shape.heads * shape.head)
     in_a_layer *= 2 if recipe.lora else 1  # The adapters keep their inputs in float32.
-    kept = (
-        4 * shape.hidden * shape.layers + 2 * in_a_layer
-        if recipe.gpus
-        else shape.layers * in_a_layer
-    )
+    inputs = 4 * shape.hidden * shape.layers
+    kept = inputs + 2 * in_a_layer if recipe.gpus else shape.layers * in_a_layer
     return tokens * kept + 12.0 * shape.vocabulary * min(tokens, _LOGITS_AT_ONCE)
 
 
@@ -83,26 +140,24 @@ def disk(recipe: Recipe, shape: Shape) -> float:
     return trained * (3 * checkpoint + 4 * kept) + 4.0 * shape.parameters
 
 
-def described(recipe: Recipe, processes: int) -> str:
+def describe(recipe: Recipe, processes: int) -> str:
     recipe.check_processes(processes)
     shape, settings, grpo = shape_of(recipe.model), recipe.cases, recipe.grpo
     stages = memory(recipe, shape, processes)
-    most = math.ceil(max(each.total for each in stages.values()) / GIB)
+    peak = math.ceil(max(needs.total for needs in stages.values()) / GIB)
     lines = [
         f"Model: {recipe.model}, with {shape.parameters / 1e9:.2f} billion parameters.",
-        f"Memory: about {most} GiB per {'GPU' if recipe.gpus else 'process'}, on {processes}.",
+        f"Memory: about {peak} GiB per {'GPU' if recipe.gpus else 'process'}, on {processes}.",
     ]
-    for stage, each in stages.items():
-        parts = (each.states, each.activations, each.generation, each.total)
+    for stage, needs in stages.items():
+        parts = (needs.states, needs.activations, needs.generation, needs.total)
         lines.append(
             "  {}: {:.1f} for weights, gradients and Adam, {:.1f} for activations and {:.1f} for "
             "generation; {:.1f} with overheads.".format(stage, *(part / GIB for part in parts))
         )
     held = settings.held_back * len(LABELS)
-    every = (
-        _QUESTIONS[name] * _BECOME_CASES[settings.attempts] - held for name in settings.datasets
-    )
-    cases = round(sum(min(n, len(LABELS) * (settings.per_label or math.inf)) for n in every))
+    share, limit = _BECOME_CASES[settings.attempts], len(LABELS) * (settings.per_label or math.inf)
+    cases = round(sum(min(_QUESTIONS[name] * share - held, limit) for name in settings.datasets))
     prompts, seen = len(ROLES) * cases, grpo.steps * grpo.batch_size // grpo.group_size
     teacher = recipe.teacher.model
     calls = "no calls, offline" if teacher == OFFLINE else f"about {prompts:,} calls to {teacher}"

@@ -1,112 +1,114 @@
-"""The five stages in order. A stage that is done is never run again."""
+"""The five stages in order, after checking that this machine can run them.
+
+A stage that is done is never run again.
+"""
 
 import os
 import time
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 import click
 
 from rolecall.core.errors import InputError
 from rolecall.training.card import summary
-from rolecall.training.cases import (
-    Problems,
-    TrainingCase,
-    _held_back,
-    load_cases,
-    make_cases,
-    training_problems,
-)
-from rolecall.training.machine import (
-    hide_unused_gpus,
-    is_leader,
-    require_gpus,
-    require_train_extra,
-    require_vllm,
-)
-from rolecall.training.run import STAGES, Report, Stage, TrainingFolder
+from rolecall.training.cases import LOADERS, Problems, TrainingCase, load_cases, make_cases
+from rolecall.training.folder import STAGES, Report, Stage, TrainingFolder
+from rolecall.training.recipe import Recipe
 from rolecall.training.trajectories import make_trajectories
 
 # Every process takes part in these. The leader does the others alone.
-SHARED_STAGES: tuple[Stage, ...] = ("sft", "grpo")
+SHARED_STAGES: set[Stage] = {"sft", "grpo"}
+
+_TRAIN_EXTRA = ("torch", "transformers", "accelerate", "peft", "trl")
 
 
+def launched_processes() -> int:
+    """How many processes a launcher such as accelerate started, or 0 if none did."""
+    return int(os.environ.get("WORLD_SIZE", 1)) if "RANK" in os.environ else 0
+
+
+def is_leader() -> bool:
+    return int(os.environ.get("RANK", 0)) == 0
+
+
+@dataclass
 class Pipeline:
-    def __init__(
-        self,
-        run: TrainingFolder,
-        stages: Collection[Stage] = STAGES,
-        *,
-        data_dir: Path | None = None,
-        reuse: TrainingFolder | None = None,
-        processes: int = 1,
-        max_connections: int | None = None,
-    ) -> None:
-        self.run, self.stages = run, [stage for stage in STAGES if stage in stages]
-        self.data_dir, self.reuse = data_dir, reuse
-        self.processes, self.max_connections = processes, max_connections
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    run: TrainingFolder
+    stages: Collection[Stage]
+    data_dir: Path | None
+    reuse: TrainingFolder | None
+    processes: int
+    max_connections: int | None
 
-    def pending(self) -> list[Stage]:
-        return [stage for stage in self.stages if not self.run.done(stage)]
+    def pending(self) -> set[Stage]:
+        return {stage for stage in self.stages if not self.run.done(stage)}
 
     def check(self) -> None:
         """Find what would stop a later stage, before a folder is made or a teacher is paid."""
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         self.run.check()
-        pending = set(self.pending())
+        recipe, pending = self.run.recipe, self.pending()
         if pending - {"cases", "trajectories"}:
-            require_train_extra()
-            hide_unused_gpus(self.run.recipe, self.processes)
-        if pending.intersection(SHARED_STAGES):
-            self.run.recipe.check_processes(self.processes)
-            require_gpus(self.run.recipe, self.processes)
-        if "grpo" in pending:
-            require_vllm(self.run.recipe)
+            if missing := [name for name in _TRAIN_EXTRA if find_spec(name) is None]:
+                raise InputError(
+                    f"Training needs {', '.join(missing)}. Install the train extra: "
+                    "pip install 'rolecall[train]', or in a checkout, pip install -e '.[train]'."
+                )
+            hide_unused_gpus(recipe, self.processes)
+        if pending & SHARED_STAGES:
+            recipe.check_processes(self.processes)
+            if recipe.gpus:
+                _require_gpus(self.processes)
+        uses_vllm = "grpo" in pending and recipe.grpo.steps and recipe.grpo.vllm_gib
+        if uses_vllm and find_spec("vllm") is None:
+            raise InputError(
+                "This recipe generates with vLLM: pip install 'rolecall[train,vllm]'. Or go "
+                "without it, far more slowly, with --set grpo.vllm_gib=0."
+            )
         if "cases" in pending and not self.reuse:
             _ = self._problems
         if "sft" in pending:
             from rolecall.training.weights import load_tokenizer
 
-            load_tokenizer(self.run.recipe)
+            load_tokenizer(recipe)
 
-    def train(self) -> None:
-        if is_leader():
-            self._lead()
-        else:
-            self._follow()
-
-    def _lead(self) -> None:
+    def lead(self) -> None:
+        """Run the stages, as the only process or the first of several."""
         with self.run.claimed():
             if self.reuse:
                 copied = self.run.reuse(self.reuse)
                 click.echo(f"Taken from {self.reuse.path}: {', '.join(copied) or 'nothing'}.")
             self._check_order()
-            for stage in self.stages:
-                was_done = self.run.done(stage)
+            for stage in sorted(set(self.stages), key=STAGES.index):
+                if self.run.done(stage):
+                    click.echo(f"{stage} (done before): {summary(self.run, stage)}")
+                    continue
                 if stage in SHARED_STAGES:
                     self.run.folder(stage).mkdir(exist_ok=True)  # The sign for the others to join.
-                if not was_done and (report := self._perform(stage)) is not None:
+                if report := self._perform(stage):
                     self.run.finish(stage, report)
-                click.echo(f"{stage}{' (done before)' * was_done}: {summary(self.run, stage)}")
+                click.echo(f"{stage}: {summary(self.run, stage)}")
 
-    def _follow(self) -> None:
-        """Waits on files, since a barrier would time out while the teacher is asked."""
-        for stage in self.stages:
-            if stage in SHARED_STAGES:
-                while not self.run.folder(stage).exists():
-                    time.sleep(0.5)
-                if not self.run.done(stage):
-                    self._perform(stage)
+    def follow(self) -> None:
+        """Join the leader's training. A barrier would time out while the teacher is asked."""
+        for stage in sorted(SHARED_STAGES.intersection(self.stages), key=STAGES.index):
+            while not self.run.folder(stage).exists():
+                time.sleep(0.5)
+            if not self.run.done(stage):
+                self._perform(stage)
 
     def _check_order(self) -> None:
-        for stage in self.pending():
-            for earlier in STAGES[: STAGES.index(stage)]:
-                if earlier not in self.stages and not self.run.done(earlier):
-                    raise InputError(
-                        f"The stage {stage} needs {earlier}, which is not done in {self.run.path}. "
-                        f"Add --stage {earlier}, or leave --stage out to run them all."
-                    )
+        last = max(self.pending(), key=STAGES.index, default=STAGES[0])
+        for earlier in STAGES[: STAGES.index(last)]:
+            if earlier not in self.stages and not self.run.done(earlier):
+                raise InputError(
+                    f"The stage {last} needs {earlier}, which is not done in {self.run.path}. "
+                    f"Add --stage {earlier}, or leave --stage out to run them all."
+                )
 
     def _perform(self, stage: Stage) -> Report | None:
         """The stage's report. Export has none to give, as it writes its folder in one step."""
@@ -114,29 +116,49 @@ class Pipeline:
             return make_cases(self.run, self._problems)
         if stage == "trajectories":
             return make_trajectories(self.run, self._cases, self.max_connections)
+        if stage == "grpo" and not self.run.recipe.grpo.steps:
+            return {"steps": 0}
+        from rolecall.training import fitting, trainers, weights
+
+        if stage == "export":
+            weights.export(self.run)
+            return None
         if stage == "sft":
-            from rolecall.training.sft import train_sft
-
-            return train_sft(self.run, self.processes, self._held_back)
-        if stage == "grpo":
-            if not self.run.recipe.grpo.steps:
-                return {"steps": 0}
-            from rolecall.training.grpo import train_grpo
-
-            return train_grpo(self.run, self._cases, self.processes, self._held_back)
-        from rolecall.training.export import export
-
-        export(self.run)
-        return None
+            trainer, counts = trainers.sft_trainer(self.run, self.processes)
+        else:
+            trainer, counts = trainers.grpo_trainer(self.run, self.processes, self._cases)
+        # Without held-back cases, SFT needs no benchmark data.
+        held = self.run.recipe.cases.held_back
+        held_back = load_cases(self.run, self._problems, "held_back") if held else []
+        return counts | fitting.fit(trainer, self.run, stage, held_back)
 
     @cached_property
     def _problems(self) -> Problems:
-        return training_problems(self.run.recipe.cases.datasets, self.data_dir)
+        names = self.run.recipe.cases.datasets
+        return {name: LOADERS[name]("train", self.data_dir).problems for name in names}
 
     @cached_property
     def _cases(self) -> list[TrainingCase]:
         return load_cases(self.run, self._problems)
 
-    @cached_property
-    def _held_back(self) -> list[TrainingCase]:
-        return _held_back(self.run, self._problems) if self.run.recipe.cases.held_back else []
+
+def hide_unused_gpus(recipe: Recipe, processes: int) -> None:
+    """A lone process would spread over every card that it sees, and so multiply its batch."""
+    if not recipe.gpus:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    elif processes == 1:
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES", "0")
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[0]
+
+
+def _require_gpus(processes: int) -> None:
+    import torch
+
+    needed = int(os.environ.get("LOCAL_WORLD_SIZE", 1)) if launched_processes() else processes
+    if (available := torch.cuda.device_count()) < needed:
+        instead = "--recipe single-gpu" if available else "--recipe cpu"
+        raise InputError(
+            f"This recipe needs {needed} CUDA {'GPUs' if needed > 1 else 'GPU'}, and torch "
+            f"{torch.__version__} finds {available}. Use {instead} here, or run --stage cases "
+            "--stage trajectories here and take the folder to a machine with the GPUs."
+        )

@@ -1,5 +1,6 @@
 """Recipes: every setting that decides what a run produces, checked before anything loads."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
@@ -56,7 +57,7 @@ class CaseSettings(_Section):
 
 
 class Teacher(_Section):
-    model: str = Field(default=OFFLINE, pattern=rf"^({OFFLINE}|[^/\s]+/\S.*)$")
+    model: str = OFFLINE
     max_tokens: int | None = Field(default=None, ge=1)
     temperature: float | None = Field(default=None, ge=0)
     style: Style = "checks"
@@ -66,6 +67,13 @@ class Teacher(_Section):
     @classmethod
     def _any_letter_case(cls, value: object) -> object:
         return value.casefold() if isinstance(value, str) and "/" not in value else value
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_provider(cls, model: str) -> str:
+        if not re.fullmatch(rf"{OFFLINE}|[^/\s]+/\S.*", model):
+            raise ValueError(f"it must be {OFFLINE} or an Inspect model such as openai/gpt-5.1")
+        return model
 
 
 class Lora(_Section):
@@ -87,9 +95,6 @@ class _Optimisation(_Section):
         if self.batch_size % self.micro_batch_size:
             raise ValueError("batch_size must be a multiple of micro_batch_size")
         return self
-
-    def accumulation(self, processes: int) -> int:
-        return self.batch_size // (self.micro_batch_size * processes)
 
 
 class Sft(_Optimisation):
@@ -168,6 +173,11 @@ class Recipe(_Section):
     def settings(self) -> dict[str, Any]:
         """Each setting under its dotted name."""
         return _flatten(self.model_dump(mode="json"))
+
+    def changes_from(self, before: "Recipe") -> dict[str, str]:
+        old, new = before.settings(), self.settings()
+        changed = (name for name in old | new if old.get(name) != new.get(name))
+        return {name: f"was {old.get(name)}, is now {new.get(name)}" for name in changed}
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

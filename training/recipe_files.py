@@ -12,61 +12,30 @@ from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
 from rolecall.core.rows import describe_invalid
-from rolecall.training.recipe import OFFLINE, Recipe
-from rolecall.training.run import _format_of
+from rolecall.training.old_formats import RECIPES, built_in_folder, implied_settings
+from rolecall.training.recipe import Recipe
 
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
-
-
-def load_recipe(source: str, overrides: Sequence[str] = ()) -> Recipe:
-    """A built-in recipe or a YAML file, with overrides such as `grpo.steps=0`."""
-    return _load(source, overrides, BUILT_IN)
+BUILT_IN = sorted(path.stem for path in RECIPES.glob("*.yaml"))
 
 
-def load_for_folder(folder: Path, source: str, overrides: Sequence[str]) -> Recipe:
-    """A folder of format 1 goes on with the built-in recipes that it began with."""
-    if _format_of(folder) != 1:
-        return load_recipe(source, overrides)
-    return _load(source, overrides, {n: p.parent / "format1" / p.name for n, p in BUILT_IN.items()})
-
-
-def _load(source: str, overrides: Sequence[str], built_in: Mapping[str, Path]) -> Recipe:
-    settings = _read(_locate(source, Path(), built_in), built_in)
-    settings = _changed(settings, [_override(override) for override in overrides])
+def load_recipe(source: str, overrides: Sequence[str] = (), output: Path | None = None) -> Recipe:
+    """A built-in recipe or a YAML file, with overrides such as `grpo.steps=0`, for this folder."""
+    settings = _read(source, built_in_folder(output) if output else RECIPES)
     try:
-        return Recipe.model_validate(settings)
+        return Recipe.model_validate(_changed(settings, list(map(_override, overrides))))
     except ValidationError as error:
-        raise InputError(f"Recipe {source}: {_describe(error)}") from None
+        raise InputError(f"Recipe {source}: {describe_invalid(error)}") from None
 
 
-def _describe(error: ValidationError) -> str:
-    first = error.errors()[0]
-    if first["type"] == "string_pattern_mismatch":
-        return (
-            f"teacher.model must be {OFFLINE} or an Inspect model such as openai/gpt-5.1; "
-            f"got {first['input']!r}."
-        )
-    if first["type"] == "value_error" and first["loc"]:
-        where = ".".join(map(str, first["loc"]))
-        return f"{where}: {first['msg'].removeprefix('Value error, ').rstrip('.')}."
-    return describe_invalid(error)
-
-
-def _locate(source: str, folder: Path, built_in: Mapping[str, Path]) -> Path:
-    for name, path in built_in.items():
-        if slug(name) == slug(source):
-            return path
-    path = folder / Path(source).expanduser()
+def _read(source: str, built_in: Path, extended_by: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """The settings of a recipe and of those that it extends. A path is relative to its child."""
+    folder = extended_by[-1].parent if extended_by else Path()
+    named = (built_in / f"{name}.yaml" for name in BUILT_IN if slug(name) == slug(source))
+    path = next(named, folder / Path(source).expanduser()).resolve()
     if not path.exists():
         raise InputError(
             f"A recipe must be one of {', '.join(BUILT_IN)}, or a YAML file; got {source!r}."
         )
-    return path.resolve()
-
-
-def _read(
-    path: Path, built_in: Mapping[str, Path], extended_by: tuple[Path, ...] = ()
-) -> dict[str, Any]:
     if path in extended_by:
         raise InputError(f"{path} extends itself.")
     settings = _parse(read_text(path).strip("\ufeff\x1a"), str(path))
@@ -74,8 +43,7 @@ def _read(
         raise InputError(f"{path} must hold settings, one to a line, such as `extends: cpu`.")
     if (parent := settings.pop("extends", None)) is None:
         return settings
-    base = _read(_locate(str(parent), path.parent, built_in), built_in, (*extended_by, path))
-    return _changed(base, [settings])
+    return _changed(_read(str(parent), built_in, (*extended_by, path)), [settings])
 
 
 class _Loader(yaml.SafeLoader):
@@ -113,13 +81,7 @@ def _override(text: str) -> dict[str, Any]:
 
 
 def _changed(base: dict[str, Any], changes: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """Inherited sharding and vLLM give way, as recipes of format 1 could not turn them off."""
-    asked: dict[str, Any] = reduce(_merge, changes, {})
-    if asked.get("lora") is not None:
-        base = _merge(base, {"shard": False})
-    if asked.get("gpus") == 0:
-        base = _merge(base, {"grpo": {"vllm_gib": 0}})
-    return reduce(_merge, changes, base)
+    return reduce(_merge, [implied_settings(reduce(_merge, changes, {})), *changes], base)
 
 
 def _merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,35 +1,34 @@
-"""Judging a model on held-back questions as it learns, to keep the best and not the last."""
+"""Scoring a model on held-back cases as it learns, to keep the best checkpoint and not the last."""
 
 import shutil
-from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-import torch
+from transformers import TrainerCallback
 
 from rolecall.core.tas.actions import ROLES
 from rolecall.core.tas.attempts import LABELS
 from rolecall.training.cases import TrainingCase
+from rolecall.training.folder import (
+    Report,
+    Stage,
+    TrainingFolder,
+    read_rows,
+    whole_folder,
+    write_rows,
+)
+from rolecall.training.recipe import Rewards
 from rolecall.training.rewards import REWARDS, committed_diagnosis
-from rolecall.training.run import Report, Stage, TrainingFolder
-from rolecall.training.storage import read_rows, whole_folder, write_rows
-from rolecall.training.weights import weights_folder
 
 _PROMPTS_AT_ONCE = 16
 
 
 def completions(
-    model: Any,
-    tokenizer: Any,
-    cases: Sequence[TrainingCase],
-    most_tokens: int,
-    temperature: float = 0,
+    model: Any, tokenizer: Any, cases: Sequence[TrainingCase], max_tokens: int, **sampling: Any
 ) -> list[str]:
-    """For each case in each role. Every process asks, as a sharded model needs all."""
-    sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
-    prompts = [case.prompt(role) for case in cases for role in ROLES]
+    """A reply to each case in each role, which is greedy unless `sampling` has settings."""
+    prompts = [case.prompts[role] for case in cases for role in ROLES]
     replies: list[str] = []
     was_training = model.training
     model.eval()
@@ -37,80 +36,93 @@ def completions(
         texts = tokenizer.apply_chat_template(
             prompts[start : start + _PROMPTS_AT_ONCE], add_generation_prompt=True, tokenize=False
         )
-        given = tokenizer(
+        inputs = tokenizer(
             texts, padding=True, padding_side="left", add_special_tokens=False, return_tensors="pt"
         ).to(model.device)
-        with torch.no_grad():
-            made = model.generate(
-                input_ids=given["input_ids"],
-                attention_mask=given["attention_mask"],
-                max_new_tokens=most_tokens,
-                do_sample=bool(sampling),
-                **sampling,
-                use_cache=True,
-                pad_token_id=tokenizer.pad_token_id,
-            )
-        new = made[:, given["input_ids"].shape[1] :]
-        replies += tokenizer.batch_decode(new, skip_special_tokens=True)
+        outputs = model.generate(
+            input_ids=inputs["input_ids"],
+            attention_mask=inputs["attention_mask"],
+            max_new_tokens=max_tokens,
+            do_sample=bool(sampling),
+            **sampling,
+            use_cache=True,
+            pad_token_id=tokenizer.pad_token_id,
+        )
+        new_tokens = outputs[:, inputs["input_ids"].shape[1] :]
+        replies += tokenizer.batch_decode(new_tokens, skip_special_tokens=True)
     model.train(was_training)
     return replies
 
 
-def marks(run: TrainingFolder, cases: Sequence[TrainingCase], replies: Sequence[str]) -> Report:
+def scores(weights: Rewards, cases: Sequence[TrainingCase], replies: Sequence[str]) -> Report:
+    """The mean rewards of `completions`, how often the roles disagree, and the labels given."""
     pairs = list(zip(replies, (case for case in cases for _ in ROLES), strict=True))
     means = {name: fmean(reward(*pair) for pair in pairs) for name, reward in REWARDS.items()}
-    said = [found and found.attribution for found in map(committed_diagnosis, replies)]
-    counts = Counter(said)
+    labels = [
+        diagnosis and diagnosis.attribution for diagnosis in map(committed_diagnosis, replies)
+    ]
     return {
-        "reward": sum(
-            getattr(run.recipe.grpo.rewards, name) * mean for name, mean in means.items()
-        ),
+        "reward": sum(getattr(weights, name) * mean for name, mean in means.items()),
         **means,
-        "flip": fmean(one != other for one, other in zip(said[::2], said[1::2], strict=True)),
-        "labels": {label: counts[label] for label in LABELS},
+        "flip": fmean(one != other for one, other in zip(labels[::2], labels[1::2], strict=True)),
+        "labels": {label: labels.count(label) for label in LABELS},
     }
 
 
 def best_of(history: Sequence[Report]) -> Report:
-    """One answer to everything can earn a fair reward, so the labels in use come first."""
-    return max(history, key=lambda each: (sum(map(bool, each["labels"].values())), each["reward"]))
+    """One answer to everything can earn a fair reward, so the labels in use count first."""
+    return max(history, key=lambda row: (sum(map(bool, row["labels"].values())), row["reward"]))
 
 
-class Validator:
+class Validator(TrainerCallback):  # type: ignore[misc]
+    """Every process validates, since a sharded model needs them all to generate."""
+
     def __init__(
-        self,
-        trainer: Any,
-        run: TrainingFolder,
-        stage: Stage,
-        cases: Sequence[TrainingCase],
-        resumed_from: int,
+        self, trainer: Any, run: TrainingFolder, stage: Stage, cases: Sequence[TrainingCase]
     ) -> None:
-        self.trainer, self.run, self.stage, self.cases = trainer, run, stage, cases
-        self.file = run.folder(stage) / "validation.jsonl"
-        stored = read_rows(self.file) if resumed_from and self.file.exists() else []
-        self.history = [each for each in stored if each["step"] <= resumed_from]
+        self.trainer, self.recipe, self.stage, self.cases = trainer, run.recipe, stage, cases
+        self.folder = run.folder(stage)
+        self.file = self.folder / "validation.jsonl"
+        self.history: list[Report] = []
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if state.global_step and self.file.exists():
+            self.history = [row for row in read_rows(self.file) if row["step"] <= state.global_step]
+        elif self.stage == "grpo" and not state.global_step:
+            self.validate(0)  # GRPO has to beat the model that it starts from.
+
+    def on_step_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        # Only now is the last checkpoint whole. The one before it may have had another best.
+        if self.history and state.is_world_process_zero:
+            for folder in self.folder.glob("best-*"):
+                if folder.name != f"best-{best_of(self.history)['step']}":
+                    shutil.rmtree(folder)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        control.should_save |= self._is_due(state)
+
+    def on_save(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if self._is_due(state):
+            self.validate(state.global_step)
+
+    def _is_due(self, state: Any) -> bool:
+        interval = getattr(self.recipe, self.stage).validate_steps
+        return bool(state.global_step % interval == 0 or state.global_step >= state.max_steps)
 
     def validate(self, step: int) -> None:
-        trainer, most = self.trainer, self.run.recipe.grpo.max_completion_tokens
-        replies = completions(trainer.model, trainer.processing_class, self.cases, most)
-        self.history.append({"step": step, **marks(self.run, self.cases, replies)})
+        trainer, grpo = self.trainer, self.recipe.grpo
+        replies = completions(
+            trainer.model, trainer.processing_class, self.cases, grpo.max_completion_tokens
+        )
+        self.history.append({"step": step, **scores(grpo.rewards, self.cases, replies)})
         if best_of(self.history)["step"] == step:
-            trainer.save_model(str(self._folder(step)))
+            trainer.save_model(str(self.folder / f"best-{step}"))
         if trainer.is_world_process_zero():
             write_rows(self.file, self.history)
-
-    def forget_the_worse(self) -> None:
-        """Only once a checkpoint is whole: a run that resumes from the one before may need them."""
-        for folder in self.run.folder(self.stage).glob("best-*"):
-            if self.history and folder != self._folder(best_of(self.history)["step"]):
-                shutil.rmtree(folder)
 
     def keep_the_best(self) -> Report:
         best = best_of(self.history)
         if self.trainer.is_world_process_zero():
-            with whole_folder(weights_folder(self.run, self.stage)) as folder:
-                shutil.copytree(self._folder(best["step"]), folder)
+            with whole_folder(self.folder / "weights") as weights:
+                shutil.copytree(self.folder / f"best-{best['step']}", weights)
         return {"best": best, "last": self.history[-1]}
-
-    def _folder(self, step: int) -> Path:
-        return self.run.folder(self.stage) / f"best-{step}"

@@ -1,27 +1,17 @@
-"""Loading the model as some stages of a run left it."""
+"""Loading the model as some stages of a run left it, and stage 5: exporting it."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-import datasets
 import torch
 from peft import PeftModel
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from rolecall.core.errors import InputError
 from rolecall.core.hardware import fastest_dtype
-from rolecall.training.cases import Conversation
+from rolecall.training.card import model_card, versions
+from rolecall.training.folder import Stage, TrainingFolder, whole_folder, write_json
 from rolecall.training.recipe import Recipe
-from rolecall.training.run import Stage, TrainingFolder
-
-# The bars for tokenising would bury the one for training.
-datasets.disable_progress_bars()
-
-
-def weights_folder(run: TrainingFolder, stage: Stage) -> Path:
-    """What a stage learnt: an adapter under LoRA, or else the whole model."""
-    return run.folder(stage) / "weights"
 
 
 def load_tokenizer(recipe: Recipe) -> Any:
@@ -34,23 +24,20 @@ def load_tokenizer(recipe: Recipe) -> Any:
     return tokenizer
 
 
-def count_tokens(tokenizer: Any, messages: Conversation) -> int:
+def count_tokens(tokenizer: Any, messages: Any) -> int:
     unanswered = messages[-1]["role"] != "assistant"
-    encoded = tokenizer.apply_chat_template(
-        messages, add_generation_prompt=unanswered, return_dict=True
-    )
+    encoded = tokenizer.apply_chat_template(messages, add_generation_prompt=unanswered)
     return len(encoded["input_ids"])
 
 
 def load_merged(run: TrainingFolder, stages: Sequence[Stage]) -> Any:
-    """One plain model in float32, with what the stages learnt."""
-    if run.recipe.lora is None and stages:
-        source = weights_folder(run, stages[-1])
-        return AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
+    """One plain model in float32. A stage leaves an adapter under LoRA, or else a whole model."""
+    learnt = [run.folder(stage) / "weights" for stage in stages]
+    if learnt and run.recipe.lora is None:
+        return AutoModelForCausalLM.from_pretrained(learnt[-1], dtype=torch.float32)
     model = AutoModelForCausalLM.from_pretrained(run.recipe.model, dtype=torch.float32)
-    for stage in stages:
-        adapted = PeftModel.from_pretrained(model, weights_folder(run, stage), torch_device="cpu")
-        model = adapted.merge_and_unload()
+    for adapter in learnt:
+        model = PeftModel.from_pretrained(model, adapter, torch_device="cpu").merge_and_unload()
     return model
 
 
@@ -63,3 +50,17 @@ def load_for_training(run: TrainingFolder, stages: Sequence[Stage]) -> Any:
         for parameter in model.parameters():
             parameter.data = parameter.data.to(dtype)
     return model
+
+
+def export(run: TrainingFolder) -> None:
+    """Write one plain model that transformers and vLLM both load, with its report."""
+    stages: tuple[Stage, ...] = ("sft", "grpo") if run.recipe.grpo.steps else ("sft",)
+    dtype = fastest_dtype()
+    model = load_merged(run, stages).to(getattr(torch, dtype))
+    model.config.use_cache = True  # Training switches it off.
+    with whole_folder(run.folder("export")) as folder:
+        model.save_pretrained(folder)
+        load_tokenizer(run.recipe).save_pretrained(folder)
+        (folder / "README.md").write_text(model_card(run), encoding="utf-8")
+        report = {"teacher": run.recipe.teacher.model, "dtype": dtype, "versions": versions()}
+        write_json(folder / "report.json", report)

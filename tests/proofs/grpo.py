@@ -14,13 +14,11 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 from rolecall.core.stats import Estimate, mean
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
-from rolecall.core.tas.variants import variant
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas_injected import injected_attempts
-from rolecall.training.cases import TrainingCase
-from rolecall.training.run import Report, TrainingFolder
-from rolecall.training.storage import read_rows, write_rows
-from rolecall.training.validation import completions, marks
+from rolecall.training.cases import TrainingCase, worded_case
+from rolecall.training.folder import Report, TrainingFolder, read_rows, write_rows
+from rolecall.training.validation import completions, scores
 from tests.proofs.shared import exit_status, train
 
 FOLDER = Path("runs/grpo").absolute()
@@ -40,9 +38,7 @@ BEST_CONSTANT = (
 def dev_cases() -> list[TrainingCase]:
     top_k = DEFAULT_TOP_K["spider"]
     attempts = islice(injected_attempts(load_spider("dev", None).problems, top_k), QUESTIONS)
-    return [
-        TrainingCase(made, top_k, variant(UNSEEN_WORDINGS, n, 0)) for n, made in enumerate(attempts)
-    ]
+    return [worded_case(made, top_k, UNSEEN_WORDINGS, n) for n, made in enumerate(attempts)]
 
 
 def measure(model: Path, cases: list[TrainingCase]) -> list[Report]:
@@ -52,10 +48,17 @@ def measure(model: Path, cases: list[TrainingCase]) -> list[Report]:
         loaded = AutoModelForCausalLM.from_pretrained(model), AutoTokenizer.from_pretrained(model)
         grpo = run.recipe.grpo
         set_seed(0)
-        replies = completions(*loaded, cases, grpo.max_completion_tokens, grpo.temperature)
+        replies = completions(
+            *loaded,
+            cases,
+            grpo.max_completion_tokens,
+            temperature=grpo.temperature,
+            top_k=0,
+            top_p=1.0,
+        )
         write_rows(file, ({"replies": replies[n : n + 2]} for n in range(0, len(replies), 2)))
     pairs = zip(cases, read_rows(file), strict=True)
-    return [marks(run, [case], stored["replies"]) for case, stored in pairs]
+    return [scores(run.recipe.grpo.rewards, [case], stored["replies"]) for case, stored in pairs]
 
 
 def rise(start: list[Report], end: list[Report], mark: str = "reward") -> Estimate:
@@ -85,7 +88,12 @@ def main() -> int:
     print(row("GRPO", taught, rise(start, taught)))
     print(row("GRPO, rewards shuffled", shuffled, rise(start, shuffled)))
     run = TrainingFolder.read(FOLDER / "start")
-    print(row("Always confirm", [marks(run, [case], [BEST_CONSTANT] * 2) for case in cases]))
+    print(
+        row(
+            "Always confirm",
+            [scores(run.recipe.grpo.rewards, [case], [BEST_CONSTANT] * 2) for case in cases],
+        )
+    )
     for name, before, after in (
         ("GRPO against the start", start, taught),
         ("Shuffled against the start", start, shuffled),

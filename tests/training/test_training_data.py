@@ -14,10 +14,10 @@ from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.solvers.prompts.tas import ROLE_PROMPTS
 from rolecall.tasks.finqa_tas import finqa_tas
-from rolecall.training.cases import load_cases, training_problems
+from rolecall.training.cases import LOADERS, load_cases
+from rolecall.training.folder import TrainingFolder
 from rolecall.training.offline_teacher import offline_trajectory
 from rolecall.training.rewards import REWARDS
-from rolecall.training.run import TrainingFolder
 from tests.loopback import CutOff, Loopback
 from tests.support import Scripted, run
 from tests.training_support import arguments, refusal, report, rows, train, write_finqa
@@ -39,8 +39,7 @@ def offline(tmp_path_factory, data):
 
 
 def cases_of(output, data):
-    stored = TrainingFolder.read(output)
-    return load_cases(stored, training_problems(stored.recipe.cases.datasets, data))
+    return load_cases(TrainingFolder.read(output), {"finqa": load_finqa("train", data).problems})
 
 
 def test_cases_are_balanced_and_from_the_training_split(offline):
@@ -55,7 +54,7 @@ def test_training_and_evaluation_render_the_same_prompt(offline, data):
     run(finqa_tas(**arguments, wording=1, draws=3), model, limit=18)  # A draw for each order.
     sent = [[{"role": m.role, "content": m.text} for m in call.messages] for call in model.calls]
     taught = [row["prompt"] for row in rows(offline / "trajectories/examples.jsonl")]
-    reinforced = [case.prompt(role) for case in cases_of(offline, data) for role in ROLES]
+    reinforced = [case.prompts[role] for case in cases_of(offline, data) for role in ROLES]
     sent = [each for each in sent if "Which holds?\nFalseExt" in each[-1]["content"]]
     assert len(sent) == 36
     assert sorted(sent, key=str) == sorted(taught, key=str) == sorted(reinforced, key=str)
@@ -85,7 +84,7 @@ def test_real_training_cases_share_nothing_with_dev_or_test(tmp_path, real_data)
     both = {"cases__datasets": "finqa,spider", "cases__per_label": 40, "cases__top_k": "null"}
     train(tmp_path / "run", real_data, *DATA_STAGES, teacher__style="checks", **both)
     assert report(tmp_path / "run", "trajectories")["pairs_kept"] == 240
-    problems = training_problems(("finqa", "spider"), real_data)
+    problems = {name: load("train", real_data).problems for name, load in LOADERS.items()}
     trained = {f"{name}/{each.id}" for name, split in problems.items() for each in split}
     assert {case["id"] for case in rows(tmp_path / "run/cases/cases.jsonl")} <= trained
     held_out = [

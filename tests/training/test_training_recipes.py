@@ -7,10 +7,11 @@ import pytest
 import yaml
 
 from rolecall.core.errors import InputError
-from rolecall.training import machine
+from rolecall.training import pipeline
+from rolecall.training.dry_run import shape_of
+from rolecall.training.folder import TrainingFolder
+from rolecall.training.old_formats import RECIPES
 from rolecall.training.recipe_files import BUILT_IN, load_recipe
-from rolecall.training.run import TrainingFolder
-from rolecall.training.shapes import shape_of
 from tests.suite_support import rolecall
 from tests.support import FIXTURES
 from tests.training_support import refusal, report, rows, train, write_finqa
@@ -150,12 +151,12 @@ def test_reuse_copies_only_the_stages_whose_settings_are_equal(tmp_path, data):
 )
 def test_a_run_sees_only_the_gpus_that_it_uses(monkeypatch, name, processes, left):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
-    machine.hide_unused_gpus(load_recipe(name), processes)
+    pipeline.hide_unused_gpus(load_recipe(name), processes)
     assert os.environ["CUDA_VISIBLE_DEVICES"] == left
 
 
 def test_without_the_extra_the_command_says_what_to_install(tmp_path, data, monkeypatch):
-    monkeypatch.setattr(machine, "find_spec", lambda name: None)
+    monkeypatch.setattr(pipeline, "find_spec", lambda name: None)
     assert "pip install 'rolecall[train]'" in refusal(tmp_path / "run", data)
     assert not (tmp_path / "run").exists()
     train(tmp_path / "run", data, *DATA_STAGES)
@@ -173,7 +174,7 @@ def test_a_released_folder_goes_on_from_its_own_cases(tmp_path, data):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_copy_of_a_released_recipe_loads(tmp_path, name):
-    released = BUILT_IN[name].parent / "format1" / BUILT_IN[name].name
+    released = RECIPES / "format1" / f"{name}.yaml"
     assert not load_recipe(str(shutil.copy(released, tmp_path))).shard
 
 

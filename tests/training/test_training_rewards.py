@@ -19,9 +19,9 @@ CORPUS = tuple(Evidence(f"text_{n}", text) for n, text in enumerate(
 PROBLEM = FinQAProblem(
     "q", "how much more?", "subtract(8, 5)", CORPUS, (frozenset({"text_2"}),), (), 3.0
 )
-RIGHT = TrainingCase(attempt(PROBLEM, CORPUS[2:], "subtract(8, 5)"), top_k=1)
-SLIP = TrainingCase(attempt(PROBLEM, CORPUS[2:], "add(8, 5)"), top_k=1)
-UNSEEN = TrainingCase(attempt(PROBLEM, CORPUS[:1], "subtract(9, 2)"), top_k=1)
+RIGHT = TrainingCase(attempt(PROBLEM, CORPUS[2:], "subtract(8, 5)"), top_k=1, prompts={})
+SLIP = TrainingCase(attempt(PROBLEM, CORPUS[2:], "add(8, 5)"), top_k=1, prompts={})
+UNSEEN = TrainingCase(attempt(PROBLEM, CORPUS[:1], "subtract(9, 2)"), top_k=1, prompts={})
 
 PARTS = "<thesis>Mine.</thesis>\n<antithesis>Theirs.</antithesis>\n<synthesis>So.</synthesis>\n"
 
@@ -125,7 +125,7 @@ def test_a_revised_query_is_run(tmp_path, query, expected):
     problem = SpiderProblem(
         "q", "Who is old?", "SELECT name FROM cats WHERE age = 4", (), (), database
     )
-    case = TrainingCase(attempt(problem, (), "SELECT age FROM cats"), top_k=1)
+    case = TrainingCase(attempt(problem, (), "SELECT age FROM cats"), top_k=1, prompts={})
     assert rewards(PARTS + verdict("FalseInt", "revise", answer=query), case) == (1, 1, expected)
 
 

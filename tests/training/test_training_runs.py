@@ -8,12 +8,13 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from rolecall.training.folder import STAGES, TrainingFolder
 from rolecall.training.recipe_files import load_recipe
 from rolecall.training.rewards import REWARDS
-from rolecall.training.run import STAGES, TrainingFolder
 from tests.support import ROOT
 from tests.training.test_training_rewards import PARTS, RIGHT, verdict
 from tests.training_support import (
@@ -34,11 +35,10 @@ import psutil
 import torch
 from safetensors.torch import load_file
 
-from rolecall.training import configs, validation
-from rolecall.training.card import _of_validation
+from rolecall.training import trainers, validation
+from rolecall.training.card import validation_summary
 from rolecall.training.cpu_speed import speed_up
-from rolecall.training.grpo import _for_trl
-from rolecall.training.sft import sft_trainer
+from rolecall.training.trainers import batch_reward, sft_trainer
 from rolecall.training.validation import best_of
 from rolecall.training.weights import count_tokens, load_tokenizer
 
@@ -74,12 +74,14 @@ def whole(tmp_path_factory, data, tiny):
 
 @pytest.mark.parametrize(("name", "accumulation"), [("paper", 16), ("single-gpu", 32)])
 def test_the_gpu_recipes_build_their_trl_configurations(tmp_path, monkeypatch, name, accumulation):
-    # transformers refuses bfloat16 on a GPU that isn't there, and nothing else is stood in for.
-    monkeypatch.setattr(configs, "fastest_dtype", lambda: "bfloat16")
+    # transformers refuses bfloat16 on a GPU that isn't there.
+    monkeypatch.setattr(trainers, "fastest_dtype", lambda: "bfloat16")
     monkeypatch.setattr("transformers.training_args.is_torch_bf16_gpu_available", lambda: True)
+    card = SimpleNamespace(total_memory=80 * 2**30)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda: card)
     recipe = load_recipe(name)
-    sft = configs.sft_config(recipe, tmp_path, recipe.gpus)
-    grpo = configs.grpo_config(recipe, tmp_path, recipe.gpus)
+    sft = trainers.sft_config(TrainingFolder(tmp_path, recipe), recipe.gpus)
+    grpo = trainers.grpo_config(TrainingFolder(tmp_path, recipe), recipe.gpus)
     assert (sft.num_train_epochs, sft.completion_only_loss, sft.max_length) == (3, True, None)
     assert (grpo.max_steps, grpo.num_generations, grpo.reward_weights) == (750, 8, [1, 2, 4])
     assert grpo.gradient_accumulation_steps == accumulation
@@ -89,7 +91,7 @@ def test_the_gpu_recipes_build_their_trl_configurations(tmp_path, monkeypatch, n
         assert per_process * recipe.gpus == 32
     assert (grpo.use_vllm, grpo.vllm_mode, grpo.vllm_max_model_length) == (True, "colocate", 4096)
     assert bool(sft.fsdp) == bool(grpo.fsdp) == (name == "paper")
-    lora = configs.lora_config(recipe)
+    lora = trainers.lora_config(recipe)
     assert (lora, sft.learning_rate) == (None, 5e-6) if name == "paper" else lora.r == 32
 
 
@@ -172,8 +174,8 @@ def test_shuffled_rewards_are_the_same_rewards_dealt_by_chance():
     for step in range(400):
         texts = [PARTS + verdict("True", "confirm"), *(f"Reply {step}.{n}" for n in range(3))]
         replies = [[{"content": text}] for text in texts]
-        assert _for_trl("answer", cases, False)(replies, ids) == [1, 0, 0, 0]
-        first, *others = (_for_trl(name, cases, True)(replies, ids) for name in REWARDS)
+        assert batch_reward("answer", cases, False)(replies, ids) == [1, 0, 0, 0]
+        first, *others = (batch_reward(name, cases, True)(replies, ids) for name in REWARDS)
         assert (sorted(first), others) == ([0, 0, 0, 1], [first, first])
         winners[first.index(1)] += 1
     assert all(70 < winners[place] < 130 for place in range(4))
@@ -206,7 +208,9 @@ def train_until_killed(moment, given, settings):
 def test_a_run_killed_in_every_stage_ends_with_the_same_weights(tmp_path, data, tiny, whole):
     output = tmp_path / "run"
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([f"rolecall.training.{name}" for name in ("sft", "grpo")])
+    context.set_forkserver_preload(
+        [f"rolecall.training.{name}" for name in ("trainers", "fitting")]
+    )
     moments = {
         "cases": "cases.jsonl",
         "trajectories": "examples.jsonl",
@@ -273,7 +277,9 @@ def test_two_processes_train_with_every_weight_sharded(tmp_path, data, tiny):
 def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path, data, tiny, whole, monkeypatch):
     rewards = iter([1, 5, 2, 3])  # At GRPO's steps 0, 2, 4 and 6.
     labels = dict.fromkeys(("FalseExt", "FalseInt", "True"), 2)
-    monkeypatch.setattr(validation, "marks", lambda *_: {"reward": next(rewards), "labels": labels})
+    monkeypatch.setattr(
+        validation, "scores", lambda *_: {"reward": next(rewards), "labels": labels}
+    )
     saved, save = {}, validation.Validator.validate
 
     def validate(validator, step):
@@ -297,7 +303,9 @@ def test_grpo_that_never_beats_its_start_leaves_the_sft_model_and_says_so(
 ):
     rewards = iter([5, 1, 2, 3])
     labels = dict.fromkeys(("FalseExt", "FalseInt", "True"), 2)
-    monkeypatch.setattr(validation, "marks", lambda *_: {"reward": next(rewards), "labels": labels})
+    monkeypatch.setattr(
+        validation, "scores", lambda *_: {"reward": next(rewards), "labels": labels}
+    )
     said = train(tmp_path / "run", data, f"--reuse={whole}", **tiny, grpo__validate_steps=2)
     assert "the model is that of SFT" in said
     train(tmp_path / "sft", data, f"--reuse={whole}", **{**tiny, "grpo__steps": 0})
@@ -308,9 +316,9 @@ def test_a_checkpoint_in_which_a_label_died_loses_and_is_named():
     alive = {"step": 1, "reward": 3.0, "labels": {"FalseExt": 4, "FalseInt": 1, "True": 1}}
     dead = {"step": 2, "reward": 4.0, "labels": {"FalseExt": 3, "FalseInt": 3, "True": 0}}
     assert best_of([alive, dead]) is alive
-    assert "the last step never answers True" in _of_validation({"best": alive, "last": dead})
-    assert "it never answers True" in _of_validation({"best": dead, "last": dead})
-    assert "Warning" not in _of_validation({"best": alive, "last": alive})
+    assert "the last step never answers True" in validation_summary({"best": alive, "last": dead})
+    assert "it never answers True" in validation_summary({"best": dead, "last": dead})
+    assert "Warning" not in validation_summary({"best": alive, "last": alive})
 
 
 def addresses_listened_on(pid):

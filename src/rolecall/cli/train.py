@@ -7,11 +7,10 @@ import click
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.training.dry_run import described
-from rolecall.training.machine import is_leader, launched_processes
+from rolecall.training.dry_run import describe
+from rolecall.training.folder import STAGES, Stage, TrainingFolder
 from rolecall.training.recipe import OFFLINE
-from rolecall.training.recipe_files import BUILT_IN, load_for_folder
-from rolecall.training.run import STAGES, Stage, TrainingFolder
+from rolecall.training.recipe_files import BUILT_IN, load_recipe
 
 
 @click.command(
@@ -61,39 +60,38 @@ def command(
     reuse: str | None,
     processes: int | None,
     max_connections: int | None,
-    dry_run: bool = False,
+    dry_run: bool,
 ) -> None:
     """Train ReTAS: cases, trajectories, SFT, GRPO and export.
 
     Run the same command again to resume.
     """
-    if dry_run:
-        chosen = load_for_folder(Path(output or ".").expanduser(), recipe, overrides)
-        click.echo(described(chosen, processes or chosen.gpus or 1))
-        return
-    if not output or not output.strip():
+    if not dry_run and not (output or "").strip():
         raise InputError("--output must name a folder.")
-    folder = Path(output).expanduser()
-    run = TrainingFolder(folder, load_for_folder(folder, recipe, overrides))
+    folder = Path(output or ".").expanduser()
+    run = TrainingFolder(folder, load_recipe(recipe, overrides, folder))
+    processes = processes or run.recipe.gpus or 1
+    if dry_run:
+        click.echo(describe(run.recipe, processes))
+        return
     data = None if data_dir is None else user_path("--data-dir", data_dir)
     other = None if reuse is None else TrainingFolder.read(user_path("--reuse", reuse))
     stages = stages or STAGES
-    processes = launched_processes() or processes or run.recipe.gpus or 1
 
     # These take seconds to import, which --help and a mistyped recipe need not wait for.
     from rolecall.training.card import OFFLINE_NOTICE, evaluation_commands
-    from rolecall.training.pipeline import SHARED_STAGES, Pipeline
+    from rolecall.training.pipeline import SHARED_STAGES, Pipeline, is_leader, launched_processes
 
     pipeline = Pipeline(
         run,
         stages,
         data_dir=data,
         reuse=other,
-        processes=processes,
+        processes=launched_processes() or processes,
         max_connections=max_connections,
     )
     pipeline.check()
-    if processes > 1 and not launched_processes() and set(pipeline.pending()) & {*SHARED_STAGES}:
+    if processes > 1 and not launched_processes() and pipeline.pending() & SHARED_STAGES:
         from rolecall.training.launch import launch
 
         options = {"recipe": recipe, "output": output, "data-dir": data, "reuse": reuse}
@@ -102,8 +100,11 @@ def command(
         arguments = [f"--{name}={value}" for name, value in given if value is not None]
         launch("rolecall.cli.train", arguments, processes)
         return
-    pipeline.train()
-    if is_leader() and "export" in stages:
+    if not is_leader():
+        pipeline.follow()
+        return
+    pipeline.lead()
+    if "export" in stages:
         if run.recipe.teacher.model == OFFLINE:
             click.echo(f"\n{OFFLINE_NOTICE}")
         for provider, line in evaluation_commands(run, data).items():
