@@ -4,13 +4,18 @@ from collections.abc import Sequence
 
 from inspect_ai.model import Model, get_model, model_roles
 
+from rolecall.asking.hooks import watch_tasks
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
 
 
 def refuse_unknown_roles(task: str, known: Sequence[str]) -> None:
-    """A solver calls this when it is made, which stops the command line before the run starts,
-    and again for each sample, since a task that was built in Python gets its roles only then."""
+    """Stop on a model role that the task does not have, and start watching for the task.
+
+    A solver calls this when it is made, which stops the command line before the run starts,
+    and again for each sample, since a task that was built in Python gets its roles only then.
+    """
+    watch_tasks()
     for name in model_roles():
         if name not in known:
             raise InputError(
