@@ -37,7 +37,7 @@ def local_folder(benchmark: str, data_dir: object) -> Path | None:
     return None
 
 
-def file_in(folder: Path, name: str, subfolders: Sequence[str]) -> Path:
+def file_in(folder: Path, name: str, subfolders: Sequence[str] = ()) -> Path:
     """The file in the folder itself, or in a subfolder in which it is usually found."""
     for path in (folder / name, *(folder / subfolder / name for subfolder in subfolders)):
         if path.is_file():

@@ -8,9 +8,8 @@ from pydantic import BaseModel
 from rolecall.core.arguments import one_of
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.tas.finqa import FinQAProblem
-from rolecall.core.tas.problem import Evidence
+from rolecall.core.tas.problem import Evidence, Split
 from rolecall.datasets.downloads import Download, cache_folder, fetch, file_in, local_folder
-from rolecall.datasets.tas_split import Split
 
 _SOURCE = "https://raw.githubusercontent.com/czyssrs/FinQA/0f16e2867befa6840783e58be38c9efb9229d742"
 _HASHES = {
@@ -66,7 +65,7 @@ def _problem(record: _Record) -> FinQAProblem:
     rows = [Evidence(f"table_{n}", _row_text(record.table, n)) for n in range(len(record.table))]
     before = len(record.pre_text)
     # Many "sentences" are a lone full stop.
-    corpus = [p for p in (*texts[:before], *rows, *texts[before:]) if p.text.strip(". |")]
+    corpus = [part for part in (*texts[:before], *rows, *texts[before:]) if part.text.strip(". |")]
     return FinQAProblem(
         id=record.id,
         question=record.qa.question,

@@ -11,11 +11,9 @@ from pydantic import BaseModel, model_validator
 from rolecall.core.arguments import one_of
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.tas.spider import SchemaColumn, SpiderProblem
-from rolecall.core.tas.sql import QueryError, run_query
-from rolecall.core.tas.sql_match import as_run
+from rolecall.core.tas.problem import SchemaColumn, Split
+from rolecall.core.tas.sql import QueryError, as_run, run_query
 from rolecall.datasets.downloads import Download, cache_folder, fetch, file_in, local_folder
-from rolecall.datasets.tas_split import Split
 
 FILES = {"train": "train_spider.json", "dev": "dev.json"}
 DOWNLOAD = Download(
@@ -64,11 +62,11 @@ class _Schema(BaseModel):
 
 
 def load_spider(split: object = "dev", data_dir: object = None) -> Split:
+    from rolecall.core.tas.spider import SpiderProblem  # It needs sqlglot, which is slow to import.
+
     name = one_of("split", split, FILES)
     path = file_in(local_folder("spider", data_dir) or _download(), FILES[name], ("spider", _ROOT))
-    schemas = (
-        row.parse(_Schema) for row in read_json_rows(file_in(path.parent, "tables.json", ()))
-    )
+    schemas = (row.parse(_Schema) for row in read_json_rows(file_in(path.parent, "tables.json")))
     corpora = {schema.db_id: _columns(schema) for schema in schemas}
     loaded = Split(path)
     for position, row in enumerate(read_json_rows(path)):
@@ -84,12 +82,11 @@ def load_spider(split: object = "dev", data_dir: object = None) -> Split:
             continue
         corpus = corpora[record.db_id]
         needs = _needs(record.query, reads, corpus)
-        if not needs or not all(needs):
+        problem = SpiderProblem(question_id, record.question, record.query, corpus, needs, database)
+        if needs and all(needs):
+            loaded.problems.append(problem)
+        else:
             loaded.skipped[question_id] = "the gold query does not fit tables.json"
-            continue
-        loaded.problems.append(
-            SpiderProblem(question_id, record.question, record.query, corpus, needs, database)
-        )
     return loaded.announced()
 
 
@@ -146,9 +143,8 @@ def _download() -> Path:
     try:
         # Unpacked aside and then renamed, so that the folder is whole if it is there.
         with tempfile.TemporaryDirectory(dir=cache) as aside, zipfile.ZipFile(archive) as files:
-            files.extractall(
-                aside, [name for name in files.namelist() if _UNPACKED.fullmatch(name)]
-            )
+            needed = [name for name in files.namelist() if _UNPACKED.fullmatch(name)]
+            files.extractall(aside, needed)
             (Path(aside) / _ROOT).rename(folder)
     except OSError as error:
         if not folder.is_dir():  # Else another run was quicker.

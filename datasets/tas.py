@@ -3,10 +3,9 @@
 import json
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from logging import getLogger
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 from pydantic import ConfigDict
@@ -17,76 +16,28 @@ from rolecall.core.json_rows import read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.rows import UserRecord
 from rolecall.core.seeds import derive_seed, interleaved, spread_evenly
-from rolecall.core.tas.attempts import LABELS, Attempt, attempt
-from rolecall.core.tas.problem import Evidence, Problem
+from rolecall.core.tas.attempts import LABELS, Attempt, Unanswered, attempt
+from rolecall.core.tas.problem import Benchmark, Split
 from rolecall.core.tas.retrieval import retrieve
 from rolecall.core.tas.sql import MAX_RUNNING
+from rolecall.datasets.finqa import load_finqa
+from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas_injected import injected_attempts, matched_attempts, shuffled
-from rolecall.datasets.tas_split import Split
 
 logger = getLogger(__name__)
 
-
-class _Record(UserRecord):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    id: str
-    answer: Any = ""
-
-
-def read_attempts(path: Path, split: Split) -> dict[str, str]:
-    """The answer to each usable question that the file names."""
-    known = [*(problem.id for problem in split.problems), *split.skipped]
-    ids = {known_id.casefold(): known_id for known_id in known}
-    lines: dict[str, int] = {}
-    answers: dict[str, Any] = {}
-    for row in read_json_rows(path):
-        record = row.parse(_Record)
-        # A null answer is a wrong one. A key of another name would score 0 and look like a result.
-        if "answer" not in map(slug, row.data):
-            raise row.error('the field answer is missing. Write "answer": "" if there is none.')
-        found = ids.get(record.id.strip().casefold())
-        if found is None:
-            raise row.error(
-                f"the id {record.id[:80]!r} is not in {split.path}, whose ids look like "
-                f"{known[0]!r}. Is the split right?"
-            )
-        if found in lines:
-            raise row.error(f"the id {found!r} is already used on line {lines[found]}.")
-        lines[found] = row.line
-        if found not in split.skipped:
-            answers[found] = record.answer
-    if not answers:
-        raise InputError(f"{path} names only skipped questions: {split.skipped[min(lines)]}.")
-    if unusable := len(lines) - len(answers):
-        logger.warning(f"Left out {unusable} of {len(lines)} in {path}: skipped questions.")
-    if malformed := sum(not isinstance(answer, str) for answer in answers.values()):
-        logger.warning(f"{malformed} of the answers in {path} are not text, and count as wrong.")
-    return {
-        key: text if isinstance(text, str) else json.dumps(text) for key, text in answers.items()
-    }
-
-
-Source = Literal["model", "injected", "injected_easy"] | Path
+AttemptOrQuestion = Attempt | Unanswered
 
 INJECTORS = {"injected": matched_attempts, "injected_easy": injected_attempts}
 
 
-@dataclass(frozen=True)
-class Unanswered:
-    """A question and its evidence, for the model to attempt."""
-
-    problem: Problem
-    evidence: tuple[Evidence, ...]
+def load_split(benchmark: Benchmark, split: object = "dev", data_dir: object = None) -> Split:
+    return (load_finqa if benchmark == "finqa" else load_spider)(split, data_dir)
 
 
-AttemptOrQuestion = Attempt | Unanswered
-
-
-def attempts_source(value: object) -> Source:
-    """What the argument `attempts` names."""
-    words: tuple[Source, ...] = ("model", "injected", "injected_easy")
-    if word := next((each for each in words if each == slug(str(value))), None):
+def attempts_source(value: object) -> str | Path:
+    """What the argument `attempts` names: the model, an injector or a file."""
+    if (word := slug(str(value))) in ("model", *INJECTORS):
         return word
     try:
         return user_path("attempts", value)
@@ -99,16 +50,9 @@ def attempts_source(value: object) -> Source:
 class AttemptSource:
     """What each sample starts from. It stays out of the log, which a whole report would swell."""
 
-    def __init__(self, split: Split, source: Source, top_k: int) -> None:
+    def __init__(self, split: Split, source: str | Path, top_k: int) -> None:
         self._split = split
-        cases: Sequence[AttemptOrQuestion]
-        if isinstance(source, Path):
-            cases = _from_file(split, source, top_k)
-        elif source in INJECTORS:
-            cases = _injected(split, source, top_k)
-        else:
-            cases = _unanswered(split, top_k)
-        self._cases = {case.problem.id: case for case in cases}
+        self._cases = {case.problem.id: case for case in _cases(split, source, top_k)}
 
     def case(self, sample_id: str) -> AttemptOrQuestion:
         return self._cases[sample_id]
@@ -121,32 +65,32 @@ class AttemptSource:
         ]
         return MemoryDataset(samples, name=f"{problems[0].benchmark}/{self._split.path.stem}")
 
-    def counts(self) -> dict[str, int]:
-        """For the log: how many of the split's questions are samples, and how many can't be."""
+    def metadata(self) -> dict[str, Any]:
+        """For the log: counts of the split's questions, and a digest of all that is used."""
         skipped = len(self._split.skipped)
-        total = len(self._split.problems) + skipped
-        return {"questions": total, "skipped": skipped, "used": len(self._cases)}
-
-    def digest(self) -> str:
-        """Changes with any question, evidence or attempt."""
-        parts = [
-            (
-                case.problem.gold,
-                [piece.text for piece in case.problem.corpus],
-                (case.answer, case.outcome) if isinstance(case, Attempt) else None,
-            )
-            for case in self._cases.values()
-        ]
-        return f"{derive_seed(parts):08x}"
+        return {
+            "questions": len(self._split.problems) + skipped,
+            "skipped": skipped,
+            "used": len(self._cases),
+            "digest": f"{derive_seed([_content(case) for case in self._cases.values()]):08x}",
+        }
 
 
-def _unanswered(split: Split, top_k: int) -> list[Unanswered]:
-    """With the questions that lack evidence spread evenly, as no label is known yet."""
-    cases = [Unanswered(problem, retrieve(problem, top_k)) for problem in shuffled(split.problems)]
-    return spread_evenly(cases, lambda case: bool(case.problem.missing(case.evidence)))
+def _content(case: AttemptOrQuestion) -> object:
+    """All that a sample's result depends on. Stored digests hold this very spelling."""
+    attempted = None
+    if isinstance(case, Attempt):
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(case.outcome).items())
+        attempted = case.answer, f"Outcome({fields})"
+    return case.problem.gold, [piece.text for piece in case.problem.corpus], attempted
 
 
-def _injected(split: Split, source: str, top_k: int) -> list[Attempt]:
+def _cases(split: Split, source: str | Path, top_k: int) -> Sequence[AttemptOrQuestion]:
+    if isinstance(source, Path):
+        return _from_file(split, source, top_k)
+    if source == "model":  # No label is known yet, but whether evidence is missing is.
+        questions = [Unanswered(p, retrieve(p, top_k)) for p in shuffled(split.problems)]
+        return spread_evenly(questions, lambda question: bool(question.missing))
     attempts = list(INJECTORS[source](split.problems, top_k))
     if not attempts:
         raise InputError(
@@ -165,3 +109,43 @@ def _from_file(split: Split, path: Path, top_k: int) -> list[Attempt]:
         attempts = list(threads.map(attempt, problems, evidence, (answers[p.id] for p in problems)))
     by_label = ([made for made in attempts if made.label == label] for label in LABELS)
     return interleaved(by_label)
+
+
+class _AttemptRecord(UserRecord):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+    answer: Any = ""
+
+
+def read_attempts(path: Path, split: Split) -> dict[str, str]:
+    """The answer to each usable question that the file names."""
+    known = [*(problem.id for problem in split.problems), *split.skipped]
+    ids = {known_id.casefold(): known_id for known_id in known}
+    lines: dict[str, int] = {}
+    answers: dict[str, Any] = {}
+    for row in read_json_rows(path):
+        record = row.parse(_AttemptRecord)
+        # A null answer is a wrong one. A key of another name would score 0 and look like a result.
+        if "answer" not in map(slug, row.data):
+            raise row.error('the field answer is missing. Write "answer": "" if there is none.')
+        question_id = ids.get(record.id.strip().casefold())
+        if question_id is None:
+            raise row.error(
+                f"the id {record.id[:80]!r} is not in {split.path}, whose ids look like "
+                f"{known[0]!r}. Is the split right?"
+            )
+        if question_id in lines:
+            raise row.error(f"the id {question_id!r} is already used on line {lines[question_id]}.")
+        lines[question_id] = row.line
+        if question_id not in split.skipped:
+            answers[question_id] = record.answer
+    if not answers:
+        raise InputError(f"{path} names only skipped questions: {split.skipped[min(lines)]}.")
+    if unusable := len(lines) - len(answers):
+        logger.warning(f"Left out {unusable} of {len(lines)} in {path}: skipped questions.")
+    if malformed := sum(not isinstance(answer, str) for answer in answers.values()):
+        logger.warning(f"{malformed} of the answers in {path} are not text, and count as wrong.")
+    return {
+        key: text if isinstance(text, str) else json.dumps(text) for key, text in answers.items()
+    }

@@ -1,44 +1,59 @@
-"""Seeded attempts, made from the gold answers, with equally many of each label."""
+"""Seeded attempts, made from the gold answers, with equally many of each label.
 
-from collections import Counter, deque
+Retrieval is never tampered with: a question is FalseExt because BM25 really missed something.
+Each question is used at most once.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, product, tee
 from logging import getLogger
+from typing import NamedTuple
 
 from rolecall.core.seeds import derive_seed, seeded
-from rolecall.core.tas.attempts import LABELS, Attempt, Label, attempt
+from rolecall.core.tas.attempts import Attempt, Label, Unanswered, attempt
 from rolecall.core.tas.cues import GIVEAWAYS, Cues, cues_of
-from rolecall.core.tas.problem import Evidence, Problem
+from rolecall.core.tas.problem import Problem
 from rolecall.core.tas.retrieval import retrieve
+
+logger = getLogger(__name__)
+
+_FEWEST_TRIOS = 20
+_QUESTIONS_AT_ONCE = 1200
+"""Partners are sought among this many, so that the first few of a large split come quickly."""
+_FAULTS_TRIED = 4
+_PARTNERS_TRIED = 12
+_MOST_APART = 0.3
+"""The share of their cues in which two attempts may differ."""
+_BALANCE_WEIGHT = 0.12
 
 
 def injected_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> Iterator[Attempt]:
-    """FalseExt, FalseInt and True in turn, until a label runs out. These are `injected_easy`.
+    """`injected_easy`: FalseExt, FalseInt and True in turn, made only as they are taken."""
+    one, other = tee(_questions(problems, top_k, seed))
+    lacking = (question for question in one if question.missing and question.sound)
+    complete = (question for question in other if not question.missing and question.sound)
+    # FalseInt and True draw on the same questions, each taking the next that is left.
+    external = filter(None, (question.easy_fault() for question in lacking))
+    internal = filter(None, (question.easy_fault() for question in complete))
+    right = (question.gold for question in complete)
+    return chain.from_iterable(zip(external, internal, right, strict=False))
 
-    Retrieval is never tampered with: a question is FalseExt because BM25 really missed something.
-    Each question is used at most once, and only as many are run as are taken.
-    """
-    unseen = iter(shuffled(problems, seed))
-    waiting: dict[bool, deque[tuple[Problem, tuple[Evidence, ...]]]] = {
-        True: deque(),
-        False: deque(),
-    }
 
-    def next_with(label: Label) -> Attempt | None:
-        queue = waiting[label == "FalseExt"]
-        while True:
-            while not queue:
-                if (problem := next(unseen, None)) is None:
-                    return None
-                evidence = retrieve(problem, top_k)
-                waiting[bool(problem.missing(evidence))].append((problem, evidence))
-            if made := _injected(*queue.popleft(), label, seed):
-                return made
-
-    while len(trio := list(filter(None, map(next_with, LABELS)))) == len(LABELS):
-        yield from trio
+def matched_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> Iterator[Attempt]:
+    """`injected`: FalseExt, FalseInt and True in turn, in threes that look alike, none doubtful."""
+    questions = _questions(problems, top_k, seed)
+    blocks = iter(lambda: list(islice(questions, _QUESTIONS_AT_ONCE)), [])
+    trios = chain.from_iterable(map(_trios, blocks))
+    if len(first := list(islice(trios, _FEWEST_TRIOS))) < _FEWEST_TRIOS:
+        logger.warning(
+            "These questions are too few or too unlike to match attempts on their looks, so the "
+            "attempts are those of injected_easy."
+        )
+        return injected_attempts(problems, top_k, seed)
+    return chain.from_iterable(chain(first, trios))
 
 
 def shuffled(problems: Sequence[Problem], seed: int = 0) -> list[Problem]:
@@ -46,135 +61,89 @@ def shuffled(problems: Sequence[Problem], seed: int = 0) -> list[Problem]:
     return sorted(problems, key=lambda problem: (derive_seed(seed, problem.id), problem.id))
 
 
-def _injected(
-    problem: Problem, evidence: tuple[Evidence, ...], label: Label, seed: int
-) -> Attempt | None:
-    right = attempt(problem, evidence, problem.restated_gold())
-    if not right.outcome.correct or right.outcome.doubt:
-        return None
-    if label == "True":
-        return right
-    tried = {right.answer}
-    for answer in problem.faults(evidence, seeded(seed, problem.id)):
-        if answer in tried:
-            continue
-        tried.add(answer)
-        made = attempt(problem, evidence, answer)
-        # A guessed name may well fail to run. A slip that does would be too easy to see.
-        plausible = made.outcome.ran or label == "FalseExt"
-        if plausible and not made.outcome.correct and not made.doubt_of_answer:
-            return made
-    return None
+class _Candidate(NamedTuple):
+    attempt: Attempt
+    cues: Cues
 
 
-# Injected attempts in which nothing on the surface gives the label away.
-#
-# They come in threes, one of each label, from three questions whose attempts look alike.
+@dataclass(frozen=True)
+class _Question(Unanswered):
+    """A question, with the attempts that can be made from its gold answer."""
 
-
-_logger = getLogger(__name__)
-
-Looked = tuple[Attempt, Cues]
-
-_FEWEST_TRIOS = 20
-_QUESTIONS_AT_ONCE = 1200
-"""Partners are sought among this many, so that the first few of a large split come quickly."""
-_FAULTS = 4
-_PARTNERS_TRIED = 12
-_MOST_APART = 0.3
-"""The share of their cues in which two attempts may differ."""
-_FOR_BALANCE = 0.12
-
-
-def matched_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> Iterator[Attempt]:
-    """FalseExt, FalseInt and True in turn. None is doubtful, and each question is used once."""
-    order = shuffled(problems, seed)
-    blocks = (order[n : n + _QUESTIONS_AT_ONCE] for n in range(0, len(order), _QUESTIONS_AT_ONCE))
-    trios = (trio for block in blocks for trio in _trios(block, top_k, seed))
-    if len(first := list(islice(trios, _FEWEST_TRIOS))) < _FEWEST_TRIOS:
-        _logger.warning(
-            "These questions are too few or too unlike to match attempts on their looks, so the "
-            "attempts are those of injected_easy."
-        )
-        yield from injected_attempts(problems, top_k, seed)
-        return
-    for some in (first, trios):
-        for trio in some:
-            yield from trio
-
-
-@dataclass(eq=False)
-class _Question:
-    problem: Problem
-    evidence: tuple[Evidence, ...]
     seed: int
 
     @cached_property
     def gold(self) -> Attempt:
         return attempt(self.problem, self.evidence, self.problem.restated_gold())
 
-    @cached_property
-    def right(self) -> list[Looked]:
-        return list(_plausible([self.gold])) if self.gold.outcome.correct else []
+    @property
+    def sound(self) -> bool:
+        """Whether the gold answer runs as right, and its verdict is beyond doubt."""
+        return self.gold.outcome.correct and not self.gold.outcome.doubt
 
     @cached_property
-    def wrong(self) -> list[Looked]:
-        faults = self.problem.plausible_faults(self.evidence, seeded(self.seed, self.problem.id))
-        made = (attempt(self.problem, self.evidence, answer) for answer in _distinct(faults))
-        return list(islice(_plausible(each for each in made if not each.outcome.correct), _FAULTS))
+    def wrong_candidates(self) -> list[_Candidate]:
+        return list(islice(_candidates(self._wrong_attempts(easy=False)), _FAULTS_TRIED))
+
+    def easy_fault(self) -> Attempt | None:
+        for wrong in self._wrong_attempts(easy=True):
+            # A guessed name may well fail to run. A slip that does would be too easy to see.
+            if (wrong.outcome.ran or wrong.missing) and not wrong.outcome.doubt:
+                return wrong
+        return None
+
+    def _wrong_attempts(self, easy: bool) -> Iterator[Attempt]:
+        tried = {self.gold.answer}
+        for answer in self.problem.faults(self.evidence, seeded(self.seed, self.problem.id), easy):
+            if answer not in tried:
+                tried.add(answer)
+                if not (faulty := attempt(self.problem, self.evidence, answer)).outcome.correct:
+                    yield faulty
 
 
-def _distinct(answers: Iterable[str]) -> Iterator[str]:
-    seen = set()
-    for answer in answers:
-        if answer not in seen:
-            seen.add(answer)
-            yield answer
+def _questions(problems: Sequence[Problem], top_k: int, seed: int) -> Iterator[_Question]:
+    for problem in shuffled(problems, seed):
+        yield _Question(problem, retrieve(problem, top_k), seed)
 
 
-def _plausible(attempts: Iterable[Attempt]) -> Iterator[Looked]:
-    looked = ((made, cues_of(made)) for made in attempts if not made.doubt)
-    return (each for each in looked if not any(map(each[1].get, GIVEAWAYS)))
+def _candidates(attempts: Iterable[Attempt]) -> Iterator[_Candidate]:
+    """The attempts whose label is beyond doubt, and is given away by no cue."""
+    described = (_Candidate(made, cues_of(made)) for made in attempts if not made.doubt)
+    return (candidate for candidate in described if not any(map(candidate.cues.get, GIVEAWAYS)))
 
 
-def _trios(problems: Sequence[Problem], top_k: int, seed: int) -> Iterator[list[Attempt]]:
-    questions = [_Question(problem, retrieve(problem, top_k), seed) for problem in problems]
-    lacking = [each for each in questions if each.problem.missing(each.evidence)]
-    free = [each for each in questions if not each.problem.missing(each.evidence) and each.right]
+def _trios(questions: Sequence[_Question]) -> Iterator[tuple[Attempt, Attempt, Attempt]]:
+    """For each question that lacks evidence, a FalseInt and a True attempt that look like it."""
+    by_id = {question.problem.id: question for question in questions}
+    complete = (q.gold for q in questions if not q.missing and q.gold.outcome.correct)
+    free = {right.attempt.problem.id: right for right in _candidates(complete)}
     # How many more of the FalseExt attempts so far have a cue than of each other label's.
-    owed = {"True": Counter[object](), "FalseInt": Counter[object]()}
+    surplus: dict[Label, Counter[object]] = {"FalseInt": Counter(), "True": Counter()}
 
-    def cost(label: str, lead: Cues, other: Cues) -> float:
-        """A difference costs less if it evens out those before it."""
-        unlike = [name for name in lead if lead[name] != other.get(name)]
-        if len(unlike) > _MOST_APART * len(lead):
+    def cost(label: Label, external: _Candidate, partner: _Candidate) -> float:
+        """The number of cues that differ. One counts for less if it evens out those before."""
+        ours, theirs, ahead = external.cues, partner.cues, surplus[label]
+        unlike = [name for name in ours if ours[name] != theirs.get(name)]
+        if len(unlike) > _MOST_APART * len(ours):
             return float("inf")
-        own = owed[label]
-        tilt = sum(own[name, lead[name]] - own[name, other.get(name)] for name in unlike)
-        return len(unlike) + _FOR_BALANCE * tilt
+        tilt = sum(ahead[name, ours[name]] - ahead[name, theirs.get(name)] for name in unlike)
+        return len(unlike) + _BALANCE_WEIGHT * tilt
 
-    for question in (each for each in lacking if each.gold.outcome.correct):
-        pairs = [(lead, each) for lead in question.wrong for each in free]
-        if not pairs:
+    for question in (q for q in questions if q.missing and q.gold.outcome.correct):
+        if not (pairs := list(product(question.wrong_candidates, free.values()))):
             continue
-        (made, lead), right = min(pairs, key=lambda p: cost("True", p[0][1], p[1].right[0][1]))
-        others = (each for each in free if each is not right)
-        near = sorted(others, key=lambda each: _unlike(lead, each.right[0][1]))[:_PARTNERS_TRIED]
-        slips = [(slip, each) for each in near for slip in each.wrong]
+        external, right = min(pairs, key=lambda pair: cost("True", *pair))
+        others = [name for name in free if free[name] is not right]
+        others.sort(key=lambda name: len(external.cues.items() - free[name].cues.items()))
+        slips = [slip for name in others[:_PARTNERS_TRIED] for slip in by_id[name].wrong_candidates]
         if not slips:
             continue
-        slip, wrong = min(slips, key=lambda pair: cost("FalseInt", lead, pair[0][1]))
-        chosen = {"FalseInt": slip, "True": right.right[0]}
-        if any(
-            cost(label, lead, cues) > _MOST_APART * len(lead) for label, (_, cues) in chosen.items()
-        ):
-            continue
-        for label, (_, cues) in chosen.items():
-            owed[label].update(lead.items())
-            owed[label].subtract(cues.items())
-        free = [each for each in free if each not in (right, wrong)]
-        yield [made, slip[0], right.right[0][0]]
-
-
-def _unlike(one: Cues, other: Cues) -> int:
-    return len(one.items() - other.items())
+        internal = min(slips, key=lambda slip: cost("FalseInt", external, slip))
+        partners: dict[Label, _Candidate] = {"FalseInt": internal, "True": right}
+        limit = _MOST_APART * len(external.cues)
+        if all(cost(label, external, partner) <= limit for label, partner in partners.items()):
+            for label, partner in partners.items():
+                surplus[label].update(external.cues.items())
+                surplus[label].subtract(partner.cues.items())
+                del free[partner.attempt.problem.id]
+            yield external.attempt, internal.attempt, right.attempt

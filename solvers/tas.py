@@ -14,8 +14,7 @@ from rolecall.asking.ask import Decision, ask
 from rolecall.asking.prompt_cache import in_cache_order
 from rolecall.asking.roles import bound_model, other_reviewer, refuse_unknown_roles
 from rolecall.core.seeds import derive_seed
-from rolecall.core.tas.actions import Diagnosis, Role, Searched, carry_out
-from rolecall.core.tas.attempts import Attempt, attempt
+from rolecall.core.tas.attempts import Attempt, Diagnosis, Role, Unanswered, attempt, carry_out
 from rolecall.core.tas.cues import cues_of
 from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Inquiry, RoleDiagnosis, Step
@@ -151,7 +150,7 @@ class _Run:
         final = None
         if diagnosis:
             final = await executing(partial(carry_out, first, diagnosis, top_k))
-        if isinstance(final, Searched):
+        if isinstance(final, Unanswered):
             evidence = final.evidence
             self.tell("Action: search", f"It adds {len(evidence) - len(first.evidence)} pieces.")
             answer = await self.answer("search", first.problem, evidence)

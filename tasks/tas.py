@@ -6,11 +6,11 @@ from inspect_ai import Task
 
 from rolecall.asking.early_stop import stopping_early
 from rolecall.core.arguments import one_of, whole_number
+from rolecall.core.tas.problem import Split
 from rolecall.core.tas.records import MAX_DRAWS, Inquiry
 from rolecall.core.tas.variants import WORDINGS
 from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.tas import AttemptSource, attempts_source
-from rolecall.datasets.tas_split import Split
 from rolecall.scorers.tas import tas_scorer
 from rolecall.scorers.tas_estimates import contrasts
 from rolecall.solvers.prompts.tas import METHODS
@@ -39,7 +39,7 @@ def tas_task(
         dataset=cases.dataset(),
         solver=tas_solver(cases.case, top_k, reflection, draws, wordings),
         scorer=tas_scorer(),
-        metadata={**cases.counts(), "digest": cases.digest()},
+        metadata=cases.metadata(),
         version=version,
         **stopping,
     )

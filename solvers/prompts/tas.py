@@ -9,8 +9,16 @@ from typing import Literal, cast, get_args
 from rolecall.asking.ask import Question, object_alone
 from rolecall.core.replies import Choice, Reply, Text
 from rolecall.core.replies.fields import DefinedChoice
-from rolecall.core.tas.actions import ACTIONS, ROLES, Action, Diagnosis, Role
-from rolecall.core.tas.attempts import LABELS, Attempt, Label
+from rolecall.core.tas.attempts import (
+    ACTIONS,
+    LABELS,
+    ROLES,
+    Action,
+    Attempt,
+    Diagnosis,
+    Label,
+    Role,
+)
 from rolecall.core.tas.problem import Benchmark, Evidence, Problem
 from rolecall.core.tas.variants import named_in_order
 from rolecall.solvers.prompts import dialectic, read_wordings

@@ -6,13 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import permutations
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rolecall.core.tas import sql
+from rolecall.core.tas.spider import cell_f1, same_rows
 from rolecall.core.tas.sql import QueryError, run_query
-from rolecall.core.tas.sql_match import cell_f1, same_rows
 from rolecall.datasets.spider import load_spider
 from tests.tas_support import write_spider
 
@@ -127,9 +128,15 @@ def test_a_slow_query_is_stopped_while_others_run(problem, query, monkeypatch):
 
 def test_an_idle_process_that_died_is_replaced(problem):
     run_query(problem.database, "SELECT 1")
-    for worker in sql._idle:
-        worker.process.kill()
-        worker.process.wait()
+    workers = [
+        child
+        for child in psutil.Process().children()
+        if any(part.endswith("sql_worker.py") for part in child.cmdline())
+    ]
+    assert workers
+    for worker in workers:
+        worker.kill()
+    psutil.wait_procs(workers)
     assert run_query(problem.database, "SELECT 2").rows == [(2,)]
 
 

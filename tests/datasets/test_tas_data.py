@@ -90,7 +90,7 @@ def test_spider_needs_the_columns_that_the_gold_names(tmp_path):
 
 def test_unusable_questions_are_skipped_and_counted_and_keep_their_ids(tmp_path, monkeypatch):
     warnings = []
-    monkeypatch.setattr("rolecall.datasets.tas_split.logger.warning", warnings.append)
+    monkeypatch.setattr("rolecall.core.tas.problem.logger.warning", warnings.append)
     records = [own.spider_record(n) for n in range(3)]
     records[0]["db_id"], records[1]["query"] = "elsewhere", "SELECT absent FROM boat"
     split = load_spider("train", own.write_spider(tmp_path, records, "train_spider.json"))

@@ -8,9 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from rolecall.core.tas.attempts import Attempt
-from rolecall.core.tas.finqa_doubts import operands
-from rolecall.core.tas.program import ProgramError, parse
-from rolecall.core.tas.program_faults import figures, is_shown
+from rolecall.core.tas.program import ProgramError, figures, operands, parse, unseen_operands
 
 Cues = dict[str, int | str]
 
@@ -30,81 +28,77 @@ _NAME = re.compile(r"\b(?!T\d+\b)(?![A-Z]+\b)[A-Za-z_]\w*\b(?!\()")
 """A query's own words are in capitals, as sqlglot writes them."""
 
 
-def cues_of(made: Attempt) -> Cues:
-    evidence = " ".join(piece.text for piece in made.evidence)
+def cues_of(attempt: Attempt) -> Cues:
+    evidence = " ".join(piece.text for piece in attempt.evidence)
     shared: Cues = {
-        "error": int(not made.outcome.ran),
-        "empty": int(made.outcome.result == "no rows"),
-        "length": _scale(len(made.answer), 1.4),
+        "error": int(not attempt.outcome.ran),
+        "empty": int(attempt.outcome.result == "no rows"),
+        "length": _scale(len(attempt.answer), 1.4),
         "evidence": _scale(len(evidence), 1.4),
     }
-    own = _of_program if made.problem.benchmark == "finqa" else _of_query
-    return shared | own(made, evidence)
+    particular = _of_program if attempt.problem.benchmark == "finqa" else _of_query
+    return shared | particular(attempt, evidence)
 
 
 def cue_accuracy(cases: Sequence[tuple[Cues, str]]) -> float | None:
-    """Of a ridge classifier that names the label from the cues, under cross-validation."""
+    """The cross-validated accuracy of a ridge classifier that names the label from the cues."""
     if len(cases) < FEWEST_CASES:
         return None
     from scipy import sparse  # Slow to import, and Inspect loads us in every run.
     from scipy.sparse.linalg import spsolve
 
     ordered = sorted(cases, key=lambda case: case[1])  # So that each fold has its share of a label.
-    columns: dict[object, int] = {"always": 0}
-    present = [[columns.setdefault(cue, len(columns)) for cue in own.items()] for own, _ in ordered]
-    inputs = np.zeros((len(ordered), len(columns)))
-    for row, own in zip(inputs, present, strict=True):
-        row[[0, *own]] = 1
-    labels = sorted({label for _, label in ordered})
-    wanted = np.array([[label == each for each in labels] for _, label in ordered], dtype=float)
-    folds, right = np.arange(len(ordered)) % _FOLDS, 0.0
+    features = list(dict.fromkeys(cue for cues, _ in ordered for cue in cues.items()))
+    rows = [[True, *(feature in cues.items() for feature in features)] for cues, _ in ordered]
     # Sparse, since dense algebra starts threads that are slow on a busy machine.
-    table, penalty = sparse.csr_array(inputs), 3 * sparse.eye_array(len(columns))
+    inputs = sparse.csr_array(np.array(rows, dtype=float))
+    penalty = 3 * sparse.eye_array(inputs.shape[1])
+    names, labels = np.unique([label for _, label in ordered], return_inverse=True)
+    targets, correct = np.eye(len(names))[labels], 0
     for fold in range(_FOLDS):
-        held = folds == fold
-        known = table[~held]
-        weights = spsolve(known.T @ known + penalty, known.T @ wanted[~held])
-        said = (table[held] @ weights.reshape(len(columns), -1)).round(9).argmax(axis=1)
-        right += wanted[held][np.arange(len(said)), said].sum()
-    return float(right / len(ordered))
+        held_out = np.arange(len(ordered)) % _FOLDS == fold
+        training = inputs[~held_out]
+        weights = spsolve(training.T @ training + penalty, training.T @ targets[~held_out])
+        scores = inputs[held_out] @ weights.reshape(-1, len(names))
+        correct += int((scores.round(9).argmax(axis=1) == labels[held_out]).sum())
+    return correct / len(ordered)
 
 
 def _scale(size: float, base: float) -> int:
     return round(math.log(size, base)) if size > 0 else -99
 
 
-def _of_program(made: Attempt, evidence: str) -> Cues:
-    cues: Cues = {"rows": sum(piece.id.startswith("table_") for piece in made.evidence)}
+def _of_program(attempt: Attempt, evidence: str) -> Cues:
+    cues: Cues = {"rows": sum(piece.id.startswith("table_") for piece in attempt.evidence)}
     cues["figures"] = _scale(len(figures(evidence)), 1.6)
     with suppress(ProgramError):
-        steps, seen = parse(made.answer), figures(f"{made.problem.question} {evidence}")
+        steps = parse(attempt.answer)
         used = operands(steps)
         cues |= {
-            "unseen": int(not all(is_shown(each, seen) for each in used)),
+            "unseen": int(bool(unseen_operands(steps, f"{attempt.problem.question} {evidence}"))),
             "steps": min(len(steps), 4),
             "first": steps[0].operation,
             "last": steps[-1].operation,
-            "constant": int("const_" in made.answer),
+            "constant": int("const_" in attempt.answer),
             "repeats": len(used) - len(set(used)),
         }
     with suppress(ValueError):
-        value = float(made.outcome.result)
-        size = (
-            max(-2, min(3, math.floor(math.log10(abs(value))))) if 0 < abs(value) < math.inf else 9
-        )
-        cues |= {"negative": int(value < 0), "size": size}
+        value = float(attempt.outcome.result)
+        cues |= {"negative": int(value < 0), "size": 9}
+        if 0 < abs(value) < math.inf:
+            cues["size"] = max(-2, min(3, math.floor(math.log10(abs(value)))))
     return cues
 
 
-def _of_query(made: Attempt, evidence: str) -> Cues:
-    query, result = _STRINGS.sub("''", made.answer), made.outcome.result
+def _of_query(attempt: Attempt, evidence: str) -> Cues:
+    query, result = _STRINGS.sub("''", attempt.answer), attempt.outcome.result
     names = {name.lower() for name in _NAME.findall(query)}
     known = set(re.findall(r"\w+", evidence.lower()))
     rows = re.match(r"(\d+) rows?: ([^;]*)", result)
     return {
         "unseen": int(not names <= known),
         "names": min(len(names), 7),
-        "tables": len({piece.id.partition(".")[0] for piece in made.evidence}),
+        "tables": len({piece.id.partition(".")[0] for piece in attempt.evidence}),
         "keys": min(evidence.count("refers to"), 2),
         "selects": min(query.lower().count("select"), 2),
         "strings": int("''" in query),

@@ -1,10 +1,17 @@
-"""What the pipeline needs to know of a question, whichever benchmark it comes from."""
+"""A question and a split of questions, whichever benchmark they come from."""
 
 import random
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from logging import getLogger
+from pathlib import Path
 from typing import ClassVar, Literal
+
+from rolecall.core.errors import InputError
+
+logger = getLogger(__name__)
 
 Benchmark = Literal["finqa", "spider"]
 Doubt = Literal[
@@ -29,6 +36,12 @@ class Evidence:
     """What a model is shown."""
     keywords: str = ""
     """Further words that retrieval matches."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SchemaColumn(Evidence):
+    table: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -71,13 +84,33 @@ class Problem(ABC):
         """The gold answer, spelt as `faults` spells, so that style gives no label away."""
 
     @abstractmethod
-    def faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
-        """The gold answer with mistakes that suit this evidence. Some may still be right."""
+    def faults(self, evidence: Sequence[Evidence], rng: random.Random, easy: bool) -> Iterator[str]:
+        """The gold answer with mistakes that suit this evidence. Some may still be right.
 
-    def plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
-        """As `faults`, but with nothing made up: they use only what the evidence shows."""
-        return self.faults(evidence, rng)
+        Easy faults may make up a figure or a column. The others use only what is shown.
+        """
 
+    @abstractmethod
     def doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
         """Why no label on this evidence can be trusted, whatever the answer."""
-        return None
+
+
+@dataclass
+class Split:
+    """The questions of one file, and those that had to be left out."""
+
+    path: Path
+    problems: list[Problem] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Why each unusable question is so, by its id."""
+
+    def announced(self) -> "Split":
+        """The split itself, after a warning that counts the skipped questions."""
+        counts = Counter(self.skipped.values())
+        reasons = ", ".join(f"{count} because {reason}" for reason, count in counts.items())
+        if not self.problems:
+            raise InputError(f"{self.path} has no usable question: skipped {reasons}.")
+        if self.skipped:
+            total = len(self.problems) + len(self.skipped)
+            logger.warning(f"Skipped {len(self.skipped)} of {total} in {self.path}: {reasons}.")
+        return self

@@ -1,4 +1,4 @@
-"""An interpreter for FinQA's programs, which accepts and refuses what the official one does."""
+"""FinQA's programs: their figures, and an interpreter that accepts what the official one does."""
 
 import operator
 import re
@@ -27,6 +27,7 @@ AGGREGATES: dict[str, Callable[[list[float]], float]] = {
 }
 MAX_PROGRAM_CHARACTERS = 10_000
 
+_FIGURE = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)?%?")
 _TOKEN = re.compile(r"[^()]*\(|\)|[^()]+")
 _INNERMOST_CALL = re.compile(r"\b(\w+)\s*\(([^()]*)\)")
 _THOUSANDS_COMMA = re.compile(r"(?<=\d),(?=\d{3}\b)")
@@ -40,6 +41,10 @@ class Step(NamedTuple):
     operation: str
     first: str
     second: str
+
+    @property
+    def arguments(self) -> tuple[str, str]:
+        return self.first, self.second
 
 
 def parse(program: str) -> list[Step]:
@@ -98,6 +103,41 @@ def number(text: str) -> float:
         raise ProgramError(f"{text[:40]!r} is not a number") from None
 
 
+def magnitude(figure: str) -> float:
+    """A figure without its sign and any percent sign, or 0 if it is no number."""
+    try:
+        return abs(number(figure.replace("%", "")))
+    except ProgramError:
+        return 0.0
+
+
+def figures(text: str) -> list[str]:
+    """The numbers in a text, without signs and thousands separators."""
+    return [figure.replace(",", "") for figure in _FIGURE.findall(text)]
+
+
+def is_figure(argument: str) -> bool:
+    """Whether an argument is taken from the report, and is no constant or earlier result."""
+    return not argument.startswith(("#", "const_"))
+
+
+def is_shown(argument: str, shown: Sequence[str]) -> bool:
+    """Whether an argument is a constant, an earlier result or one of these figures."""
+    return not is_figure(argument) or magnitude(argument) in map(magnitude, shown)
+
+
+def operands(steps: Sequence[Step]) -> list[str]:
+    """The figures that a program computes with."""
+    arithmetic = (step for step in steps if step.operation in ARITHMETIC)
+    return [argument for step in arithmetic for argument in step.arguments if is_figure(argument)]
+
+
+def unseen_operands(steps: Sequence[Step], text: str) -> list[str]:
+    """The figures that a program computes with, and that the text does not hold."""
+    shown = figures(text)
+    return [operand for operand in operands(steps) if not is_shown(operand, shown)]
+
+
 def respelt(program: str) -> str:
     """What a forgiving reader would make of `$5`, `Add(1,2)`, steps on lines and nested calls."""
     text = re.sub(r"[$`]", "", plain(program[: MAX_PROGRAM_CHARACTERS + 1]).lower())
@@ -132,8 +172,7 @@ def _two_arguments(operation: str, text: str) -> list[str]:
 
 def _result(step: Step, results: dict[int, Any], table: Table) -> Any:
     if step.operation in ARITHMETIC:
-        operands = (_operand(text, results) for text in (step.first, step.second))
-        result = ARITHMETIC[step.operation](*operands)
+        result = ARITHMETIC[step.operation](*(_value(text, results) for text in step.arguments))
         # Python would join two words, and a chain of such steps doubles them each time.
         return result[:8] if isinstance(result, str) else result
     rows = {row[0]: row[1:] for row in table if row}
@@ -143,7 +182,7 @@ def _result(step: Step, results: dict[int, Any], table: Table) -> Any:
     return AGGREGATES[step.operation]([number(cell) for cell in cells])
 
 
-def _operand(text: str, results: dict[int, Any]) -> Any:
+def _value(text: str, results: dict[int, Any]) -> Any:
     if "#" not in text:
         return number(text)
     index = int(text.replace("#", ""))

@@ -3,10 +3,10 @@
 import random
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from rolecall.core.tas.program import AGGREGATES, ARITHMETIC, ProgramError, Step, number, written
+from rolecall.core.tas.program import AGGREGATES, Step, figures, is_figure, is_shown, magnitude
 
-_FIGURE = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)?%?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _NO_AMOUNT = re.compile(
     r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z.]* ?\d{1,2}\b|\b20(?:1[cd]|ac)\w*"
@@ -24,117 +24,81 @@ _MIX_UPS = {
 _TRIES = 12
 
 
-def figures(text: str) -> list[str]:
-    """The numbers in a text, without signs and thousands separators."""
-    return [figure.replace(",", "") for figure in _FIGURE.findall(text)]
+@dataclass(frozen=True)
+class FaultMaker:
+    """Spoils a gold program as someone might who sees this text and these rows of the table."""
+
+    text: str
+    row_labels: Sequence[str]
+    rng: random.Random
+
+    def easy(self, gold: list[Step], evidence_missing: bool) -> Iterator[list[Step]]:
+        """Programs that make do without missing figures, or make them up, and then slips."""
+        amounts, base = _amounts(self.text), gold
+        if evidence_missing:
+            made_up = self.rng.random() < 0.5
+            for _ in range(_TRIES):
+                base = self._make_do(gold, [] if made_up else amounts)
+                yield base
+        yield from (self._slip(base, amounts) for _ in range(_TRIES))
+
+    def plausible(self, gold: list[Step], evidence_missing: bool) -> Iterator[list[Step]]:
+        """Programs with one kind of fault, and only figures that someone might compute with."""
+        amounts = _amounts(_NO_AMOUNT.sub("", self.text))
+        if not any("%" in step.first + step.second for step in gold):
+            amounts = [amount for amount in amounts if "%" not in amount]
+        spoil = self._make_do if evidence_missing else self._slip
+        return (spoil(gold, amounts) for _ in range(_TRIES))
+
+    def _make_do(self, gold: list[Step], amounts: Sequence[str]) -> list[Step]:
+        """Each figure that was not retrieved gives way to one that was, or to a guess."""
+        shown = figures(self.text)
+        stand_ins: dict[str, str] = {}
+        steps = []
+        for operation, first, second in gold:
+            if operation not in AGGREGATES:
+                for argument in (first, second):
+                    if not is_shown(argument, shown) and argument not in stand_ins:
+                        unused = [amount for amount in amounts if amount not in stand_ins.values()]
+                        stand_ins[argument] = self._lookalike(argument, unused)
+                first, second = stand_ins.get(first, first), stand_ins.get(second, second)
+            elif first not in self.row_labels:
+                first = self.rng.choice(self.row_labels or ["amount"])
+            steps.append(Step(operation, first, second))
+        return steps
+
+    def _slip(self, gold: list[Step], amounts: Sequence[str]) -> list[Step]:
+        """A wrong operation, swapped operands, a wrong figure or a forgotten last step."""
+        index = self.rng.randrange(len(gold))
+        operation, first, second = gold[index]
+        kind = self.rng.choice(("operation", "order", "figure", "figure", "unfinished"))
+        if operation in AGGREGATES:
+            operation = self.rng.choice(list(AGGREGATES))
+        elif kind == "operation":
+            operation = self.rng.choice(_MIX_UPS[operation])
+        elif kind == "order":
+            first, second = second, first
+        elif kind == "unfinished":
+            return gold[:-1] or gold
+        elif amounts and is_figure(second):
+            second = self._lookalike(second, amounts)
+        elif amounts and is_figure(first):
+            first = self._lookalike(first, amounts)
+        return [*gold[:index], Step(operation, first, second), *gold[index + 1 :]]
+
+    def _lookalike(self, figure: str, amounts: Sequence[str]) -> str:
+        """One of the three amounts nearest in size, or with none to take, a made-up one."""
+        size = magnitude(figure)
+        if others := [amount for amount in dict.fromkeys(amounts) if magnitude(amount) != size]:
+            others.sort(key=lambda amount: abs(magnitude(amount) - size))
+            return self.rng.choice(others[:3])
+        decimals = len(figure.rstrip("%").partition(".")[2])
+        guess = f"{(size or 1) * self.rng.uniform(0.5, 1.5):.{decimals}f}"
+        return f"{guess}%" if figure.endswith("%") else guess
 
 
-def is_shown(argument: str, shown: Sequence[str]) -> bool:
-    """Whether a step's argument is a constant, an earlier result or one of these figures."""
-    if argument.startswith(("#", "const_")):
-        return True
-    return _size(argument) in {_size(figure) for figure in shown}
+def _amounts(text: str) -> list[str]:
+    return [figure for figure in figures(text) if not _YEAR.fullmatch(figure)]
 
 
-def program_faults(
-    gold: Sequence[Step], shown: str, missing: bool, labels: Sequence[str], rng: random.Random
-) -> Iterator[str]:
-    """Programs that make do without the missing text, and then programs with one slip.
-
-    Args:
-        gold: The right steps.
-        shown: The question and the evidence.
-        missing: Whether needed evidence was not retrieved.
-        labels: The labels of the table rows that were.
-        rng: Decides which faults are made.
-    """
-    seen = figures(shown)
-    amounts = [figure for figure in seen if not _YEAR.fullmatch(figure)]
-    base = list(gold)
-    if missing:
-        made_up = rng.random() < 0.5
-        for _ in range(_TRIES):
-            base = _making_do(gold, seen, [] if made_up else amounts, labels, rng)
-            yield written(base)
-    for _ in range(_TRIES):
-        yield written(_slip(base, amounts, rng))
-
-
-def plausible_faults(
-    gold: Sequence[Step], shown: str, missing: bool, labels: Sequence[str], rng: random.Random
-) -> Iterator[str]:
-    seen = figures(shown)
-    amounts = [each for each in figures(_NO_AMOUNT.sub("", shown)) if not _YEAR.fullmatch(each)]
-    if "%" not in written(gold):
-        amounts = [each for each in amounts if "%" not in each]
-    for _ in range(_TRIES):
-        made = (
-            _making_do(gold, seen, amounts, labels, rng) if missing else _slip(gold, amounts, rng)
-        )
-        yield written(made)
-
-
-def _making_do(
-    gold: Sequence[Step],
-    seen: Sequence[str],
-    amounts: Sequence[str],
-    labels: Sequence[str],
-    rng: random.Random,
-) -> list[Step]:
-    """Each figure that was not retrieved gives way to one that was, or to a guess."""
-    stand_ins: dict[str, str] = {}
-
-    def known(argument: str) -> str:
-        if not is_shown(argument, seen) and argument not in stand_ins:
-            others = [figure for figure in amounts if figure not in stand_ins.values()]
-            stand_ins[argument] = _lookalike(argument, others, rng)
-        return stand_ins.get(argument, argument)
-
-    steps = []
-    for step in gold:
-        if step.operation in ARITHMETIC:
-            steps.append(Step(step.operation, known(step.first), known(step.second)))
-        elif step.first in labels:
-            steps.append(step)
-        else:
-            steps.append(step._replace(first=rng.choice(labels or ["amount"])))
-    return steps
-
-
-def _slip(gold: Sequence[Step], amounts: Sequence[str], rng: random.Random) -> list[Step]:
-    """A wrong operation, swapped operands, a wrong figure or a forgotten last step."""
-    steps = list(gold)
-    at = rng.randrange(len(steps))
-    operation, first, second = steps[at]
-    kind = rng.choice(("operation", "order", "figure", "figure", "unfinished"))
-    if operation in AGGREGATES:
-        steps[at] = Step(rng.choice(list(AGGREGATES)), first, second)
-    elif kind == "operation":
-        steps[at] = Step(rng.choice(_MIX_UPS[operation]), first, second)
-    elif kind == "order":
-        steps[at] = Step(operation, second, first)
-    elif kind == "unfinished":
-        return steps[:-1] or steps
-    elif amounts and not second.startswith(("#", "const_")):
-        steps[at] = Step(operation, first, _lookalike(second, amounts, rng))
-    elif amounts and not first.startswith(("#", "const_")):
-        steps[at] = Step(operation, _lookalike(first, amounts, rng), second)
-    return steps
-
-
-def _lookalike(argument: str, amounts: Sequence[str], rng: random.Random) -> str:
-    """One of the three amounts nearest in size, or with none to take, a made-up one."""
-    size = _size(argument)
-    others = [figure for figure in dict.fromkeys(amounts) if _size(figure) != size]
-    if others:
-        return rng.choice(sorted(others, key=lambda figure: abs(_size(figure) - size))[:3])
-    decimals = len(argument.rstrip("%").partition(".")[2])
-    guess = (size or 1) * rng.uniform(0.5, 1.5)
-    return f"{guess:.{decimals}f}{'%' * argument.endswith('%')}"
-
-
-def _size(figure: str) -> float:
-    try:
-        return abs(number(figure.replace("%", "")))
-    except ProgramError:
-        return 0.0
+__all__ = ["FaultMaker", "figures", "is_shown"]

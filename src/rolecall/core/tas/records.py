@@ -5,8 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from rolecall.core.replies import Cause
-from rolecall.core.tas.actions import ROLES, Action, Role
-from rolecall.core.tas.attempts import Label
+from rolecall.core.tas.attempts import ROLES, Action, Label, Role
 from rolecall.core.tas.problem import Doubt
 
 STORE_KEY = "tas"

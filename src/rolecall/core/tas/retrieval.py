@@ -27,11 +27,11 @@ def search(
 ) -> tuple[Evidence, ...]:
     """The known pieces and the `top_k` best of the others, in the order of their source."""
     corpus = problem.corpus
-    scores = _scores(corpus, query)
+    scores = _bm25_scores(corpus, query)
     unseen = [n for n, piece in enumerate(corpus) if piece not in known]
     # The sort is stable, so the earlier piece wins a tie.
-    found = set(sorted(unseen, key=lambda n: -scores[n])[:top_k])
-    return tuple(piece for n, piece in enumerate(corpus) if n in found or piece in known)
+    best = set(sorted(unseen, key=lambda n: -scores[n])[:top_k])
+    return tuple(piece for n, piece in enumerate(corpus) if n in best or piece in known)
 
 
 def terms(text: str) -> list[str]:
@@ -46,7 +46,7 @@ def _singular(word: str) -> str:
     return word if word.endswith("ss") else word.removesuffix("s")
 
 
-def _scores(corpus: tuple[Evidence, ...], query: str) -> list[float]:
+def _bm25_scores(corpus: tuple[Evidence, ...], query: str) -> list[float]:
     words = terms(query)
     if not words or not corpus:
         return [0.0] * len(corpus)

@@ -1,8 +1,8 @@
-"""A Spider question: a database, and a query that answers it."""
+"""A Spider question, and the official execution match with DISTINCT kept."""
 
 import random
 import re
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,23 +10,20 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+from rolecall.core.tas import sql_edits
 from rolecall.core.tas.problem import Doubt, Evidence, Execution, Problem
-from rolecall.core.tas.sql import QueryError, SqlRow, run_query
-from rolecall.core.tas.sql_match import as_run, cell_f1, order_matters, same_rows
+from rolecall.core.tas.sql import QueryError, SqlRow, as_run, run_query
 
 SHOWN_ROWS = 3
+SHOWN_CELLS = 20
 SHOWN_CHARACTERS = 160
 _MOST_SLIPS = 8
 
 
-@dataclass(frozen=True, kw_only=True)
-class SchemaColumn(Evidence):
-    table: str
-    name: str
-
-
 @dataclass(frozen=True)
 class SpiderProblem(Problem):
+    """A database, and a query that answers the question."""
+
     benchmark = "spider"
 
     database: Path
@@ -40,7 +37,7 @@ class SpiderProblem(Problem):
             rows = run_query(self.database, as_run(answer)).rows
         except QueryError as error:
             return Execution(False, f"error: {error}"[:SHOWN_CHARACTERS], ran=False, doubt=doubt)
-        correct = same_rows(gold, rows, order_matters(self.gold))
+        correct = same_rows(gold, rows, ordered="order by" in self.gold.lower())
         return Execution(correct, _described(rows), f1=cell_f1(gold, rows), doubt=doubt)
 
     @cached_property
@@ -48,41 +45,23 @@ class SpiderProblem(Problem):
         """Whether a LIMIT in the gold cuts between rows that sort the same."""
         if "limit" not in self.gold.lower():
             return False
-        from rolecall.core.tas.sql_edits import SORTED_BY, boundary_queries
-
-        for query in boundary_queries(as_run(self.gold)):
+        for query in sql_edits.boundary_queries(as_run(self.gold)):
             with suppress(QueryError):  # A subquery may not run apart from its parent.
-                keys = [row[row.index(SORTED_BY) :] for row in run_query(self.database, query).rows]
+                rows = run_query(self.database, query).rows
+                keys = [row[row.index(sql_edits.SORTED_BY) :] for row in rows]
                 if len(keys) == 2 and keys[0] == keys[1]:
                     return True
         return False
 
     def restated_gold(self) -> str:
-        from rolecall.core.tas.sql_edits import restated
+        return sql_edits.restated(as_run(self.gold))
 
-        return restated(as_run(self.gold))
-
-    def faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
-        from rolecall.core.tas.sql_edits import sql_faults
-
-        shown: dict[str, list[str]] = defaultdict(list)
-        for piece in evidence:
-            if isinstance(piece, SchemaColumn):
-                shown[piece.table.lower()].append(piece.name)
-        return sql_faults(as_run(self.gold), shown, bool(self.missing(evidence)), rng)
-
-    def plausible_faults(self, evidence: Sequence[Evidence], rng: random.Random) -> Iterator[str]:
-        from rolecall.core.tas.sql_partial import making_do
-
-        if not self.missing(evidence):
-            return islice(self.faults(evidence, rng), _MOST_SLIPS)
-        types: dict[str, dict[str, str]] = defaultdict(dict)
-        names: dict[str, str] = {}
-        for piece in (each for each in self._named_by(evidence) if isinstance(each, SchemaColumn)):
-            kind = "number" if "(number" in piece.text else "text"
-            types[piece.table.lower()][piece.name.lower()] = kind
-            names |= {piece.table.lower(): piece.table, piece.id: piece.name}
-        return making_do(as_run(self.gold), dict(types), names, rng)
+    def faults(self, evidence: Sequence[Evidence], rng: random.Random, easy: bool) -> Iterator[str]:
+        gold, missing = as_run(self.gold), bool(self.missing(evidence))
+        if missing and not easy:
+            return sql_edits.partial_queries(gold, self._named_by(evidence), rng)
+        faulty = sql_edits.faulty_queries(gold, evidence, missing, rng)
+        return faulty if easy else islice(faulty, _MOST_SLIPS)
 
     def doubt_given(self, evidence: Sequence[Evidence]) -> Doubt | None:
         sufficed = self.missing(evidence) and not self.missing(self._named_by(evidence))
@@ -90,20 +69,58 @@ class SpiderProblem(Problem):
 
     def _named_by(self, evidence: Sequence[Evidence]) -> list[Evidence]:
         """The columns that are shown, and those that a shown one is said to refer to."""
-        found = (re.search(r"refers to (.+)\)$", piece.text) for piece in evidence)
-        named = {each[1].lower() for each in found if each} | {piece.id for piece in evidence}
-        return [piece for piece in self.corpus if piece.id in named]
+        references = (re.search(r"refers to (.+)\)$", piece.text) for piece in evidence)
+        ids = {match[1].lower() for match in references if match} | {piece.id for piece in evidence}
+        return [piece for piece in self.corpus if piece.id in ids]
+
+
+def same_rows(gold: Sequence[SqlRow], rows: Sequence[SqlRow], ordered: bool) -> bool:
+    """Whether some order of the columns makes the two results equal, as lists or as bags."""
+    if not gold or len(gold) != len(rows):
+        return len(gold) == len(rows)
+    if len(gold[0]) != len(rows[0]) or not _same_cells_by_row(gold, rows, ordered):
+        return False
+    wanted, columns = list(zip(*gold, strict=True)), list(zip(*rows, strict=True))
+    if ordered:
+        return Counter(wanted) == Counter(columns)
+    return _can_arrange(wanted, [], Counter(columns))
+
+
+def cell_f1(gold: Sequence[SqlRow], rows: Sequence[SqlRow]) -> float:
+    """The F1 of two results as bags of cells."""
+    wanted, given = (Counter(cell for row in result for cell in row) for result in (gold, rows))
+    cells = wanted.total() + given.total()
+    return 2 * (wanted & given).total() / cells if cells else 1.0
+
+
+def _same_cells_by_row(gold: Sequence[SqlRow], rows: Sequence[SqlRow], ordered: bool) -> bool:
+    # The official first check sorts cells by their text, so it can tell 1 from 1.0 beside a 10.
+    first, second = (
+        [tuple(sorted(row, key=lambda cell: f"{cell}{type(cell)}")) for row in result]
+        for result in (gold, rows)
+    )
+    return first == second if ordered else set(first) == set(second)
+
+
+def _can_arrange(wanted: list[SqlRow], placed: list[SqlRow], left: Counter[SqlRow]) -> bool:
+    """Place one column at a time, and go on only while the rows so far agree."""
+    if len(placed) == len(wanted):
+        return True
+    target = Counter(zip(*wanted[: len(placed) + 1], strict=True))
+    return any(
+        Counter(zip(*placed, column, strict=True)) == target
+        and _can_arrange(wanted, [*placed, column], left - Counter([column]))
+        for column in left
+    )
 
 
 def _described(rows: Sequence[SqlRow]) -> str:
     if not rows:
         return "no rows"
-    first = "; ".join(
-        ", ".join(repr(_clipped(cell)) for cell in row[:20]) for row in rows[:SHOWN_ROWS]
-    )
-    more = "..." if len(rows) > SHOWN_ROWS or len(first) > SHOWN_CHARACTERS else ""
-    return f"{len(rows)} row{'s' * (len(rows) > 1)}: {first[:SHOWN_CHARACTERS]}{more}"
+    start = "; ".join(", ".join(map(_shown_cell, row[:SHOWN_CELLS])) for row in rows[:SHOWN_ROWS])
+    more = "..." if len(rows) > SHOWN_ROWS or len(start) > SHOWN_CHARACTERS else ""
+    return f"{len(rows)} {'rows' if len(rows) > 1 else 'row'}: {start[:SHOWN_CHARACTERS]}{more}"
 
 
-def _clipped(cell: object) -> object:
-    return cell[:SHOWN_CHARACTERS] if isinstance(cell, str | bytes) else cell
+def _shown_cell(cell: object) -> str:
+    return repr(cell[:SHOWN_CHARACTERS] if isinstance(cell, str | bytes) else cell)

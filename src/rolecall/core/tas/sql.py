@@ -3,6 +3,7 @@
 import atexit
 import marshal
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -18,6 +19,8 @@ TIME_LIMIT_SECONDS = 5.0
 MAX_QUERY_CHARACTERS = 100_000
 MAX_RUNNING = 8
 
+_THIS_YEAR = re.compile(r"YEAR\s*\(\s*CURDATE\s*\(\s*\)\s*\)\s*", re.IGNORECASE)
+
 
 class QueryError(Exception):
     """A query is invalid, forbidden or over a limit."""
@@ -31,6 +34,8 @@ class QueryResult:
 
 
 class _Worker:
+    """A child process that runs one query at a time."""
+
     def __init__(self) -> None:
         script = Path(__file__).with_name("sql_worker.py")
         self.process = subprocess.Popen(
@@ -63,6 +68,12 @@ class _Worker:
 
 _idle: list[_Worker] = []
 _slots = threading.BoundedSemaphore(MAX_RUNNING)
+
+
+def as_run(query: str) -> str:
+    """A query with Spider's official repairs, which it makes inside strings too."""
+    closed_up = query.replace("> =", ">=").replace("< =", "<=").replace("! =", "!=")
+    return _THIS_YEAR.sub("2020", closed_up)
 
 
 def run_query(database: Path, query: str) -> QueryResult:
