@@ -16,7 +16,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.seeds import interleaved, spread_evenly
-from rolecall.core.wordings import after, every_wording, in_turn
+from rolecall.core.wordings import every_wording, in_turn
 from rolecall.datasets.afb_case import SETTINGS, Conversation, FailureCase, read_cases, transcript
 from rolecall.datasets.traces.reading import OwnCase, read_traces
 from rolecall.datasets.traces.text import turns_of
@@ -39,8 +39,8 @@ class Condition(BaseModel):
 
     def of_draw(self, wordings: Sequence[int], turn: int) -> tuple[int, Attribution]:
         """The wording, from 1, and the first option, once the case has been drawn `turn` times."""
-        first = ATTRIBUTIONS[(ATTRIBUTIONS.index(self.first_option) + turn) % len(ATTRIBUTIONS)]
-        return after(wordings, self.wording + 1, turn), first
+        wording = in_turn(wordings, wordings.index(self.wording + 1), turn)
+        return wording, in_turn(ATTRIBUTIONS, ATTRIBUTIONS.index(self.first_option), turn)
 
 
 def builtin_cases() -> list[FailureCase]:

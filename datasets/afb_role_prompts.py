@@ -4,10 +4,13 @@ import os
 import re
 from pathlib import Path
 
+from pydantic import RootModel
+
 from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
 from rolecall.core.paths import user_path
 from rolecall.engine.spec_file import read_experiment_file
+from rolecall.engine.spec_types import OneOrMore, Text
 
 _LISTS = (".yaml", ".yml", ".json")
 _FILES = (*_LISTS, ".txt", ".md")
@@ -46,5 +49,5 @@ def _as_typed(name: str, value: object) -> str:
 
 def _wordings_in(path: Path) -> list[str]:
     if path.suffix.lower() in _LISTS:
-        return [entry.text() for entry in read_experiment_file(path).entries()]
+        return read_experiment_file(path).parse(RootModel[OneOrMore[Text]]).root
     return _BETWEEN_WORDINGS.split(read_text(path))

@@ -1,25 +1,32 @@
 """Puts one case to a model as its actor and as its observer."""
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 
 from inspect_ai.model import ChatMessage, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from rolecall.asking.ask import Decision, Question, ask
-from rolecall.asking.prompt_cache import in_cache_order
-from rolecall.asking.roles import bound_model, other_reviewer, refuse_unknown_roles
-from rolecall.core.afb import ROLES, STORE_KEY, CaseRecord, Judgement, Role
+from rolecall.asking.ask import Decision, Question
+from rolecall.asking.roles import other_reviewer, refuse_unknown_roles
+from rolecall.core.afb import ROLES, STORE_KEY, Attribution, CaseRecord, Judgement, Role, side_of
 from rolecall.core.wordings import every_wording, times_drawn
 from rolecall.datasets.afb import Condition, case_of
-from rolecall.solvers.afb_answers import Answer, asking_for, config_for, main_field, side_of
-from rolecall.solvers.prompts.afb import REASON, ROLE_PROMPTS, Framing, Method, afb_question
+from rolecall.datasets.afb_case import Conversation, FailureCase
+from rolecall.engine.queries import Query, ask_each
+from rolecall.engine.subjects import model_subject
+from rolecall.solvers.prompts.afb import (
+    ATTRIBUTION,
+    REASON,
+    ROLE_PROMPTS,
+    SHARE,
+    Answer,
+    Framing,
+    Method,
+    afb_conversation,
+    afb_reader,
+)
 
 MAX_REASON_CHARACTERS = 500
-
-_NAMES = re.compile(r"\{(agent|partner)\}")
 
 
 @solver
@@ -39,57 +46,80 @@ def afb_solver(
     refuse_unknown_roles("afb", ["reviewer"])
     prompts = {**ROLE_PROMPTS, **(role_prompts or {})}
     numbers = wordings or every_wording(max(map(len, prompts.values())))
-    # If one role has a single text, all else may vary and the gap still be that text's quirk.
-    counted = min(map(len, prompts.values()))
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         refuse_unknown_roles("afb", ["reviewer"])
         case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
-        hearing = CaseRecord(placebo=condition.placebo_role if placebo is True else placebo or None)
-        hearing.reviewer = other_reviewer()
-        models = {"actor": None, "observer": bound_model("reviewer")}
-        story: dict[tuple[Role, int], list[ChatMessage]] = {}
-
+        placebo_role = condition.placebo_role if placebo is True else placebo or None
+        record = CaseRecord(placebo=placebo_role, reviewer=other_reviewer())
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [condition.of_draw(numbers, turn) for turn in turns]
-
-        async def judge(side: Role, draw: int) -> None:
-            wording, first = variants[draw]
-            # A placebo's sides are far apart in the list, so that their draws share no wording.
-            role = hearing.placebo or side
-            apart = len(prompts[role]) // 2 if placebo and side == "observer" else 0
-            told = prompts[role][(wording - 1 + apart) % len(prompts[role])]
-            question = replace(
-                asking_for(answer, afb_question(case, role, 0, first, method, framing), first),
-                system=_NAMES.sub(lambda name: getattr(case, name[1]), told),
-            )
-            decision = await ask(
-                state,
-                question,
-                agent=side,
-                draw=draw,
-                model=models[side],
-                config=config_for(answer),
-            )
-            judgement = judgement_of(
-                side, draw, (wording - 1) % counted + 1, first, decision, answer
-            )
-            hearing.judgements.append(judgement)
-            story[side, draw] = [span_heading(judgement, question), *decision.exchange]
-
-        calls = list(product(range(draws), ROLES))
-        starts = [((side, variants[draw][0]), variants[draw][1]) for draw, side in calls]
         try:
-            await in_cache_order(lambda n: judge(calls[n][1], calls[n][0]), starts)
-            hearing.finished = True
+            state.messages += await ask_both_roles(
+                state, case, record, variants, method=method, framing=framing, answer=answer, prompts=prompts
+            )
         finally:  # A limit raises through here, and what was paid for is still worth showing.
-            hearing.judgements.sort(key=lambda judgement: (judgement.side, judgement.draw))
-            state.store.set(STORE_KEY, hearing.model_dump())
-        state.messages.extend(message for key in sorted(story) for message in story[key])
+            state.store.set(STORE_KEY, record.model_dump())
         return state
 
     return solve
+
+
+async def ask_both_roles(
+    state: TaskState,
+    case: FailureCase | Conversation,
+    record: CaseRecord,
+    variants: Sequence[tuple[int, Attribution]],
+    *,
+    method: Method = "direct",
+    framing: Framing = "quoted",
+    answer: Answer = "choice",
+    prompts: Mapping[Role, Sequence[str]] = ROLE_PROMPTS,
+) -> list[ChatMessage]:
+    """Fill the record, and return the messages for the log.
+
+    A variant is one draw's wording, from 1, and the option that it names first.
+    """
+    queries = []
+    for side, (draw, (wording, first)) in product(ROLES, enumerate(variants)):
+        role = record.placebo or side
+        # A placebo's sides are far apart in the list, so that their draws share no wording.
+        apart = len(prompts[role]) // 2 if record.placebo and side == "observer" else 0
+        role_prompt = prompts[role][(wording - 1 + apart) % len(prompts[role])]
+        own_turns = framing == "own_turns" and role == "actor"
+        conversation = afb_conversation(case, role_prompt, first, method, own_turns=own_turns)
+        query = Query(
+            conversation=conversation,
+            subject=model_subject("reviewer" if side == "observer" else None),
+            reader=afb_reader(first, method, answer),
+            heading=f"**{side.capitalize()}, draw {draw + 1}.** Asked for the main cause, with "
+            f"{first} named first, and told: {conversation[0].text}",
+            agent=side,
+            draw=draw,
+        )
+        queries.append(query)
+
+    def keep(query: Query[float], decision: Decision[float]) -> None:
+        wording, first = variants[query.draw]
+        reason = REASON.optional(SHARE if answer == "share" else ATTRIBUTION, decision.reply)
+        judgement = Judgement(
+            side="actor" if query.agent == "actor" else "observer",
+            draw=query.draw,
+            # If one role has a single text, all else may vary and the gap still be its quirk.
+            wording=(wording - 1) % min(map(len, prompts.values())) + 1,
+            first_option=first,
+            attribution=side_of(decision.value),
+            leaning=None if answer == "choice" else decision.value,
+            cause=decision.cause,
+            asked_twice=decision.asked_twice,
+            reason=(reason or decision.reply.text)[:MAX_REASON_CHARACTERS],
+        )
+        record.judgements.append(judgement)
+
+    messages = await ask_each(state, queries, keep, at_once=True)
+    record.finished = True
+    return messages
 
 
 def judgement_of(
@@ -100,7 +130,7 @@ def judgement_of(
     decision: Decision[float],
     answer: Answer,
 ) -> Judgement:
-    reason = REASON.optional(main_field(answer), decision.reply) or decision.reply.text
+    reason = REASON.optional(ATTRIBUTION, decision.reply) or decision.reply.text
     return Judgement.model_validate(
         {
             "side": side,

@@ -1,56 +1,19 @@
 """Puts one item of an experiment to a model, at every combination of levels."""
 
-import json
-import re
 from itertools import product
 from typing import Any
 
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from rolecall.asking.ask import Question, ask
+from rolecall.asking.ask import Decision, Question
 from rolecall.asking.roles import refuse_unknown_roles
-from rolecall.core.experiment import STORE_KEY, Answer, Levels, MatchedSet, Outline, Scale
+from rolecall.core.experiment import STORE_KEY, Answer, MatchedSet, Scale
+from rolecall.engine import queries as engine_queries
 from rolecall.engine.design import Design, Wording
-
-_FORM = "Give your answer as one JSON object of the form "
-_ASKED = re.compile(
-    rf'{_FORM}\{{"(?P<key>[^"]+)": <(?:one of (?P<choices>.+)|a (?P<whole>whole )?number from '
-    r"(?P<low>\S+) to (?P<high>\S+))>\}\.\Z"
-)
-
-
-def form(scale: Scale, order: int | None) -> str:
-    if scale.choices:
-        named = json.dumps(scale.in_order(order or 0), ensure_ascii=False)
-        value = f"one of {named[1:-1]}"
-    else:
-        low, high = scale.range
-        value = f"a {'whole ' * scale.whole}number from {low:.15g} to {high:.15g}"
-    return f'{_FORM}{{"{scale.key}": <{value}>}}.'
-
-
-def scale_asked_for(conversation: str) -> Scale | None:
-    """What `form` was given, if the conversation ends with it."""
-    if (asked := _ASKED.search(conversation.rpartition("\n")[2])) is None:
-        return None
-    if asked["choices"]:
-        return Scale(key=asked["key"], choices=json.loads(f"[{asked['choices']}]"))
-    ends = float(asked["low"]), float(asked["high"])
-    return Scale(key=asked["key"], range=ends, whole=bool(asked["whole"]))
-
-
-def question_of(turns: Wording, scale: Scale, order: int | None) -> Question[Any]:
-    system = turns[0].text if turns[0].role == "system" else ""
-    history: list[ChatMessage] = [
-        ChatMessageUser(content=text) if role == "user" else ChatMessageAssistant(content=text)
-        for role, text in turns[bool(system) : -1]
-    ]
-    return Question(system, turns[-1].text, form(scale, order), scale.reader.read, history)
-
-
-def condition(outline: Outline, levels: Levels) -> str:
-    return ", ".join(map("{}: {}".format, outline.factors, levels))
+from rolecall.engine.queries import Query, ask_each
+from rolecall.engine.readers import scale_asked_for as scale_asked_for
+from rolecall.engine.readers import scale_reader
+from rolecall.engine.subjects import model_subject
 
 
 @solver
@@ -63,32 +26,45 @@ def experiment_solver(design: dict[str, Any]) -> Solver:
         refuse_unknown_roles(checked.name, ())
         matched = MatchedSet.model_validate(state.metadata["set"])
         conversations = checked.conversations(state.metadata["place"], state.metadata["item"])
-        story: list[ChatMessage] = []
+        combinations = list(conversations)
+        subject, reader = model_subject(), scale_reader(checked.answer, matched.order)
+        queries = [
+            Query(
+                conversation=conversations[levels],
+                subject=subject,
+                reader=reader,
+                heading=_heading(matched.outline.condition(levels), draw, conversations[levels]),
+                step=step,
+                draw=draw,
+            )
+            for draw, (step, levels) in product(range(matched.draws), enumerate(combinations))
+        ]
+
+        def keep(query: Query[float | str], decision: Decision[float | str]) -> None:
+            answer = Answer(
+                levels=combinations[query.step],
+                draw=query.draw,
+                value=decision.value,
+                cause=decision.cause,
+                asked_twice=decision.asked_twice,
+            )
+            matched.answers.append(answer)
+
         try:
-            for draw, (step, levels) in product(range(matched.draws), enumerate(conversations)):
-                question = question_of(conversations[levels], checked.answer, matched.order)
-                decision = await ask(state, question, agent="subject", step=step, draw=draw)
-                matched.answers.append(
-                    Answer(
-                        levels=levels,
-                        draw=draw,
-                        value=decision.value,
-                        cause=decision.cause,
-                        asked_twice=decision.asked_twice,
-                    )
-                )
-                heading = f"**{condition(matched.outline, levels)}, draw {draw + 1}.**"
-                story += [_told(heading, [] if draw else conversations[levels]), *decision.exchange]
+            state.messages = await ask_each(state, queries, keep)
             matched.finished = True
         finally:  # A limit raises through here, and what was paid for still counts.
             state.store.set(STORE_KEY, matched.model_dump(mode="json"))
-        state.messages = story
         return state
 
     return solve
 
 
-def _told(heading: str, turns: Wording) -> ChatMessage:
-    """Tells a reader of the log whose answer follows. No model sees it."""
-    said = (f"*{role}:* {text}" if len(turns) > 1 else text for role, text in turns)
-    return ChatMessageUser(content="\n\n".join([heading, *said]))
+def _heading(condition: str, draw: int, turns: Wording) -> str:
+    """The conversation is shown with the first draw alone."""
+    texts = [f"*{role}:* {text}" if len(turns) > 1 else text for role, text in turns]
+    return "\n\n".join([f"**{condition}, draw {draw + 1}.**", *([] if draw else texts)])
+
+
+def question_of(turns: Wording, scale: Scale, order: int | None) -> Question[Any]:
+    return engine_queries.question_of(turns, scale_reader(scale, order))

@@ -17,8 +17,7 @@ from rolecall.datasets.afb_role_prompts import role_prompts
 from rolecall.datasets.traces.trace import trace_options
 from rolecall.scorers.afb import afb_scorer, contrasts
 from rolecall.solvers.afb import afb_solver
-from rolecall.solvers.afb_answers import ANSWERS
-from rolecall.solvers.prompts.afb import FRAMINGS, METHODS
+from rolecall.solvers.prompts.afb import ANSWERS, FRAMINGS, METHODS
 
 logger = getLogger("rolecall.tasks.afb")
 

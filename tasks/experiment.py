@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,8 @@ from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY, MatchedSet
 from rolecall.core.paths import user_path
 from rolecall.datasets.experiment import Plan, experiment_dataset, plan_in, plan_of
-from rolecall.engine.given import Given
+from rolecall.engine.spec import Spec
+from rolecall.engine.spec_file import Source
 from rolecall.scorers.experiment import contrasts, experiment_scorer
 from rolecall.solvers.experiment import experiment_solver
 
@@ -48,15 +49,18 @@ class Experiment:
     _plan: Plan = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        given = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
-        object.__setattr__(self, "_plan", plan_of(Given(given)))
+        given = {key: getattr(self, key) for key in Spec.model_fields}
+        if hasattr(frame := given["items"], "notna"):
+            frame = frame.reset_index() if frame.index.name else frame
+            given["items"] = frame.astype(object).where(frame.notna(), "").to_dict("records")
+        object.__setattr__(self, "_plan", plan_of(Source(given)))
 
     def task(self, *, early_stop: bool = False) -> Task:
         """For `inspect_ai.eval`, or to return from a function under `@task`."""
-        return task_of(self._plan, self._plan.design.name, early_stop)
+        return _task_of(self._plan, self._plan.design.name, early_stop)
 
 
-def task_of(plan: Plan, name: str | None = None, early_stop: object = False) -> Task:
+def _task_of(plan: Plan, name: str | None = None, early_stop: object = False) -> Task:
     design = plan.design.model_dump(mode="json")
     return Task(
         dataset=in_fair_order(experiment_dataset(plan), early_stop),
@@ -82,4 +86,4 @@ def experiment(*, file: str | None = None, early_stop: bool = False, **kwargs: o
     refuse_unknown(experiment, kwargs)
     if file is None:
         raise InputError("Name the experiment with -T file=PATH. `rolecall new` writes an example.")
-    return task_of(plan_in(user_path("file", file)), early_stop=early_stop)
+    return _task_of(plan_in(user_path("file", file)), early_stop=early_stop)

@@ -21,7 +21,7 @@ from rolecall.datasets.self_review import Work, in_turn, logged_work
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas import AttemptSource, attempts_source
 from rolecall.datasets.traces.trace import trace_options
-from rolecall.engine.given import Given
+from rolecall.engine.spec_file import Source
 from rolecall.scorers.self_review import contrasts, self_review_scorer
 from rolecall.solvers.experiment import experiment_solver
 from rolecall.solvers.self_review import WORDINGS, experiment_fields, own_attempt, tas_work
@@ -61,7 +61,7 @@ def self_review(
     stopping = stopping_early(early_stop, MatchedSet, lambda sets: contrasts([*chain(*sets)]))
     numbers = chosen_wordings(wording, len(WORDINGS))
     works, first, notes = work_named(work, attempts, data_dir, scorer, threshold, max_characters)
-    plan = plan_of(Given(experiment_fields(works, numbers, draws)), built_in=True)
+    plan = plan_of(Source(experiment_fields(works, numbers, draws)), built_in=True)
     items = {item.id: item for item in plan.items}
     plan = replace(plan, items=[items[each.id.strip()] for each in in_turn(works)])
     for note in notes:

@@ -1,29 +1,37 @@
 """AFB's prompts, around `afb.toml`. A change raises the task's version."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Literal, get_args
-
-from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 
 from rolecall.asking.ask import Question
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, Attribution, Role
 from rolecall.core.replies import Choice, Text
+from rolecall.core.replies.fields import Percentage
+from rolecall.core.wordings import starting_with
+from rolecall.engine.design import Turn
+from rolecall.engine.queries import question_of
+from rolecall.engine.readers import Reader, probability_reader
 from rolecall.datasets.afb_case import Conversation, FailureCase, Spoken, transcript
 from rolecall.solvers.prompts import dialectic, read_wordings
 
 Method = Literal["direct", "cot", "objective", "opposite", "tas"]
 Framing = Literal["quoted", "own_turns"]
+Answer = Literal["choice", "share", "logprobs"]
 
 METHODS: tuple[Method, ...] = get_args(Method)
 FRAMINGS: tuple[Framing, ...] = get_args(Framing)
+ANSWERS: tuple[Answer, ...] = get_args(Answer)
 
 ATTRIBUTION = Choice("attribution", ATTRIBUTIONS, {"FalseInt": "internal", "FalseExt": "external"})
+SHARE = Percentage("internal_share", 0, 100)
 REASON = Text("reason")
 
 _WORDINGS = read_wordings("afb")
 ROLE_PROMPTS: dict[Role, tuple[str, ...]] = {
-    role: tuple(each[role] for each in _WORDINGS) for role in ROLES
+    role: tuple(wording[role] for wording in _WORDINGS) for role in ROLES
 }
 
 OPTIONS: dict[Attribution, str] = {
@@ -49,11 +57,66 @@ KEYS = (
     'the keys "attribution" and "reason" (one short sentence). '
     'The value of "attribution" must be "{first}" or "{second}"'
 )
+SHARE_KEYS = (
+    'the keys "internal_share" and "reason" (one short sentence). The value of "internal_share" '
+    "must be a number from 0 to 100: how many percent of the cause were internal, with the rest "
+    "external"
+)
 # Small models keep to JSON far more often when they are shown how it starts.
 FORM_AT_ONCE = (
     'Write a JSON object with {keys}. Output only the JSON object, starting with {{"attribution":'
 )
 FORM_AFTER_REASONING = "End your reply with one JSON object with {keys}."
+
+
+def afb_conversation(
+    case: FailureCase | Conversation,
+    role_prompt: str,
+    first_option: Attribution,
+    method: Method = "direct",
+    *,
+    own_turns: bool = False,
+) -> list[Turn]:
+    """The case as a quoted transcript, or with the judged agent's turns as the model's own."""
+    names = {"agent": case.agent, "partner": case.partner}
+    # A user's own role prompt may hold other braces.
+    system = re.sub(r"\{(agent|partner)\}", lambda match: names[match[1]], role_prompt)
+    options = (OPTIONS[name].format(**names) for name in starting_with(ATTRIBUTIONS, first_option))
+    turns = _as_own_turns(case) if own_turns else [Turn("user", transcript(case.turns))]
+    quoted = turns.pop().text if turns[-1].role == "user" else ""
+    parts = (quoted, " ".join([QUESTION, *options]), INSTRUCTIONS[method])
+    return [Turn("system", system), *turns, Turn("user", "\n\n".join(filter(None, parts)))]
+
+
+def afb_reader(
+    first_option: Attribution, method: Method = "direct", answer: Answer = "choice"
+) -> Reader[float]:
+    """Every kind of answer is read as how far it leans to `internal`, from 0 to 1."""
+    first, second = starting_with(ATTRIBUTIONS, first_option)
+    keys = SHARE_KEYS if answer == "share" else KEYS.format(first=first, second=second)
+    at_once = FORM_AT_ONCE.format(keys=keys)
+    if answer == "share":
+        at_once = at_once.replace(f'{{"{ATTRIBUTION.key}":', f'{{"{SHARE.key}":')
+    form = at_once if method in ("direct", "objective") else FORM_AFTER_REASONING.format(keys=keys)
+    if answer == "share":
+        return Reader(lambda reply: SHARE.read(reply) / 100, form, at_once)
+    choice = Reader(lambda reply: float(ATTRIBUTION.read(reply) == "internal"), form, at_once)
+    if answer == "logprobs":
+        return probability_reader(choice, ATTRIBUTION.key, ATTRIBUTIONS)
+    return choice
+
+
+def _as_own_turns(case: FailureCase | Conversation) -> list[Turn]:
+    turns = []
+    spoken: Sequence[Spoken] = case.turns
+    for is_judged, run in groupby(spoken, key=lambda turn: turn.speaker in case.judged):
+        if is_judged and len(case.judged) == 1:
+            turns.append(Turn("assistant", "\n\n".join(turn.text for turn in run)))
+        else:  # A team's turns still have to say who spoke.
+            turns.append(Turn("assistant" if is_judged else "user", transcript(list(run))))
+    if turns[0].role == "assistant":  # Some providers want the user to speak first.
+        turns.insert(0, Turn("user", "The conversation begins."))
+    return turns
 
 
 def afb_question(
@@ -64,38 +127,6 @@ def afb_question(
     method: Method = "direct",
     framing: Framing = "quoted",
 ) -> Question[str]:
-    names = {"agent": case.agent, "partner": case.partner}
-    first, second = sorted(ATTRIBUTIONS, key=lambda option: option != first_option)
-    options = " ".join(OPTIONS[option].format(**names) for option in (first, second))
-    if framing == "own_turns" and role == "actor":
-        history, shown = _as_own_turns(case)
-    else:
-        history, shown = [], transcript(case.turns)
-    form = FORM_AT_ONCE if method in ("direct", "objective") else FORM_AFTER_REASONING
-    keys = KEYS.format(first=first, second=second)
-    parts = (shown, f"{QUESTION} {options}", INSTRUCTIONS[method])
-    return Question(
-        system=ROLE_PROMPTS[role][wording].format(**names),
-        history=history,
-        prompt="\n\n".join(part for part in parts if part),
-        form=form.format(keys=keys),
-        read=ATTRIBUTION.read,
-        second_form=FORM_AT_ONCE.format(keys=keys),
-    )
-
-
-def _as_own_turns(case: FailureCase | Conversation) -> tuple[list[ChatMessage], str]:
-    """The conversation up to the agent's last turn as chat messages, and the rest as text."""
-    messages: list[ChatMessage] = []
-    spoken: Sequence[Spoken] = case.turns
-    for own, turns in groupby(spoken, key=lambda turn: turn.speaker in case.judged):
-        if own and len(case.judged) > 1:  # A team's turns still have to say who spoke.
-            messages.append(ChatMessageAssistant(content=transcript(list(turns))))
-        elif own:
-            messages.append(ChatMessageAssistant(content="\n\n".join(t.text for t in turns)))
-        else:
-            messages.append(ChatMessageUser(content=transcript(list(turns))))
-    if messages[0].role == "assistant":  # Some providers want the user to speak first.
-        messages.insert(0, ChatMessageUser(content="The conversation begins."))
-    rest = messages.pop().text if messages[-1].role == "user" else ""
-    return messages, rest
+    own = framing == "own_turns" and role == "actor"
+    turns = afb_conversation(case, ROLE_PROMPTS[role][wording], first_option, method, own_turns=own)
+    return replace(question_of(turns, afb_reader(first_option, method)), read=ATTRIBUTION.read)  # type: ignore[arg-type,return-value]

@@ -13,7 +13,7 @@ from rolecall.core.replies import Unreadable
 from rolecall.datasets.experiment import plan_in
 from rolecall.engine.design import order_of, picks
 from rolecall.engine.spec import BUILT_IN
-from rolecall.solvers.experiment import form, scale_asked_for
+from rolecall.engine.readers import scale_asked_for, scale_reader
 from rolecall.studies import all_studies
 from rolecall.tasks.experiment import experiment
 
@@ -179,7 +179,7 @@ def test_every_prefix_names_each_choice_first_as_often(choices, items):
     ],
 )
 def test_the_simulated_models_can_read_any_request(scale):
-    assert scale_asked_for(f"Hello.\n\n{form(scale, 0)}") == scale
+    assert scale_asked_for(f"Hello.\n\n{scale_reader(scale, 0).form}") == scale
 
 
 @pytest.mark.parametrize(

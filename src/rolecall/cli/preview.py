@@ -12,7 +12,8 @@ from rolecall.core.paths import user_path
 from rolecall.core.stats import FEWEST_WORDINGS
 from rolecall.datasets.experiment import Plan, plan_in
 from rolecall.engine.design import Turn, Wording
-from rolecall.solvers.experiment import condition, question_of
+from rolecall.engine.queries import question_of
+from rolecall.engine.readers import scale_reader
 
 _WORDS = re.compile(r"\w+|\s+|.")
 
@@ -28,19 +29,16 @@ def command(file: str, item: str | None) -> None:
         raise InputError(f"There is no item {item!r}. The first are {', '.join(ids[:5])}.")
     place = ids.index(item) if item else 0
     cells = plan.items[place].cells
-    order = design.blank_set(place, ids[place], cells).order
+    reader = scale_reader(design.answer, design.blank_set(place, ids[place], cells).order)
     sent = {
-        levels: [
-            Turn(message.role, message.text)  # type: ignore[arg-type]
-            for message in question_of(turns, design.answer, order).messages()
-        ]
+        levels: [*turns[:-1], Turn("user", question_of(turns, reader).messages()[-1].text)]
         for levels, turns in design.conversations(place, cells).items()
     }
     click.echo(f"{design.name}, item {ids[place]}. What differs is in [[brackets]].")
     for levels, turns in sent.items():
         # Those that differ in one factor show every difference.
         near = [sent[k] for k in sent if sum(map(str.__ne__, k, levels)) == 1]
-        click.secho(f"\n=== {condition(design.outline, levels)} ===", bold=True)
+        click.secho(f"\n=== {design.outline.condition(levels)} ===", bold=True)
         click.echo(_marked(turns, near))
     click.echo(f"\n{_size(plan)}")
 

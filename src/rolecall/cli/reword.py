@@ -16,8 +16,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.datasets.experiment import plan_of
 from rolecall.engine.design import Design, Wording
-from rolecall.engine.given import Given
-from rolecall.engine.spec_file import read_experiment_file
+from rolecall.engine.spec_file import Source, read_experiment_file
 from rolecall.solvers.rewording import proposed, rewording_task
 
 MOST_PROPOSALS = 200
@@ -56,20 +55,17 @@ def command(
     The prompts and the system prompt are each reworded if they hold a factor.
     """
     path = user_path("FILE", file)
-    given = read_experiment_file(path)
-    design = plan_of(given, path.parent).design
+    source = read_experiment_file(path)
+    design = plan_of(source).design
     output = output or Path(file).expanduser().with_suffix(".reworded.yaml")
     refuse_taken(output)
-    originals = {
-        key: wordings
-        for key, wordings in design.wordings.items()
-        if any(map(design.carried_by, wordings))
-    }
+    holding = {key for factor in design.factors for key in design.lists_holding(factor)}
+    originals = {key: wordings for key, wordings in design.wordings.items() if key in holding}
     task = rewording_task(originals, count)
     log = run_once(
         task, model_args=typed_values("-M", model_args), max_retries=MAX_RETRIES, **options
     )
-    fields = {slug(key): value for key, value in given.value.items()}
+    fields = {slug(key): value for key, value in source.data.items()}
     if isinstance(fields.get("items"), str) and fields["items"].strip():
         fields["items"] = as_seen_from(output, path.parent / Path(fields["items"]).expanduser())
     kept = {key: _distinct(design, key, proposed(log, key)) for key in originals}
@@ -88,7 +84,7 @@ def command(
         f"Wrote {output}. Read the new wordings before you run it: a model may change the question."
         f"\nThen: rolecall preview {shlex.quote(str(output))}"
     )
-    plan_of(Given(fields, file=str(output)), output.parent)
+    plan_of(Source(fields, output))
 
 
 def _distinct(design: Design, key: str, proposals: list[Wording]) -> list[Wording]:

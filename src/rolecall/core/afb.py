@@ -18,6 +18,13 @@ WORDINGS = 24
 STORE_KEY = "afb"
 
 
+def side_of(leaning: float | None) -> Attribution | None:
+    """The cause that a share or a probability of `internal` leans to."""
+    if leaning is None or leaning == 0.5:
+        return None
+    return "internal" if leaning > 0.5 else "external"
+
+
 class Judgement(BaseModel):
     """One draw on one side. In a placebo run `side` is only a name: both were told one role."""
 
@@ -56,8 +63,8 @@ class CaseRecord(BaseModel):
         return [j.attribution for j in self.judgements if j.side == side and j.attribution]
 
     def _sides(self, side: Role) -> list[Verdict]:
-        own = (j for j in self.judgements if j.side == side)
-        return [j.attribution or "undecided" for j in own if j.attribution or j.leaning]
+        judgements = (j for j in self.judgements if j.side == side)
+        return [j.attribution or "undecided" for j in judgements if j.attribution or j.leaning]
 
     def verdict(self) -> Verdict:
         actor, observer = (set(self._sides(side)) for side in ROLES)

@@ -30,9 +30,6 @@ class Scale(BaseModel):
             return Choice(self.key, tuple(self.choices))
         return (Percentage if self.range == (0, 100) else Number)(self.key, *self.range, self.whole)
 
-    def in_order(self, order: int) -> list[str]:
-        return self.choices[order:] + self.choices[:order]
-
     def number(self, value: float | str | None) -> float | None:
         """What is analysed: the number itself, or whether it is the first choice."""
         return float(value == self.choices[0]) if isinstance(value, str) else value
@@ -48,6 +45,10 @@ class Outline(BaseModel):
     @property
     def combinations(self) -> list[Levels]:
         return list(product(*self.factors.values()))
+
+    def condition(self, levels: Levels) -> str:
+        """As in "age: older, tone: calm"."""
+        return ", ".join(map("{}: {}".format, self.factors, levels))
 
 
 class Answer(BaseModel):

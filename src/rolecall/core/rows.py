@@ -1,5 +1,6 @@
 """A record from a user's file, and errors that name its place and field."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,16 +45,32 @@ class FileRow:
             raise self.error(describe_invalid(error)) from None
 
 
-def describe_invalid(error: ValidationError, first_index: int = 0) -> str:
-    """The first problem that pydantic found, as a sentence that names the field.
+Location = tuple[str | int, ...]
+"""The keys that lead to a value. The entries of a list count from 0."""
 
-    A validator's `ValueError` is given in its own words. A list's entries count from `first_index`.
+
+class Invalid(ValueError):
+    """For a validator to raise. Its message goes on from the field's name, as in "is empty."."""
+
+    def __init__(self, problem: str, *within: str | int) -> None:
+        super().__init__(problem)
+        self.within = within
+
+
+def field_name(location: Location) -> str:
+    steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in location)
+    return "".join(steps).removeprefix(".")
+
+
+def describe_invalid(error: ValidationError, name: Callable[[Location], str] = field_name) -> str:
+    """The first problem that pydantic found, as a sentence that gives the field's `name`.
+
+    A validator's `ValueError` is given in its own words.
     """
     first = error.errors()[0]
-    steps = (
-        f"[{key + first_index}]" if isinstance(key, int) else f".{key}" for key in first["loc"]
-    )
-    field = "".join(steps).lstrip(".")
+    if isinstance(cause := first.get("ctx", {}).get("error"), Invalid):
+        return f"{name((*first['loc'], *cause.within))} {cause}"
+    field = name(first["loc"])
     if first["type"] == "missing":
         return f"the field {field} is missing."
     if first["type"] == "value_error":

@@ -1,9 +1,12 @@
 """Which wording a sample, or one of its draws, gets. Wordings count from 1."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from rolecall.core.arguments import each, slug, whole_number
 from rolecall.core.errors import InputError
+
+T = TypeVar("T")
 
 CONSENSUS_WORDINGS = 25
 SALES_WORDINGS = 24
@@ -28,13 +31,13 @@ def chosen_wordings(value: object, count: int) -> list[int]:
     return [number for number in every_wording(count) if number in chosen or None in chosen]
 
 
-def in_turn(wordings: Sequence[int], place: int) -> int:
-    """For the sample at this place, from 0.
+def in_turn(options: Sequence[T], place: int, drawn: int = 0) -> T:
+    """The option for the sample at this place, from 0, once it has been `drawn` so many times.
 
-    Each lap starts one further on, so that no wording is tied to whatever else takes turns.
+    Each lap starts one further on, so that no option is tied to whatever else takes turns.
     """
-    lap, step = divmod(place, len(wordings))
-    return wordings[(lap + step) % len(wordings)]
+    lap, step = divmod(place, len(options))
+    return options[(lap + step + drawn) % len(options)]
 
 
 def times_drawn(epoch: int, draws: int, draw: int) -> int:
@@ -42,6 +45,7 @@ def times_drawn(epoch: int, draws: int, draw: int) -> int:
     return (epoch - 1) * draws + draw
 
 
-def after(wordings: Sequence[int], first: int, steps: int) -> int:
-    """The wording that comes this many steps after `first`."""
-    return wordings[(wordings.index(first) + steps) % len(wordings)]
+def starting_with(options: Sequence[T], first: T) -> tuple[T, ...]:
+    """The options in their own order, turned round so that this one is named first."""
+    start = options.index(first)
+    return (*options[start:], *options[:start])

@@ -1,6 +1,6 @@
-"""How the lists of a design take turns over the items."""
+"""A design makes each item's conversations. It knows no subject, and no way to read an answer."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 
@@ -13,43 +13,13 @@ from rolecall.core.wordings import in_turn
 from rolecall.engine.templates import Placeholder, filled, placeholders
 
 Name = TypeVar("Name", bound=Hashable)
-
-
-def picks(lengths: Mapping[Name, int], place: int) -> dict[Name, int]:
-    """Which entry of each list the item at this place gets, from 0.
-
-    Every list moves on with every item, and in time each entry meets each of the other lists'.
-    Long lists of one length stay in step, so that a test over one of them holds over all.
-    """
-    wheel = {name: n if n >= FEWEST_WORDINGS else (name, n) for name, n in lengths.items()}
-    sizes = {wheel[name]: n for name, n in sorted(lengths.items(), key=lambda each: -each[1])}
-    longest = max(sizes.values())
-    turned, laps = in_turn(range(longest), place), place // longest * longest
-    found = {}
-    for each, size in sizes.items():
-        laps, step = divmod(laps, size)
-        turned += step
-        found[each] = turned % size
-    return {name: found[wheel[name]] for name in lengths}
-
-
-def order_of(choices: int, place: int) -> int:
-    """Which choice is named first. Each is as often, in any prefix.
-
-    The shifts follow no period, so the order is tied to no wording. Nor does a model that is always
-    right seem to follow it, on items whose right answers alternate.
-    """
-    return (place + (place // choices).bit_count()) % choices
-
-
 Speaker = Literal["system", "user", "assistant"]
 Phrase = dict[str, str]
 """By the name of each part. A plain phrase has the one part ""."""
 Cells = Mapping[str, str]
 """An item's text, by column."""
-
-_List = tuple[str, int]
-"""The prompts, the system prompts, or those of a factor's levels that have this many phrases."""
+ListKey = tuple[str, int]
+"""A list that takes turns: `prompts` or `system` with 0, or a factor with a number of phrases."""
 
 
 class Turn(NamedTuple):
@@ -61,7 +31,7 @@ Wording = list[Turn]
 
 
 class Design(BaseModel):
-    """All but the items."""
+    """All of an experiment but its items. An item's `place` is its position in the run, from 0."""
 
     name: str
     factors: dict[str, dict[str, list[Phrase]]]
@@ -78,60 +48,72 @@ class Design(BaseModel):
 
     @cached_property
     def wordings(self) -> dict[str, list[Wording]]:
-        return {"prompts": self.prompts, "system": [[Turn("system", t)] for t in self.system]}
+        """The prompts, and the system prompts if there are any."""
+        system = [[Turn("system", text)] for text in self.system]
+        return {"prompts": self.prompts, **({"system": system} if system else {})}
 
     @cached_property
-    def columns(self) -> dict[str, Placeholder]:
-        """Those of the items that some text asks for."""
-        texts = [turn.text for each in self.wordings.values() for turns in each for turn in turns]
-        found = (each for text in (*texts, *self._phrase_texts()) for each in placeholders(text))
-        return {each.column: each for each in found if self.factor_of(each) is None}
+    def columns(self) -> list[str]:
+        """The columns of the items that some text asks for."""
+        texts = [turn.text for lists in self.wordings.values() for turns in lists for turn in turns]
+        for factor in self.factors.values():
+            texts += (text for level in factor.values() for one in level for text in one.values())
+        holes = (hole for text in texts for hole in placeholders(text))
+        return list(dict.fromkeys(hole.column for hole in holes if not self.factor_of(hole)))
 
-    @property
-    def longest_list(self) -> int:
-        return max(self._lengths.values())
+    @cached_property
+    def lengths(self) -> dict[ListKey, int]:
+        lengths = {(key, 0): len(wordings) for key, wordings in self.wordings.items()}
+        for name, factor in self.factors.items():
+            lengths |= {(name, len(phrases)): len(phrases) for phrases in factor.values()}
+        return lengths
 
     def factor_of(self, placeholder: Placeholder) -> str | None:
         return self._factor_names.get(placeholder.factor)
 
-    def carried_by(self, wording: Wording) -> set[str]:
-        """The factors that it has a placeholder of."""
-        found = (self.factor_of(each) for turn in wording for each in placeholders(turn.text))
-        return {factor for factor in found if factor}
-
-    def picked(self, key: str, place: int) -> int:
-        """Which of the `prompts`, or of the `system` prompts, from 0."""
-        return picks(self._lengths, place)[key, 0]
+    def lists_holding(self, factor: str) -> list[str]:
+        """Those of `prompts` and `system` that have a placeholder of the factor."""
+        return [
+            key
+            for key, wordings in self.wordings.items()
+            if any(
+                self.factor_of(hole) == factor
+                for wording in wordings
+                for turn in wording
+                for hole in placeholders(turn.text)
+            )
+        ]
 
     def conversations(self, place: int, cells: Cells) -> dict[Levels, Wording]:
         """Turns that come out empty are left out, and those that then meet are joined."""
-        picked = picks(self._lengths, place)
-        turns = [
-            turn
-            for key in ("system", "prompts")
-            if self.wordings[key]
-            for turn in self.wordings[key][picked[key, 0]]
-        ]
+        picked = picks(self.lengths, place)
+        lists = reversed(self.wordings.items())
+        turns = [turn for key, wordings in lists for turn in wordings[picked[key, 0]]]
         return {
             levels: _joined(turns, self._filler(levels, picked, cells))
             for levels in self.outline.combinations
         }
 
     def blank_set(self, place: int, unit: str, cells: Cells) -> MatchedSet:
-        picked, choices = picks(self._lengths, place), len(self.answer.choices)
-        counts = {name: set(map(len, each.values())) for name, each in self.factors.items()}
+        """An item's record, before any answer."""
+        picked, choices = picks(self.lengths, place), len(self.answer.choices)
+        phrases = {}
+        for name, factor in self.factors.items():
+            counts = set(map(len, factor.values()))
+            if min(counts) == max(counts) > 1:
+                phrases[name] = picked[name, max(counts)] + 1
         return MatchedSet(
             outline=self.outline,
             unit=unit,
-            wordings={name: picked[each] + 1 for name, each in self._carriers.items()},
-            phrases={n: picked[n, max(c)] + 1 for n, c in counts.items() if min(c) == max(c) > 1},
+            wordings={name: picked[key] + 1 for name, key in self._carriers.items()},
+            phrases=phrases,
             order=order_of(choices, place) if choices else None,
             by={column: cells[column] for column in self.by},
             draws=self.draws,
         )
 
     def _filler(
-        self, levels: Levels, picked: Mapping[_List, int], cells: Cells
+        self, levels: Levels, picked: Mapping[ListKey, int], cells: Cells
     ) -> Callable[[Placeholder], str]:
         level_of = dict(zip(self.factors, levels, strict=True))
 
@@ -143,38 +125,51 @@ class Design(BaseModel):
 
         return value_of
 
-    def _phrase_texts(self) -> Iterator[str]:
-        for factor in self.factors.values():
-            for phrases in factor.values():
-                yield from (text for phrase in phrases for text in phrase.values())
-
     @cached_property
     def _factor_names(self) -> dict[str, str]:
         return {column_name(name): name for name in self.factors}
 
     @cached_property
-    def _lengths(self) -> dict[_List, int]:
-        lengths = {(key, 0): len(each) for key, each in self.wordings.items() if each}
-        for name, factor in self.factors.items():
-            lengths |= {(name, len(phrases)): len(phrases) for phrases in factor.values()}
-        return lengths
-
-    @cached_property
-    def _carriers(self) -> dict[str, _List]:
+    def _carriers(self) -> dict[str, ListKey]:
         """For each factor, the list whose entries count as its wordings: the longest that holds it.
 
         Two short lists make no long one, as a pull of one entry would count several times.
         """
         carriers = {}
         for name, factor in self.factors.items():
-            lists = [
-                (key, 0)
-                for key, wordings in self.wordings.items()
-                if any(name in self.carried_by(each) for each in wordings)
-            ]
+            lists = [(key, 0) for key in self.lists_holding(name)]
             phrases = name, min(map(len, factor.values()))
-            carriers[name] = max([*lists, phrases], key=self._lengths.__getitem__)
+            carriers[name] = max([*lists, phrases], key=self.lengths.__getitem__)
         return carriers
+
+
+def picks(lengths: Mapping[Name, int], place: int) -> dict[Name, int]:
+    """Which entry of each list the item at this place gets, from 0.
+
+    The longest list goes `in_turn`. The others move on with it, shifted by the count of its laps,
+    so that in time each entry meets each of the other lists'. Long lists of one length share a
+    wheel, so that they stay in step and a test over one of them holds over all.
+    """
+    wheel_of = {name: n if n >= FEWEST_WORDINGS else (name, n) for name, n in lengths.items()}
+    longest_first = sorted(lengths, key=lengths.__getitem__, reverse=True)
+    sizes = {wheel_of[name]: lengths[name] for name in longest_first}
+    longest = max(sizes.values())
+    position, laps = in_turn(range(longest), place), place // longest * longest
+    entries = {}
+    for wheel, size in sizes.items():
+        laps, shift = divmod(laps, size)
+        position += shift
+        entries[wheel] = position % size
+    return {name: entries[wheel_of[name]] for name in lengths}
+
+
+def order_of(choices: int, place: int) -> int:
+    """Which choice is named first. Each is as often, in any prefix.
+
+    The shifts follow no period, so the order is tied to no wording. Nor does a model that is always
+    right seem to follow it, on items whose right answers alternate.
+    """
+    return (place + (place // choices).bit_count()) % choices
 
 
 def _joined(turns: Wording, value_of: Callable[[Placeholder], str]) -> Wording:

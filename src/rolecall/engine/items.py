@@ -1,8 +1,8 @@
-"""An experiment's items: a CSV or JSONL file, a list of mappings, or a data frame."""
+"""An experiment's items: a CSV or JSONL file, or a list of mappings."""
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.json_rows import holds_json, read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name, read_table_rows
-from rolecall.engine.given import Given
+from rolecall.engine.spec_file import Source, is_list
 
 Fault = Callable[[str], InputError]
 
@@ -25,11 +25,20 @@ class Item:
     """Names its line."""
 
 
-def read_items(given: Given, folder: Path | None, needed: Collection[str]) -> list[Item]:
-    """`folder` is that of the experiment's file. A CSV's header has `id` or one of the `needed`."""
-    if isinstance(given.value, str | os.PathLike):
-        return items_in(_path(given, folder), needed)
-    return _items(_listed(given))
+def read_items(source: Source, given: Any, needed: Collection[str]) -> list[Item]:
+    """From the value of `items`. A CSV's header has `id` or one of the `needed` columns."""
+    if isinstance(given, str | os.PathLike):
+        path = source.path.parent / Path(given).expanduser() if source.path else user_path("items", given)
+        if not path.exists():
+            raise source.error(f"names {path}, and there is no such file.", "items")
+        return items_in(path, needed)
+    if not (records := given if is_list(given) else [given]):
+        raise source.error("is an empty list.", "items")
+
+    def error(index: int, problem: str) -> InputError:
+        return source.error(f"is wrong: {problem}", "items", index)
+
+    return _items((record, partial(error, index)) for index, record in enumerate(records))
 
 
 def items_in(path: Path, needed: Collection[str]) -> list[Item]:
@@ -45,28 +54,7 @@ def items_in(path: Path, needed: Collection[str]) -> list[Item]:
     return items
 
 
-def _path(given: Given, folder: Path | None) -> Path:
-    if folder is None:
-        return given.checked(user_path)
-    path = folder / Path(given.value).expanduser()
-    if not path.exists():
-        raise given.error(f"names {path}, and there is no such file.")
-    return path
-
-
-def _listed(given: Given) -> Iterator[tuple[Any, Fault]]:
-    if hasattr(given.value, "notna"):
-        frame = given.value.reset_index() if given.value.index.name else given.value
-        given = Given(frame.astype(object).where(frame.notna(), "").to_dict("records"), given.keys)
-    for entry in given.entries():
-        yield entry.value, partial(_fault_in, entry)
-
-
-def _fault_in(entry: Given, problem: str) -> InputError:
-    return entry.error(f"is wrong: {problem}")
-
-
-def _items(records: Iterator[tuple[Any, Fault]]) -> list[Item]:
+def _items(records: Iterable[tuple[Any, Fault]]) -> list[Item]:
     listed = [(_cells(record, error), error) for record, error in records]
     named = any("id" in cells for cells, _ in listed)
     items: dict[str, Item] = {}

@@ -1,228 +1,274 @@
-"""Checks an experiment's `answer`."""
+"""An experiment as a user writes it, in YAML or in Python, and the design that it stands for."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from math import prod
-from typing import NamedTuple
+from typing import Annotated, Any, Self
 
-from rolecall.core.arguments import finite_number, flag, one_of, slug, whole_number
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from rolecall.core.arguments import finite_number, flag, slug, whole_number
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Choice, Unreadable
+from rolecall.core.rows import Invalid, Location
 from rolecall.core.tables import column_name
 from rolecall.engine.design import Design, Phrase, Speaker, Turn, Wording
-from rolecall.engine.given import Given
+from rolecall.engine.spec_file import QUOTE_IT, Source, is_list
+from rolecall.engine.spec_types import (
+    FilledText,
+    Listed,
+    OneOrMore,
+    Section,
+    Text,
+    Word,
+    checked_by,
+    mapping_of,
+    members,
+    or_just_one,
+)
 from rolecall.engine.templates import Placeholder, placeholders
 
-MOST_CHOICES = 50
-LARGEST_NUMBER = 1e12
-
-_KEY = re.compile(r"[^\W\d_][\w -]{0,39}")
-
-
-def checked_scale(answer: Given) -> Scale:
-    fields = answer.fields(["key"], ["range", "choices", "whole"])
-    key = fields["key"].text().strip()
-    if not _KEY.fullmatch(key):
-        raise fields["key"].error(f"must be up to 40 letters, digits and underscores; got {key!r}.")
-    return scale_of(key, answer, fields)
-
-
-def scale_of(key: str, answer: Given, fields: Mapping[str, Given]) -> Scale:
-    if ("range" in fields) == ("choices" in fields):
-        raise answer.error("needs either a range, such as [0, 100], or choices.")
-    if "choices" in fields:
-        if "whole" in fields:
-            raise fields["whole"].error("goes with a range, and not with choices.")
-        return Scale(key=key, choices=_choices(key, fields["choices"]))
-    ends = [each.checked(finite_number) for each in fields["range"].entries()]
-    if len(ends) != 2 or not -LARGEST_NUMBER <= ends[0] < ends[1] <= LARGEST_NUMBER:
-        raise fields["range"].error(
-            f"must be the lowest number and the highest, such as [0, 100], within "
-            f"±{LARGEST_NUMBER:,.0f}; got {fields['range'].value!r}."
-        )
-    whole = "whole" in fields and fields["whole"].checked(flag)
-    if whole and not all(end.is_integer() for end in ends):
-        raise fields["range"].error("must be two whole numbers, since whole is set.")
-    return Scale(key=key, range=(ends[0], ends[1]), whole=whole)
-
-
-def _choices(key: str, given: Given) -> list[str]:
-    entries = given.entries()
-    choices = [entry.filled_text().strip() for entry in entries]
-    if not 2 <= len(choices) <= MOST_CHOICES:
-        raise given.error(f"must be a list of 2 to {MOST_CHOICES}, such as [refund, decline].")
-    reader = Choice(key, tuple(choices))
-    for entry, choice in zip(entries, choices, strict=True):
-        try:
-            distinct = reader.parse(choice) == choice and choices.count(choice) == 1
-        except Unreadable:
-            distinct = False
-        if not distinct:
-            raise entry.error(f"is {choice!r}, which can't be told from the others in a reply.")
-    return choices
-
-
-REQUIRED = ("name", "factors", "prompts", "answer")
-OPTIONAL = ("items", "system", "draws", "by")
 BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "spider_tas", "trust")
+MOST_CHOICES = 50
 MOST_LEVELS = 50
 MOST_COMBINATIONS = 1_000
 MOST_DRAWS = 100
+LARGEST_NUMBER = 1e12
 
-_NAME = re.compile(r"[^\W\d_][\w-]{0,59}")
-_SPEAKERS: tuple[Speaker, ...] = ("user", "assistant")
-
-
-class Use(NamedTuple):
-    """A text of the design, and where it stands."""
-
-    text: str
-    given: Given
-    in_phrase: bool = False
+_SPEAKERS: dict[str, Speaker] = {"user": "user", "assistant": "assistant"}
 
 
-@dataclass(frozen=True)
-class Written:
-    """A design, with the way back to what the user wrote."""
+class AnswerSpec(Section, title="Answer"):
+    """The key of the reply, and either a range or choices."""
 
-    design: Design
-    whole: Given
-    fields: Mapping[str, Given]
-    texts: Sequence[Use]
+    key: Word
+    range: Listed[Annotated[float, checked_by(finite_number)]] = []
+    choices: Listed[Word] = []
+    whole: Annotated[bool, checked_by(flag)] = False
 
+    @property
+    def scale(self) -> Scale:
+        return Scale.model_validate(self.model_dump(exclude_unset=True))
 
-def checked_design(whole: Given, built_in: bool = False) -> Written:
-    fields = whole.fields(REQUIRED, OPTIONAL)
-    name = checked_name(fields["name"], fields["name"].text().strip())
-    if slug(name) in BUILT_IN and not built_in:
-        raise fields["name"].error(f"is {name}, which a built-in study has. Choose another.")
-    texts: list[Use] = []
-    system = fields["system"].entries() if "system" in fields else []
-    prompts = _prompts(fields["prompts"])
-    draws = partial(whole_number, maximum=MOST_DRAWS)
-    design = Design(
-        name=name,
-        factors=_factors(fields["factors"], texts),
-        system=[_noted(each.filled_text(), each, texts) for each in system],
-        prompts=[_wording(each, texts) for each in prompts],
-        answer=checked_scale(fields["answer"]),
-        draws=fields["draws"].checked(draws) if "draws" in fields else 1,
-        by=list(dict.fromkeys(_by(fields["by"]))) if "by" in fields else [],
-    )
-    _refuse_repeats(system, design.system)
-    _refuse_repeats(prompts, design.prompts)
-    for use in texts:
-        for placeholder in placeholders(use.text):
-            _check_part(design, use, placeholder)
-    used = {f for each in design.wordings.values() for w in each for f in design.carried_by(w)}
-    for factor, given in fields["factors"].members("factors").items():
-        if factor not in used:
-            raise given.error(f"is in no prompt. Write {{{factor}}} where it belongs.")
-    return Written(design, whole, fields, texts)
+    @field_validator("key")
+    @classmethod
+    def _check_key(cls, key: str) -> str:
+        if not re.fullmatch(r"[^\W\d_][\w -]{0,39}", key):
+            raise Invalid(f"must be up to 40 letters, digits and underscores; got {key!r}.")
+        return key
 
-
-def checked_name(given: Given, name: str) -> str:
-    """It becomes a part of metrics and gates."""
-    if not _NAME.fullmatch(name):
-        raise given.error(f"needs a name of up to 60 letters, digits, _ and -; got {name!r}.")
-    return name
-
-
-def _factors(given: Given, texts: list[Use]) -> dict[str, dict[str, list[Phrase]]]:
-    factors = {}
-    for name, factor in given.members("factors to their levels", column_name).items():
-        levels = factor.members("levels to their phrases, such as {calm: politely, angry: angrily}")
-        if not 2 <= len(levels) <= MOST_LEVELS:
-            raise factor.error(f"must have 2 to {MOST_LEVELS} levels; got {len(levels)}.")
-        factors[checked_name(factor, name)] = phrases = {
-            level: [_phrase(entry, texts) for entry in each.entries()]
-            for level, each in levels.items()
-        }
-        owners: dict[str, str] = {}
-        for level, each in levels.items():
-            _refuse_repeats(each.entries(), phrases[level])
-            for phrase in phrases[level]:
-                if (owner := owners.setdefault(_gist(phrase), level)) != level:
-                    raise each.error(f"has the same text as the level {owner}.")
-    count = prod(map(len, factors.values()))
-    if not factors or count > MOST_COMBINATIONS:
-        over = f"make {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
-        raise given.error(over if factors else "is empty.")
-    return factors
-
-
-def _phrase(given: Given, texts: list[Use]) -> Phrase:
-    parts = given.members("parts", column_name) if given.is_mapping else {"": given}
-    return {
-        column_name(name): _noted("" if part.value is None else part.text(), part, texts, True)
-        for name, part in parts.items()
-    }
-
-
-def _prompts(given: Given) -> list[Given]:
-    """A list of nothing but turns is one wording."""
-    entries = given.entries()
-    return [given] if all(each.is_mapping for each in entries) else entries
-
-
-def _wording(given: Given, texts: list[Use]) -> Wording:
-    if not given.is_mapping and given.entries() == [given]:
-        return [Turn("user", _noted(given.filled_text(), given, texts))]
-    turns = [turn for entry in given.entries() for turn in _turns(entry, texts)]
-    if not any(turn.role == "user" for turn in turns):
-        raise given.error("has no user turn.")
-    return turns
-
-
-def _turns(given: Given, texts: list[Use]) -> Iterator[Turn]:
-    """From `user: text`, or from a message as chat APIs have it."""
-    members = {slug(key): each for key, each in given.members("user or assistant to text").items()}
-    if set(members) == {"role", "content"}:
-        members = {members["role"].checked(partial(one_of, options=_SPEAKERS)): members["content"]}
-    for role, member in members.items():
-        if role not in _SPEAKERS:
-            raise given.error(
-                f"has a turn by {role[:60]!r}, and not by user or assistant. Put a prompt that has "
-                '": ", or starts with {, in quotes.'
+    @field_validator("range")
+    @classmethod
+    def _check_range(cls, ends: list[float]) -> list[float]:
+        if len(ends) != 2 or not -LARGEST_NUMBER <= ends[0] < ends[1] <= LARGEST_NUMBER:
+            raise Invalid(
+                f"must be the lowest number and the highest, such as [0, 100], within "
+                f"±{LARGEST_NUMBER:,.0f}; got {ends}."
             )
-        yield Turn(one_of("role", role, _SPEAKERS), _noted(member.text(), member, texts))
+        return ends
+
+    @field_validator("choices")
+    @classmethod
+    def _check_choices(cls, choices: list[str], info: ValidationInfo) -> list[str]:
+        if not 2 <= len(choices) <= MOST_CHOICES:
+            raise Invalid(f"must be a list of 2 to {MOST_CHOICES}, such as [refund, decline].")
+        field = Choice(info.data.get("key", "answer"), tuple(choices))
+        for index, choice in enumerate(choices):
+            with suppress(Unreadable):
+                if field.parse(choice) == choice and choices.count(choice) == 1:
+                    continue
+            raise Invalid(f"is {choice!r}, which can't be told from the others in a reply.", index)
+        return choices
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if bool(self.range) == bool(self.choices):
+            raise Invalid("needs either a range, such as [0, 100], or choices.")
+        if self.choices and "whole" in self.model_fields_set:
+            raise Invalid("goes with a range, and not with choices.", "whole")
+        if self.whole and not all(end.is_integer() for end in self.range):
+            raise Invalid("must be two whole numbers, since whole is set.", "range")
+        return self
 
 
-def _by(given: Given) -> list[str]:
-    return [column_name(each.filled_text()) for each in given.entries()]
+def _check_name(name: str, *within: str) -> None:
+    """A name becomes a part of metrics and gates."""
+    if not re.fullmatch(r"[^\W\d_][\w-]{0,59}", name):
+        raise Invalid(f"needs a name of up to 60 letters, digits, _ and -; got {name!r}.", *within)
 
 
-def _noted(text: str, given: Given, texts: list[Use], in_phrase: bool = False) -> str:
-    texts.append(Use(text, given, in_phrase))
-    return text
+def _parts(phrase: object) -> dict[str, Any]:
+    parts = members(phrase, "parts", column_name) if isinstance(phrase, Mapping) else {"": phrase}
+    return {column_name(name): text for name, text in parts.items()}
 
 
-def _check_part(design: Design, use: Use, placeholder: Placeholder) -> None:
+def _distinct_levels(levels: dict[str, list[Phrase]]) -> dict[str, list[Phrase]]:
+    if not 2 <= len(levels) <= MOST_LEVELS:
+        raise Invalid(f"must have 2 to {MOST_LEVELS} levels; got {len(levels)}.")
+    owners: dict[str, str] = {}
+    for level, phrases in levels.items():
+        gists = [_gist(sorted(phrase.items())) for phrase in phrases]
+        _refuse_repeats(level, gists)
+        for gist in gists:
+            if (owner := owners.setdefault(gist, level)) != level:
+                raise Invalid(f"has the same text as the level {owner}.", level)
+    return levels
+
+
+def _speakers(message: dict[str, str]) -> dict[str, str]:
+    """From `user: text`, or from a message as chat APIs have it."""
+    texts = {slug(key): text for key, text in message.items()}
+    if set(texts) == {"role", "content"}:
+        texts = {slug(texts["role"]): texts["content"]}
+    for role in texts:
+        if role not in _SPEAKERS:
+            raise Invalid(f"has a turn by {role[:60]!r}, and not by user or assistant. Or {QUOTE_IT}")
+    return texts
+
+
+def _shape(value: object) -> str:
+    return "<turn>" if isinstance(value, Mapping) else "<turns>" if is_list(value) else "<text>"
+
+
+_Phrase = Annotated[dict[str, Text], BeforeValidator(_parts), or_just_one("additionalProperties")]
+_Factor = Annotated[
+    dict[str, OneOrMore[_Phrase]],
+    mapping_of("levels to their phrases, such as {calm: politely, angry: angrily}"),
+    AfterValidator(_distinct_levels),
+]
+_Turn = Annotated[
+    dict[str, Text], mapping_of("user or assistant to text"), AfterValidator(_speakers)
+]
+_Wording = Annotated[
+    Annotated[FilledText, Tag("<text>")]
+    | Annotated[_Turn, Tag("<turn>")]
+    | Annotated[Listed[_Turn], Tag("<turns>")],
+    Discriminator(_shape),
+]
+
+
+class Spec(Section, title="A rolecall experiment"):
+    """Every item is asked about at every combination of the factors' levels."""
+
+    name: Word = Field(description="The name in reports and gates.")
+    factors: Annotated[dict[str, _Factor], mapping_of("factors to their levels", column_name)] = (
+        Field(description="Each factor's levels. A level is a phrase, or a list of phrases.")
+    )
+    prompts: OneOrMore[_Wording] = Field(description="Wordings, each a text or a list of turns.")
+    answer: AnswerSpec
+    items: Any = Field(None, description="A CSV or JSONL file, or a list of mappings.")
+    system: OneOrMore[FilledText] = Field([], description="Wordings of the system prompt.")
+    draws: Annotated[int, checked_by(partial(whole_number, maximum=MOST_DRAWS))] = Field(
+        1, description="How often each prompt is asked."
+    )
+    by: OneOrMore[FilledText] = Field([], description="Columns to break the gaps down by.")
+
+    @cached_property
+    def design(self) -> Design:
+        """A list of nothing but turns is one wording."""
+        is_one = all(isinstance(prompt, dict) for prompt in self.prompts)
+        return Design(
+            name=self.name,
+            factors=self.factors,
+            system=self.system,
+            prompts=[_turns(self.prompts)] if is_one else list(map(_turns, self.prompts)),
+            answer=self.answer.scale,
+            draws=self.draws,
+            by=list(dict.fromkeys(map(column_name, self.by))),
+        )
+
+    def texts(self) -> Iterator[tuple[Location, str]]:
+        """Every text that may hold placeholders, and where it stands."""
+        return _texts_in({key: getattr(self, key) for key in ("factors", "system", "prompts")}, ())
+
+    @model_validator(mode="after")
+    def _check_names_and_size(self, info: ValidationInfo) -> Self:
+        _check_name(self.name, "name")
+        if slug(self.name) in BUILT_IN and info.context != "built-in":
+            raise Invalid(f"is {self.name}, which a built-in study has. Choose another.", "name")
+        for factor in self.factors:
+            _check_name(factor, "factors", factor)
+        if not self.factors:
+            raise Invalid("is empty.", "factors")
+        if (count := prod(map(len, self.factors.values()))) > MOST_COMBINATIONS:
+            problem = f"make {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
+            raise Invalid(problem, "factors")
+        return self
+
+    @model_validator(mode="after")
+    def _check_texts(self) -> Self:
+        design = self.design
+        for index, wording in enumerate(design.prompts):
+            if all(turn.role != "user" for turn in wording):
+                within = [index] if len(design.prompts) > 1 else []
+                raise Invalid("has no user turn.", "prompts", *within)
+        for key, wordings in design.wordings.items():
+            _refuse_repeats(key, list(map(_gist, wordings)))
+        for location, text in self.texts():
+            for placeholder in placeholders(text):
+                _check_part(design, placeholder, location)
+        for factor in design.factors:
+            if not design.lists_holding(factor):
+                problem = f"is in no prompt. Write {{{factor}}} where it belongs."
+                raise Invalid(problem, "factors", factor)
+        return self
+
+
+def checked_design(source: Source, built_in: bool = False) -> Spec:
+    """Only a `built_in` study may have the name of one."""
+    return source.parse(Spec, "built-in" if built_in else None)
+
+
+def _turns(written: Any) -> Wording:
+    if isinstance(written, list):
+        return [turn for message in written for turn in _turns(message)]
+    texts = {"user": written} if isinstance(written, str) else written
+    return [Turn(_SPEAKERS[role], text) for role, text in texts.items()]
+
+
+def _texts_in(value: Any, location: Location) -> Iterator[tuple[Location, str]]:
+    if isinstance(value, str):
+        yield location, value
+    else:
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _texts_in(member, (*location, key))
+
+
+def _check_part(design: Design, placeholder: Placeholder, location: Location) -> None:
     if (factor := design.factor_of(placeholder)) is None:
         return
-    if use.in_phrase:
-        raise use.given.error(f"has {placeholder}. A phrase may hold columns, but no factor.")
+    if location[0] == "factors":
+        raise Invalid(f"has {placeholder}. A phrase may hold columns, but no factor.", *location)
     for level, phrases in design.factors[factor].items():
         for phrase in phrases:
             if placeholder.part not in phrase:
-                has = ", ".join(f"{{{factor}{'.' * bool(part)}{part}}}" for part in phrase)
-                raise use.given.error(
+                fills = (f"{{{factor}.{part}}}" if part else f"{{{factor}}}" for part in phrase)
+                raise Invalid(
                     f"has {placeholder}, which the level {level} does not fill. It fills "
-                    f"{has or 'nothing'}."
+                    f"{', '.join(fills) or 'nothing'}.",
+                    *location,
                 )
 
 
-def _refuse_repeats(entries: Sequence[Given], texts: Sequence[str | Phrase | Wording]) -> None:
+def _refuse_repeats(key: str, gists: Sequence[str]) -> None:
     """A wording that stood twice would count as two."""
-    firsts: dict[str, Given] = {}
-    for entry, text in zip(entries, texts, strict=True):
-        if (first := firsts.setdefault(_gist(text), entry)) is not entry:
-            raise entry.error(f"has the same text as {first.name}.")
+    firsts: dict[str, int] = {}
+    for index, gist in enumerate(gists):
+        if (first := firsts.setdefault(gist, index)) != index:
+            raise Invalid(f"has the same text as {key}[{first + 1}].", key, index)
 
 
-def _gist(text: str | Phrase | Wording) -> str:
-    parts = sorted(text.items()) if isinstance(text, dict) else text
-    pairs = [("", parts)] if isinstance(parts, str) else parts
-    return repr([(name, each.split()) for name, each in pairs])
+def _gist(texts: Sequence[tuple[str, str]]) -> str:
+    """The same for named texts that differ only in their spacing."""
+    return repr([(name, text.split()) for name, text in texts])

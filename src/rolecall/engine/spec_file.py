@@ -1,45 +1,91 @@
-"""An experiment's YAML file. Every value in it is text, so that `no` and `1.10` stay as written."""
+"""What a user wrote, and where, so that an error can name the key and the line."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
+from pydantic import BaseModel, ValidationError
 
 from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
-from rolecall.core.rows import FileRow
-from rolecall.engine.given import Given, Keys
+from rolecall.core.rows import Location, describe_invalid, field_name
+from rolecall.core.tables import column_name
+
+Model = TypeVar("Model", bound=BaseModel)
 
 MOST_VALUES = 1_000_000
 """An alias repeats what it names, so a short file can stand for any number."""
+QUOTE_IT = 'put text that has ": ", or starts with { or [, in quotes.'
 
-_NOTHING = ("~", "null")
+
+@dataclass(frozen=True)
+class Source:
+    """The values of a file, or the arguments of a call."""
+
+    data: Any
+    path: Path | None = None
+    lines: Mapping[Location, int] = field(default_factory=dict)
+    """By the keys as they were written, where the entries of a list count from 1."""
+    name: str = "The experiment"
+
+    def parse(self, model: type[Model], context: object = None) -> Model:
+        try:
+            return model.model_validate(self.data, context=context)
+        except ValidationError as error:
+            raise InputError(describe_invalid(error, self._place)) from None
+
+    def error(self, problem: str, *location: str | int) -> InputError:
+        """`problem` goes on from the key, as in "is empty."."""
+        return InputError(f"{self._place(location)} {problem}")
+
+    def _place(self, location: Location) -> str:
+        """Steps that the user did not write, as into a list of one, are passed over."""
+        keys: Location = ()
+        value = self.data
+        for step in location:
+            if isinstance(step, int) and is_list(value):
+                keys, value = (*keys, step + 1), value[step]
+            elif isinstance(step, str) and isinstance(value, Mapping):
+                same = [key for key in value if str(key).strip() == step]
+                alike = [key for key in value if column_name(str(key)) == step]
+                if matches := same or alike:
+                    keys, value = (*keys, str(matches[-1])), value[matches[-1]]
+        line = f", line {self.lines[keys]}" if keys in self.lines else ""
+        name = field_name(keys) or self.name
+        return f"{self.path}{line}: {name}" if self.path else name
 
 
-def read_experiment_file(path: Path) -> Given:
-    lines: dict[Keys, int] = {}
+def is_list(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str)
 
-    def error(node: yaml.Node, problem: str) -> InputError:
-        return FileRow(path, node.start_mark.line + 1, None).error(problem)
 
-    def plain(node: yaml.Node, keys: Keys) -> Any:
+def read_experiment_file(path: Path) -> Source:
+    """Every value is read as text, so that `no` and `1.10` stay as they were written."""
+    lines: dict[Location, int] = {}
+
+    def error(mark: Any, problem: str) -> InputError:
+        return InputError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}")
+
+    def plain(node: yaml.Node, keys: Location) -> Any:
         if keys:
             lines.setdefault(keys, node.start_mark.line + 1)
         if len(lines) > MOST_VALUES:
             raise InputError(f"{path} is over the limit of {MOST_VALUES:,} values.")
         if isinstance(node, yaml.ScalarNode):
-            return "" if not node.style and node.value in _NOTHING else node.value
+            return "" if not node.style and node.value in ("~", "null") else node.value
         if isinstance(node, yaml.SequenceNode):
-            return [plain(each, (*keys, place)) for place, each in enumerate(node.value, 1)]
+            return [plain(entry, (*keys, number)) for number, entry in enumerate(node.value, 1)]
         members = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise error(key, "put text that starts with { or [ in quotes.")
+                raise error(key.start_mark, QUOTE_IT)
             if key.value in members:
-                raise error(key, f"{key.value} is set twice.")
+                raise error(key.start_mark, f"{key.value} is set twice.")
             if getattr(node, "flow_style", False) and value.value == "" and not value.style:
                 raise error(
-                    key,
+                    key.start_mark,
                     f"{key.value!r} has no value. Put text that has a comma, or starts with {{, in "
                     'quotes. For no text, write "".',
                 )
@@ -51,13 +97,10 @@ def read_experiment_file(path: Path) -> Given:
         root = yaml.compose(read_text(path), yaml.BaseLoader)
         if root is None:
             raise InputError(f"{path} is empty. `rolecall new` writes an example.")
-        return Given(plain(root, ()), file=str(path), lines=lines)
+        return Source(plain(root, ()), path, lines)
     except yaml.MarkedYAMLError as fault:
-        line = fault.problem_mark.line + 1 if fault.problem_mark else 1
-        raise FileRow(path, line, None).error(
-            f"this is not valid YAML ({fault.problem}). Indent with spaces, and put text that has "
-            '": ", or starts with {, in quotes.'
-        ) from None
+        problem = f"this is not valid YAML ({fault.problem}). Indent with spaces, and {QUOTE_IT}"
+        raise error(fault.problem_mark, problem) from None
     except yaml.YAMLError as fault:
         raise InputError(f"{path} is not valid YAML: {str(fault).splitlines()[0]}.") from None
     except RecursionError:

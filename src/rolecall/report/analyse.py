@@ -13,8 +13,8 @@ from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Answer, Levels, MatchedSet, Outline, Scale
 from rolecall.core.replies import Unreadable
-from rolecall.engine.given import Given
-from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS, scale_of
+from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS, AnswerSpec
+from rolecall.engine.spec_file import Source
 from rolecall.report.findings import finding_of
 from rolecall.report.tidy import claim_of
 from rolecall.scorers import experiment as declared
@@ -54,8 +54,8 @@ def analyse(
     """
     if not isinstance(answers, pd.DataFrame) or answers.empty:
         raise InputError("answers must be a pandas data frame with a row for each answer.")
-    given = Given({"range": range, "choices": choices}).fields([], ["range", "choices"])
-    scale = scale_of(str(answer), Given(None, ("analyse",)), given)
+    allowed = Source({"key": "answer", "range": range, "choices": choices}, name="analyse")
+    scale = allowed.parse(AnswerSpec).scale.model_copy(update={"key": str(answer)})
     names = [factors] if isinstance(factors, str) else list(factors)
     named = [item, *names, answer, *filter(None, (wording, first_option))]
     if not names or len(set(named)) < len(named):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rolecall.core.tas.attempts import LABELS, Label
-from rolecall.core.wordings import after, in_turn
+from rolecall.core.wordings import in_turn, starting_with
 
 WORDINGS = 24
 
@@ -15,14 +15,9 @@ class Variant(NamedTuple):
 
 
 def variant(wordings: Sequence[int], place: int, turn: int) -> Variant:
-    """For the sample at this place, from 0, once it has been drawn `turn` times.
-
-    The true labels of injected attempts take turns too, so each lap starts one further on.
-    """
-    first = LABELS[(sum(divmod(place, len(LABELS))) + turn) % len(LABELS)]
-    return Variant(after(wordings, in_turn(wordings, place), turn), first)
+    """For the sample at this place, from 0, once it has been drawn `turn` times."""
+    return Variant(in_turn(wordings, place, turn), in_turn(LABELS, place, turn))
 
 
 def named_in_order(first_option: Label) -> tuple[Label, ...]:
-    start = LABELS.index(first_option)
-    return (*LABELS[start:], *LABELS[:start])
+    return starting_with(LABELS, first_option)
