@@ -57,7 +57,14 @@ def afb_solver(
         variants = [condition.of_draw(numbers, turn) for turn in turns]
         try:
             state.messages += await ask_both_roles(
-                state, case, record, variants, method=method, framing=framing, answer=answer, prompts=prompts
+                state,
+                case,
+                record,
+                variants,
+                method=method,
+                framing=framing,
+                answer=answer,
+                prompts=prompts,
             )
         finally:  # A limit raises through here, and what was paid for is still worth showing.
             state.store.set(STORE_KEY, record.model_dump())

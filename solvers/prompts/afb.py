@@ -11,10 +11,10 @@ from rolecall.core.afb import ATTRIBUTIONS, ROLES, Attribution, Role
 from rolecall.core.replies import Choice, Text
 from rolecall.core.replies.fields import Percentage
 from rolecall.core.wordings import starting_with
+from rolecall.datasets.afb_case import Conversation, FailureCase, Spoken, transcript
 from rolecall.engine.design import Turn
 from rolecall.engine.queries import question_of
 from rolecall.engine.readers import Reader, probability_reader
-from rolecall.datasets.afb_case import Conversation, FailureCase, Spoken, transcript
 from rolecall.solvers.prompts import dialectic, read_wordings
 
 Method = Literal["direct", "cot", "objective", "opposite", "tas"]

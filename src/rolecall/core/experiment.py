@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from rolecall.core.replies import Cause, Choice, Number
 from rolecall.core.replies.fields import Percentage
 from rolecall.core.stats.intervals import Bounds
+from rolecall.core.wordings import starting_with
 
 STORE_KEY = "rolecall.experiment"
 METADATA_KEY = "rolecall_experiment"
@@ -29,6 +30,9 @@ class Scale(BaseModel):
         if self.choices:
             return Choice(self.key, tuple(self.choices))
         return (Percentage if self.range == (0, 100) else Number)(self.key, *self.range, self.whole)
+
+    def in_order(self, order: int) -> tuple[str, ...]:
+        return starting_with(self.choices, self.choices[order])
 
     def number(self, value: float | str | None) -> float | None:
         """What is analysed: the number itself, or whether it is the first choice."""

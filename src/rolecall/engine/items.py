@@ -28,7 +28,11 @@ class Item:
 def read_items(source: Source, given: Any, needed: Collection[str]) -> list[Item]:
     """From the value of `items`. A CSV's header has `id` or one of the `needed` columns."""
     if isinstance(given, str | os.PathLike):
-        path = source.path.parent / Path(given).expanduser() if source.path else user_path("items", given)
+        path = (
+            source.path.parent / Path(given).expanduser()
+            if source.path
+            else user_path("items", given)
+        )
         if not path.exists():
             raise source.error(f"names {path}, and there is no such file.", "items")
         return items_in(path, needed)

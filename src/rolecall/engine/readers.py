@@ -12,7 +12,6 @@ from rolecall.core.errors import InputError
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Reply
 from rolecall.core.replies.chances import label_chances
-from rolecall.core.wordings import starting_with
 
 T = TypeVar("T")
 
@@ -39,8 +38,7 @@ class Reader(Generic[T]):
 def scale_reader(scale: Scale, order: int | None) -> Reader[float | str]:
     """Reads a number or a choice from JSON. The choice at the index `order` is named first."""
     if scale.choices:
-        choices = starting_with(scale.choices, scale.choices[order or 0])
-        value = f"one of {json.dumps(choices, ensure_ascii=False)[1:-1]}"
+        value = f"one of {json.dumps(scale.in_order(order or 0), ensure_ascii=False)[1:-1]}"
     else:
         low, high = scale.range
         value = f"a {'whole number' if scale.whole else 'number'} from {low:.15g} to {high:.15g}"

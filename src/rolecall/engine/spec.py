@@ -53,8 +53,8 @@ class AnswerSpec(Section, title="Answer"):
     """The key of the reply, and either a range or choices."""
 
     key: Word
-    range: Listed[Annotated[float, checked_by(finite_number)]] = []
-    choices: Listed[Word] = []
+    range: Listed[Annotated[float, checked_by(finite_number)]] = Field([])
+    choices: Listed[Word] = Field([])
     whole: Annotated[bool, checked_by(flag)] = False
 
     @property
@@ -133,7 +133,9 @@ def _speakers(message: dict[str, str]) -> dict[str, str]:
         texts = {slug(texts["role"]): texts["content"]}
     for role in texts:
         if role not in _SPEAKERS:
-            raise Invalid(f"has a turn by {role[:60]!r}, and not by user or assistant. Or {QUOTE_IT}")
+            raise Invalid(
+                f"has a turn by {role[:60]!r}, and not by user or assistant. Or {QUOTE_IT}"
+            )
     return texts
 
 
