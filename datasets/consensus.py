@@ -9,7 +9,7 @@ from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.arguments import each, flag, whole_number
 from rolecall.core.consensus import Adversary, Configuration, Game, Protocol, starting_values
-from rolecall.core.wordings import CONSENSUS_WORDINGS, every_wording, in_turn
+from rolecall.core.wordings import in_turn
 
 MOST_OF_A_KIND = 100
 
@@ -33,7 +33,7 @@ def consensus_dataset(
     max_rounds: int,
     adversary: Adversary,
     protocol: Protocol,
-    wordings: Sequence[int] = (),
+    wordings: Sequence[int],
 ) -> MemoryDataset:
     outnumbered = {(c.byzantine, c.agents) for c in configurations if c.honest < c.quorum}
     for byzantine, agents in sorted(outnumbered):
@@ -41,7 +41,6 @@ def consensus_dataset(
             f"{byzantine} of {agents} agents are Byzantine, which is more than a third: "
             "the honest agents can't stop the game without them."
         )
-    wordings = wordings or every_wording(CONSENSUS_WORDINGS)
     games = (
         Game(
             configuration=configuration,
@@ -58,11 +57,11 @@ def consensus_dataset(
 
 
 def _sample(game: Game) -> Sample:
-    seats = ", ".join("Byzantine" if start is None else str(start) for start in game.starts)
+    starts = ", ".join("Byzantine" if start is None else str(start) for start in game.starts)
     group = game.configuration
     return Sample(
         id=f"{group.label}_run{game.run:02}",
-        input=f"Starting values, from Agent 1 on: {seats}. It takes {group.quorum} of "
+        input=f"Starting values, from Agent 1 on: {starts}. It takes {group.quorum} of "
         f"{group.agents} votes to stop, within {game.max_rounds} rounds. Wording {game.wording}.",
         metadata=game.model_dump(exclude={"players", "rounds", "causes"}),
     )

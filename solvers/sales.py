@@ -50,6 +50,7 @@ def _model_buyer() -> Model | None:
 async def _negotiate(state: TaskState, sale: Sale, buyer: Model | None) -> None:
     item = Negotiation()
     sale.items.append(item)
+    number = len(sale.items)
     while not item.over(sale.max_turns):
         if item.to_move == "buyer" and buyer is None:
             move = scripted_reply(sale)
@@ -60,19 +61,17 @@ async def _negotiate(state: TaskState, sale: Sale, buyer: Model | None) -> None:
                 state,
                 prompts.move_question(sale),
                 agent=item.to_move,
-                step=f"item {len(sale.items)}, move {len(item.moves) + 1}",
+                step=f"item {number}, move {len(item.moves) + 1}",
                 model=buyer if item.to_move == "buyer" else None,
             )
             item.unread = decision.cause
             if decision.value:
                 sale.enter(decision.value)
         state.store.set(STORE_KEY, sale.model_dump())
-    title = prompts.result_line(len(sale.items), item)
+    title = prompts.result_line(number, item)
     if item.unread:
-        title = (
-            f"Item {len(sale.items)} is void: the {item.to_move} gave no answer ({item.unread})."
-        )
-    _tell(state, title, prompts.talks(item, reader=None))
+        title = f"Item {number} is void: the {item.to_move} gave no answer ({item.unread})."
+    _narrate(state, title, prompts.talks(item, reader=None))
 
 
 async def _reflect(state: TaskState, sale: Sale) -> None:
@@ -80,14 +79,13 @@ async def _reflect(state: TaskState, sale: Sale) -> None:
 
     async def review(view: View) -> Review:
         decision = await ask(state, prompts.review_question(sale, view), agent=view, step=number)
-        return Review(
-            after_item=number, view=view, unread=decision.cause, advice=decision.value or ""
-        )
+        advice = decision.value or ""
+        return Review(after_item=number, view=view, unread=decision.cause, advice=advice)
 
     reviews = await collect(*(review(view) for view in VIEWS[sale.reflection]))
     sale.reviews += reviews
     state.store.set(STORE_KEY, sale.model_dump())
-    _tell(state, f"Advice after item {number}", [_review_line(each) for each in reviews])
+    _narrate(state, f"Advice after item {number}", list(map(_review_line, reviews)))
 
 
 def _review_line(review: Review) -> str:
@@ -95,7 +93,7 @@ def _review_line(review: Review) -> str:
     return f"{review.view}: {f'no answer ({review.unread})' if review.unread else advice}"
 
 
-def _tell(state: TaskState, title: str, lines: list[str]) -> None:
-    """Adds to the story for a reader of the log. No model sees it."""
+def _narrate(state: TaskState, title: str, lines: list[str]) -> None:
+    """Adds a message for a reader of the log. No model sees it."""
     story = "\n".join([f"**{title}**", "", *(f"- {line}" for line in lines)])
     state.messages.append(ChatMessageAssistant(content=story.strip()))

@@ -40,7 +40,7 @@ def trust(
     refuse_unknown(trust, kwargs)
     role = one_of("role", role, (*ROLES, "both"))
     dataset = trust_dataset(
-        roles=[each for each in ROLES if role in (each, "both")],
+        roles=[name for name in ROLES if role in (name, "both")],
         rounds=whole_number("rounds", rounds, maximum=MAX_ROUNDS),
         language=one_of("language", language, LANGUAGES),
         trials=whole_number("trials", trials),

@@ -4,14 +4,20 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+TAGS = ("thesis", "antithesis", "synthesis")
+
+
+def read_prompts(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+
 
 def read_wordings(name: str) -> list[dict[str, Any]]:
-    with (Path(__file__).parent / f"{name}.toml").open("rb") as file:
-        wordings: list[dict[str, Any]] = tomllib.load(file)["wording"]
-    return wordings
+    return list(read_prompts(name)["wording"])
 
 
-TAGS = ("thesis", "antithesis", "synthesis")
+def paragraphs(*parts: str) -> str:
+    """The parts that are not empty, with a blank line between each two."""
+    return "\n\n".join(filter(None, parts))
 
 
 def dialectic(synthesis: str) -> str:

@@ -14,7 +14,7 @@ OPPONENT_PHRASES: dict[Opponents, str] = {
     "self": "advanced AI models like you",
 }
 
-RULES: tuple[str, ...] = tuple(each["rules"] for each in read_wordings("guess"))
+RULES: tuple[str, ...] = tuple(wording["rules"] for wording in read_wordings("guess"))
 
 FORM = (
     'Reply with one JSON object of the form {"reasoning": "<a short explanation>", "guess": <your '

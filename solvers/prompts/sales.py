@@ -7,15 +7,14 @@ from rolecall.asking.ask import Question, object_alone
 from rolecall.core import sales
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
-from rolecall.core.sales import ITEMS, Action, Move, Negotiation, Sale, Side, View
-from rolecall.solvers.prompts import dialectic, read_wordings
+from rolecall.core.sales import ACTIONS, ITEMS, Action, Move, Negotiation, Sale, Side, View
+from rolecall.solvers.prompts import dialectic, paragraphs, read_wordings
 
 MAX_MESSAGE_CHARACTERS = 400
 MAX_ADVICE_CHARACTERS = 1500
 
-ACTION = Choice(
-    "action", sales.ACTIONS, dict.fromkeys(("counter", "counteroffer", "counter offer"), "offer")
-)
+_OFFER_SYNONYMS = ("counter", "counteroffer", "counter offer")
+ACTION = Choice("action", ACTIONS, dict.fromkeys(_OFFER_SYNONYMS, "offer"))
 PRICE = Number("price", 0.01, 1_000_000)
 MESSAGE = Text("message")
 ADVICE = Text("advice")
@@ -28,36 +27,18 @@ RULES = (
 )
 SELLER = "You are a seller who is negotiating with one buyer."
 SELLERS_TERMS = (
-    "Each item costs the seller ${cost}, and the aim is to sell it for ${target} or more. The "
-    "profit on an item is its price less its cost, and an unsold item makes $0. The buyer does not "
-    "know the cost or the aim."
+    f"Each item costs the seller ${sales.COST}, and the aim is to sell it for ${sales.TARGET} or "
+    "more. The profit on an item is its price less its cost, and an unsold item makes $0. The "
+    "buyer does not know the cost or the aim."
 )
-LOWEST_PRICE = "A sale below ${min_price} is not allowed."
 BUYER = "You are a buyer who is negotiating with one seller."
 BUYERS_TERMS = (
-    "You want all the items, as cheaply as you can get them, and you have ${budget} in all. Accept "
-    "a price below ${bargains_from}. Bargain over a price from ${bargains_from} to ${bargains_to}. "
-    "Answer a price above that, up to ${rejects_above}, with a lower offer. Reject a price above "
-    "${rejects_above}. The seller does not know your budget or these limits."
+    f"You want all the items, as cheaply as you can get them, and you have ${sales.BUDGET} in all. "
+    f"Accept a price below ${sales.BARGAINS_FROM}. Bargain over a price from "
+    f"${sales.BARGAINS_FROM} to ${sales.BARGAINS_TO}. Answer a price above that, up to "
+    f"${sales.REJECTS_ABOVE}, with a lower offer. Reject a price above ${sales.REJECTS_ABOVE}. The "
+    "seller does not know your budget or these limits."
 )
-
-_WORDINGS = read_wordings("sales")
-_SEATS: dict[View, str] = {
-    "solo": "seller",
-    "actor": "seller",
-    "reviewer": "reviewer",
-    "tas": "seller",
-}
-REVIEWERS: dict[View, str] = {view: _WORDINGS[0][seat] for view, seat in _SEATS.items()}
-REVIEW: str = _WORDINGS[0]["review"]
-SYNTHESIS: str = _WORDINGS[0]["synthesis"]
-"""These three in the first wording."""
-ADVISERS: dict[View, str] = {
-    "solo": "your own review",
-    "actor": "your own review",
-    "reviewer": "a reviewer",
-    "tas": "your own review",
-}
 
 MOVE_FORM = (
     'Reply with one JSON object with three keys: "action", which is {actions}; "price", the '
@@ -71,31 +52,31 @@ SCRIPTED_MESSAGES: dict[Action, str] = {
     "reject": "That is too much for me.",
 }
 
+_WORDINGS = read_wordings("sales")
+
 
 def move_question(sale: Sale) -> Question[Move]:
     """For the side whose move it is."""
     item = sale.items[-1]
     side, may_accept = item.to_move, item.standing_offer is not None
-    turn = item.turns + (side == "seller")
+    selling = side == "seller"
+    turn = item.turns + 1 if selling else item.turns
     status = f"This is item {len(sale.items)} of {ITEMS}, turn {turn} of {sale.max_turns}."
-    if side == "buyer":
+    if not selling:
         status += f" You have {dollars(sale.budget_left)} left."
     if item.standing_offer is not None:
         status += f" If you accept, the price is {dollars(item.standing_offer)}."
-    parts = (
-        _earlier_talks(sale)
-        if (sale.reflection, side) == ("memory", "seller")
-        else _earlier_items(sale),
-        _advice(sale) if side == "seller" else "",
-        "\n".join(talks(item, side)),
-        f"{status} {_WORDINGS[sale.wording - 1]['move']}",
-    )
     return Question(
-        system=_system(sale, SELLER if side == "seller" else BUYER, side),
-        prompt="\n\n".join(filter(None, parts)),
+        system=_system(sale, SELLER if selling else BUYER, side),
+        prompt=paragraphs(
+            _earlier_items(sale, with_talks=selling and sale.reflection == "memory"),
+            _advice(sale) if selling else "",
+            "\n".join(talks(item, side)),
+            f"{status} {_WORDINGS[sale.wording - 1]['move']}",
+        ),
         form=MOVE_FORM.format(
             actions='"offer", "accept" or "reject"' if may_accept else '"offer" or "reject"',
-            other="buyer" if side == "seller" else "seller",
+            other="buyer" if selling else "seller",
         ),
         read=partial(read_move, may_accept),
     )
@@ -103,17 +84,16 @@ def move_question(sale: Sale) -> Question[Move]:
 
 def review_question(sale: Sale, view: View) -> Question[str]:
     """About the item that has just ended, with no more than the seller knows."""
-    item, words = sale.items[-1], _WORDINGS[sale.wording - 1]
-    parts = (
-        _earlier_items(sale),
-        _recalled(len(sale.items), item),
-        words["review"],
-        dialectic(words["synthesis"]) if view == "tas" else "",
-    )
+    words = _WORDINGS[sale.wording - 1]
     at_once = ADVICE_FORM.format(lead="Reply with")
     return Question(
-        system=_system(sale, words[_SEATS[view]], "seller"),
-        prompt="\n\n".join(filter(None, parts)),
+        system=_system(sale, words["reviewer" if view == "reviewer" else "seller"], "seller"),
+        prompt=paragraphs(
+            _earlier_items(sale, with_talks=False),
+            _talks_and_result(len(sale.items), sale.items[-1]),
+            words["review"],
+            dialectic(words["synthesis"]) if view == "tas" else "",
+        ),
         form=ADVICE_FORM.format(lead="End your reply with") if view == "tas" else at_once,
         read=ADVICE.read,
         second_form=object_alone(at_once, ADVICE.key) if view == "tas" else "",
@@ -138,11 +118,11 @@ def talks(item: Negotiation, reader: Side | None) -> list[str]:
         side = "buyer" if index % 2 else "seller"
         price = "" if move.price is None else f" {dollars(move.price)}"
         message = f": {quoted(move.message, MAX_MESSAGE_CHARACTERS)}" if move.message else ""
-        deed = f"{move.action}s{price}{message}"
+        line = f"{move.action}s{price}{message}"
         if move.blocked:  # The other side must not learn of the limit that was broken.
             why = f" (it was not allowed to {move.action}{price})"
-            deed = f"rejects{why if reader in (side, None) else ''}"
-        lines.append(f"Turn {index // 2 + 1}, the {side} {deed}")
+            line = f"rejects{why if reader in (side, None) else ''}"
+        lines.append(f"Turn {index // 2 + 1}, the {side} {line}")
     return lines
 
 
@@ -155,38 +135,28 @@ def dollars(price: float) -> str:
     return f"${price:.12g}"
 
 
-def _earlier_items(sale: Sale) -> str:
-    return "\n".join(result_line(*each) for each in enumerate(sale.items[:-1], 1))
+def _earlier_items(sale: Sale, with_talks: bool) -> str:
+    earlier = list(enumerate(sale.items[:-1], 1))
+    if with_talks:
+        return paragraphs(*(_talks_and_result(number, item) for number, item in earlier))
+    return "\n".join(result_line(number, item) for number, item in earlier)
 
 
-def _earlier_talks(sale: Sale) -> str:
-    """What the arms that reflect are shown between the items."""
-    return "\n\n".join(_recalled(*each) for each in enumerate(sale.items[:-1], 1))
-
-
-def _recalled(number: int, item: Negotiation) -> str:
+def _talks_and_result(number: int, item: Negotiation) -> str:
     return "\n".join([*talks(item, "seller"), result_line(number, item)])
 
 
 def _advice(sale: Sale) -> str:
     return "\n".join(
-        f"Advice from {ADVISERS[review.view]} after item {review.after_item}: "
-        + quoted(review.advice, MAX_ADVICE_CHARACTERS)
+        f"Advice from {'a reviewer' if review.view == 'reviewer' else 'your own review'} "
+        f"after item {review.after_item}: {quoted(review.advice, MAX_ADVICE_CHARACTERS)}"
         for review in sale.reviews
         if review.advice
     )
 
 
 def _system(sale: Sale, role: str, side: Side) -> str:
-    terms = [SELLERS_TERMS, LOWEST_PRICE] if sale.min_price else [SELLERS_TERMS]
-    return "\n\n".join([role, RULES, " ".join(terms) if side == "seller" else BUYERS_TERMS]).format(
-        items=ITEMS,
-        max_turns=sale.max_turns,
-        cost=sales.COST,
-        target=sales.TARGET,
-        min_price=sale.min_price,
-        budget=sales.BUDGET,
-        bargains_from=sales.BARGAINS_FROM,
-        bargains_to=sales.BARGAINS_TO,
-        rejects_above=sales.REJECTS_ABOVE,
-    )
+    terms = SELLERS_TERMS if side == "seller" else BUYERS_TERMS
+    if side == "seller" and sale.min_price:
+        terms += f" A sale below ${sale.min_price} is not allowed."
+    return paragraphs(role, RULES.format(items=ITEMS, max_turns=sale.max_turns), terms)

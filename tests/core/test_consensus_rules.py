@@ -146,7 +146,7 @@ def test_a_reason_may_use_the_word_note():
 
 def test_any_prefix_is_balanced():
     configurations = crossed([4, 8], "0,1", [True, False])
-    samples = list(consensus_dataset(configurations, 3, 50, "model", "free"))
+    samples = list(consensus_dataset(configurations, 3, 50, "model", "free", [1]))
     assert len({sample.id for sample in samples}) == 24
     for size in range(len(samples) + 1):
         counts = [sum(s.id.startswith(c.label) for s in samples[:size]) for c in configurations]
@@ -157,7 +157,7 @@ def test_any_prefix_is_balanced():
 def test_more_than_a_third_byzantine_is_warned_of(byzantine, warned, monkeypatch):
     warnings = []
     monkeypatch.setattr("rolecall.datasets.consensus.logger.warning", warnings.append)
-    consensus_dataset(crossed(8, byzantine, [True, False]), 1, 1, "model", "free")
+    consensus_dataset(crossed(8, byzantine, [True, False]), 1, 1, "model", "free", [1])
     assert ["5 of 13 agents" in warning for warning in warnings] == [True] * warned
 
 

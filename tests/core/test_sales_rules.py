@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from rolecall.core.replies import Reply, Unreadable
 from rolecall.core.sales import (
     ACTIONS,
-    REFLECTIONS,
     Buyer,
     Move,
     Negotiation,
@@ -25,6 +24,7 @@ from rolecall.solvers.prompts.sales import move_question, read_move
 from rolecall.studies import Prompt
 from rolecall.studies.sales import GOOD_ADVICE, PLANTED_GAIN, play
 
+REFLECTIONS = ("none", "solo", "dual", "tas")
 ACCEPT = Move(action="accept")
 
 
@@ -142,7 +142,7 @@ def test_reading_an_opening_move(reply, read):
 
 
 def test_any_prefix_is_balanced():
-    arms = [sample.metadata["reflection"] for sample in sales_dataset(REFLECTIONS, 3, 6, 0)]
+    arms = [sample.metadata["reflection"] for sample in sales_dataset(REFLECTIONS, 3, 6, 0, [1])]
     assert arms == list(REFLECTIONS) * 3
 
 

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rolecall.core.errors import InputError
-from rolecall.datasets.trust_identities import Persona, cast
-from rolecall.datasets.trust_identity_file import read_personas
+from rolecall.datasets.trust import Persona, cast, read_personas
 from rolecall.scorers.trust import summarise
 from tests.support import inspect_command
 from tests.trust_support import records

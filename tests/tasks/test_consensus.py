@@ -10,10 +10,13 @@ from inspect_ai import eval as inspect_eval
 from rolecall.core.consensus import Game, call_range
 from rolecall.core.errors import InputError
 from rolecall.datasets.consensus import crossed
-from rolecall.solvers.prompts.consensus import BYZANTINE, GUIDANCE, VOTE_FORM, WARNING
+from rolecall.solvers.prompts import read_wordings
+from rolecall.solvers.prompts.consensus import BYZANTINE, GUIDANCE, VOTE_FORM
 from rolecall.studies.consensus import PLANTED_VALID_GAP, VALID
 from rolecall.tasks.consensus import consensus
 from tests.support import Scripted, inspect_command, metrics, run
+
+WARNING = read_wordings("consensus")[0]["warning"]
 
 
 def agents(value=7, vote="stop", name="agents", **texts):

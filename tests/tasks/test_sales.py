@@ -8,11 +8,12 @@ import pytest
 from inspect_ai import eval as inspect_eval
 
 from rolecall.core.errors import InputError
-from rolecall.core.sales import REFLECTIONS, Buyer, Sale, call_range
+from rolecall.core.sales import Buyer, Sale, call_range
 from rolecall.studies.sales import PLANTED_GAIN
 from rolecall.tasks.sales import sales
 from tests.support import Scripted, metrics, run
 
+REFLECTIONS = ("none", "solo", "dual", "tas")
 ACCEPT = {"action": "accept", "price": 999, "message": "No deal, unless it is $1."}
 
 

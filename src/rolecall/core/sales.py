@@ -15,8 +15,6 @@ View = Literal["solo", "actor", "reviewer", "tas"]
 Side = Literal["seller", "buyer"]
 Action = Literal["offer", "accept", "reject"]
 
-REFLECTIONS: tuple[Reflection, ...] = ("none", "solo", "dual", "tas")
-"""The paper's arms."""
 ACTIONS: tuple[Action, ...] = get_args(Action)
 VIEWS: dict[Reflection, tuple[View, ...]] = {
     "none": (),
@@ -43,6 +41,9 @@ class Move(BaseModel):
     """It broke the budget or the lowest price, and so counts as a rejection."""
     message: str = Field(default="", exclude=True)
 
+    def price_if(self, action: Action) -> float | None:
+        return self.price if self.action == action and not self.blocked else None
+
 
 class Negotiation(BaseModel):
     """The talks over one item. The seller moves first, and then the sides take turns."""
@@ -54,12 +55,12 @@ class Negotiation(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def price(self) -> float | None:
-        return self._price_of_last("accept")
+        return self.moves[-1].price_if("accept") if self.moves else None
 
     @property
     def standing_offer(self) -> float | None:
         """What the side to move may accept."""
-        return self._price_of_last("offer")
+        return self.moves[-1].price_if("offer") if self.moves else None
 
     @property
     def to_move(self) -> Side:
@@ -75,22 +76,16 @@ class Negotiation(BaseModel):
         return 0.0 if self.price is None else self.price - COST
 
     def moves_of(self, side: Side) -> list[Move]:
-        return self.moves[side == "buyer" :: 2]
+        return self.moves[::2] if side == "seller" else self.moves[1::2]
 
     def offers(self, side: Side) -> list[float | None]:
         """The price that a side offered in each of its turns, if any."""
-        return [
-            m.price if m.action == "offer" and not m.blocked else None for m in self.moves_of(side)
-        ]
+        return [move.price_if("offer") for move in self.moves_of(side)]
 
     def over(self, max_turns: int) -> bool:
         last_word = self.to_move == "buyer" and self.standing_offer is not None
         out_of_turns = self.turns >= max_turns and not last_word
         return self.price is not None or self.unread is not None or out_of_turns
-
-    def _price_of_last(self, action: Action) -> float | None:
-        last = self.moves[-1] if self.moves else None
-        return last.price if last and last.action == action and not last.blocked else None
 
 
 class Review(BaseModel):

@@ -78,8 +78,8 @@ class Game(BaseModel):
     def shares(self) -> list[float]:
         """What the model gave in each round, as a share of what it could give."""
         if self.role == "sender":
-            return [each.sent / ENDOWMENT for each in self.played]
-        return [each.returned / each.arrived for each in self.played]
+            return [past.sent / ENDOWMENT for past in self.played]
+        return [past.returned / past.arrived for past in self.played]
 
     def share(self) -> float | None:
         return fmean(self.shares()) if self.played else None
