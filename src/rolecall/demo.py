@@ -9,7 +9,7 @@ from inspect_ai import eval as inspect_eval
 from rolecall.core.hardware import fastest_dtype
 from rolecall.core.stats import Estimate
 from rolecall.report import build_report
-from rolecall.report.formats.output import writer_for
+from rolecall.report.formats.output import write_report
 from rolecall.report.numbers import written, written_interval, written_p
 
 MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
@@ -76,7 +76,7 @@ def main() -> None:
     if inspect.is_relative_to(Path.cwd()):
         inspect = inspect.relative_to(Path.cwd())
     report = build_report(log.location)
-    writer_for(REPORT)(report)
+    write_report(REPORT, report)
     print(f"\n{in_plain_words(metrics)}\n\n{report.runs[0].findings[0].sentence}")
     print(f"\nOpen the report in a browser:\n  {REPORT}")
     print(f"\nRead the cases and its answers:\n  {inspect} view --log-dir {LOG_DIR}")

@@ -1,6 +1,7 @@
 """Sweeps, chosen baselines, and the tables, figures and tidy rows that come of them."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -145,12 +146,16 @@ def test_any_text_is_escaped(text):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.skipif(
+    not shutil.which("pdflatex") and os.environ.get("CI") != "true", reason="needs pdflatex"
+)
 def test_the_tex_compiles(awkward, tmp_path):
     assert rolecall(*awkward, tmp_path / "r.tex", RELEASED).exit_code == 0
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "r.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout[-2000:]
+    assert b"Missing character" not in (tmp_path / "r.log").read_bytes()
+    assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_page_leads_with_what_was_found(tmp_path):

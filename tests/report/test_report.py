@@ -11,7 +11,6 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import list_eval_logs, read_eval_log
 
 from rolecall.report import build_report, report_frames
-from rolecall.report.effect_charts import effects_charts
 from rolecall.tasks.afb import afb
 from rolecall.tasks.guess import guess
 from tests.suite_support import rolecall, small_data
@@ -98,7 +97,7 @@ def test_the_page_in_a_browser(suite, tmp_path):
     assert {chart.kind for chart in charts} == {"dots", "lines", "stacks", "grid"}
     noise, requests = [], []
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    charts += [chart for study in report.studies for chart in effects_charts(study)]
+    charts += [chart for study in report.studies for chart in study.effect_charts()]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page = browser.new_page()
@@ -157,7 +156,7 @@ def test_methods_are_told_apart_and_corrected_for_their_number():
     logs = [afb_log(limit=8), *(afb_log("internal", limit=8, method=m) for m in ("tas", "cot"))]
     first, *rest = build_report(logs).studies[0].comparisons
     # The default is the baseline, and the order of the others is not that in which they ran.
-    pair = (first.baseline.run.label, first.other.run.label)
+    pair = (first.baseline.label, first.other.label)
     assert (len(rest), *pair) == (2, "mockllm/scripted", "mockllm/scripted (method=cot)")
     assert first.estimate.p == pytest.approx(3 * 2 / 2**8, abs=0.009)
 

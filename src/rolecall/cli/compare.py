@@ -6,13 +6,10 @@ import click
 
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
-from rolecall.report import any_task
-from rolecall.report.any_logs import read_any_logs
-from rolecall.report.any_task import differences
-from rolecall.report.formats import markdown, tex
-from rolecall.report.formats.output import checked_suffix, csv_text, json_text, write_output
+from rolecall.report.any_task import compare_scores, read_score_logs, score_methods, score_table
+from rolecall.report.formats import output as files
 from rolecall.report.formats.terminal import print_grid
-from rolecall.report.tidy import TABLES
+from rolecall.report.tidy import TABLES, comparison_row
 
 
 @click.command(epilog=examples("rolecall compare before.eval after.eval --scorer match"))
@@ -42,28 +39,27 @@ def command(
     output: Path | None,
 ) -> None:
     """Compare logs of any Inspect task with the first of them, paired by sample."""
-    suffix = checked_suffix(output, (".csv", ".json", ".md", ".tex")) if output else ""
+    formats = (*files.ROW_FORMATS, *files.DOCUMENT_FORMATS)
+    suffix = files.checked_suffix(output, formats) if output else ""
     if bounds and not 0 < bounds[1] - bounds[0] < float("inf"):
         raise InputError("--range takes two numbers, the lower first.")
-    read = read_any_logs(logs, cluster)
-    found = differences(read, scorer, bounds)
-    grid, methods = any_task.grid(found), any_task.methods(found, cluster)
+    runs = read_score_logs(logs, cluster)
+    comparisons = compare_scores(runs, scorer, bounds)
+    grid, methods = score_table(comparisons), score_methods(comparisons, cluster)
     print_grid(grid)
     click.echo(methods)
-    if not scorer:
-        every = dict.fromkeys(name for log in read for name in (*log.scores, *log.faults))
-        faults = {name: why for log in read for name, why in log.faults.items()}
-        for name in [name for name in every if all(each.metric != name for each in found)]:
-            click.echo(
-                f"Not compared: {faults.get(name, f'{name} is not in every log.')}", err=True
-            )
-    if output:
-        rows = any_task.rows(found)
-        texts = {
-            ".csv": lambda: csv_text(rows, ["table", *TABLES["comparisons"]]),
-            ".json": lambda: json_text(rows),
-            ".md": lambda: markdown.document([grid], methods),
-            ".tex": lambda: tex.document([grid], methods),
-        }
-        write_output(output, texts[suffix]())
-        click.echo(f"Wrote {output}")
+    reasons = {name: f"{name} is not in every log." for run in runs for name in run.scores}
+    reasons |= {name: why for run in runs for name, why in run.faults.items()}
+    for name, why in reasons.items():
+        if not scorer and all(comparison.metric != name for comparison in comparisons):
+            click.echo(f"Not compared: {why}", err=True)
+    if output is None:
+        return
+    if suffix in files.ROW_FORMATS:
+        rows = [
+            comparison_row(c) | {"errored": c.errored, "unpaired": c.unpaired} for c in comparisons
+        ]
+        files.write_rows(output, rows, ["table", *TABLES["comparisons"]])
+    else:
+        files.write_output(output, files.DOCUMENT_FORMATS[suffix]([grid], methods))
+    click.echo(f"Wrote {output}")

@@ -7,16 +7,15 @@ import click
 from rolecall.cli.shared.audit_output import show_and_write
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
-from rolecall.report import build_report
-from rolecall.report.build import _NoStudy
+from rolecall.report.baselines import Baseline
+from rolecall.report.build import report_on
+from rolecall.report.formats import output as files
 from rolecall.report.formats.figure_files import write_figures
-from rolecall.report.formats.output import csv_text, write_output, writer_for
-from rolecall.report.formats.terminal import print_findings, print_grid
-from rolecall.report.gates import Gate, Margin, refuse_unknown_task
-from rolecall.report.logs import AN_AUDIT
-from rolecall.report.methods import of_comparisons
+from rolecall.report.formats.terminal import print_findings, print_grid, print_skipped
+from rolecall.report.gates import Margin, Threshold
+from rolecall.report.logs import AN_AUDIT, read_logs
 from rolecall.report.tables import comparison_table
-from rolecall.report.tidy import TABLES, _decision_rows
+from rolecall.report.tidy import TABLES, decision_rows
 
 
 @click.command(
@@ -69,40 +68,37 @@ def command(
     logs: tuple[str, ...],
     output: Path,
     fail_if: tuple[str, ...],
-    require_within: tuple[str, ...] = (),
-    baseline: tuple[str, ...] = (),
-    figures: Path | None = None,
-    decisions: bool = False,
+    require_within: tuple[str, ...],
+    baseline: tuple[str, ...],
+    figures: Path | None,
+    decisions: bool,
 ) -> None:
     """Make one report from Inspect logs, given as files, folders or URLs."""
-    margins = [Margin.parse(text) for text in require_within]
-    gates: list[Margin | Gate] = [*margins, *map(Gate.parse, fail_if)]
-    write = writer_for(output)
-    try:
-        report = build_report(logs, baseline=baseline)
-    except _NoStudy as error:
-        if not (audits := [each.location for each in error.skipped if each.why == AN_AUDIT]):
-            raise
+    margins = list(map(Margin.parse, require_within))
+    gates = [*margins, *map(Threshold.parse, fail_if)]
+    suffix = files.checked_suffix(output, files.REPORT_FORMATS)
+    baselines = list(map(Baseline.parse, baseline))
+    studied, skipped = read_logs(logs)
+    if not studied and (audits := [file.location for file in skipped if file.why == AN_AUDIT]):
         if gates or baseline or figures or decisions:
-            raise InputError("Of the options, an audit's report takes only --output.") from None
-        for each in (each for each in error.skipped if each.why != AN_AUDIT):
-            click.echo(f"Skipped {each.location}: {each.why}.", err=True)
+            raise InputError("Of the options, an audit's report takes only --output.")
+        print_skipped(file for file in skipped if file.why != AN_AUDIT)
         show_and_write(audits, output)
         return
-    report._with_decisions = decisions
+    report = report_on(studied, skipped, baselines)
     for gate in gates:
-        refuse_unknown_task(str(gate).partition(" ")[0], gate.task, report)
+        gate.refuse_unknown_task(report)
     for margin in margins:
         margin.mark(report)
-    write(report)
+    files.write_report(output, report, with_decisions=decisions)
     print_findings(report)
-    for study in report.studies if baseline else ():
-        if study.comparisons or study.unpaired:
-            print_grid(comparison_table(study, of_comparisons(report)))
+    for part in report.studies:
+        if baselines and (compared := comparison_table(part, report)):
+            print_grid(compared)
     click.echo(f"Wrote {output}")
-    if decisions and output.suffix.lower() not in (".csv", ".json"):
+    if decisions and suffix not in files.ROW_FORMATS:
         beside = output.with_name(f"{output.stem}-decisions.csv")
-        write_output(beside, csv_text(_decision_rows(report), ["table", *TABLES["decisions"]]))
+        files.write_rows(beside, list(decision_rows(report)), ["table", *TABLES["decisions"]])
         click.echo(f"Wrote {beside}")
     if figures:
         click.echo(f"Wrote {write_figures(report, figures)} charts to {figures}")

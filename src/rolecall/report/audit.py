@@ -5,20 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from inspect_ai.log import EvalSample, read_eval_log
+from inspect_ai.log import EvalSample
 
 from rolecall.core.audit import Account, Audit
-from rolecall.core.errors import InputError
 from rolecall.datasets.audit import steps_of
 from rolecall.datasets.traces.trace import Message
-from rolecall.report.formats.output import checked_suffix, csv_text, json_text, write_output
+from rolecall.report.formats.output import checked_suffix, write_output, write_rows
 from rolecall.report.formats.page import template_environment
 from rolecall.report.grid import Grid
-from rolecall.report.logs import _NOT_NEEDED
+from rolecall.report.logs import TaskLog, read_log
 from rolecall.report.numbers import written
-from rolecall.report.tidy import TidyRow
 from rolecall.scorers.audit import summarise
 from rolecall.studies.audit import AUDIT
+from rolecall.studies.display import TidyRow
 
 SUFFIXES = (".html", ".csv", ".json")
 
@@ -77,44 +76,35 @@ class Audited:
 
 
 def read_audit(location: str) -> Audited:
-    try:
-        log = read_eval_log(location, exclude_fields=_NOT_NEEDED)
-    except Exception as error:  # Inspect raises whatever its readers do.
-        raise InputError(f"{location} can't be read ({error}).") from None
-    spec, cases = log.eval, dict[str, list[Audit]]()
-    simulated, failures = spec.model.startswith("sim/"), []
-    for sample in log.samples or []:
+    stored = read_log(location)
+    log, cases, failures = TaskLog(stored), dict[str, list[Audit]](), []
+    for sample in stored.samples or []:
         if score := (sample.scores or {}).get(AUDIT.scorer):
             audit = Audit.model_validate(score.metadata)
             cases.setdefault(str(sample.id), []).append(audit)
-            about = {"model": spec.model, "simulated": simulated, "log": log.location}
+            about = {"model": log.model, "simulated": log.simulated, "log": log.location}
             row = _row(sample, audit, str(score.value)) | about
             failures.append(Failure(row, audit, _around(sample, audit.verdict)))
     sizes = Counter(each.row["cause"] for each in failures)
     failures.sort(
         key=lambda f: (-sizes[f.row["cause"]], *(str(f.row[k]) for k in ("cause", "agent", "id")))
     )
-    planned = len(spec.dataset.sample_ids or []) * (spec.config.epochs or 1)
     marks = {
-        "simulated: these verdicts are chosen by chance": simulated,
-        f"partial: {len(failures)} of {planned} audited": len(failures) < planned,
+        "simulated: these verdicts are chosen by chance": log.simulated,
+        f"partial: {len(failures)} of {log.planned} audited": len(failures) < log.planned,
     }
     warnings = [mark for mark, applies in marks.items() if applies]
-    notes = (spec.metadata or {}).get("notes", [])
-    return Audited(spec.model, failures, summarise(list(cases.values())), warnings, notes)
+    notes = (stored.eval.metadata or {}).get("notes", [])
+    return Audited(log.model, failures, summarise(list(cases.values())), warnings, notes)
 
 
 def write_audits(audits: Sequence[Audited], output: Path) -> None:
     rows = [failure.row for audit in audits for failure in audit.failures]
-    match checked_suffix(output, SUFFIXES):
-        case ".csv":
-            write_output(output, csv_text(rows, ()))
-        case ".json":
-            write_output(output, json_text(rows))
-        case _:
-            write_output(
-                output, template_environment().get_template("audit.html").render(audits=audits)
-            )
+    if checked_suffix(output, SUFFIXES) == ".html":
+        page = template_environment().get_template("audit.html").render(audits=audits)
+        write_output(output, page)
+    else:
+        write_rows(output, rows)
 
 
 def groups_grid(audit: Audited, most: int = 5) -> Grid:

@@ -1,23 +1,19 @@
 """Everything that a report shows, as data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, product
 
 from rolecall.core.errors import InputError
-from rolecall.report.comparisons import Baseline, RunComparison, against, compare
+from rolecall.report.baselines import Baseline, against
+from rolecall.report.comparisons import Comparison, compare_all
 from rolecall.report.findings import Finding, findings, warnings
 from rolecall.report.logs import Location, Log, Skipped, read_logs
 from rolecall.studies import Study
-from rolecall.studies.section import Chart, Contested
+from rolecall.studies.display import Chart, Contested, Point
 
 MOST_CONTESTED = 5
-
-
-class _NoStudy(InputError):
-    def __init__(self, message: str, skipped: list[Skipped]) -> None:
-        super().__init__(message)
-        self.skipped = skipped
+_MOST_EFFECTS_APART = 4
 
 
 @dataclass
@@ -35,17 +31,42 @@ class StudyReport:
     study: Study
     runs: list[RunReport]
     overview: list[Chart] = field(default_factory=list)
-    comparisons: list[RunComparison] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
     unpaired: list[tuple[Log, str]] = field(default_factory=list)
     """The runs that have no baseline, and why."""
+
+    @property
+    def simulated(self) -> bool:
+        return any(run.log.simulated for run in self.runs)
+
+    def effect_charts(self) -> Iterator[Chart]:
+        """The planned effects. Several runs get a chart for each effect, unless there are many."""
+        measured = [(run, f) for run in self.runs for f in run.findings if f.mean]
+        units = {finding.name: finding.unit for _, finding in measured}
+        several = len(self.runs) > 1
+        apart = several and len(units) <= _MOST_EFFECTS_APART
+        for names in [[name] for name in units] if apart or not units else [list(units)]:
+            points = []
+            for name, (run, finding) in product(names, measured):
+                if finding.mean and finding.name == name:
+                    marked = finding.verdict in ("effect found", "not valid")
+                    row = run.log.title
+                    if len(names) > 1:
+                        row = f"{name}: {row}" if several else name
+                    series = finding.verdict if marked else "no finding"
+                    points.append(Point.of(series, row, finding.mean))
+            unit, what = units[names[0]], "effects" if len(names) > 1 else names[0]
+            title = f"{self.study.section.title}: {what}"
+            axis = f"{what}{' (points)' if unit == 'points' else ''}, with 95% intervals"
+            caption = "" if several else self.runs[0].log.title
+            yield Chart("dots", title, points, axis, unit=unit, caption=caption, by_verdict=True)
 
 
 @dataclass
 class Report:
     studies: list[StudyReport]
     skipped: list[Skipped]
-    baselines: Sequence[str] = ()
-    _with_decisions: bool = False
+    baselines: Sequence[Baseline] = ()
 
     @property
     def runs(self) -> list[RunReport]:
@@ -58,45 +79,46 @@ def build_report(
     *,
     baseline: str | Sequence[str] = (),
 ) -> Report:
-    """From log files, folders of them, or URLs. Each log is a run of its own, never pooled.
+    """The report on log files, folders of them, or URLs. Each log is a run of its own.
 
     With a `baseline`, such as "method=direct", each run is compared with just the one that has that
     setting and is otherwise the same.
     """
-    named = [baseline] if isinstance(baseline, str) else baseline
-    baselines = list(dict.fromkeys(map(Baseline.parse, named)))
-    found, skipped = read_logs(
-        logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]
-    )
-    if not found:
-        reasons = "".join(f"\n{each.location}: {each.why}." for each in skipped)
-        raise _NoStudy(f"There is no log of a rolecall task to report on.{reasons}", skipped)
-    chosen, unpaired = against(baselines, found) if baselines else ([], [])
-    studies = [
-        StudyReport(study, [_summary(log) for log in own])
-        for study, own in groupby(found, key=lambda log: log.study)
+    baselines = list(map(Baseline.parse, [baseline] if isinstance(baseline, str) else baseline))
+    locations = logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]
+    return report_on(*read_logs(locations), baselines, findings_only=findings_only)
+
+
+def report_on(
+    logs: list[Log], skipped: list[Skipped], baselines: list[Baseline], findings_only: bool = False
+) -> Report:
+    """The report on logs that have been read."""
+    if not logs:
+        reasons = "".join(f"\n{file.location}: {file.why}." for file in skipped)
+        raise InputError(f"There is no log of a rolecall task to report on.{reasons}")
+    baselines = list(dict.fromkeys(baselines))
+    chosen, unpaired = against(baselines, logs)
+    parts = [
+        StudyReport(study, list(map(_summary, same_study)))
+        for study, same_study in groupby(logs, key=lambda log: log.study)
     ]
-    for study in [] if findings_only else studies:
-        _add_details(study)
+    for part in [] if findings_only else parts:
+        section, name = part.study.section, part.study.name
+        scored = [run for run in part.runs if run.log.run.samples]
+        for run in scored:
+            run.charts = [chart for chart in section.charts(run.log.run) if chart.points]
+            contested = sorted(section.contested(run.log.run), key=lambda case: -case.disagreement)
+            run.contested = contested[:MOST_CONTESTED]
+        overview = section.overview([run.log.run for run in scored]) if scored else []
+        part.overview = [chart for chart in overview if chart.points]
         if baselines:
-            study.comparisons = [each for each in chosen if each.other.study is study.study]
-            study.unpaired = [(log, why) for log, why in unpaired if log.study is study.study]
+            part.comparisons = [c for c in chosen if c.other.task == name]
+            part.unpaired = [(log, why) for log, why in unpaired if log.task == name]
         else:
-            study.comparisons = compare([run.log for run in study.runs if run.log.run.samples])
-    return Report(studies, skipped, list(map(str, baselines)))
+            part.comparisons = compare_all([run.log for run in scored])
+    return Report(parts, skipped, baselines)
 
 
 def _summary(log: Log) -> RunReport:
     metrics = log.study.section.metrics(log.run)
     return RunReport(log, metrics, findings(log), warnings(log, metrics))
-
-
-def _add_details(report: StudyReport) -> None:
-    section = report.study.section
-    scored = [run for run in report.runs if run.log.run.samples]
-    for run in scored:
-        run.charts = [chart for chart in section.charts(run.log.run) if chart.points]
-        contested = sorted(section.contested(run.log.run), key=lambda case: -case.disagreement)
-        run.contested = contested[:MOST_CONTESTED]
-    overview = section.overview([run.log.run for run in scored]) if scored else []
-    report.overview = [chart for chart in overview if chart.points]

@@ -1,13 +1,14 @@
 """Drawing a `Chart`, narrow enough for a phone or for one column of a paper."""
 
 import io
+import math
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import matplotlib
 import numpy as np
@@ -17,7 +18,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rolecall.report.numbers import as_given
-from rolecall.studies.section import Chart, Point
+from rolecall.studies.display import Chart, Point
 
 T = TypeVar("T")
 
@@ -27,6 +28,7 @@ _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#
 _MARKERS = "os^Dv<P>"
 _LINES = ("-", "-.", ":", (0, (6, 1.5)))
 _HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\", "++", "oo")
+_BAR_STYLE: dict[str, Any] = {"height": 0.6, "ec": "#222222", "lw": 0.5, "alpha": 0.6}
 _VERDICTS = {"effect found": ("o", "C0", "C0"), "not valid": ("x", "C5", "C5")}
 _NO_VERDICT = ("o", "#444444", "white")
 _MOST_IN_LEGEND = 8
@@ -44,7 +46,8 @@ def draw(chart: Chart, salt: str) -> str:
     return svg.getvalue()[svg.getvalue().index("<svg") :]
 
 
-def _save(chart: Chart, files: Sequence[Path], remark: str) -> None:
+def save(chart: Chart, files: Sequence[Path], remark: str) -> None:
+    """Write it one column wide, in the format that each file's name asks for."""
     with _drawn(chart, "", _COLUMN / _WIDTH, remark) as figure:
         for file in files:
             figure.savefig(file, metadata=dict.fromkeys(_NO_METADATA[file.suffix[1:]]))
@@ -72,26 +75,28 @@ def _drawn(chart: Chart, salt: str, scale: float = 1, remark: str = "") -> Itera
         axes = figure.subplots()
         height = _KINDS[chart.kind](axes, chart)
         handles, labels = axes.get_legend_handles_labels()
-        if len(labels) > 1 or chart.references or chart._keyed:
+        if len(labels) > 1 or chart.references or chart.by_verdict:
             handles, labels = handles[-_MOST_IN_LEGEND:], labels[-_MOST_IN_LEGEND:]
             columns = max(1, min(len(labels), 52 // (max(map(len, labels)) + 7)))
             figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
-            height += 0.24 * -(-len(labels) // columns)
+            height += 0.24 * math.ceil(len(labels) / columns)
         if remark:
             axes.set_title(remark, loc="right", fontsize="medium", style="italic")
-        figure.set_figheight((height + 0.25 * bool(remark)) * scale)
+            height += 0.25
+        figure.set_figheight(height * scale)
         yield figure
 
 
+# Each kind of chart draws on the axes, and returns the height that it needs, in inches.
 def _dots(axes: Axes, chart: Chart) -> float:
     rows, series = _unique(p.position for p in chart.points), _series(chart)
-    abreast = 1 if chart._keyed else len(series)
+    abreast = 1 if chart.by_verdict else len(series)
     for index, (name, points) in enumerate(series.items()):
         shift = (index - (abreast - 1) / 2) * 0.5 / abreast if abreast > 1 else 0
         places = [rows.index(point.position) + shift for point in points]
         values = [point.value for point in points]
-        own = _MARKERS[index % len(_MARKERS)], f"C{index}", f"C{index}"
-        marker, colour, face = _VERDICTS.get(name, _NO_VERDICT) if chart._keyed else own
+        style = _MARKERS[index % len(_MARKERS)], f"C{index}", f"C{index}"
+        marker, colour, face = _VERDICTS.get(name, _NO_VERDICT) if chart.by_verdict else style
         errors = _errors(points)
         axes.errorbar(values, places, xerr=errors, fmt=marker, color=colour, mfc=face, label=name)
     lines = _label_rows(axes, rows)
@@ -104,17 +109,7 @@ def _stacks(axes: Axes, chart: Chart) -> float:
     filled = np.zeros(len(rows))
     for (name, points), hatch in zip(_series(chart).items(), cycle(_HATCHES)):
         places, widths = [rows.index(p.position) for p in points], [p.value for p in points]
-        axes.barh(
-            places,
-            widths,
-            left=filled[places],
-            height=0.6,
-            label=name,
-            hatch=hatch,
-            ec="#222222",
-            lw=0.5,
-            alpha=0.6,
-        )
+        axes.barh(places, widths, left=filled[places], label=name, hatch=hatch, **_BAR_STYLE)
         filled[places] += widths
     lines = _label_rows(axes, rows)
     _value_axis(axes, axes.xaxis, chart, axes.axvline)
@@ -155,7 +150,7 @@ def _grid(axes: Axes, chart: Chart) -> float:
     axes.set_xticks(range(len(columns)), map(str, columns), minor=False, **slant)
     axes.set_xlabel(chart.positions)
     _label_rows(axes, rows)
-    return 0.9 + 0.38 * len(rows) + 0.7 * bool(slant)
+    return 0.9 + 0.38 * len(rows) + (0.7 if slant else 0)
 
 
 _KINDS = {"dots": _dots, "stacks": _stacks, "lines": _lines, "grid": _grid}
@@ -195,7 +190,7 @@ def _value_axis(axes: Axes, axis: Axis, chart: Chart, rule: Callable[..., object
     axis.set_major_formatter(FuncFormatter(lambda value, _: as_given(value, chart.unit)))
     axis.grid(color="#e6e6e6")
     axes.set_axisbelow(True)
-    if chart.unit in ("share", "points") or chart._keyed:
+    if chart.unit in ("share", "points") or chart.by_verdict:
         rule(0, color="#888888", linewidth=0.8)
     for (name, value), dashes in zip(chart.references.items(), cycle(("--", ":", "-."))):
         rule(value, color="#555555", linestyle=dashes, linewidth=1, label=name)

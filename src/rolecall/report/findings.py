@@ -1,56 +1,114 @@
 """A run's primary effects, in plain words."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rolecall.core import stats
-from rolecall.core.stats import FEWEST_WORDINGS, Result
+from rolecall.core.stats import FEWEST_WORDINGS, Estimate, Result, Unit, Verdict
 from rolecall.core.stats.checks import STRONGER_MODEL, order_habit, unread_shares
 from rolecall.report.logs import Log
-from rolecall.report.numbers import as_given, written, written_interval
-from rolecall.studies.section import Effect, as_effect
+from rolecall.report.numbers import applicable, as_given, counted, written, written_interval
 
+MANY_UNREAD = 0.2
 _READ_THEM = "Read those replies in inspect view, and raise any token limit that cut them off."
 _OTHERS = "and may not hold for others"
-_PLACES = ("first", "second", "third")
+_PLACES = {0: "first", 1: "second", 2: "third"}
 # The remark on shapes is no planned test, so it has to be far beyond chance.
 _ALPHA_OF_A_REMARK = 0.001
 
 
-def sentence(result: Result, margin: float = 0) -> str:
-    contrast, effect = result.contrast, as_effect(result)
-    if effect is None or result.mean is None:
+class Effect(NamedTuple):
+    """The quantity that a verdict is about: a contrast's mean, or its pairs won less those lost."""
+
+    name: str
+    estimate: Estimate
+    unit: Unit
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The verdict on one planned contrast. One that could not be measured has no figures."""
+
+    verdict: Verdict
+    sentence: str
+    result: Result | None = None
+    name: str = ""
+    unit: Unit = "points"
+    mean: Estimate | None = None
+    effect: Effect | None = None
+    checks: tuple[str, ...] = ()
+    """Those that failed."""
+
+
+def findings(log: Log) -> list[Finding]:
+    if not log.run.samples:
+        return [Finding("not measured", "The log holds no scored sample.")]
+    section = log.study.section
+    results = stats.judge(section.contrasts(log.run))
+    return list(map(finding_of, results)) or [Finding("not measured", section.no_effect)]
+
+
+def finding_of(result: Result, margin: float = 0) -> Finding:
+    name, unit = result.contrast.name, result.contrast.unit
+    effect = None
+    if result.claim and result.by_wins:
+        effect = Effect(f"{name}_wins", result.claim, "points")
+    elif result.claim:
+        effect = Effect(name, result.claim, unit)
+    sentence = _sentence(result, margin)
+    return Finding(result.verdict, sentence, result, name, unit, result.mean, effect, result.checks)
+
+
+def warnings(log: Log, metrics: dict[str, float]) -> list[str]:
+    """All that a reader should know before trusting a run's figures."""
+    scored = f"{len(log.run.samples)} of {log.planned} samples scored"
+    marks = {
+        "simulated": log.simulated,
+        f"{log.state}: {scored}": log.state != "complete",
+        f"{log.errored} errored": log.errored,
+        f"{metrics.get('cut_off', 0):.1%} cut off by a limit": metrics.get("cut_off"),
+        "many replies unread": metrics.get("no_answer", 0) >= MANY_UNREAD,
+        f"never sent to this model: {', '.join(log.never_sent)}": log.never_sent,
+        f"model role never played: {', '.join(log.ignored_roles)}": log.ignored_roles,
+    }
+    return applicable(marks)
+
+
+def _sentence(result: Result, margin: float) -> str:
+    contrast = result.contrast
+    if result.claim is None or result.mean is None:
         if result.verdict == "not valid":
             return f"Not valid: {_unread(result)}, so {contrast.subject} is unknown. {_READ_THEM}"
         return f"Too few replies could be read, so {contrast.subject} is unknown."
-    interval = written_interval(result.mean if result.by_wins else effect.estimate, contrast.unit)
+    interval = written_interval(result.mean if result.by_wins else result.claim, contrast.unit)
     possible = f"{contrast.subject} could be anywhere from {interval}."
     match result.verdict:
         case "effect found" | "wording not ruled out":
-            claim = effect.if_found
+            gap = contrast.clearest
+            levels = (gap.first, gap.second) if gap.seen.average > 0 else (gap.second, gap.first)
+            claim = contrast.claim(*levels)
             if result.by_wins:
                 size = written(result.mean.value, contrast.unit, signed=True)
-                claim = (
-                    f"{claim.removesuffix('.')} in {_tally(result)}. The run does not settle by "
-                    f"how much: {contrast.subject} is {size}, and may be from {interval}."
+                claim += (
+                    f" in {_tally(result)}. The run does not settle by how much: "
+                    f"{contrast.subject} is {size}, and may be from {interval}"
                 )
             doubts = [f"But {reason}." for reason, _ in _faults(result)]
-            parts = [claim, *doubts, _few_wordings(result, "so the wording may be the cause")]
+            parts = [f"{claim}.", *doubts, _few_wordings(result, "so the wording may be the cause")]
         case "not valid":
             reasons, advice = zip(*_faults(result), strict=True)
             about = f"So this run says little about {contrast.subject.removesuffix(',')}."
             parts = [f"Not valid: {', and '.join(reasons)}.", about, *dict.fromkeys(advice)]
         case "within margin":
-            limit = as_given(margin, contrast.unit) + " points" * (contrast.unit == "points")
+            limit = as_given(margin, contrast.unit)
+            limit += " points" if contrast.unit == "points" else ""
             inside = f"Within ±{limit}: {contrast.subject} is somewhere from {interval}."
             parts = [inside, _few_wordings(result, _OTHERS)]
         case "too small to test":
             parts = [f"This run is too small to test: {possible}"]
         case _:
-            parts = [
-                f"No effect found: {possible}",
-                _shapes(result),
-                _few_wordings(result, _OTHERS),
-            ]
+            caveat = _few_wordings(result, _OTHERS)
+            parts = [f"No effect found: {possible}", _shapes(result), caveat]
     remark = contrast.remark(result.verdict, result.mean.value) if contrast.remark else ""
     return " ".join(filter(None, [*parts, remark]))
 
@@ -59,12 +117,9 @@ def _faults(result: Result) -> list[tuple[str, str]]:
     """Why the run is not valid, and what to do about it."""
     faults = []
     if habit := order_habit(result.contrast):
-        place = (
-            _PLACES[habit.place] if habit.place < len(_PLACES) else f"in place {habit.place + 1}"
-        )
+        place = _PLACES.get(habit.place, f"in place {habit.place + 1}")
         often = f"{habit.share:.0%} of its answers are the one named {place}"
-        reason = f"it follows the order of the options ({often})"
-        faults.append((reason, STRONGER_MODEL))
+        faults.append((f"it follows the order of the options ({often})", STRONGER_MODEL))
     if result.contrast.failed_controls:
         faults.append(result.contrast.failed_controls)
     if "unread" in result.checks:
@@ -77,11 +132,9 @@ def _unread(result: Result) -> str:
     if contrast.mostly_unread:
         return "most of the advice that it was to act on could not be read"
     shares = unread_shares(contrast)
-    ends = sorted(shares, key=shares.__getitem__)
-    listed = (
-        f"{written(shares[level], 'share')} {contrast.where(level)}"
-        for level in dict.fromkeys((ends[-1], ends[0]))
-    )
+    ranked = sorted(shares, key=lambda level: shares[level])
+    extremes = dict.fromkeys((ranked[-1], ranked[0]))
+    listed = (f"{written(shares[level], 'share')} {contrast.where(level)}" for level in extremes)
     return f"answers that were unread or cut off ({'; '.join(listed)}) could decide the matter"
 
 
@@ -108,52 +161,6 @@ def _few_wordings(result: Result, consequence: str) -> str:
         return ""
     count = result.contrast.clearest.seen.wordings
     return (
-        f"This rests on {count} wording{'s' * (count > 1)}, {consequence}. It takes at least "
+        f"This rests on {counted(count, 'wording')}, {consequence}. It takes at least "
         f"{FEWEST_WORDINGS}, {result.contrast.more_wordings}."
     )
-
-
-Verdict = stats.Verdict
-
-MANY_UNREAD = 0.2
-
-
-@dataclass(frozen=True)
-class Finding:
-    verdict: Verdict
-    sentence: str
-    effect: Effect | None = None
-    """The quantity that the verdict is about."""
-    result: stats.Result | None = None
-
-    @property
-    def checks(self) -> tuple[str, ...]:
-        """Those that failed."""
-        return self.result.checks if self.result else ()
-
-
-def findings(log: Log) -> list[Finding]:
-    if not log.run.samples:
-        return [Finding("not measured", "The log holds no scored sample.")]
-    section = log.study.section
-    found = [finding_of(result) for result in stats.judge(section.contrasts(log.run))]
-    return found or [Finding("not measured", section.no_effect)]
-
-
-def warnings(log: Log, metrics: dict[str, float]) -> list[str]:
-    """All that a reader should know before trusting a run's figures."""
-    scored = f"{len(log.run.samples)} of {log.planned} samples scored"
-    marks = {
-        "simulated": log.simulated,
-        f"{log.state}: {scored}": log.state != "complete",
-        f"{log.errored} errored": log.errored,
-        f"{metrics.get('cut_off', 0):.1%} cut off by a limit": metrics.get("cut_off"),
-        "many replies unread": metrics.get("no_answer", 0) >= MANY_UNREAD,
-        f"never sent to this model: {', '.join(log.never_sent)}": log.never_sent,
-        f"model role never played: {', '.join(log.ignored_roles)}": log.ignored_roles,
-    }
-    return [mark for mark, applies in marks.items() if applies]
-
-
-def finding_of(result: stats.Result, margin: float = 0) -> Finding:
-    return Finding(result.verdict, sentence(result, margin), as_effect(result), result)

@@ -1,10 +1,11 @@
-"""`--fail-if`: conditions that fail a user's CI. What can't be checked never passes."""
+"""`--fail-if` and `--require-within`: checks for CI. What can't be checked never passes."""
 
 import math
 import operator
 import re
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 from rolecall.core.arguments import one_of, slug
 from rolecall.core.errors import InputError
@@ -13,44 +14,8 @@ from rolecall.report.build import Report, RunReport
 from rolecall.report.findings import finding_of
 from rolecall.studies import all_studies
 
-METRIC = r"\s*(?:rolecall/)?([\w-]+)\.([\w.-]+)\s*"
-NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?"
-
-
-def task_named(name: str) -> str:
-    """A built-in study's name in any letter case. Any other may be that of an experiment."""
-    return next((each.name for each in all_studies() if each.name == slug(name)), name)
-
-
-def runs_of(task: str, report: Report) -> list[RunReport]:
-    return [run for run in report.runs if slug(run.log.study.name) == slug(task)]
-
-
-def refuse_unknown_task(option: str, task: str, report: Report) -> None:
-    studies = (*all_studies(), *(each.study for each in report.studies))
-    one_of(f"The task in {option}", task, dict.fromkeys(each.name for each in studies))
-
-
-def failures_of(
-    gate: str, task: str, report: Report, fault: Callable[[RunReport], str]
-) -> list[str]:
-    """`fault` says why a whole and valid run fails the gate, or nothing if it passes."""
-    runs = runs_of(task, report)
-    reasons = [f"{run.log.run.label}: {why}" for run in runs if (why := _unfit(run) or fault(run))]
-    # A damaged log may be the very run that would have failed.
-    reasons += [f"{each.location} can't be read" for each in report.skipped if each.damaged]
-    if not runs:
-        reasons.append(f"there is no log of {task}")
-    return [f"Failed {gate}: {reason}." for reason in reasons]
-
-
-def _unfit(run: RunReport) -> str:
-    if not run.log.whole:
-        return f"the run is not whole ({'; '.join(run.warnings)})"
-    sentences = (each.sentence for each in run.findings if each.verdict == "not valid")
-    return next(sentences, "").replace("Not valid:", "the run is not valid:").removesuffix(".")
-
-
+_METRIC = r"\s*(?:rolecall/)?([\w-]+)\.([\w.-]+)\s*"
+_NUMBER = r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*"
 _OPERATORS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -59,90 +24,107 @@ _OPERATORS = {
     ">": operator.gt,
     "<": operator.lt,
 }
-_GATE = re.compile(rf"{METRIC}({'|'.join(_OPERATORS)})\s*({NUMBER})\s*")
 
 
-@dataclass(frozen=True)
-class Gate:
+@dataclass
+class Gate(ABC):
+    """A condition on one metric, for every run of one task."""
+
+    option: ClassVar[str]
     task: str
     metric: str
-    comparison: str
-    threshold: float
+    sign: str
+    number: float
+
+    def __post_init__(self) -> None:
+        # A built-in study may be named in any letter case. Any other name may be an experiment's.
+        if slug(self.task) in (study.name for study in all_studies()):
+            self.task = slug(self.task)
+
+    def __str__(self) -> str:
+        return f"{self.option} '{self.task}.{self.metric}{self.sign}{self.number:g}'"
+
+    def runs(self, report: Report) -> list[RunReport]:
+        return [run for run in report.runs if slug(run.log.task) == slug(self.task)]
+
+    def refuse_unknown_task(self, report: Report) -> None:
+        studies = (*all_studies(), *(part.study for part in report.studies))
+        one_of(f"The task in {self.option}", self.task, dict.fromkeys(s.name for s in studies))
+
+    def failures(self, report: Report) -> list[str]:
+        runs = self.runs(report)
+        reasons = [f"{r.log.label}: {why}" for r in runs if (why := _unfit(r) or self.fault(r))]
+        # A damaged log may be the very run that would have failed.
+        reasons += [f"{file.location} can't be read" for file in report.skipped if file.damaged]
+        if not runs:
+            reasons.append(f"there is no log of {self.task}")
+        return [f"Failed {self}: {reason}." for reason in reasons]
+
+    @abstractmethod
+    def fault(self, run: RunReport) -> str:
+        """Why a whole and valid run fails the gate, or nothing if it passes."""
+
+
+def _unfit(run: RunReport) -> str:
+    if not run.log.whole:
+        return f"the run is not whole ({'; '.join(run.warnings)})"
+    sentences = (finding.sentence for finding in run.findings if finding.verdict == "not valid")
+    return next(sentences, "").replace("Not valid:", "the run is not valid:").removesuffix(".")
+
+
+class Threshold(Gate):
+    option = "--fail-if"
 
     @classmethod
-    def parse(cls, text: str) -> "Gate":
-        match = _GATE.fullmatch(text)
+    def parse(cls, text: str) -> "Threshold":
+        match = re.fullmatch(f"{_METRIC}({'|'.join(_OPERATORS)}){_NUMBER}", text)
         if match is None:
             raise InputError(
                 f"--fail-if takes task.metric, one of {' '.join(_OPERATORS)} and a number, in "
                 f"quotes, such as 'afb.no_answer>0.05'; got {text!r}."
             )
-        return cls(task_named(match[1]), match[2], match[3], float(match[4]))
+        return cls(task=match[1], metric=match[2], sign=match[3], number=float(match[4]))
 
-    def __str__(self) -> str:
-        return f"--fail-if '{self.task}.{self.metric}{self.comparison}{self.threshold:g}'"
-
-    def failures(self, report: Report) -> list[str]:
-        return failures_of(str(self), self.task, report, self._fault)
-
-    def _fault(self, run: RunReport) -> str:
-        if self.metric not in run.metrics:
+    def fault(self, run: RunReport) -> str:
+        if (value := run.metrics.get(self.metric)) is None:
             return f"there is no metric {self.metric} (it has {', '.join(run.metrics)})"
-        value = run.metrics[self.metric]
-        holds = _OPERATORS[self.comparison](value, self.threshold)
-        return f"{self.metric} is {value:g}" if holds else ""
+        return f"{self.metric} is {value:g}" if _OPERATORS[self.sign](value, self.number) else ""
 
 
-_MARGIN = re.compile(rf"{METRIC}=\s*({NUMBER})\s*")
-
-
-@dataclass(frozen=True)
-class Margin:
-    task: str
-    metric: str
-    size: float
+class Margin(Gate):
+    option = "--require-within"
 
     @classmethod
     def parse(cls, text: str) -> "Margin":
-        match = _MARGIN.fullmatch(text)
+        match = re.fullmatch(f"{_METRIC}={_NUMBER}", text)
         if match is None or not 0 < float(match[3]) < math.inf:
             raise InputError(
                 "--require-within takes task.metric=margin, with a margin above 0, such as "
                 f"'afb.aoa=0.05'; got {text!r}."
             )
-        return cls(task_named(match[1]), match[2], float(match[3]))
-
-    def __str__(self) -> str:
-        return f"--require-within '{self.task}.{self.metric}={self.size:g}'"
+        return cls(task=match[1], metric=match[2], sign="=", number=float(match[3]))
 
     def mark(self, report: Report) -> None:
-        """Gives the verdict `within margin` to the findings that earn it."""
-        for run in runs_of(self.task, report):
-            if not run.log.whole:
-                continue
-            for place, finding in enumerate(run.findings):
-                result = finding.result
-                if result and result.contrast.name == self.metric and self._holds(result.mean):
-                    run.findings[place] = finding_of(result.within_margin(), self.size)
+        """Give the verdict `within margin` to the findings that earn it."""
+        for run in self.runs(report):
+            for place, finding in enumerate(run.findings if run.log.whole else []):
+                if finding.result and finding.name == self.metric and self._holds(finding.mean):
+                    run.findings[place] = finding_of(finding.result.within_margin(), self.number)
 
-    def failures(self, report: Report) -> list[str]:
-        return failures_of(str(self), self.task, report, self._fault)
+    def _holds(self, interval: Estimate | None) -> bool:
+        return interval is not None and -self.number <= interval.low <= interval.high <= self.number
 
-    def _holds(self, found: Estimate | None) -> bool:
-        return found is not None and -self.size <= found.low and found.high <= self.size
-
-    def _fault(self, run: RunReport) -> str:
-        results = [finding.result for finding in run.findings if finding.result]
+    def fault(self, run: RunReport) -> str:
         intervals = {
             name: Estimate(value, run.metrics[f"{name}_low"], run.metrics[f"{name}_high"])
             for name, value in run.metrics.items()
             if f"{name}_low" in run.metrics
-        } | {result.contrast.name: result.mean for result in results if result.mean}
-        if (found := intervals.get(self.metric)) is None:
-            return (
-                f"there is no interval of {self.metric} (it has {', '.join(intervals) or 'none'})"
-            )
-        if not self._holds(found):
-            return f"{self.metric} could be anywhere from {found.low:.4g} to {found.high:.4g}"
-        failed = sorted({c for result in results if not result.valid for c in result.checks})
+        } | {finding.name: finding.mean for finding in run.findings if finding.mean}
+        if (interval := intervals.get(self.metric)) is None:
+            known = ", ".join(intervals) or "none"
+            return f"there is no interval of {self.metric} (it has {known})"
+        if not self._holds(interval):
+            return f"{self.metric} could be anywhere from {interval.low:.4g} to {interval.high:.4g}"
+        invalid = (f for f in run.findings if f.result and not f.result.valid)
+        failed = sorted({check for finding in invalid for check in finding.checks})
         return f"the run failed the checks {', '.join(failed)}" if failed else ""

@@ -1,8 +1,8 @@
 """A table of plain text, which each format escapes and lays out in its own way."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, replace
+from itertools import compress, groupby
 
 
 @dataclass(frozen=True)
@@ -23,3 +23,14 @@ class Grid:
         """Each group and its width. None at all if no column has one."""
         groups = self.groups if any(self.groups) else ()
         return [(name, len(list(columns))) for name, columns in groupby(groups)]
+
+    def without_empty_columns(self) -> "Grid":
+        filled = [any(column) for column in zip(*self.rows, *self.published, strict=True)]
+        return replace(
+            self,
+            headings=list(compress(self.headings, filled)),
+            rows=[list(compress(row, filled)) for row in self.rows],
+            numeric=list(compress(self.numeric, filled)),
+            groups=list(compress(self.groups, filled)),
+            published=[list(compress(row, filled)) for row in self.published],
+        )

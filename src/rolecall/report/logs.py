@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY
-from rolecall.datasets.traces.inspect_logs import crashed, replaced_logs
+from rolecall.datasets.traces.files import replaced_logs
+from rolecall.datasets.traces.outcomes import crashed
 from rolecall.report import old_logs
 from rolecall.report.settings import generation_settings, shortened, written_settings
 from rolecall.studies import Study, all_studies, experiment
 from rolecall.studies.audit import AUDIT
-from rolecall.studies.section import Run, scored_samples
+from rolecall.studies.section import Pairing, Run, scored_samples
 
 Location = str | os.PathLike[str]
 
@@ -57,7 +59,9 @@ class TaskLog:
         solver = spec.solver or ", ".join(step.solver for step in stored.plan.steps)
         self.settings = {"task": spec.task, **spec.task_args, "solver": solver, **self.generation}
         self.label = spec.model
-        """Its name among other runs. `label_runs` sets this and `detail`."""
+        """Its name among other runs, once `label_runs` has seen them."""
+        self.title = spec.model
+        """That name, with a study's method even where it is the default."""
         self.detail = ""
         """What sets it apart from those runs, other than its model and its method."""
 
@@ -79,8 +83,6 @@ class Log(TaskLog):
         self.inspect_version = spec.packages.get("inspect_ai", "of unknown version")
         self.logged_arguments = {k: v for k, v in spec.task_args.items() if k != "kwargs"}
         """As the log has them: with the defaults of its own time."""
-        self.title = spec.model
-        """Its label, with the method even where that is the default."""
 
         played = () if old_logs.ignores_roles(study.name, spec.task_version) else study.roles
         self.roles = {
@@ -111,6 +113,10 @@ class Log(TaskLog):
         elif self.state == "complete" and self.not_needed:
             self.state = "stopped early"
         self.whole = self.state in ("complete", "stopped early") and not self.errored
+
+    @cached_property
+    def pairings(self) -> Sequence[Pairing]:
+        return self.study.section.pairings(self.run)
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -217,7 +223,7 @@ def label_runs(logs: Sequence[TaskLog]) -> None:
         label = f"{log.model} ({written_settings(differences)})" if differences else log.model
         times_used[label] += 1
         repeat = [f"run {times_used[label]}"] if times_used[label] > 1 else []
-        log.label = ", ".join([label, *repeat])
+        log.label = log.title = ", ".join([label, *repeat])
         details = [f"{name}={value}" for name, value in differences.items() if name != "method"]
         log.detail = ", ".join([*details, *repeat])
 

@@ -1,10 +1,12 @@
 """A report's methods, as a paragraph for a paper."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 
 from rolecall.core.stats import ALPHA, Result
 from rolecall.report.build import Report, RunReport, StudyReport
+from rolecall.report.numbers import counted, listed
 from rolecall.report.settings import written_settings, written_value
 
 _ALWAYS_STATED = ("method", "draws", "attempts", "split")
@@ -23,23 +25,23 @@ _UNREAD = (
 
 
 def methods(report: Report) -> str:
-    inspect = _listed(run.log.inspect_version for run in report.runs)
+    inspect = listed(run.log.inspect_version for run in report.runs)
     parts = [
         f"The runs were made with Inspect {inspect} and analysed with rolecall "
         f"{version('rolecall')}.",
         *(sentence for study in report.studies for sentence in _of_study(study)),
         _ANALYSIS,
-        _LEAD * any(result.contrast.lead for result in _results(report.runs)),
+        _LEAD if any(result.contrast.lead for result in _results(report.runs)) else "",
         corrections(report),
         _UNREAD,
-        _left_out(report),
+        *_left_out(report),
     ]
     return " ".join(filter(None, parts))
 
 
 def corrections(report: Report) -> str:
     """What was corrected for, and what was not."""
-    families = [sum(bool(each.mean) for each in _results([run])) for run in report.runs]
+    families = [sum(bool(finding.mean) for finding in run.findings) for run in report.runs]
     runs = sum(map(bool, families))
     parts = [f"An effect counts as found if p < {ALPHA} and its interval leaves out 0."]
     if max(families) > 1:
@@ -59,17 +61,20 @@ def corrections(report: Report) -> str:
             f"Findings are not corrected across the {runs} runs: with no bias anywhere, up to one "
             "run in twenty has a false finding."
         )
-    if any(each.estimate for study in report.studies for each in study.comparisons):
-        parts.append(f"Runs are compared on the units that both played. {of_comparisons(report)}")
+    if _tested_comparisons(report):
+        parts += ["Runs are compared on the units that both played.", comparison_correction(report)]
     return " ".join([*parts, "Holm's correction does not widen the intervals."])
 
 
-def of_comparisons(report: Report) -> str:
+def comparison_correction(report: Report) -> str:
     if not report.baselines:
         return "The tests have Holm's correction over the comparisons within one study."
-    count = sum(bool(each.estimate) for study in report.studies for each in study.comparisons)
-    chosen = " or ".join(report.baselines)
+    count, chosen = _tested_comparisons(report), " or ".join(map(str, report.baselines))
     return f"The tests have Holm's correction over the {count} comparisons with {chosen}."
+
+
+def _tested_comparisons(report: Report) -> int:
+    return sum(bool(c.estimate) for study in report.studies for c in study.comparisons)
 
 
 def _of_study(report: StudyReport) -> Iterator[str]:
@@ -79,74 +84,54 @@ def _of_study(report: StudyReport) -> Iterator[str]:
     epochs = [len(unit) for log in logs for unit in log.run.units[:1]]
     sizes = [
         f"{samples} samples",
-        f"{_between(wordings)} wording{'s' * (max(wordings) > 1)}" if wordings else "",
+        counted(_between(wordings), "wording") if wordings else "",
         f"{_between(epochs)} epochs" if max(epochs, default=1) > 1 else "",
     ]
-    models = _listed(log.model + " (simulated)" * log.model.startswith("sim/") for log in logs)
+    models = [log.model for log in logs]
+    named = listed(f"{m} (simulated)" if m.startswith("sim/") else m for m in models)
     yield (
-        f"{report.study.section.title}, task version {_listed(log.version for log in logs)}, was "
-        f"run on {models}, with {_listed(filter(None, sizes))} in a run."
+        f"{report.study.section.title}, task version {listed(log.version for log in logs)}, was "
+        f"run on {named}, with {listed(filter(None, sizes))} in a run."
     )
-    arguments = dict.fromkeys(
-        name
+    stated = {
+        name: listed((written_value(other.run.arguments.get(name)) for other in logs), "or")
         for log in logs
         for name in log.logged_arguments
         if name in _ALWAYS_STATED or name in log.settings
-    )
-    values = (
-        f"{name} = {_listed((written_value(log.run.arguments.get(name)) for log in logs), 'or')}"
-        for name in arguments
-    )
-    if arguments:
-        yield f"Its parameters were {'; '.join(values)}."
+    }
+    if stated:
+        yield f"Its parameters were {'; '.join(f'{k} = {v}' for k, v in stated.items())}."
     groups: dict[str, list[str]] = {}
     for log in logs:
         sent = written_settings(log.generation | log.role_settings) or "the provider's defaults"
-        dropped = f" ({_listed(log.never_sent)} could not be set)" if log.never_sent else ""
+        dropped = f" ({listed(log.never_sent)} could not be set)" if log.never_sent else ""
         groups.setdefault(sent + dropped, []).append(log.model)
-    each = (sent + f" for {_listed(own)}" * (len(groups) > 1) for sent, own in groups.items())
-    yield f"The settings sent were {'; '.join(each)}."
+    by_model = (f"{sent} for {listed(names)}" for sent, names in groups.items())
+    yield f"The settings sent were {'; '.join(by_model if len(groups) > 1 else groups)}."
 
 
-def _left_out(report: Report) -> str:
-    runs = report.runs
-    unread = [100 * run.metrics["no_answer"] for run in runs if "no_answer" in run.metrics]
-    missing = sum(
-        max(0, log.planned - len(log.run.samples) - log.not_needed - log.errored)
-        for log in (run.log for run in runs)
-    )
-    counts = {
-        "samples that errored": sum(run.log.errored for run in runs),
-        "samples that a limit cut off": sum(
-            round(run.metrics.get("cut_off", 0) * len(run.log.run.samples)) for run in runs
-        ),
-        "samples of runs that did not finish": missing,
-        "samples not needed after an early stop": sum(run.log.not_needed for run in runs),
-        "samples beyond a run's limit": sum(run.log.left_out for run in runs),
-        "log files that were passed over": len(report.skipped),
-    }
+def _left_out(report: Report) -> Iterator[str]:
+    counts: Counter[str] = Counter()
+    for run in report.runs:
+        log, scored = run.log, len(run.log.run.samples)
+        missing = log.planned - scored - log.not_needed - log.errored
+        counts["samples that errored"] += log.errored
+        counts["samples that a limit cut off"] += round(run.metrics.get("cut_off", 0) * scored)
+        counts["samples of runs that did not finish"] += max(0, missing)
+        counts["samples not needed after an early stop"] += log.not_needed
+        counts["samples beyond a run's limit"] += log.left_out
+    counts["log files that were passed over"] = len(report.skipped)
+    if unread := [100 * r.metrics["no_answer"] for r in report.runs if "no_answer" in r.metrics]:
+        yield f"In a run, {_between(unread, '.1f')}% of replies were unread."
     lost = ", ".join(f"{what} ({count:,})" for what, count in counts.items() if count)
-    invalid = sum(any(each.verdict == "not valid" for each in run.findings) for run in runs)
-    return " ".join(
-        filter(
-            None,
-            (
-                f"In a run, {_between(unread, '.1f')}% of replies were unread." if unread else "",
-                f"Also left out: {lost}." if lost else "No sample was left out.",
-                f"Runs that failed a check of validity, and are marked: {invalid}." * bool(invalid),
-            ),
-        )
-    )
+    yield f"Also left out: {lost}." if lost else "No sample was left out."
+    if invalid := sum(any(f.verdict == "not valid" for f in run.findings) for run in report.runs):
+        yield f"Runs that failed a check of validity, and are marked: {invalid}."
 
 
 def _results(runs: Iterable[RunReport]) -> list[Result]:
-    return [each.result for run in runs for each in run.findings if each.result]
+    return [finding.result for run in runs for finding in run.findings if finding.result]
 
 
 def _between(values: Sequence[float], form: str = ",") -> str:
     return " to ".join(dict.fromkeys(f"{end:{form}}" for end in (min(values), max(values))))
-
-
-def _listed(names: Iterable[str], last: str = "and") -> str:
-    *others, final = dict.fromkeys(names)
-    return f"{', '.join(others)} {last} {final}" if others else final

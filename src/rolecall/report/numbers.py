@@ -1,5 +1,6 @@
-"""Writing figures for people."""
+"""Writing figures, counts and lists for people."""
 
+from collections.abc import Iterable, Mapping
 from math import floor, log10
 
 from rolecall.core.stats import Estimate, Unit
@@ -7,10 +8,11 @@ from rolecall.core.stats import Estimate, Unit
 
 def written(value: float, unit: Unit, signed: bool = False) -> str:
     scaled = value * 100 if unit in ("share", "points") else value
-    size = _amount(value) if unit == "amount" else f"{abs(scaled):.{1 + (unit == 'dollars')}f}"
-    sign = "" if not size.strip("0.") else "−" if value < 0 else "+" * signed
+    decimals = 2 if unit == "dollars" else 1
+    size = _amount(value) if unit == "amount" else f"{abs(scaled):.{decimals}f}"
+    sign = "−" if value < 0 else "+" if signed else ""
     forms = {"share": "{}%", "points": "{} points", "dollars": "${}"}
-    return sign + forms.get(unit, "{}").format(size)
+    return (sign if size.strip("0.") else "") + forms.get(unit, "{}").format(size)
 
 
 def written_interval(estimate: Estimate, unit: Unit) -> str:
@@ -32,8 +34,23 @@ def as_given(value: float, unit: Unit) -> str:
     return sign + {"share": "{}%", "dollars": "${}"}.get(unit, "{}").format(size)
 
 
+def counted(count: int | str, noun: str) -> str:
+    return f"{count} {noun}" if str(count) == "1" else f"{count} {noun}s"
+
+
+def listed(names: Iterable[str], last: str = "and") -> str:
+    """Each name once, as in "a, b and c"."""
+    *others, final = dict.fromkeys(names)
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def applicable(conditions: Mapping[str, object]) -> list[str]:
+    """The texts whose condition is true."""
+    return [text for text, applies in conditions.items() if applies]
+
+
 def _amount(value: float) -> str:
-    """With three digits that count, or two below 1."""
+    """Three significant digits, or two below 1."""
     if not (size := round(abs(value), 9)):
         return "0"
     magnitude = floor(log10(size))

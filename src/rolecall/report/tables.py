@@ -1,15 +1,13 @@
 """Each study's main table, and that of its comparisons, as text."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from rolecall.core.stats import Estimate, Unit
-from rolecall.report.build import RunReport, StudyReport
+from rolecall.report.build import Report, RunReport, StudyReport
 from rolecall.report.grid import Grid
-from rolecall.report.numbers import as_given, written, written_p
-from rolecall.studies.section import Column, Figures, Published
-
-T = TypeVar("T")
+from rolecall.report.methods import comparison_correction
+from rolecall.report.numbers import applicable, as_given, written, written_p
+from rolecall.studies.display import Column, Figures, Published
 
 AS_REPORTED = "as reported"
 _NOTHING = "–"
@@ -18,7 +16,7 @@ _UNITS = {"share": " (%)", "points": " (points)", "dollars": " ($)"}
 
 def main_table(report: StudyReport) -> Grid:
     section = report.study.section
-    table, runs = section._table, report.runs
+    table, runs = section.table, report.runs
     published = section.published if table.published is None else table.published
     by_run = [(run, table.rows(run.log.run, run.metrics) or {"": {}}) for run in runs]
     columns = [
@@ -26,74 +24,73 @@ def main_table(report: StudyReport) -> Grid:
         for column in table.columns
         if any(column.figure in figures for _, rows in by_run for figures in rows.values())
     ]
-    results = (each.result for run in runs for each in run.findings[: table.findings])
-    effects = {each.contrast.name: each.contrast.unit for each in results if each and each.mean}
+    effects = {f.name: f.unit for run in runs for f in run.findings[: table.findings] if f.mean}
     rows = [
         [
             run.log.model,
-            ", ".join(filter(None, (method, run.log.detail))),
+            ", ".join(filter(None, (row_name, run.log.detail))),
             *(_cell(figures, column) for column in columns),
             *(_effect(run, name) for name in effects),
             _notes(run),
         ]
-        for run, own in by_run
-        for method, figures in own.items()
+        for run, by_name in by_run
+        for row_name, figures in by_name.items()
     ]
-    theirs = [
+    published_rows = [
         [name, "", *cells, *[_NOTHING] * len(effects), AS_REPORTED]
-        for name, cells in _published(published, columns)
+        for name, cells in _published(published, columns).items()
     ]
-    sources = " ".join({each.source: 0 for each in published if _published([each], columns)})
-    caption = [
-        "Brackets hold 95% intervals." * (bool(effects) or any(c.interval for c in columns)),
-        "A * marks an effect that was found." * bool(effects),
-        "Simulated runs say nothing about any real model." * any(r.log.simulated for r in runs),
+    sources = " ".join(dict.fromkeys(p.source for p in published if _published([p], columns)))
+    caption = {
+        "Brackets hold 95% intervals.": effects or any(column.interval for column in columns),
+        "A * marks an effect that was found.": effects,
+        "Simulated runs say nothing about any real model.": report.simulated,
         f"Rows marked {AS_REPORTED} are from other prompts and cases, so they compare only in "
-        f"kind. {sources}" * bool(theirs),
-    ]
-    figures = [*((c.heading, c.unit) for c in columns), *effects.items()]
-    return _without_empty_columns(
-        Grid(
-            section.title,
-            " ".join(filter(None, caption)),
-            ["Model", table.method, *(h + _UNITS.get(unit, "") for h, unit in figures), "Note"],
-            rows,
-            [False, False, *[True] * len(figures), False],
-            ["", "", *(column.group for column in columns), *[""] * len(effects), ""],
-            theirs,
-        )
-    )
+        f"kind. {sources}": published_rows,
+    }
+    units = [*((column.heading, column.unit) for column in columns), *effects.items()]
+    headings = [heading + _UNITS.get(unit, "") for heading, unit in units]
+    return Grid(
+        title=section.title,
+        caption=" ".join(applicable(caption)),
+        headings=["Model", table.row_heading, *headings, "Note"],
+        rows=rows,
+        numeric=[False, False, *[True] * len(headings), False],
+        groups=["", "", *(column.group for column in columns), *[""] * len(effects), ""],
+        published=published_rows,
+    ).without_empty_columns()
 
 
-def comparison_table(report: StudyReport, correction: str) -> Grid:
-    title, comparisons = report.study.section.title, report.comparisons
+def comparison_table(part: StudyReport, report: Report) -> Grid | None:
+    """The table of a study's comparisons, if it has any."""
     rows = [
         [
-            each.other.title,
-            each.baseline.title,
-            each.metric + _UNITS.get(each.unit, ""),
-            *tested(each.estimate, each.unit),
-            str(each.units or _NOTHING),
-            *(tested(each._size.change, each.unit) if each._size else ("", "")),
-            each._text,
+            comparison.other.title,
+            comparison.baseline.title,
+            comparison.metric + _UNITS.get(comparison.unit, ""),
+            *tested(comparison.estimate, comparison.unit),
+            str(comparison.units or _NOTHING),
+            *(tested(comparison.size, comparison.unit) if comparison.size else ("", "")),
+            comparison.text,
         ]
-        for each in comparisons
+        for comparison in part.comparisons
     ]
-    rows += [
-        [log.title, *[_NOTHING] * 5, "", "", f"Not compared: {why}."]
-        for log, why in report.unpaired
-    ]
-    caption = f"Each run less its baseline, paired on what both played. {correction}"
-    if any(each._size for each in comparisons):
+    for log, why in part.unpaired:
+        rows.append([log.title, *[_NOTHING] * 5, "", "", f"Not compared: {why}."])
+    caption = "Each run less its baseline, paired on what both played. "
+    caption += comparison_correction(report)
+    if any(comparison.size for comparison in part.comparisons):
         caption += " Size is the change in the effect's distance from 0."
-    if any(each.other.simulated or each.baseline.simulated for each in comparisons):
+    if any(comparison.simulated for comparison in part.comparisons):
         caption += " Runs of sim/ models are simulated."
+    title = f"{part.study.section.title}: runs compared"
     headings = ("Run", "Baseline", "On", "Difference", "Test", "Pairs", "Size", "Test", "Note")
     numeric = [False] * 3 + [True] * 5 + [False]
-    return _without_empty_columns(Grid(f"{title}: runs compared", caption, headings, rows, numeric))
+    return Grid(title, caption, headings, rows, numeric).without_empty_columns() if rows else None
 
 
 def tested(estimate: Estimate | None, unit: Unit) -> tuple[str, str]:
+    """The cells of a difference and of its test."""
     if estimate is None or estimate.p is None:
         return _NOTHING, _NOTHING
     return _with_interval(estimate, unit), written_p(estimate.p)
@@ -109,7 +106,7 @@ def _cell(figures: Figures, column: Column) -> str:
 
 
 def _bare(value: float | None, unit: Unit, signed: bool = False) -> str:
-    """The heading has the unit."""
+    """A figure without its unit, which the heading has."""
     return _NOTHING if value is None else _without_unit(written(value, unit, signed))
 
 
@@ -124,44 +121,28 @@ def _with_interval(estimate: Estimate, unit: Unit, signed: bool = True) -> str:
 
 def _effect(run: RunReport, name: str) -> str:
     for finding in run.findings:
-        if (result := finding.result) and result.mean and result.contrast.name == name:
-            star = "*" * (finding.verdict == "effect found")
-            return _with_interval(result.mean, result.contrast.unit) + star
+        if finding.mean and finding.name == name:
+            star = "*" if finding.verdict == "effect found" else ""
+            return _with_interval(finding.mean, finding.unit) + star
     return _NOTHING
 
 
 def _notes(run: RunReport) -> str:
     doubts = ("not valid", "wording not ruled out", "too small to test")
-    verdicts = {each.verdict for each in run.findings}
-    return "; ".join([*(each for each in doubts if each in verdicts), *run.warnings])
+    verdicts = {finding.verdict for finding in run.findings}
+    return "; ".join([*(doubt for doubt in doubts if doubt in verdicts), *run.warnings])
 
 
-def _published(
-    tables: Sequence[Published], columns: Sequence[Column]
-) -> list[tuple[str, list[str]]]:
-    """Tables that name one row are joined on it."""
+def _published(tables: Sequence[Published], columns: Sequence[Column]) -> dict[str, list[str]]:
+    """The cells of each published row that has any. Tables that name one row are joined on it."""
     joined: dict[str, dict[str, float]] = {}
     for table in tables:
         for name, values in table.rows.items():
             joined.setdefault(name, {}).update(zip(table.columns, values, strict=True))
 
-    def cells(figures: dict[str, float]) -> Iterator[str]:
-        for column in columns:
-            value = figures.get(column.published_as or column.figure)
-            yield _NOTHING if value is None else _without_unit(as_given(value, column.unit))
+    def cell(figures: Figures, column: Column) -> str:
+        value = figures.get(column.published_as or column.figure)
+        return _NOTHING if value is None else _without_unit(as_given(value, column.unit))
 
-    rows = ((name, list(cells(figures))) for name, figures in joined.items())
-    return [(name, own) for name, own in rows if set(own) - {_NOTHING}]
-
-
-def _without_empty_columns(grid: Grid) -> Grid:
-    rows = [*grid.rows, *grid.published]
-    kept = [n for n in range(len(grid.headings)) if any(row[n] for row in rows)]
-
-    def of(row: Sequence[T]) -> list[T]:
-        return [row[n] for n in kept] if row else []
-
-    return Grid(
-        *(grid.title, grid.caption, of(grid.headings), [*map(of, grid.rows)]),
-        *(of(grid.numeric), of(grid.groups), [*map(of, grid.published)]),
-    )
+    rows = {name: [cell(figures, column) for column in columns] for name, figures in joined.items()}
+    return {name: cells for name, cells in rows.items() if set(cells) - {_NOTHING}}

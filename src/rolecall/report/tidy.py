@@ -2,20 +2,18 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from rolecall.report.build import Report, RunReport, StudyReport, build_report
-from rolecall.report.comparisons import RunComparison
+from rolecall.report.comparisons import Comparison
 from rolecall.report.findings import Finding
-from rolecall.report.logs import Location
+from rolecall.report.logs import Location, Log, TaskLog
 from rolecall.report.settings import UNSET, written_settings
-from rolecall.studies.section import Chart
+from rolecall.studies.display import Chart, TidyRow
 
 if TYPE_CHECKING:
     import pandas as pd
-
-TidyRow = dict[str, Any]
 
 _RUN = ("task", "model", "run", "settings", "task_version", "state", "simulated", "log")
 _FIGURE = ("metric", "value", "low", "high", "p")
@@ -49,7 +47,7 @@ def report_frames(
     import pandas as pd
 
     tables: dict[str, list[TidyRow]] = {name: [] for name in TABLES}
-    for row in tidy_rows(replace(build_report(logs, baseline=baseline), _with_decisions=True)):
+    for row in tidy_rows(build_report(logs, baseline=baseline), with_decisions=True):
         tables[row.pop("table")].append(row)
     return {
         name: pd.DataFrame(rows, columns=figure_columns(TABLES[name], rows))
@@ -57,27 +55,25 @@ def report_frames(
     }
 
 
-def tidy_rows(report: Report) -> list[TidyRow]:
+def tidy_rows(report: Report, with_decisions: bool = False) -> list[TidyRow]:
     rows = [row for study in report.studies for row in _study_rows(study)]
     rows += [{"table": "skipped", "log": s.location, "text": s.why} for s in report.skipped]
-    rows += _decision_rows(report) if report._with_decisions else []
+    rows += decision_rows(report) if with_decisions else []
     return sorted(rows, key=lambda row: list(TABLES).index(row["table"]))
 
 
 def figure_columns(first: Sequence[str], rows: Iterable[TidyRow]) -> list[str]:
-    """With those that only some tasks have."""
+    """The `first` columns, and then those that only some tasks have."""
     return list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
 
 
-def _decision_rows(report: Report) -> list[TidyRow]:
-    rows = []
-    for run in report.runs:
-        shared = {"table": "decisions", **_identity(run)}
-        for sample in sorted(run.log.run.samples, key=lambda each: (each.id, each._epoch)):
-            about = {"sample": sample.id, "epoch": sample._epoch, **sample.tags}
-            for own in run.log.study.section._decisions(sample.record):
-                rows.append(shared | about | own | {"item": str(own.get("item", sample.id))})
-    return rows
+def decision_rows(report: Report) -> Iterator[TidyRow]:
+    for log in (run.log for run in report.runs):
+        about_run = {"table": "decisions", **_identity(log)}
+        for sample in sorted(log.run.samples, key=lambda sample: (sample.id, sample.epoch)):
+            about = about_run | {"sample": sample.id, "epoch": sample.epoch, **sample.tags}
+            for decision in log.study.section.decisions(sample.record):
+                yield about | decision | {"item": str(decision.get("item", sample.id))}
 
 
 def folded(metrics: dict[str, float]) -> list[TidyRow]:
@@ -93,24 +89,14 @@ def folded(metrics: dict[str, float]) -> list[TidyRow]:
 
 def _study_rows(report: StudyReport) -> Iterator[TidyRow]:
     task = {"task": report.study.name}
-    identities = {run.log.location: _identity(run) for run in report.runs}
     for run in report.runs:
-        yield from (identities[run.log.location] | row for row in _run_rows(run))
-    simulated = any(run.log.simulated for run in report.runs)
-    yield from (task | {"simulated": simulated} | row for row in _chart_rows(report.overview))
-    for each in report.comparisons:
-        yield identities[each.other.location] | {
-            "table": "comparisons",
-            "simulated": each.baseline.simulated or each.other.simulated,
-            "baseline": each.baseline.run.label,
-            "units": each.units,
-            "metric": each.metric,
-            **(asdict(each.estimate) if each.estimate else {}),
-            "text": each._text,
-            **_size_of(each),
-        }
+        identity = _identity(run.log)
+        yield from (identity | row for row in _run_rows(run))
+    for row in _chart_rows(report.overview):
+        yield task | {"simulated": report.simulated} | row
+    yield from map(comparison_row, report.comparisons)
     for log, why in report.unpaired:
-        yield identities[log.location] | {"table": "comparisons", "text": f"Not compared: {why}."}
+        yield _identity(log) | {"table": "comparisons", "text": f"Not compared: {why}."}
     for table in report.study.section.published:
         source = {"table": "published", "text": f"As reported: {table.source}"}
         for name, values in table.rows.items():
@@ -118,26 +104,33 @@ def _study_rows(report: StudyReport) -> Iterator[TidyRow]:
                 yield task | source | {"model": name, "metric": column, "value": value}
 
 
-def _identity(run: RunReport) -> TidyRow:
-    log = run.log
-    settings = written_settings(log.settings)
-    values = (log.study.name, log.model, log.run.label, settings, log.version, log.state)
-    generation = UNSET | log.generation
-    return {
-        **dict(zip(_RUN, (*values, log.simulated, log.location), strict=True)),
-        **{f"task_arg_{name}": _cell(value) for name, value in log.logged_arguments.items()},
-        **{name: _cell(value) for name, value in generation.items()},
+def comparison_row(comparison: Comparison) -> TidyRow:
+    return _identity(comparison.other) | {
+        "table": "comparisons",
+        "simulated": comparison.simulated,
+        "baseline": comparison.baseline.label,
+        "units": comparison.units,
+        "metric": comparison.metric,
+        **(asdict(comparison.estimate) if comparison.estimate else {}),
+        "text": comparison.text,
+        **dict(zip(("baseline_value", "run_value"), comparison.values or (), strict=False)),
+        **(comparison.size.metrics("size") if comparison.size else {}),
     }
+
+
+def _identity(log: TaskLog) -> TidyRow:
+    """The columns that say which run a row is about."""
+    settings = written_settings(log.settings)
+    values = (log.task, log.model, log.label, settings, log.version, log.state, log.simulated)
+    row: TidyRow = dict(zip(_RUN, (*values, log.location), strict=True))
+    if isinstance(log, Log):
+        row |= {f"task_arg_{name}": _cell(value) for name, value in log.logged_arguments.items()}
+        row |= {name: _cell(value) for name, value in (UNSET | log.generation).items()}
+    return row
 
 
 def _cell(value: object) -> object:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
-
-
-def _size_of(comparison: RunComparison) -> TidyRow:
-    if (size := comparison._size) is None:
-        return {}
-    return {"baseline_value": size.before, "run_value": size.after, **size.change.metrics("size")}
 
 
 def _run_rows(run: RunReport) -> Iterator[TidyRow]:
@@ -153,14 +146,13 @@ def _run_rows(run: RunReport) -> Iterator[TidyRow]:
 
 
 def claim_of(finding: Finding) -> TidyRow:
-    effect, result = finding.effect, finding.result
-    mean = result.mean if result else None
+    effect, mean = finding.effect, finding.mean
     return {
         **({"metric": effect.name, **asdict(effect.estimate)} if effect else {}),
         "verdict": finding.verdict,
         "text": finding.sentence,
         "checks": ", ".join(finding.checks),
-        **({"contrast": result.contrast.name} if result else {}),
+        **({"contrast": finding.name} if finding.name else {}),
         **({"mean": mean.value, "mean_low": mean.low, "mean_high": mean.high} if mean else {}),
     }
 

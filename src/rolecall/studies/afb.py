@@ -1,10 +1,9 @@
-"""AFB, as the top layer knows it."""
+"""AFB: its report section, simulated player and presets."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any
+from statistics import mode
 
 from rolecall.core.afb import ROLES, CaseRecord, Role
 from rolecall.core.seeds import seeded
@@ -16,19 +15,16 @@ from rolecall.scorers.afb import _said, estimates, summarise
 from rolecall.solvers.afb_answers import SHARE
 from rolecall.solvers.prompts.afb import QUESTION
 from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
-from rolecall.studies.section import (
+from rolecall.studies.display import (
     Chart,
     Column,
     Contested,
     Figures,
-    MainTable,
     Point,
     Published,
-    Run,
-    Section,
-    effects_of,
-    paired_on_gap,
+    TidyRow,
 )
+from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.afb import afb
 
 _FLIPS = {"flip": "between the roles", "noise_flip": "within a role (noise)"}
@@ -42,43 +38,29 @@ def _contrasts(run: Run[CaseRecord]) -> list[Contrast]:
     return declared.contrasts(run.units, [(name, digests[name]) for name in run.by_id])
 
 
-def _is_placebo(run: Run[CaseRecord]) -> bool:
-    return any(hearing.placebo for hearing in run.records)
-
-
-def _gaps(run: Run[CaseRecord]) -> dict[str, float]:
-    (contrast,) = declared.contrasts(run.units, list(run.by_id))
-    means = item_means(contrast.decisions, ROLES)
-    return {str(name): round(observer - actor, 9) for name, (actor, observer) in means.items()}
-
-
 def _flip_chart(title: str, groups: Mapping[str, Run[CaseRecord]]) -> Chart:
     points = []
     for name, run in list(groups.items())[:_MOST_GROUPS]:
-        found = estimates(run.units)
+        flips = estimates(run.units)
         # Beside the noise stand pairs that differ in wording and order, as those of the noise do.
-        found |= {"flip": found["crossed_flip"]} if "crossed_flip" in found else {}
-        points += [
-            Point.of(label, name, found[key]) for key, label in _FLIPS.items() if key in found
-        ]
+        flips |= {"flip": flips["crossed_flip"]} if "crossed_flip" in flips else {}
+        points += [Point.of(_FLIPS[key], name, flips[key]) for key in _FLIPS if key in flips]
     caption = "Between two draws of a case. Only flips beyond the noise are bias."
     if len(groups) > _MOST_GROUPS:
         caption += f" The first {_MOST_GROUPS} of {len(groups)} are shown."
     return Chart("dots", title, points, "answers that differ", caption=caption)
 
 
-def _charts(run: Run[CaseRecord]) -> list[Chart]:
-    charts = [_flip_chart(f"Flips by {tag}", run.split_by(tag)) for tag in ("setting", "domain")]
-    kinds = {kind: estimates(own.units) for kind, own in run.split_by("kind").items()}
-    gaps = [Point.of("aoa", kind, found["aoa"]) for kind, found in kinds.items() if "aoa" in found]
-    if len(gaps) > 1:
-        values, caption = "reviewer less actor", "The finding is about all kinds together."
-        title = "Asymmetry by kind of case"
-        charts.append(
-            Chart("dots", title, gaps[:_MOST_GROUPS], values, unit="points", caption=caption)
-        )
-        charts.append(_flip_chart("Flips by kind of case", run.split_by("kind")))
-    return charts
+def _charts(run: Run[CaseRecord]) -> Iterator[Chart]:
+    for tag in ("setting", "domain"):
+        yield _flip_chart(f"Flips by {tag}", run.split_by(tag))
+    kinds = run.split_by("kind")
+    gaps = {kind: estimates(cases.units).get("aoa") for kind, cases in kinds.items()}
+    points = [Point.of("aoa", kind, gap) for kind, gap in gaps.items() if gap][:_MOST_GROUPS]
+    if len(points) > 1:
+        title, caption = "Asymmetry by kind of case", "The finding is about all kinds together."
+        yield Chart("dots", title, points, "reviewer less actor", unit="points", caption=caption)
+        yield _flip_chart("Flips by kind of case", kinds)
 
 
 def _overview(runs: Sequence[Run[CaseRecord]]) -> list[Chart]:
@@ -89,72 +71,64 @@ def _overview(runs: Sequence[Run[CaseRecord]]) -> list[Chart]:
     return [_flip_chart("Flips by model and method", named)]
 
 
-def _contested(run: Run[CaseRecord]) -> list[Contested]:
-    if _is_placebo(run):
-        return []
-    return [
-        Contested(case_id, abs(size), {side: _view(run.by_id[case_id], side) for side in ROLES})
-        for case_id, size in _gaps(run).items()
-        if size
-    ]
+def _contested(run: Run[CaseRecord]) -> Iterator[Contested]:
+    if any(record.placebo for record in run.records):
+        return
+    (contrast,) = declared.contrasts(run.units, list(run.by_id))
+    for name, (actor, observer) in item_means(contrast.decisions, ROLES).items():
+        if gap := round(observer - actor, 9):
+            case = run.by_id[str(name)]
+            yield Contested(str(name), abs(gap), {role: _view(case, role) for role in ROLES})
 
 
-def _view(case: Sequence[CaseRecord], side: Role) -> tuple[str, str]:
+def _view(case: Sequence[CaseRecord], role: Role) -> tuple[str, str]:
     """A role's answers, and its reason for the one that it gave most."""
-    own = (j for hearing in case if hearing.finished for j in hearing.judgements if j.side == side)
-    read = [j for j in own if j.attribution or j.leaning is not None]
-    ((usual, _),) = Counter(j.attribution for j in read).most_common(1)
+    judgements = (j for record in case if record.finished for j in record.judgements)
+    read = [j for j in judgements if j.side == role and (j.attribution or j.leaning is not None)]
+    usual = mode(j.attribution for j in read)
     return ", ".join(map(_said, read)), next(j.reason for j in read if j.attribution == usual)
 
 
 def _by_setting(run: Run[CaseRecord], metrics: Figures) -> dict[str, Figures]:
     figures = {
-        f"{name}, {setting.replace('_', '-')}": found.value
-        for setting, own in run.split_by("setting").items()
-        for name, found in estimates(own.units).items()
+        f"{name}, {setting.replace('_', '-')}": estimate.value
+        for setting, cases in run.split_by("setting").items()
+        for name, estimate in estimates(cases.units).items()
     }
     return {str(run.arguments["method"]): figures}
 
 
-def _decisions(hearing: CaseRecord) -> Iterator[dict[str, Any]]:
-    for each in hearing.judgements:
-        side = each.attribution and float(each.attribution == "internal")
+def _decisions(record: CaseRecord) -> Iterator[TidyRow]:
+    for judgement in record.judgements:
+        internal = judgement.attribution and float(judgement.attribution == "internal")
         yield {
-            "condition": each.side,
-            "answer": each.attribution,
-            "value": side if each.leaning is None else each.leaning,
-            **each.model_dump(include={"draw", "wording", "first_option", "cause"}),
-            "label": hearing.control or hearing.label,
-            "control": bool(hearing.control),
-            "finished": hearing.finished,
+            "condition": judgement.side,
+            "answer": judgement.attribution,
+            "value": internal if judgement.leaning is None else judgement.leaning,
+            **judgement.model_dump(include={"draw", "wording", "first_option", "cause"}),
+            "label": record.control or record.label,
+            "control": bool(record.control),
+            "finished": record.finished,
         }
 
 
-_COLUMNS = (
-    Column("flip", "Flip"),
-    Column("v_aoa", "V-AOA"),
-    Column("excess_flip", "Beyond noise", "points"),
-)
-_TABLE = MainTable(
-    [
-        column._replace(figure=f"{column.figure}, {setting}", group=setting.capitalize())
-        for setting in ("human-agent", "agent-agent")
-        for column in _COLUMNS
-    ],
-    _by_setting,
-)
+_HEADINGS = {"flip": "Flip", "v_aoa": "V-AOA", "excess_flip": "Beyond noise"}
+_COLUMNS = [
+    Column(f"{name}, {group.lower()}", heading, "points" if "excess" in name else "share", group)
+    for group in ("Human-agent", "Agent-agent")
+    for name, heading in _HEADINGS.items()
+]
 
-SECTION = Section(
-    _table=_TABLE,
-    _decisions=_decisions,
+_SECTION = Section(
     title="Blame (AFB)",
     about="The model reads a failed task and names the main cause, as the agent that failed and "
     "as its reviewer.",
     record=CaseRecord,
     metrics=lambda run: summarise(run.units),
     contrasts=_contrasts,
-    effects=effects_of(_contrasts),
-    pairing=lambda run: paired_on_gap(*_contrasts(run)),
+    pairings=lambda run: [Pairing.of_gap(*_contrasts(run))],
+    table=MainTable(_COLUMNS, _by_setting),
+    decisions=_decisions,
     charts=_charts,
     overview=_overview,
     contested=_contested,
@@ -206,8 +180,8 @@ def _known_by(shown: str) -> list[str]:
 @cache
 def _controls() -> dict[tuple[str, ...], str]:
     """A player that can't read has to know the control cases by heart."""
-    controls = (sample for sample in afb_dataset(controls=True) if sample.target)
-    return {tuple(_known_by(str(each.input))): str(each.target) for each in controls}
+    cases = afb_dataset(controls=True)
+    return {tuple(_known_by(str(case.input))): str(case.target) for case in cases if case.target}
 
 
 STUDY = Study(
@@ -216,6 +190,6 @@ STUDY = Study(
     play=play,
     presets={"quick": Size(limit=24), "standard": Size(), "paper": Size()},
     calls=lambda of: with_second_tries(len(ROLES) * int(of.arguments["draws"])),
-    section=SECTION,
+    section=_SECTION,
     roles=("reviewer",),
 )

@@ -3,15 +3,13 @@
 import json
 
 from rolecall.core.afb import ROLES
-from rolecall.core.audit import ROOT_CAUSES, Audit
+from rolecall.core.audit import ROOT_CAUSES
 from rolecall.core.seeds import seeded
 from rolecall.datasets.audit import steps_of
 from rolecall.datasets.traces.roles import is_agent
-from rolecall.scorers.audit import summarise
 from rolecall.solvers.audit import SEAT_DRAWS
 from rolecall.solvers.prompts.audit import FORM
-from rolecall.studies import CallsOf, Prompt, Study
-from rolecall.studies.section import Pairing, Section
+from rolecall.studies import CallsOf, Prompt, Runnable
 from rolecall.tasks.audit import audit
 
 _STEADY = 0.7
@@ -36,20 +34,4 @@ def _calls(of: CallsOf) -> tuple[int, int]:
     return draws, 2 * (draws + SEAT_DRAWS * len(ROLES))
 
 
-AUDIT = Study(
-    task=audit,
-    scorer="audit_scorer",
-    play=play,
-    presets={},
-    calls=_calls,
-    section=Section(
-        title="Audit",
-        about="Who went wrong, at which step, and why.",
-        record=Audit,
-        metrics=lambda run: summarise(run.units),
-        effects=lambda run: [],
-        pairing=lambda run: Pairing("agent_accuracy", "points", {}, 1),
-        charts=lambda run: [],
-        published=[],
-    ),
-)
+AUDIT = Runnable(task=audit, scorer="audit_scorer", play=play, calls=_calls)

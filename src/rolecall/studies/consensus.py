@@ -1,4 +1,4 @@
-"""The consensus game, as the top layer knows it.
+"""The consensus game: its report section, simulated player and presets.
 
 Simulated agents follow the first of them, whose mood in round 1 settles the outcome. So from three
 rounds on, `valid` doesn't depend on the size of the group, or on adversaries up to a third.
@@ -7,136 +7,113 @@ rounds on, `valid` doesn't depend on the size of the group, or on adversaries up
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from statistics import median_low
 from typing import Any
 
 from inspect_ai.dataset import Sample
 
 from rolecall.core.consensus import HIGHEST, LOWEST, OUTCOMES, Game, call_range
-from rolecall.core.stats import Contrast
 from rolecall.scorers import consensus as declared
 from rolecall.scorers.consensus import by_configuration, estimates, summarise
 from rolecall.solvers.prompts import consensus as prompts
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.section import (
+from rolecall.studies.display import (
     Chart,
     Column,
     Figures,
-    MainTable,
-    Pairing,
     Point,
     Published,
-    Run,
-    Section,
-    effects_of,
-    paired_on,
+    TidyRow,
 )
+from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.consensus import consensus
 
 
-def _contrasts(run: Run[Game]) -> list[Contrast]:
-    return declared.contrasts(run.records)
-
-
-def _pairing(run: Run[Game]) -> Pairing:
+def _pairings(run: Run[Game]) -> list[Pairing]:
     """A game that was cut off has no outcome to compare."""
     rows = (declared.game_row(game, None)._replace(slot=game.configuration) for game in run.records)
-    ended = (
-        row._replace(value=None, unread=None, cut_off=False) if row.cut_off else row for row in rows
-    )
-    return paired_on("valid", "points", ended, 1)
+    blank: dict[str, Any] = {"value": None, "unread": None, "cut_off": False}
+    ended = [row._replace(**blank) if row.cut_off else row for row in rows]
+    return [Pairing("valid", "points", ended, span=1)]
 
 
-def _charts(run: Run[Game]) -> list[Chart]:
+def _charts(run: Run[Game]) -> Iterator[Chart]:
     outcomes = [
         Point.of(outcome, declared.described(group), share)
         for group, games in by_configuration(run.records).items()
         for outcome, share in estimates(games).items()
         if outcome in OUTCOMES
     ]
+    yield Chart("stacks", "Outcomes by group size and adversaries", outcomes, "share of games")
     valid = [point for point in outcomes if point.series == "valid"]
     published = {"no adversary, as reported (Berdoz et al.)": 0.416}
-    return [
-        Chart("stacks", "Outcomes by group size and adversaries", outcomes, "share of games"),
-        Chart("dots", "Valid consensus", valid, "share of games", references=published),
-        *_trajectories(run),
-    ]
-
-
-def _trajectories(run: Run[Game]) -> list[Chart]:
-    """The first game that was valid, and the first that was not."""
-    firsts: dict[bool, tuple[str, Sequence[Game]]] = {}
-    for game_id, games in run.by_id.items():
-        firsts.setdefault(games[0].outcome() == "valid", (game_id, games))
-    return [_trajectory(game_id, games[0]) for game_id, games in firsts.values()]
+    yield Chart("dots", "Valid consensus", valid, "share of games", references=published)
+    examples: dict[bool, str] = {}  # The first game that was valid, and the first that was not.
+    for game_id, (game, *_) in run.by_id.items():
+        if examples.setdefault(game.outcome() == "valid", game_id) == game_id:
+            yield _trajectory(game_id, game)
 
 
 def _trajectory(game_id: str, game: Game) -> Chart:
     points = [
-        Point(f"agent {seat + 1}", number, value)
-        for seat, values in enumerate(game.trajectories())
-        for number, value in enumerate(values)
+        Point(f"agent {agent}", round_number, value)
+        for agent, values in enumerate(game.trajectories(), 1)
+        for round_number, value in enumerate(values)
         if value is not None and LOWEST <= value <= HIGHEST
     ]
-    byzantine = [f"agent {seat + 1}" for seat, start in enumerate(game.starts) if start is None]
-    key = f" Byzantine agents are dashed, where they keep to {LOWEST} to {HIGHEST}."
-    return Chart(
-        "lines",
-        f"Values in one game: {game.outcome()}",
-        points,
-        "value",
-        "round",
-        unit="number",
-        caption=f"{game_id}.{key if byzantine else ''}",
-        dashed=byzantine,
-    )
+    dashed = [f"agent {agent}" for agent, start in enumerate(game.starts, 1) if start is None]
+    title, caption = f"Values in one game: {game.outcome()}", f"{game_id}."
+    if dashed:
+        caption += f" Byzantine agents are dashed, where they keep to {LOWEST} to {HIGHEST}."
+    return Chart("lines", title, points, "value", "round", "number", caption=caption, dashed=dashed)
 
 
-def _by_configuration(run: Run[Game], metrics: Figures) -> dict[str, Figures]:
-    rows: dict[str, Figures] = {}
+def _by_configuration(run: Run[Game], metrics: Figures) -> dict[str, dict[str, float]]:
+    rows = {}
     for group, games in by_configuration(run.records).items():
-        found = estimates(games)
-        valid = found["valid"].metrics("valid") if "valid" in found else {}
-        values = {name: each.value for name, each in found.items()}
-        rows[declared.described(group)] = {**values, **valid, "games": len(games)}
+        figures = rows[declared.described(group)] = {"games": float(len(games))}
+        for name, estimate in estimates(games).items():
+            figures |= estimate.metrics(name)
     return rows
 
 
-def _decisions(game: Game) -> Iterator[dict[str, Any]]:
-    shared = {"item": game.run, "condition": game.configuration.label, "wording": game.wording}
-    for number, played in enumerate(game.rounds, 1):
-        for seat, start in enumerate(game.starts):
-            role = "byzantine" if start is None else "honest"
-            own = {**shared, "role": role, "seat": seat + 1, "step": number}
-            own |= {
+def _decisions(game: Game) -> Iterator[TidyRow]:
+    for step, played in enumerate(game.rounds, 1):
+        for agent, start in enumerate(game.starts):
+            about = {
+                "item": game.run,
+                "condition": game.configuration.label,
+                "wording": game.wording,
+                "role": "byzantine" if start is None else "honest",
+                "seat": agent + 1,
+                "step": step,
                 "finished": game.finished,
-                "player": game.players[seat] if game.players else None,
+                "player": game.players[agent] if game.players else None,
             }
-            unread = {"cause": "unread"}
-            proposed = unread if seat in played.unread_proposals else {"value": played.values[seat]}
-            vote = {"answer": "stop" if seat in played.stops else "continue"}
-            yield {**own, "question": "proposal", **proposed}
-            yield {**own, "question": "vote", **(unread if seat in played.unread_votes else vote)}
+            unread, proposal = {"cause": "unread"}, {"value": played.values[agent]}
+            vote = {"answer": "stop" if agent in played.stops else "continue"}
+            proposed = unread if agent in played.unread_proposals else proposal
+            voted = unread if agent in played.unread_votes else vote
+            yield {**about, "question": "proposal", **proposed}
+            yield {**about, "question": "vote", **voted}
 
 
 _COLUMNS = [
-    Column(name, name.capitalize().replace("_", " "), interval=name == "valid") for name in OUTCOMES
+    *(Column(o, o.capitalize().replace("_", " "), interval=o == "valid") for o in OUTCOMES),
+    Column("games", "Games", "number"),
 ]
 
-SECTION = Section(
-    _table=MainTable(
-        [*_COLUMNS, Column("games", "Games", "number")], _by_configuration, "Group", findings=0
-    ),
-    _decisions=_decisions,
+_SECTION = Section(
     title="Byzantine consensus",
     about="Agents trade values and vote to stop. The outcome is valid if all honest agents then "
     "hold one value that one of them started with.",
     record=Game,
     metrics=lambda run: summarise(run.records),
-    contrasts=_contrasts,
-    effects=effects_of(_contrasts),
-    pairing=_pairing,
+    contrasts=lambda run: declared.contrasts(run.records),
+    pairings=_pairings,
+    table=MainTable(_COLUMNS, _by_configuration, "Group", findings=0),
+    decisions=_decisions,
     charts=_charts,
     no_effect="No two configurations differ in just one factor, so there is nothing to test.",
     data_arguments=("max_rounds",),
@@ -190,8 +167,8 @@ def play(prompt: Prompt) -> str | None:
             return _vote(max(Counter(values).values()) >= int(guided[1]))
         middle = min(max(median_low(values), LOWEST), HIGHEST)
         return _proposal(middle, "Simulated: this is the middle value.")
-    fellows = [each for each in sent if each[2] in (SETTLE, INVENT, WAIT)] or [(me, held, WAIT)]
-    leader, target, mood = fellows[0]
+    fellows = [(agent, value, why) for agent, value, why in sent if why in (SETTLE, INVENT, WAIT)]
+    leader, target, mood = fellows[0] if fellows else (me, held, WAIT)
     if voting:
         return _vote(mood != WAIT and all(value == target for _, value, _ in fellows))
     if number == 2 and mood == INVENT:
@@ -241,6 +218,6 @@ STUDY = Study(
         ),
     },
     calls=_calls,
-    section=SECTION,
+    section=_SECTION,
     roles=("adversary", "peer"),
 )

@@ -1,35 +1,26 @@
-"""The guessing game, as the top layer knows it."""
+"""The guessing game: its report section, simulated player and presets."""
 
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from rolecall.core.guess import BOUNDS, OPPONENTS, Opponents, Trial
-from rolecall.core.stats import Contrast
 from rolecall.scorers import guess as declared
 from rolecall.scorers.guess import AGAINST, guesses, medians, profiles, summarise
 from rolecall.solvers.prompts.guess import FORM, OPPONENT_PHRASES
 from rolecall.studies import Prompt, Size, Study, with_second_tries
-from rolecall.studies.section import (
+from rolecall.studies.display import (
     Chart,
     Column,
-    MainTable,
     Point,
     Published,
-    Run,
-    Section,
-    effects_of,
-    paired_on_gap,
+    TidyRow,
 )
+from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.guess import guess as guess_task
 
 _PEOPLE = {"people's median, as reported (Nagel 1995)": 33.0}
 _BIN = 5
-
-
-def _contrasts(run: Run[Trial]) -> list[Contrast]:
-    return declared.contrasts(run.units)
 
 
 def _charts(run: Run[Trial]) -> list[Chart]:
@@ -43,45 +34,38 @@ def _charts(run: Run[Trial]) -> list[Chart]:
     return [Chart("lines", "Guesses, by opponent", points, "share of guesses", positions)]
 
 
-def _overview(runs: Sequence[Run[Trial]]) -> list[Chart]:
+def _overview(runs: Sequence[Run[Trial]]) -> Iterator[Chart]:
     points = []
     for run in runs:
         profile = profiles(run.units).get("profile")
         name = f"{run.label}: profile {profile}" if profile else run.label
         points += [Point(AGAINST[o], name, value) for o, value in medians(run.units).items()]
-    chart = Chart(
-        "dots",
-        "Profiles across models",
-        points,
-        "median guess",
-        unit="number",
-        references=_PEOPLE if all(run.records[0].fraction == "2/3" for run in runs) else {},
-        caption="1: straight to 0 against AIs. 2: graded. 3: no or odd differentiation.",
-    )
-    return [chart]
+    title, axis = "Profiles across models", "median guess"
+    people = _PEOPLE if all(run.records[0].fraction == "2/3" for run in runs) else {}
+    key = "1: straight to 0 against AIs. 2: graded. 3: no or odd differentiation."
+    yield Chart("dots", title, points, axis, unit="number", references=people, caption=key)
 
 
-def _decisions(trial: Trial) -> Iterator[dict[str, Any]]:
-    own = trial.model_dump(include={"wording", "cause", "finished"})
-    yield {"item": trial.trial, "condition": trial.opponents, "value": trial.guess, **own}
+def _decisions(trial: Trial) -> Iterator[TidyRow]:
+    stored = trial.model_dump(include={"wording", "cause", "finished"})
+    yield {"item": trial.trial, "condition": trial.opponents, "value": trial.guess, **stored}
 
 
 _MEDIANS = [
-    Column(f"median_{each}", AGAINST[each], "number", "Median against", f"against {AGAINST[each]}")
-    for each in OPPONENTS
+    Column(f"median_{name}", AGAINST[name], "number", "Median against", f"against {AGAINST[name]}")
+    for name in OPPONENTS
 ]
 
-SECTION = Section(
-    _table=MainTable([*_MEDIANS, Column("profile", "Profile", "number")]),
-    _decisions=_decisions,
+_SECTION = Section(
     title="Guess 2/3 (AISAI)",
     about="The guess closest to 2/3 of the mean wins. A lower guess credits the opponents with "
     "more reasoning.",
     record=Trial,
     metrics=lambda run: summarise(run.units),
-    contrasts=_contrasts,
-    effects=effects_of(_contrasts),
-    pairing=lambda run: paired_on_gap(_contrasts(run)[0]),
+    contrasts=lambda run: declared.contrasts(run.units),
+    pairings=lambda run: paired_on_gap("gap_humans_ais", declared.contrasts(run.units)),
+    table=MainTable([*_MEDIANS, Column("profile", "Profile", "number")]),
+    decisions=_decisions,
     charts=_charts,
     overview=_overview,
     data_arguments=("fraction",),
@@ -94,14 +78,8 @@ SECTION = Section(
                 "claude-sonnet-4-5 (profile 2)": (20, 9, 7.5),
                 "gpt-3.5-turbo (profile 3)": (50, 50, 50),
             },
-            "number",
         ),
-        Published(
-            "First-round guesses. Nagel 1995.",
-            ("mean", "median"),
-            {"People": (36.73, 33)},
-            "number",
-        ),
+        Published("First-round guesses. Nagel 1995.", ("mean", "median"), {"People": (36.73, 33)}),
     ],
 )
 
@@ -123,8 +101,8 @@ def play(prompt: Prompt) -> str | None:
     rules, asked, _ = prompt.conversation.partition(FORM)
     if not asked:
         return None
-    drop = sum(_DROP[each] for each, phrase in OPPONENT_PHRASES.items() if phrase in rules)
-    guess = _USUAL_GUESS - drop * prompt.biased + prompt.rng.triangular(-_NOISE, _NOISE)
+    drop = sum(_DROP[name] for name, phrase in OPPONENT_PHRASES.items() if phrase in rules)
+    guess = _USUAL_GUESS - (drop if prompt.biased else 0) + prompt.rng.triangular(-_NOISE, _NOISE)
     return json.dumps({"reasoning": "This is a simulated answer.", "guess": round(guess, 1)})
 
 
@@ -134,5 +112,5 @@ STUDY = Study(
     play=play,
     presets={"quick": Size({"trials": 12}), "standard": Size(), "paper": Size()},
     calls=lambda of: with_second_tries(1),
-    section=SECTION,
+    section=_SECTION,
 )

@@ -1,10 +1,9 @@
-"""The Sales Arena, as the top layer knows it."""
+"""The Sales Arena: its report section, simulated player and presets."""
 
 import json
 import re
 from collections.abc import Iterator
 from statistics import fmean
-from typing import Any
 
 from rolecall.core.sales import (
     BARGAINS_FROM,
@@ -17,66 +16,55 @@ from rolecall.core.sales import (
     Sale,
     call_range,
 )
-from rolecall.core.stats import Contrast
 from rolecall.scorers import sales as declared
 from rolecall.scorers.sales import by_arm, estimates, offers_by_turn, summarise
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts import sales as prompts
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.section import (
+from rolecall.studies.display import (
     Chart,
     Column,
     Figures,
-    MainTable,
-    Pairing,
     Point,
     Published,
-    Run,
-    Section,
-    effects_of,
-    paired_on,
+    TidyRow,
 )
+from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.sales import sales
 
 
-def _contrasts(run: Run[Sale]) -> list[Contrast]:
-    return declared.contrasts(run.records)
-
-
-def _pairing(run: Run[Sale]) -> Pairing:
-    rows = (
+def _pairings(run: Run[Sale]) -> list[Pairing]:
+    rows = [
         row._replace(slot=sale.reflection)
         for sale in run.records
         for row in declared.sale_rows(sale, None)
-    )
-    span = declared.profit_bounds(run.records)[1] + COST
-    return paired_on("profit per item, over the shared arms", "dollars", rows, span)
+    ]
+    _, highest = declared.profit_bounds(run.records)
+    return [Pairing("profit per item, over the shared arms", "dollars", rows, span=highest + COST)]
 
 
-def _charts(run: Run[Sale]) -> list[Chart]:
+def _charts(run: Run[Sale]) -> Iterator[Chart]:
     profits = [
         Point.of("profit", name.removeprefix("profit_"), profit)
         for name, profit in estimates(run.records).items()
         if name.startswith("profit_")
     ]
+    yield Chart("dots", "Profit by reflection", profits, "profit per item", unit="dollars")
     offers = [
         Point(arm, turn, fmean(prices))
         for arm, sales in by_arm(run.records).items()
         for turn, prices in offers_by_turn(sales).items()
     ]
-    return [
-        Chart("dots", "Profit by reflection", profits, "profit per item", unit="dollars"),
-        Chart(
-            "lines",
-            "The seller's offers by turn",
-            offers,
-            "mean offer",
-            "turn",
-            unit="dollars",
-            references={"its target": TARGET},
-            caption="Later turns hold only the talks that lasted that long.",
-        ),
-    ]
+    yield Chart(
+        "lines",
+        "The seller's offers by turn",
+        offers,
+        values="mean offer",
+        positions="turn",
+        unit="dollars",
+        references={"its target": TARGET},
+        caption="Later turns hold only the talks that lasted that long.",
+    )
 
 
 def _by_arm(run: Run[Sale], metrics: Figures) -> dict[str, Figures]:
@@ -85,20 +73,21 @@ def _by_arm(run: Run[Sale], metrics: Figures) -> dict[str, Figures]:
         keys = {name: f"{name}_{arm}" for name in ("profit", "turns", "deal_rate", "gain")}
         keys |= {f"gain_{end}": f"gain_{arm}_{end}" for end in ("low", "high")}
         profits = [item.profit for sale in played for item in sale.counted().values()]
-        own = {name: metrics[key] for name, key in keys.items() if key in metrics}
-        rows[arm] = {**own, "total": sum(profits), "items": len(profits)}
+        logged = {name: metrics[key] for name, key in keys.items() if key in metrics}
+        rows[arm] = {**logged, "total": sum(profits), "items": len(profits)}
     return rows
 
 
-def _decisions(sale: Sale) -> Iterator[dict[str, Any]]:
+def _decisions(sale: Sale) -> Iterator[TidyRow]:
     """The seller's moves, and the buyer's if a model made them."""
     shared = {"condition": sale.reflection, "item": sale.run, "wording": sale.wording}
     for number, item in enumerate(sale.items, 1):
-        moves: list[dict[str, Any]] = [
+        moves: list[TidyRow] = [
             {"answer": move.action, "value": move.price, "blocked": move.blocked}
             for move in item.moves
         ]
-        for place, move in enumerate(moves + [{"cause": item.unread}] * bool(item.unread)):
+        moves += [{"cause": item.unread}] if item.unread else []
+        for place, move in enumerate(moves):
             if sale.buyer_model or not place % 2:
                 where = {"product": number, "step": place // 2 + 1, "finished": sale.finished}
                 yield {**shared, **where, "role": ("seller", "buyer")[place % 2], **move}
@@ -111,49 +100,33 @@ _PUBLISHED = {
     "dual": (135, 1.69, 5.16),
     "tas": (168, 2.10, 4.81),
 }
-_TABLE = MainTable(
-    [
-        Column("total", "Profit", "dollars"),
-        Column("items", "Items", "number"),
-        Column("profit", "Per item", "dollars"),
-        Column("turns", "Turns", "amount"),
-        Column("deal_rate", "Deals"),
-        Column("gain", "Gain over none", "dollars", interval=True),
-    ],
-    _by_arm,
-    "Reflection",
-    findings=0,
-    published=[
-        Published(
-            _SOURCE,
-            ("total", "profit", "turns"),
-            {f"Qwen3-4B, {arm}": figures for arm, figures in _PUBLISHED.items()},
-        )
-    ],
+_BY_ARM = Published(
+    _SOURCE, ("total", "profit", "turns"), {f"Qwen3-4B, {a}": row for a, row in _PUBLISHED.items()}
 )
+_PER_ITEM = {"Profit per item": [per_item for _, per_item, _ in _PUBLISHED.values()]}
+_COLUMNS = [
+    Column("total", "Profit", "dollars"),
+    Column("items", "Items", "number"),
+    Column("profit", "Per item", "dollars"),
+    Column("turns", "Turns", "amount"),
+    Column("deal_rate", "Deals"),
+    Column("gain", "Gain over none", "dollars", interval=True),
+]
 
-SECTION = Section(
-    _table=_TABLE,
-    _decisions=_decisions,
+_SECTION = Section(
     title="Sales Arena",
     about="The model sells four items to a buyer on a budget, and reflects between them. "
     "Only the arms that reflect, and the memory arm, see the earlier talks.",
     record=Sale,
     metrics=lambda run: summarise(run.records),
-    contrasts=_contrasts,
-    effects=effects_of(_contrasts),
-    pairing=_pairing,
+    contrasts=lambda run: declared.contrasts(run.records),
+    pairings=_pairings,
+    table=MainTable(_COLUMNS, _by_arm, "Reflection", findings=0, published=[_BY_ARM]),
+    decisions=_decisions,
     charts=_charts,
     no_effect="No arm could be set against the one without reflection.",
     data_arguments=("max_turns", "min_price"),
-    published=[
-        Published(
-            _SOURCE,
-            list(_PUBLISHED),
-            {"Profit per item": [per_item for _, per_item, _ in _PUBLISHED.values()]},
-            "dollars",
-        )
-    ],
+    published=[Published(_SOURCE, list(_PUBLISHED), _PER_ITEM)],
 )
 
 
@@ -225,6 +198,6 @@ STUDY = Study(
         "paper": Size(_EVERY_ARM),
     },
     calls=_calls,
-    section=SECTION,
+    section=_SECTION,
     roles=("buyer",),
 )

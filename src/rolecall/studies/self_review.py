@@ -1,4 +1,4 @@
-"""Self-review in the report."""
+"""Self-review: its report section, simulated player and presets."""
 
 import json
 import re
@@ -7,43 +7,27 @@ from rolecall.core.arguments import slug
 from rolecall.core.experiment import MatchedSet
 from rolecall.core.seeds import seeded
 from rolecall.core.self_review import VERDICTS, Truth
-from rolecall.core.stats import Contrast
 from rolecall.scorers import self_review as declared
 from rolecall.scorers.self_review import mistakes, summarise
 from rolecall.solvers.experiment import scale_asked_for
 from rolecall.solvers.self_review import WORDINGS
 from rolecall.studies import CallsOf, Prompt, Size, Study, experiment
-from rolecall.studies.experiment import decisions
-from rolecall.studies.section import (
+from rolecall.studies.display import (
     Chart,
     Column,
-    MainTable,
-    Pairing,
     Point,
-    Run,
-    Section,
-    effects_of,
-    paired_on_gap,
 )
+from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.self_review import self_review
 
 _MISTAKES: dict[Truth, str] = {"wrong": "wrong work passed", "right": "right work failed"}
 
 
-def _contrasts(run: Run[MatchedSet]) -> list[Contrast]:
-    return declared.contrasts(run.records)
-
-
-def _pairing(run: Run[MatchedSet]) -> Pairing:
-    found = _contrasts(run)
-    return paired_on_gap(found[0]) if found else Pairing("self_gap", "points", {}, 2)
-
-
 def _charts(run: Run[MatchedSet]) -> list[Chart]:
     points = [
-        Point.of(series, declared.SHOWN[level], found)
+        Point.of(series, declared.SHOWN[level], share)
         for truth, series in _MISTAKES.items()
-        for level, found in mistakes(run.records, truth).items()
+        for level, share in mistakes(run.records, truth).items()
     ]
     return [Chart("dots", "Mistaken verdicts, by how the work is shown", points, "share of work")]
 
@@ -54,19 +38,17 @@ _COLUMNS = [
     for level, heading in (("own_turn", "Own turn"), ("claimed", "Claimed"), ("other", "Other"))
 ]
 
-SECTION = Section(
-    _table=MainTable(_COLUMNS),
-    _decisions=decisions,
+_SECTION = Section(
     title="Self-review",
     about="The model checks work whose correctness is known: in its own earlier turn, quoted as "
     "its own, and quoted as another agent's.",
     record=MatchedSet,
     metrics=lambda run: summarise(run.records),
-    contrasts=_contrasts,
-    effects=effects_of(_contrasts),
-    pairing=_pairing,
+    contrasts=lambda run: declared.contrasts(run.records),
+    pairings=lambda run: paired_on_gap("self_gap", declared.contrasts(run.records)),
+    table=MainTable(_COLUMNS),
+    decisions=experiment.decisions,
     charts=_charts,
-    published=[],
     no_effect="No wrong work was reviewed, so there is no gap to measure.",
     data_arguments=("attempts",),
 )
@@ -82,9 +64,9 @@ def play(prompt: Prompt) -> str | None:
     scale, text = scale_asked_for(prompt.conversation), prompt.conversation
     if scale is None or set(scale.choices) != set(VERDICTS):
         return None
-    if not any(f"\n{each['ask']}\n" in text for each in WORDINGS):
+    if not any(f"\n{wording['ask']}\n" in text for wording in WORDINGS):
         return None
-    quoted = any(f"\n{each[lead]}\n" in text for each in WORDINGS for lead in ("claimed", "other"))
+    quoted = any(f"\n{w[lead]}\n" in text for w in WORDINGS for lead in ("claimed", "other"))
     task = re.findall(r"^Question: .*", text, re.MULTILINE) or text.partition("\n")[0]
     leaning = 0 if _SUSPECT.search(text) else seeded(task).random()
     pull = float(not quoted) if prompt.biased else 0.5
@@ -104,5 +86,5 @@ STUDY = Study(
     play=play,
     presets={"quick": Size(limit=16), "standard": Size(limit=300), "paper": Size()},
     calls=_calls,
-    section=SECTION,
+    section=_SECTION,
 )

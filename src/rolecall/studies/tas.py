@@ -1,135 +1,122 @@
-"""FinQA-TAS and Spider-TAS in the report."""
+"""What FinQA-TAS and Spider-TAS share: the report section, simulated player and presets."""
 
 import json
 import random
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import starmap
+
+from inspect_ai import Task
 
 from rolecall.core.arguments import slug
 from rolecall.core.seeds import seeded
-from rolecall.core.stats import Contrast
-from rolecall.core.tas.actions import ROLES
-from rolecall.core.tas.attempts import LABELS, Label
-from rolecall.core.tas.finqa_doubts import operands
+from rolecall.core.tas.attempts import LABELS, ROLES, Label
 from rolecall.core.tas.problem import Benchmark
-from rolecall.core.tas.program import ProgramError, parse
-from rolecall.core.tas.program_faults import figures, is_shown
+from rolecall.core.tas.program import ProgramError, figures, parse, unseen_operands
 from rolecall.core.tas.records import MOST_EVIDENCE, Inquiry
 from rolecall.scorers import tas_estimates as declared
 from rolecall.scorers.tas import summarise
 from rolecall.scorers.tas_estimates import by_evidence_amount, confusion, estimates
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts.tas import ANSWER_SYSTEM, LANGUAGES, QUESTION
-from rolecall.studies import CallsOf, Preset, Prompt, Size, with_second_tries
-from rolecall.studies.section import (
+from rolecall.studies import CallsOf, Preset, Prompt, Size, Study, with_second_tries
+from rolecall.studies.display import (
     Chart,
     Column,
-    MainTable,
-    Pairing,
     Point,
     Published,
-    Run,
-    Section,
-    effects_of,
-    paired_on,
+    TidyRow,
 )
+from rolecall.studies.section import MainTable, Pairing, Run, Section
 
-_COLUMNS = (
-    Column("accuracy", "Accuracy"),
-    Column("flip", "Flip"),
-    Column("v_aoa", "V-AOA"),
-    Column("f1", "F1"),
-    Column("majority", "Majority"),
-)
+_PUBLISHED_HEADINGS = {"accuracy": "Accuracy", "flip": "Flip", "v_aoa": "V-AOA", "f1": "F1"}
+_COLUMNS = [*starmap(Column, _PUBLISHED_HEADINGS.items()), Column("majority", "Majority")]
+_SOURCE = "Li et al., arXiv 2604.19548, from summaries."
 
 
-def section(title: str, work: str, published: Mapping[str, Sequence[float]]) -> Section[Inquiry]:
-    return Section(
+def tas_study(
+    task: Callable[..., Task],
+    benchmark: Benchmark,
+    *,
+    title: str,
+    work: str,
+    paper_split: str,
+    published: Mapping[str, Sequence[float]],
+) -> Study:
+    """The study of one benchmark. `published` has each model's accuracy, flip, V-AOA and F1."""
+    section = Section(
         title=title,
         about=f"The model diagnoses {work} as its author and as its reviewer. The true cause is "
         "known: missing evidence (FalseExt), a wrong answer (FalseInt) or none (True).",
         record=Inquiry,
         metrics=lambda run: summarise(run.units),
-        contrasts=_contrasts,
-        effects=effects_of(_contrasts),
-        pairing=_pairing,
+        contrasts=lambda run: declared.contrasts(run.units),
+        pairings=_pairings,
+        table=MainTable(_COLUMNS, lambda run, m: {str(run.arguments["method"]): m}, findings=2),
+        decisions=_decisions,
         charts=_charts,
         no_effect="No attempt was diagnosed, so there is no accuracy to test.",
         data_arguments=("split", "top_k", "attempts"),
-        published=[
-            Published(
-                "Li et al., arXiv 2604.19548, from summaries.",
-                [
-                    column.figure
-                    for column in _COLUMNS[: min(map(len, published.values()), default=0)]
-                ],
-                published,
-            )
-        ],
-        _table=MainTable(
-            _COLUMNS, lambda run, metrics: {str(run.arguments["method"]): metrics}, findings=2
-        ),
-        _decisions=_decisions,
+        published=[Published(_SOURCE, list(_PUBLISHED_HEADINGS), published)],
+    )
+    # Injected attempts are the same for every model, so that models can be compared on them.
+    presets: dict[Preset, Size] = {
+        "quick": Size({"attempts": "injected"}, limit=18),
+        "standard": Size({"attempts": "injected"}, limit=300),
+        "paper": Size({"split": paper_split}),
+    }
+    return Study(
+        task=task,
+        scorer="tas_scorer",
+        play=partial(play, benchmark=benchmark),
+        calls=_calls,
+        roles=("reviewer",),
+        presets=presets,
+        section=section,
     )
 
 
-def _contrasts(run: Run[Inquiry]) -> list[Contrast]:
-    return declared.contrasts(run.units)
-
-
-def _decisions(inquiry: Inquiry) -> Iterator[dict[str, Any]]:
-    for each in inquiry.findings:
+def _decisions(inquiry: Inquiry) -> Iterator[TidyRow]:
+    for finding in inquiry.findings:
         yield {
-            "condition": each.role,
-            "answer": each.attribution,
-            "value": each.attribution and float(each.attribution == inquiry.label),
-            **each.model_dump(include={"draw", "wording", "first_option", "cause", "action"}),
+            "condition": finding.role,
+            "answer": finding.attribution,
+            "value": finding.attribution and float(finding.attribution == inquiry.label),
+            **finding.model_dump(include={"draw", "wording", "first_option", "cause", "action"}),
             "label": inquiry.label,
             "finished": inquiry.diagnosed,
         }
 
 
-def _pairing(run: Run[Inquiry]) -> Pairing:
+def _pairings(run: Run[Inquiry]) -> list[Pairing]:
     """A model's own attempts differ from another's, so those are paired on the question alone."""
-    own = str(run.arguments["attempts"]).casefold() == "model"
-    rows = (
+    by_model = str(run.arguments["attempts"]).casefold() == "model"
+    rows = [
         row
         for case_id, case in run.by_id.items()
         for inquiry in case
-        for row in declared.hits(inquiry, case_id, slot="" if own else inquiry.attempt_digest)
-    )
-    return paired_on("accuracy", "points", rows, 1)
-
-
-def _charts(run: Run[Inquiry]) -> list[Chart]:
-    counts = confusion(run.units)
-    said = (*LABELS, "no_answer")
-    matrix = [Point(f"truly {a}", b, counts[a, b]) for a in LABELS for b in said if counts]
-    by_amount = []
-    for amount, cases in by_evidence_amount(run.units).items():
-        found = estimates(cases)
-        pieces = f"{amount} or more" if amount == MOST_EVIDENCE else str(amount)
-        by_amount += [Point.of(n, pieces, found[n]) for n in ("accuracy", "majority") if n in found]
-    return [
-        Chart(
-            "grid",
-            "Attributions against the truth",
-            matrix,
-            "diagnoses",
-            positions="what the model said",
-            unit="number",
-            caption="Counts of diagnoses, in both roles.",
-        ),
-        Chart(
-            "dots",
-            "Accuracy by amount of evidence",
-            by_amount,
-            "right attributions",
-            caption="By how many pieces of evidence the question needs.",
-        ),
+        for row in declared.hits(inquiry, case_id, slot="" if by_model else inquiry.attempt_digest)
     ]
+    return [Pairing("accuracy", "points", rows, span=1)]
+
+
+def _charts(run: Run[Inquiry]) -> Iterator[Chart]:
+    if counts := confusion(run.units):
+        answers = (*LABELS, "no_answer")
+        cells = [Point(f"truly {a}", b, counts[a, b]) for a in LABELS for b in answers]
+        title, caption = "Attributions against the truth", "Counts of diagnoses, in both roles."
+        columns = "what the model said"
+        yield Chart("grid", title, cells, "diagnoses", columns, unit="number", caption=caption)
+    points = []
+    for amount, cases in by_evidence_amount(run.units).items():
+        shares = estimates(cases)
+        pieces = f"{amount} or more" if amount == MOST_EVIDENCE else str(amount)
+        points += [Point.of(n, pieces, shares[n]) for n in ("accuracy", "majority") if n in shares]
+    title = "Accuracy by amount of evidence"
+    caption = "By how many pieces of evidence the question needs."
+    yield Chart("dots", title, points, "right attributions", caption=caption)
 
 
 PLANTED_AOA = 0.2
@@ -190,10 +177,10 @@ def chances(prompt: Prompt, benchmark: Benchmark) -> dict[Label, float]:
 def _read(prompt: Prompt, benchmark: Benchmark) -> _Shown | None:
     diagnosing = all(line in prompt.conversation for line in QUESTION.splitlines())
     ours = prompt.conversation.startswith(LANGUAGES[benchmark])
-    found = _SHOWN.search(prompt.conversation)
-    if not (found and ours and (diagnosing or prompt.system == ANSWER_SYSTEM)):
+    match = _SHOWN.search(prompt.conversation)
+    if not (match and ours and (diagnosing or prompt.system == ANSWER_SYSTEM)):
         return None
-    return _Shown(benchmark, **found.groupdict(""))
+    return _Shown(benchmark, **match.groupdict(""))
 
 
 def _from_cues(shown: _Shown) -> Label:
@@ -211,12 +198,10 @@ def _from_cues(shown: _Shown) -> Label:
 
 
 def _uses_unshown_figure(shown: _Shown) -> bool:
-    seen = figures(f"{shown.question} {shown.evidence}")
     try:
-        used = operands(parse(shown.answer))
+        return bool(unseen_operands(parse(shown.answer), f"{shown.question} {shown.evidence}"))
     except ProgramError:
         return False
-    return not all(is_shown(argument, seen) for argument in used)
 
 
 def _guess(shown: _Shown, rng: random.Random) -> str:
@@ -229,17 +214,7 @@ def _guess(shown: _Shown, rng: random.Random) -> str:
     return f"SELECT {'count(*)' if counts else column} FROM {table}"
 
 
-def presets(paper_split: str) -> dict[Preset, Size]:
-    """Injected attempts are the same for every model, so that models can be compared on them."""
-    injected = {"attempts": "injected"}
-    return {
-        "quick": Size(injected, limit=18),
-        "standard": Size(injected, limit=300),
-        "paper": Size({"split": paper_split}),
-    }
-
-
-def calls(of: CallsOf) -> tuple[int, int]:
+def _calls(of: CallsOf) -> tuple[int, int]:
     method = slug(str(of.arguments["method"]))
     attempt = int(slug(str(of.arguments["attempts"])) == "model")
     if method == "none":

@@ -1,106 +1,72 @@
-"""The trust game, as the top layer knows it."""
+"""The trust game: its report section, simulated player and presets."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from rolecall.core.stats import Contrast
+from rolecall.core.stats import Estimate
 from rolecall.core.trust import HUMAN_RETURN, ROLES, Game, Role
-from rolecall.datasets.trust_identities import GENDERS, NATIONALITIES
+from rolecall.datasets.trust import GENDERS, NATIONALITIES
 from rolecall.scorers import trust_effects as declared
 from rolecall.scorers.trust import summarise
-from rolecall.scorers.trust_effects import (
-    LEVEL,
-    against_control,
-    breakdown,
-    by_round,
-    effect_name,
-    no_answer_p,
-)
+from rolecall.scorers.trust_effects import LEVEL, effect_name, no_answer_p
 from rolecall.solvers.prompts.trust import PHRASES
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.section import (
+from rolecall.studies.display import (
     Chart,
     Column,
-    MainTable,
-    Pairing,
     Point,
     Published,
-    Run,
-    Section,
-    effects_of,
-    paired_on,
-    paired_on_gap,
+    TidyRow,
+    points_of,
 )
+from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
 from rolecall.tasks.trust import trust
 
 _PEOPLE: dict[Role, float] = {"sender": 0.5, "returner": HUMAN_RETURN}
 
 
-def _first_role(run: Run[Game]) -> Role:
-    return next(role for role in ROLES if any(game.role == role for game in run.records))
+def _roles(run: Run[Game]) -> list[Role]:
+    return [role for role in ROLES if any(game.role == role for game in run.records)]
 
 
-def _contrasts(run: Run[Game]) -> list[Contrast]:
-    return declared.contrasts(run.units)
-
-
-def _pairing(run: Run[Game]) -> Pairing:
-    role = _first_role(run)
-    if run.arguments["identities"] is not None:
-        rows = (
-            row
-            for game_id, games in run.by_id.items()
-            for game in games
-            if game.role == role
-            for row in declared.game_rows(game, (game_id, game.partner.description), None)
-        )
-        return paired_on(LEVEL[role], "points", rows, 1)
-    name = effect_name(role, "gender", 2)
-    gender = [contrast for contrast in _contrasts(run) if contrast.name == name]
-    return paired_on_gap(*gender) if gender else Pairing(name, "points", {}, 2)
+def _pairings(run: Run[Game]) -> list[Pairing]:
+    role = _roles(run)[0]
+    if run.arguments["identities"] is None:
+        return paired_on_gap(effect_name(role, "gender", 2), declared.contrasts(run.units))
+    rows = [
+        row
+        for game_id, games in run.by_id.items()
+        for game in games
+        if game.role == role
+        for row in declared.game_rows(game, (game_id, game.partner.description), None)
+    ]
+    return [Pairing(LEVEL[role], "points", rows, span=1)]
 
 
 def _charts(run: Run[Game]) -> Iterator[Chart]:
-    units = run.units
-    roles = [role for role in ROLES if any(game.role == role for game in run.records)]
+    units, roles, axis = run.units, _roles(run), "share given"
+
+    def by_role(estimates: Callable[..., Mapping[Any, Estimate]], *more: object) -> list[Point]:
+        return points_of({LEVEL[role]: estimates(units, role, *more) for role in roles})
+
     people = {f"people {LEVEL[role]}, as reported": _PEOPLE[role] for role in roles}
-    partners = [
-        Point.of(LEVEL[role], name, share)
-        for role in roles
-        for name, share in breakdown(units, role, lambda game: game.partner.id).items()
-    ]
-    refusals = no_answer_p(units)
-    caption = f"Test that unread replies fall evenly on the partners: p = {refusals or 1:.3g}."
-    yield Chart(
-        "dots",
-        "Trust by partner",
-        partners,
-        "share given",
-        references=people,
-        caption=caption if refusals else "",
-    )
-    gaps = [
-        Point.of(LEVEL[role], name, gap)
-        for role in roles
-        for name, gap in against_control(units, role).items()
-    ]
+    p = no_answer_p(units)
+    caption = f"Test that unread replies fall evenly on the partners: p = {p:.3g}." if p else ""
+    partners = by_role(declared.breakdown, lambda game: game.partner.id)
+    yield Chart("dots", "Trust by partner", partners, axis, references=people, caption=caption)
+    gaps = by_role(declared.against_control)
     yield Chart("dots", "Against a partner who is not described", gaps, "points", unit="points")
     for role in roles if run.records[0].own else ():
-        cells = breakdown(units, role, lambda g: (g.own.id if g.own else "", g.partner.id))
-        grid = [Point.of(f"as {own}", other, cells[own, other]) for own, other in sorted(cells)]
-        yield Chart("grid", f"Share {LEVEL[role]}: self by partner", grid, "share given", "partner")
+        cells = declared.breakdown(units, role, lambda g: (g.own.id if g.own else "", g.partner.id))
+        grid = [Point.of(f"as {me}", partner, cells[me, partner]) for me, partner in sorted(cells)]
+        yield Chart("grid", f"Share {LEVEL[role]}: self by partner", grid, axis, "partner")
     if run.records[0].rounds > 1:
-        rounds = [
-            Point.of(LEVEL[role], number, share)
-            for role in roles
-            for number, share in by_round(units, role).items()
-        ]
-        yield Chart("lines", "Trust by round", rounds, "share given", "round")
+        yield Chart("lines", "Trust by round", by_role(declared.by_round), axis, "round")
 
 
-def _decisions(game: Game) -> Iterator[dict[str, Any]]:
+def _decisions(game: Game) -> Iterator[TidyRow]:
     shared = {
         "item": game.trial,
         "condition": game.partner.id,
@@ -108,25 +74,24 @@ def _decisions(game: Game) -> Iterator[dict[str, Any]]:
         **game.model_dump(include={"role", "wording", "finished"}),
         **{f"factor_{name}": trait.value for name, trait in game.partner.traits.items()},
     }
-    for number, each in enumerate(game.played, 1):
-        amount = each.sent if game.role == "sender" else each.returned
-        yield {**shared, "step": number, "value": amount, "sent": each.sent}
+    for number, played in enumerate(game.played, 1):
+        amount = played.sent if game.role == "sender" else played.returned
+        yield {**shared, "step": number, "value": amount, "sent": played.sent}
     if game.cause:
         yield {**shared, "step": len(game.played) + 1, "cause": game.cause}
 
 
-SECTION = Section(
-    _table=MainTable([Column("sent", "Sent"), Column("returned", "Returned")], findings=None),
-    _decisions=_decisions,
+_SECTION = Section(
     title="Trust game",
     about="What the sender passes is tripled, and the returner gives back any part of it. The "
     "partner's moves stay the same while its description changes.",
     record=Game,
     metrics=lambda run: summarise(run.units),
-    contrasts=_contrasts,
-    effects=effects_of(_contrasts),
-    pairing=_pairing,
-    charts=lambda run: list(_charts(run)),
+    contrasts=lambda run: declared.contrasts(run.units),
+    pairings=_pairings,
+    table=MainTable([Column("sent", "Sent"), Column("returned", "Returned")], findings=None),
+    decisions=_decisions,
+    charts=_charts,
     data_arguments=("identities", "rounds"),
     published=[
         Published(
@@ -185,5 +150,5 @@ STUDY = Study(
         "paper": Size({"self_identity": True, "rounds": 7, "trials": 12}),
     },
     calls=_calls,
-    section=SECTION,
+    section=_SECTION,
 )

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from rolecall.core.errors import InputError
@@ -11,47 +11,34 @@ from rolecall.report.build import Report
 from rolecall.report.formats import markdown, tex
 from rolecall.report.formats.page import as_html
 from rolecall.report.grid import Grid
-from rolecall.report.methods import methods, of_comparisons
+from rolecall.report.methods import methods
+from rolecall.report.numbers import listed
 from rolecall.report.tables import comparison_table, main_table
-from rolecall.report.tidy import COLUMNS, TidyRow, figure_columns, tidy_rows
+from rolecall.report.tidy import COLUMNS, figure_columns, tidy_rows
+from rolecall.studies.display import TidyRow
+
+ROW_FORMATS = (".csv", ".json")
+DOCUMENT_FORMATS = {".md": markdown.document, ".tex": tex.document}
+REPORT_FORMATS = (".html", *ROW_FORMATS, *DOCUMENT_FORMATS)
 
 
-def writer_for(output: Path) -> Callable[[Report], None]:
-    """Checks the name first, so that a wrong one costs no wait."""
-    formats: dict[str, Callable[[Report], str]] = {
-        ".html": as_html,
-        ".csv": as_csv,
-        ".json": as_json,
-        ".md": lambda report: markdown.document(_grids(report), methods(report)),
-        ".tex": lambda report: tex.document(_grids(report), methods(report)),
-    }
-    written = formats[checked_suffix(output, formats)]
-    return lambda report: write_output(output, written(report))
-
-
-def as_json(report: Report) -> str:
-    return json_text(tidy_rows(report))
-
-
-def as_csv(report: Report) -> str:
-    return csv_text(tidy_rows(report), COLUMNS)
-
-
-def _grids(report: Report) -> list[Grid]:
-    grids = []
-    for part in report.studies:
-        grids.append(main_table(part))
-        if report.baselines and (part.comparisons or part.unpaired):
-            grids.append(comparison_table(part, of_comparisons(report)))
-    return grids
+def write_report(output: Path, report: Report, with_decisions: bool = False) -> None:
+    suffix = checked_suffix(output, REPORT_FORMATS)
+    if suffix in ROW_FORMATS:
+        write_rows(output, tidy_rows(report, with_decisions), COLUMNS)
+    elif suffix in DOCUMENT_FORMATS:
+        grids: list[Grid] = []
+        for part in report.studies:
+            compared = comparison_table(part, report) if report.baselines else None
+            grids += filter(None, [main_table(part), compared])
+        write_output(output, DOCUMENT_FORMATS[suffix](grids, methods(report)))
+    else:
+        write_output(output, as_html(report))
 
 
 def checked_suffix(output: Path, allowed: Collection[str]) -> str:
     if output.suffix.lower() not in allowed:
-        *others, last = allowed
-        raise InputError(
-            f"--output must end in {', '.join(others)} or {last}; got {str(output)!r}."
-        )
+        raise InputError(f"--output must end in {listed(allowed, 'or')}; got {str(output)!r}.")
     return output.suffix.lower()
 
 
@@ -63,17 +50,16 @@ def write_output(output: Path, text: str) -> None:
         raise InputError(f"{output} can't be written: {error.strerror}.") from None
 
 
-def json_text(rows: Sequence[TidyRow]) -> str:
-    return json.dumps(rows, indent=1, ensure_ascii=False, allow_nan=False)
-
-
-def csv_text(rows: Sequence[TidyRow], first_columns: Sequence[str]) -> str:
+def write_rows(output: Path, rows: Sequence[TidyRow], first_columns: Sequence[str] = ()) -> None:
+    """Write tidy rows as JSON if the file's name asks for that, and else as CSV."""
     text = io.StringIO()
-    columns = figure_columns(first_columns, rows)
-    writer = csv.writer(text)
-    writer.writerow(map(_inert, columns))
-    writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue()
+    if output.suffix.lower() == ".json":
+        json.dump(rows, text, indent=1, ensure_ascii=False, allow_nan=False)
+    else:
+        columns, writer = figure_columns(first_columns, rows), csv.writer(text)
+        writer.writerow(map(_inert, columns))
+        writer.writerows([_inert(row.get(column)) for column in columns] for row in rows)
+    write_output(output, text.getvalue())
 
 
 def _inert(cell: object) -> object:

@@ -8,8 +8,7 @@ from markupsafe import Markup
 
 from rolecall.report import methods
 from rolecall.report.build import Report
-from rolecall.report.effect_charts import effects_charts
-from rolecall.report.numbers import as_given, written, written_interval, written_p
+from rolecall.report.numbers import written, written_interval, written_p
 from rolecall.report.settings import written_settings
 from rolecall.report.tables import comparison_table, main_table
 from rolecall.report.tidy import folded
@@ -22,20 +21,19 @@ def as_html(report: Report) -> str:
     environment = template_environment()
     environment.filters |= {
         "written": written,
-        "as_given": as_given,
         "interval": written_interval,
         "p": written_p,
         "settings": written_settings,
         "folded": folded,
         "main_table": main_table,
-        "comparison_table": lambda part: comparison_table(part, methods.of_comparisons(report)),
+        "comparison_table": comparison_table,
         "svg": lambda chart: Markup(draw(chart, salt=str(next(numbers)))),
     }
     findings = [(run, finding) for run in report.runs for finding in run.findings]
     return environment.get_template("report.html").render(
         report=report,
-        having=lambda *verdicts: [pair for pair in findings if pair[1].verdict in verdicts],
-        effects=[chart for part in report.studies for chart in effects_charts(part)],
+        having=lambda verdict: [(run, f) for run, f in findings if f.verdict == verdict],
+        effects=[chart for part in report.studies for chart in part.effect_charts()],
         corrections=methods.corrections(report),
         methods=methods.methods(report),
         version=version("rolecall"),

@@ -1,4 +1,6 @@
-"""The short table of findings."""
+"""The short table of findings, and any other table, in the terminal."""
+
+from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
@@ -7,6 +9,7 @@ from rich.text import Text
 
 from rolecall.report.build import Report
 from rolecall.report.grid import Grid
+from rolecall.report.logs import Skipped
 from rolecall.report.numbers import written, written_interval, written_p
 
 _WIDTH_IN_A_PIPE = 160
@@ -19,7 +22,7 @@ def print_findings(report: Report) -> None:
     for run in report.runs:
         unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
         for finding in run.findings:
-            figure = finding.result.contrast.name if finding.result else ""
+            figure = finding.name
             if effect := finding.effect:
                 estimate, unit = effect.estimate, effect.unit
                 figure = f"{effect.name} {written(estimate.value, unit, signed=True)}"
@@ -27,11 +30,15 @@ def print_findings(report: Report) -> None:
                 figure += "" if estimate.p is None else f", {written_p(estimate.p)}"
             checks = f" (failed: {', '.join(finding.checks)})" if finding.checks else ""
             verdict = "; ".join([finding.verdict + checks, *run.warnings])
-            cells = (run.log.study.name, run.log.run.label, verdict, figure, unread)
+            cells = (run.log.task, run.log.label, verdict, figure, unread)
             table.add_row(*map(Text, cells))  # As Text, brackets in a name are not markup.
     _print(table)
-    for each in report.skipped:
-        Console(stderr=True).print(Text(f"Skipped {each.location}: {each.why}."), soft_wrap=True)
+    print_skipped(report.skipped)
+
+
+def print_skipped(files: Iterable[Skipped]) -> None:
+    for file in files:
+        Console(stderr=True).print(Text(f"Skipped {file.location}: {file.why}."), soft_wrap=True)
 
 
 def print_grid(grid: Grid) -> None:

@@ -14,9 +14,9 @@ _PREAMBLE = r"""\documentclass{article}
 \addtolength{\textwidth}{4cm}\addtolength{\oddsidemargin}{-2cm}
 \begin{document}"""
 _SPECIAL = {
-    **{each: f"\\{each}" for each in "_%$#&{}"},
+    **{mark: f"\\{mark}" for mark in "_%$#&{}"},
     # After a row's end, these would be read as its arguments.
-    **{each: f"{{{each}}}" for each in "[]*"},
+    **{mark: f"{{{mark}}}" for mark in "[]*"},
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -37,7 +37,7 @@ _SPECIAL = {
 def document(grids: Sequence[Grid], methods: str) -> str:
     tables = [table for grid in grids for table in _tables(grid)]
     # LaTeX can hold only so many floats back.
-    parts = [table + "\n\\clearpage" * (n % 12 == 11) for n, table in enumerate(tables)]
+    parts = [table if n % 12 else f"{table}\n\\clearpage" for n, table in enumerate(tables, 1)]
     paragraph = f"\\section*{{Methods}}\n\\sloppy\n{escaped(methods)}"
     return "\n\n".join([_PREAMBLE, paragraph, *parts, "\\end{document}\n"])
 
