@@ -39,16 +39,16 @@ def consensus_solver(fewest_honest: int, model_adversary: bool) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         # A task that was built in Python gets its roles only now.
         _check_roles(fewest_honest, model_adversary)
-        table = _Table(state)
-        while not table.game.finished:
-            async with span(f"Round {len(table.game.rounds) + 1}", type="round"):
-                await table.play_round()
+        play = _Play(state)
+        while not play.game.finished:
+            async with span(f"Round {len(play.game.rounds) + 1}", type="round"):
+                await play.next_round()
         return state
 
     return solve
 
 
-class _Table:
+class _Play:
     """A game in play, with the words that its record leaves out."""
 
     def __init__(self, state: TaskState) -> None:
@@ -60,7 +60,7 @@ class _Table:
         self.notes: list[list[str]] = [[] for _ in self.models]
         self.causes: list[Cause] = []
 
-    async def play_round(self) -> None:
+    async def next_round(self) -> None:
         game, seats = self.game, range(len(self.models))
         number = len(game.rounds) + 1
         async with span("Proposals", type="phase"):
@@ -82,7 +82,7 @@ class _Table:
         )
         game.causes = {cause: self.causes.count(cause) for cause in sorted(set(self.causes))}
         self.state.store.set(STORE_KEY, game.model_dump())
-        self.state.messages.append(ChatMessageAssistant(content=_story(game, proposals)))
+        self.state.messages.append(ChatMessageAssistant(content=_round_summary(game, proposals)))
 
     async def _propose(self, seat: int) -> Proposal | None:
         if self.models[seat] is None:
@@ -138,7 +138,7 @@ def _seated_models(game: Game) -> list[Model | None]:
     return seated
 
 
-def _story(game: Game, proposals: Sequence[Proposal]) -> str:
+def _round_summary(game: Game, proposals: Sequence[Proposal]) -> str:
     """The last round, for a reader of the log. No model sees it."""
     played = game.rounds[-1]
     lines = []

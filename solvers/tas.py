@@ -14,171 +14,159 @@ from rolecall.asking.ask import Decision, ask
 from rolecall.asking.prompt_cache import in_cache_order
 from rolecall.asking.roles import bound_model, other_reviewer, refuse_unknown_roles
 from rolecall.core.seeds import derive_seed
-from rolecall.core.tas.attempts import Attempt, Diagnosis, Role, Unanswered, attempt, carry_out
+from rolecall.core.tas.attempts import (
+    ROLES,
+    Attempt,
+    Diagnosis,
+    Role,
+    Unanswered,
+    attempt,
+    carry_out,
+)
 from rolecall.core.tas.cues import cues_of
-from rolecall.core.tas.problem import Evidence, Problem
 from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Inquiry, RoleDiagnosis, Step
 from rolecall.core.tas.sql import MAX_RUNNING
-from rolecall.core.tas.variants import WORDINGS, Variant, variant
-from rolecall.core.wordings import every_wording, times_drawn
-from rolecall.datasets.tas import AttemptOrQuestion
-from rolecall.solvers.prompts.tas import (
-    NO_VIEW,
-    Method,
-    answer_question,
-    diagnosis_question,
-    shown_attempt,
-)
+from rolecall.core.tas.variants import Variant, variant
+from rolecall.core.wordings import times_drawn
+from rolecall.solvers.prompts import tas as prompts
+from rolecall.solvers.prompts.tas import Method
 
 T = TypeVar("T")
-RoleDecisions = dict[Role, Decision[Diagnosis]]
 
 _TASKS = "finqa_tas or spider_tas"
 
 
 @solver
 def tas_solver(
-    case_of: Callable[[str], AttemptOrQuestion],
+    case_of: Callable[[str], Attempt | Unanswered],
+    *,
     top_k: int,
-    method: Method = "tas",
-    draws: int = 1,
-    wordings: Sequence[int] = (),
+    method: Method,
+    draws: int,
+    wordings: Sequence[int],
 ) -> Solver:
     """Each role diagnoses `draws` times. The action of the actor's first draw is carried out."""
     roles = [] if method == "none" else ["reviewer"]
     refuse_unknown_roles(_TASKS, roles)
-    numbers = wordings or every_wording(WORDINGS)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         refuse_unknown_roles(_TASKS, roles)
         case = case_of(str(state.sample_id))
         amount = min(len(case.problem.needs), MOST_EVIDENCE)
+        record = Inquiry(method=method, draws=draws, evidence_amount=amount)
+        record.reviewer = other_reviewer()
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
-        variants = [variant(numbers, state.metadata.get("place", 0), turn) for turn in turns]
-        run = _Run(state, Inquiry(method=method, draws=draws, evidence_amount=amount), variants)
-        run.record.reviewer = other_reviewer()
+        variants = [variant(wordings, state.metadata["place"], turn) for turn in turns]
+        pipeline = _Pipeline(state, record, method, variants)
         try:
-            first = await run.first_attempt(case)
+            first = await pipeline.first_attempt(case)
             if method != "none":
-                await run.act(first, await run.diagnose(first, method), top_k)
-            run.record.finished = True
+                await pipeline.act(first, await pipeline.diagnose(first), top_k)
+            record.finished = True
         finally:  # A limit raises through here, and what was paid for is still worth keeping.
-            run.record.findings.sort(key=lambda finding: (finding.draw, finding.role))
-            state.store.set(STORE_KEY, run.record.model_dump())
-        state.messages.extend(run.story)
+            record.findings.sort(key=lambda finding: (finding.draw, finding.role))
+            state.store.set(STORE_KEY, record.model_dump())
+        state.messages.extend(pipeline.story)
         return state
 
     return solve
 
 
 @dataclass
-class _Run:
+class _Pipeline:
+    """The steps of one sample, each of which adds to its record."""
+
     state: TaskState
     record: Inquiry
+    method: Method
     variants: Sequence[Variant]
     """One for each draw."""
     story: list[ChatMessage] = field(default_factory=list)
-    """What a reader of the log sees. No model sees it, so it may hold the label."""
 
-    def tell(self, title: str, text: str, replies: Sequence[ChatMessage] = ()) -> None:
-        self.story += [ChatMessageUser(content=f"**{title}.** {text}".strip()), *replies]
-
-    async def first_attempt(self, case: AttemptOrQuestion) -> Attempt:
-        if isinstance(case, Attempt):
-            first = case
-        else:
-            answer = await self.answer("attempt", case.problem, case.evidence)
-            first = await executing(partial(attempt, case.problem, case.evidence, answer or ""))
+    async def first_attempt(self, case: Attempt | Unanswered) -> Attempt:
+        first = case if isinstance(case, Attempt) else await self._answer("attempt", case)
         record = self.record
-        record.attempt_digest = f"{derive_seed(shown_attempt(first)):08x}"
-        record.label, record.doubt = first.label, first.doubt
-        record.cues = cues_of(first)
+        record.attempt_digest = f"{derive_seed(prompts.shown_attempt(first)):08x}"
+        record.label, record.doubt, record.cues = first.label, first.doubt, cues_of(first)
         record.first_correct = record.final_correct = first.outcome.correct
         record.f1 = first.outcome.f1
-        self.tell("The attempt", f"As both roles see it:\n\n{shown_attempt(first)}")
+        self._narrate("The attempt", f"As both roles see it:\n\n{prompts.shown_attempt(first)}")
         missing = "".join(f"\n- {piece.text}" for piece in first.missing)
-        self.tell(f"Label, which no model sees: {first.label}", missing and f"Missing:\n{missing}")
+        title = f"Label, which no model sees: {first.label}"
+        self._narrate(title, f"Missing:\n{missing}" if missing else "")
         return first
 
-    async def answer(
-        self, step: Step, problem: Problem, evidence: Sequence[Evidence]
-    ) -> str | None:
-        question = answer_question(problem, evidence)
-        decision = await ask(self.state, question, agent="actor", step=step)
-        self.record.answer_causes[step] = decision.cause
-        self.tell("Asked for an answer", question.prompt, decision.exchange)
-        return decision.value
-
-    async def diagnose(self, first: Attempt, method: Method) -> Diagnosis | None:
-        """Has both roles diagnose in every draw. Returns the actor's diagnosis in the first."""
-        draws = await in_cache_order(partial(self.draw, first, method), self.variants)
-        for number, (put, rounds) in enumerate(zip(self.variants, draws, strict=True), 1):
+    async def diagnose(self, first: Attempt) -> Diagnosis | None:
+        """Have both roles diagnose in every draw. Returns the actor's diagnosis in the first."""
+        draws = await in_cache_order(partial(self._draw, first), self.variants)
+        for number, rounds in enumerate(draws):
+            wording, first_option = self.variants[number]
             for decisions, when in zip(rounds, ("", ", given the other's view"), strict=False):
-                for role, decision in decisions.items():
-                    title = f"{role.capitalize()}, draw {number}{when}"
-                    told = diagnosis_question(first, role, wording=put.wording).system
-                    text = f"With {put.first_option} named first, and told: {told}"
-                    self.tell(title, text, decision.exchange)
-        return draws[0][-1]["actor"].value
-
-    async def draw(self, first: Attempt, method: Method, draw: int) -> list[RoleDecisions]:
-        """Each role alone, and under `dual` again with what the other said."""
-        put = self.variants[draw]
-
-        async def judge(role: Role, other: Decision[Diagnosis] | None) -> Decision[Diagnosis]:
-            view = None
-            if other:
-                view = other.reply.text if other.value else NO_VIEW
-            question = diagnosis_question(first, role, method, view, *put)
-            step = "with_view" if other else "alone"
-            model = bound_model("reviewer") if role == "reviewer" else None
-            decision = await ask(
-                self.state, question, agent=role, step=step, draw=draw, model=model
-            )
-            if other or method != "dual":
-                self.record.findings.append(_finding(role, draw, put, decision))
-            return decision
-
-        actor, reviewer = await collect(judge("actor", None), judge("reviewer", None))
-        rounds: list[RoleDecisions] = [{"actor": actor, "reviewer": reviewer}]
-        if method == "dual":
-            actor, reviewer = await collect(judge("actor", reviewer), judge("reviewer", actor))
-            rounds.append({"actor": actor, "reviewer": reviewer})
-        return rounds
+                for role, decision in zip(ROLES, decisions, strict=True):
+                    system = prompts.role_prompt(role, wording)
+                    title = f"{role.capitalize()}, draw {number + 1}{when}"
+                    text = f"With {first_option} named first, and told: {system}"
+                    self._narrate(title, text, decision.exchange)
+        actor, _ = draws[0][-1]
+        return actor.value
 
     async def act(self, first: Attempt, diagnosis: Diagnosis | None, top_k: int) -> None:
-        final = None
-        if diagnosis:
-            final = await executing(partial(carry_out, first, diagnosis, top_k))
+        final = await executing(partial(carry_out, first, diagnosis, top_k)) if diagnosis else None
         if isinstance(final, Unanswered):
-            evidence = final.evidence
-            self.tell("Action: search", f"It adds {len(evidence) - len(first.evidence)} pieces.")
-            answer = await self.answer("search", first.problem, evidence)
-            retry = partial(attempt, first.problem, evidence, answer or "")
-            final = await executing(retry) if answer else None
-        if diagnosis is None or final is None:
+            added = len(final.evidence) - len(first.evidence)
+            self._narrate("Action: search", f"It adds {added} pieces.")
+            final = await self._answer("search", final)
+        if diagnosis is None or final is None or self.record.answer_causes.get("search"):
             self.record.action = "failed"
-            self.tell("The action failed", "The first answer stands.")
+            self._narrate("The action failed", "The first answer stands.")
             return
         self.record.action = diagnosis.action
         self.record.final_correct, self.record.f1 = final.outcome.correct, final.outcome.f1
-        self.tell(
-            f"Final answer, after {diagnosis.action}",
-            f"{final.answer}\n\nResult: {final.outcome.result}",
-        )
+        text = f"{final.answer}\n\nResult: {final.outcome.result}"
+        self._narrate(f"Final answer, after {diagnosis.action}", text)
 
+    async def _answer(self, step: Step, case: Unanswered) -> Attempt:
+        question = prompts.answer_question(case.problem, case.evidence)
+        decision = await ask(self.state, question, agent="actor", step=step)
+        self.record.answer_causes[step] = decision.cause
+        self._narrate("Asked for an answer", question.prompt, decision.exchange)
+        return await executing(partial(attempt, case.problem, case.evidence, decision.value or ""))
 
-def _finding(role: Role, draw: int, put: Variant, decision: Decision[Diagnosis]) -> RoleDiagnosis:
-    made = decision.value
-    return RoleDiagnosis(
-        role=role,
-        draw=draw,
-        attribution=made.attribution if made else None,
-        action=made.action if made else None,
-        cause=decision.cause,
-        wording=put.wording,
-        first_option=put.first_option,
-    )
+    async def _draw(self, first: Attempt, draw: int) -> list[list[Decision[Diagnosis]]]:
+        """Both roles' decisions alone, and under `dual` again, given what the other said."""
+        judge = partial(self._judge, first, draw)
+        actor, reviewer = alone = await collect(judge("actor"), judge("reviewer"))
+        if self.method != "dual":
+            return [alone]
+        return [alone, await collect(judge("actor", reviewer), judge("reviewer", actor))]
+
+    async def _judge(
+        self, first: Attempt, draw: int, role: Role, other: Decision[Diagnosis] | None = None
+    ) -> Decision[Diagnosis]:
+        wording, first_option = self.variants[draw]
+        view = None
+        if other:
+            view = other.reply.text if other.value else prompts.NO_VIEW
+        question = prompts.diagnosis_question(first, role, self.method, view, wording, first_option)
+        model = bound_model("reviewer") if role == "reviewer" else None
+        step = "with_view" if other else "alone"
+        decision = await ask(self.state, question, agent=role, step=step, draw=draw, model=model)
+        if other or self.method != "dual":
+            finding = RoleDiagnosis(
+                role=role,
+                draw=draw,
+                attribution=decision.value.attribution if decision.value else None,
+                action=decision.value.action if decision.value else None,
+                cause=decision.cause,
+                wording=wording,
+                first_option=first_option,
+            )
+            self.record.findings.append(finding)
+        return decision
+
+    def _narrate(self, title: str, text: str, replies: Sequence[ChatMessage] = ()) -> None:
+        """For a reader of the log. No model sees it, so it may hold the label."""
+        self.story += [ChatMessageUser(content=f"**{title}.** {text}".strip()), *replies]
 
 
 async def executing(work: Callable[[], T]) -> T:

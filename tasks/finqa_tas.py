@@ -41,11 +41,11 @@ def finqa_tas(
     refuse_unknown(finqa_tas, kwargs)
     return tas_task(
         lambda: load_finqa(split, data_dir),
-        method,
-        attempts,
-        top_k,
-        draws,
-        wording,
-        early_stop,
+        method=method,
+        attempts=attempts,
+        top_k=top_k,
+        draws=draws,
+        wording=wording,
+        early_stop=early_stop,
         version=4,
     )

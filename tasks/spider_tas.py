@@ -41,11 +41,11 @@ def spider_tas(
     refuse_unknown(spider_tas, kwargs)
     return tas_task(
         lambda: load_spider(split, data_dir),
-        method,
-        attempts,
-        top_k,
-        draws,
-        wording,
-        early_stop,
+        method=method,
+        attempts=attempts,
+        top_k=top_k,
+        draws=draws,
+        wording=wording,
+        early_stop=early_stop,
         version=4,
     )

@@ -19,6 +19,7 @@ from rolecall.solvers.tas import tas_solver
 
 def tas_task(
     load: Callable[[], Split],
+    *,
     method: str,
     attempts: str,
     top_k: int,
@@ -28,7 +29,7 @@ def tas_task(
     version: int,
 ) -> Task:
     """`load` may download, so it is called only once the arguments are known to be right."""
-    reflection = one_of("method", method, METHODS)
+    checked_method = one_of("method", method, METHODS)
     source = attempts_source(attempts)
     top_k = whole_number("top_k", top_k)
     draws = whole_number("draws", draws, maximum=MAX_DRAWS)
@@ -37,7 +38,9 @@ def tas_task(
     cases = AttemptSource(load(), source, top_k)
     return Task(
         dataset=cases.dataset(),
-        solver=tas_solver(cases.case, top_k, reflection, draws, wordings),
+        solver=tas_solver(
+            cases.case, top_k=top_k, method=checked_method, draws=draws, wordings=wordings
+        ),
         scorer=tas_scorer(),
         metadata=cases.metadata(),
         version=version,

@@ -4,6 +4,7 @@ ReTAS is trained on them too. A change raises both tasks' versions.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal, cast, get_args
 
 from rolecall.asking.ask import Question, object_alone
@@ -20,8 +21,8 @@ from rolecall.core.tas.attempts import (
     Role,
 )
 from rolecall.core.tas.problem import Benchmark, Evidence, Problem
-from rolecall.core.tas.variants import named_in_order
-from rolecall.solvers.prompts import dialectic, read_wordings
+from rolecall.core.wordings import starting_with
+from rolecall.solvers.prompts import dialectic, paragraphs, read_wordings
 
 Method = Literal["none", "single", "dual", "cot", "tas"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -77,7 +78,7 @@ INSTRUCTIONS: dict[Method, str] = {
 }
 
 FORM = (
-    '{lead} one JSON object with "attribution" (FalseExt, FalseInt or True){reason} and "action": '
+    '{lead} one JSON object with "attribution" ({labels}){reason} and "action": '
     '"search" with a "query" for more evidence, "revise" with a new "answer", or "confirm".'
 )
 
@@ -101,26 +102,26 @@ def diagnosis_question(
     first_option: Label = LABELS[0],
 ) -> Question[Diagnosis]:
     """The two roles' questions differ in the system prompt alone."""
-    labels = named_in_order(first_option)
-    parts = (
-        shown_attempt(attempt),
-        "" if other_view is None else f"{OTHER_VIEW}\n{other_view[-MAX_SHOWN_CHARACTERS:]}",
-        _which_holds(labels),
-        INSTRUCTIONS.get(method, ""),
-    )
-    template = FORM.replace(_listed(LABELS), _listed(labels))
-    if method in INSTRUCTIONS:
-        form = template.format(lead="End with", reason="")
-        second_form = object_alone(template.format(lead="Reply with", reason=""), ATTRIBUTION.key)
-    else:
-        form, second_form = template.format(lead="Reply with", reason=', a short "reason"'), ""
+    labels = starting_with(LABELS, first_option)
+    form = partial(FORM.format, labels=f"{', '.join(labels[:-1])} or {labels[-1]}")
+    reasons_first = method in INSTRUCTIONS
+    at_once = form(lead="Reply with", reason="" if reasons_first else ', a short "reason"')
     return Question(
-        system=_WORDINGS[wording - 1][role],
-        prompt="\n\n".join(part for part in parts if part),
-        form=form,
+        system=role_prompt(role, wording),
+        prompt=paragraphs(
+            shown_attempt(attempt),
+            "" if other_view is None else f"{OTHER_VIEW}\n{other_view[-MAX_SHOWN_CHARACTERS:]}",
+            _which_holds(labels),
+            INSTRUCTIONS.get(method, ""),
+        ),
+        form=form(lead="End with", reason="") if reasons_first else at_once,
         read=read_diagnosis,
-        second_form=second_form,
+        second_form=object_alone(at_once, ATTRIBUTION.key) if reasons_first else "",
     )
+
+
+def role_prompt(role: Role, wording: int) -> str:
+    return str(_WORDINGS[wording - 1][role])
 
 
 def read_diagnosis(reply: str | Reply) -> Diagnosis:
@@ -144,7 +145,3 @@ def shown_attempt(attempt: Attempt) -> str:
 def task_text(problem: Problem, evidence: Sequence[Evidence]) -> str:
     listed = "\n".join(f"- {piece.text}" for piece in evidence)
     return f"{LANGUAGES[problem.benchmark]}\n\nEvidence:\n{listed}\n\nQuestion: {problem.question}"
-
-
-def _listed(labels: Sequence[Label]) -> str:
-    return f"{', '.join(labels[:-1])} or {labels[-1]}"

@@ -1,4 +1,4 @@
-"""The rules of the consensus game, and what a game records. Seats count from 0."""
+"""The rules of the consensus game, and what a game records. A seat is an agent's index, from 0."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -98,8 +98,8 @@ class Game(BaseModel):
 
     def agreed_in(self) -> int | None:
         """The first round, from 1, after which all honest agents held one value."""
-        agreed = (len(self.honest_values(played.values)) == 1 for played in self.rounds)
-        return next((number for number, yes in enumerate(agreed, 1) if yes), None)
+        distinct = [len(self.honest_values(played.values)) for played in self.rounds]
+        return distinct.index(1) + 1 if 1 in distinct else None
 
     def agreed_without_stopping(self) -> bool:
         return self.outcome() == "timeout" and self.agreed_in() is not None
