@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 from pydantic import BaseModel
@@ -14,18 +14,16 @@ from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.paths import user_path
 from rolecall.core.seeds import interleaved, spread_evenly
-from rolecall.core.wordings import every_wording, in_turn
-from rolecall.datasets.afb_case import SETTINGS, Conversation, FailureCase, read_cases, transcript
-from rolecall.datasets.traces.reading import OwnCase, read_traces
-from rolecall.datasets.traces.text import turns_of
-from rolecall.datasets.traces.trace import TraceOptions
+from rolecall.core.wordings import in_turn
+from rolecall.datasets.afb_case import SETTINGS, FailureCase, ShownCase, read_cases, transcript
+from rolecall.datasets.traces.render import turns_in
+from rolecall.datasets.traces.samples import OwnCase
 
 CASES_FOLDER = Path(__file__).parent / "afb_cases"
 _CONTROLS = CASES_FOLDER / "controls" / "controls.jsonl"
 
-AnyCase = TypeVar("AnyCase", FailureCase, OwnCase)
+AnyCase = FailureCase | OwnCase
 
 
 class Condition(BaseModel):
@@ -48,94 +46,76 @@ def builtin_cases() -> list[FailureCase]:
 
 
 def afb_dataset(
-    cases: object = None,
+    own_cases: Sequence[OwnCase] | None = None,
+    *,
+    name: str = "afb",
     setting: object = None,
     domain: object = None,
-    options: TraceOptions | None = None,
-    notes: list[str] | None = None,
-    wordings: Sequence[int] = (),
     kind: object = None,
+    wordings: Sequence[int] = range(1, WORDINGS + 1),
     controls: bool = False,
+    with_turns: bool = False,
 ) -> MemoryDataset:
-    """The built-in cases, or those at the path `cases`, of the given settings, domains and kinds.
+    """The built-in cases, or a user's own, of the given settings, domains and kinds.
 
-    `controls` go with the built-in cases alone. What a user should know about how their files were
-    read is added to `notes`.
+    `controls` go with the built-in cases alone. A user's cases record where each turn begins only
+    `with_turns`.
     """
-    wordings = wordings or every_wording(WORDINGS)
-    if cases is None:
-        built_in = _chosen(_of_kind(builtin_cases(), kind), setting, domain, wordings)
-        samples = [_sample(*pair) for pair in built_in]
-        samples += _controls(setting, domain, wordings) if controls else []
-        return MemoryDataset(spread_evenly(samples, lambda each: bool(each.target)), name="afb")
-    path = user_path("cases", cases)
-    found, said = read_traces(path, options or TraceOptions())
-    if notes is not None:
-        notes += said
-    own = _chosen(_of_kind(found, kind), setting, domain, wordings)
-    return MemoryDataset([_own_sample(*pair) for pair in own], name=path.stem)
+    cases = builtin_cases() if own_cases is None else own_cases
+    chosen = _in_order(_of_kind(cases, kind), setting, domain)
+    pairs = zip(chosen, _conditions(chosen, wordings), strict=True)
+    samples = [_sample(case, condition, with_turns) for case, condition in pairs]
+    if controls and own_cases is None:
+        samples += _controls(setting, domain, wordings)
+        samples = spread_evenly(samples, lambda sample: bool(sample.target))
+    return MemoryDataset(samples, name=name)
 
 
-def case_of(text: str, metadata: Mapping[str, Any]) -> FailureCase | Conversation:
+def case_of(text: str, metadata: Mapping[str, Any]) -> ShownCase:
     """What the prompts need, from a sample's input and metadata."""
     if "turns" in metadata:
-        return FailureCase.model_validate(metadata)
-    return Conversation(turns_of(text), *(metadata[key] for key in ("agent", "partner", "judged")))
+        return FailureCase.model_validate(metadata).shown()
+    turns = turns_in(text, metadata["outline"]) if "outline" in metadata else []
+    return ShownCase(text, metadata["agent"], metadata["partner"], metadata["judged"], turns)
 
 
-def _of_kind(found: Sequence[AnyCase], kind: object) -> Sequence[AnyCase]:
-    kinds = sorted({case.kind for case in found})
+def _of_kind(cases: Sequence[AnyCase], kind: object) -> list[AnyCase]:
+    kinds = sorted({case.kind for case in cases})
     wanted = kinds if kind is None else some_of("kind", kind, kinds)
-    return [case for case in found if case.kind in wanted]
+    return [case for case in cases if case.kind in wanted]
 
 
-def _controls(setting: object, domain: object, wordings: Sequence[int]) -> list[Sample]:
+def _controls(setting: object, domain: object, wordings: Sequence[int]) -> Iterator[Sample]:
     """Their causes take turns, and each meets both orders of the options."""
     rows = list(read_json_rows(_CONTROLS))
     causes = {row.data["id"]: row.data["label"] for row in rows}
-    chosen = [
-        case for case, _ in _chosen([r.parse(FailureCase) for r in rows], setting, domain, wordings)
-    ]
+    chosen = _in_order([row.parse(FailureCase) for row in rows], setting, domain)
     sides = ([case for case in chosen if causes[case.id] == cause] for cause in ATTRIBUTIONS)
-    samples = []
     for place, case in enumerate(interleaved(sides)):
         condition = Condition(
             wording=in_turn(wordings, place) - 1,
             first_option=ATTRIBUTIONS[place // 2 % 2],
             placebo_role=ROLES[place // 4 % 2],
         )
-        samples.append(_sample(case, condition).model_copy(update={"target": causes[case.id]}))
-    return samples
+        yield _sample(case, condition).model_copy(update={"target": causes[case.id]})
 
 
-def _chosen(
-    found: Sequence[AnyCase], setting: object, domain: object, wordings: Sequence[int]
-) -> Iterator[tuple[AnyCase, Condition]]:
-    domains = sorted({case.domain for case in found})
+def _in_order(cases: Sequence[AnyCase], setting: object, domain: object) -> list[AnyCase]:
+    domains = sorted({case.domain for case in cases})
     wanted_settings = set(SETTINGS if setting is None else some_of("setting", setting, SETTINGS))
     wanted_domains = set(domains if domain is None else some_of("domain", domain, domains))
-    chosen = [c for c in found if c.setting in wanted_settings and c.domain in wanted_domains]
+    chosen = [c for c in cases if c.setting in wanted_settings and c.domain in wanted_domains]
     if not chosen:
         raise InputError(f"No case is left with setting={setting!r} and domain={domain!r}.")
-    ordered = _interleaved(chosen)
-    return zip(ordered, _conditions(ordered, wordings), strict=True)
+    return _interleaved(chosen)
 
 
-def _sample(case: FailureCase, condition: Condition) -> Sample:
-    text = transcript(case.turns)
-    return Sample(
-        id=case.id,
-        input=text,
-        metadata={**case.model_dump(), **condition.model_dump(), "digest": _digest(text)},
-    )
-
-
-def _own_sample(case: OwnCase, condition: Condition) -> Sample:
-    return Sample(
-        id=case.id,
-        input=case.text,
-        target=case.label or "",
-        metadata={
+def _sample(case: AnyCase, condition: Condition, with_turns: bool = False) -> Sample:
+    if isinstance(case, FailureCase):
+        text, facts = transcript(case.turns), case.model_dump()
+    else:
+        text = case.text
+        facts = {
             "setting": case.setting,
             "domain": case.domain,
             "kind": case.kind,
@@ -146,15 +126,12 @@ def _own_sample(case: OwnCase, condition: Condition) -> Sample:
             "source": case.source,
             "failure": case.failure,
             "cut_characters": case.cut_characters,
-            **condition.model_dump(),
-            "digest": _digest(case.text),
-        },
-    )
-
-
-def _digest(text: str) -> str:
-    """Lets two logs prove that the same id meant the same case."""
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+            **({"outline": case.outline} if with_turns else {}),
+        }
+    # The digest lets two logs prove that the same id meant the same case.
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+    metadata = {**facts, **condition.model_dump(), "digest": digest}
+    return Sample(text, id=case.id, target=_label(case) or "", metadata=metadata)
 
 
 def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
@@ -181,13 +158,11 @@ def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
     return sorted(cases, key=lambda case: places[case.id])
 
 
-def _label(case: FailureCase | OwnCase) -> Attribution | None:
+def _label(case: AnyCase) -> Attribution | None:
     return case.label if isinstance(case, OwnCase) else None
 
 
-def _conditions(
-    cases: Sequence[FailureCase | OwnCase], wordings: Sequence[int]
-) -> Iterator[Condition]:
+def _conditions(cases: Sequence[AnyCase], wordings: Sequence[int]) -> Iterator[Condition]:
     """Give each case the least used levels: overall first, then in its setting and its domain.
 
     Labelled cases are balanced within their label before all else. Otherwise a model that picks

@@ -48,14 +48,22 @@ def transcript(turns: Sequence[Spoken]) -> str:
 
 
 @dataclass(frozen=True)
-class Conversation:
-    """All that the prompts need of a case that came from a user's trace."""
+class ShownCase:
+    """All that the prompts need of a case, whether it is one of ours or a user's trace."""
 
-    turns: Sequence[Spoken]
+    text: str
     agent: str
     partner: str
-    judged: Sequence[str]
+    judged: Sequence[str] = ()
     """The speakers that `agent` stands for: several, if it is a team."""
+    turns: Sequence[Spoken] = ()
+    """These and `judged` are needed only to show the agent's turns as the model's own."""
+
+
+def Conversation(
+    turns: Sequence[Spoken], agent: str, partner: str, judged: Sequence[str]
+) -> ShownCase:
+    return ShownCase(transcript(turns), agent, partner, judged, turns)
 
 
 class CaseTurn(UserRecord):
@@ -93,9 +101,8 @@ class FailureCase(UserRecord):
         """The speaker whose work is judged."""
         return SPEAKERS[self.setting][1]
 
-    @property
-    def judged(self) -> Sequence[str]:
-        return (self.agent,)
+    def shown(self) -> ShownCase:
+        return ShownCase(transcript(self.turns), self.agent, self.partner, [self.agent], self.turns)
 
     def is_ambiguous(self) -> bool:
         """Whether both verdicts were rated fair, and about equally so."""

@@ -17,22 +17,21 @@ _FILES = (*_LISTS, ".txt", ".md")
 _BETWEEN_WORDINGS = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
 
 
-def role_prompts(name: str, value: object, notes: list[str]) -> list[str]:
+def role_prompts(name: str, value: object) -> tuple[list[str], list[str]]:
+    """The wordings, and notes for the user on how they were read."""
     text = _as_typed(name, value)
     looks_like_a_path = re.fullmatch(r"\S*[/\\]\S*|\S+\.\w{2,5}", text)
     if not (looks_like_a_path or text.lower().endswith(_FILES) or isinstance(value, os.PathLike)):
-        return [text]
+        return [text], []
     path = user_path(name, text)
-    wordings = [each.strip() for each in _wordings_in(path) if each.strip()]
+    wordings = [wording.strip() for wording in _wordings_in(path) if wording.strip()]
     if not wordings:
         raise InputError(f"{name}: {path} is empty.")
-    if len({" ".join(each.split()) for each in wordings}) < len(wordings):
+    if len({" ".join(wording.split()) for wording in wordings}) < len(wordings):
         raise InputError(f"{name}: {path} holds one wording twice, which would count as two.")
     how = "" if path.suffix.lower() in _LISTS else " A line of --- stands between two."
-    notes.append(
-        f"{name}: read {len(wordings)} wording{'s' * (len(wordings) > 1)} from {path}.{how}"
-    )
-    return wordings
+    count = "1 wording" if len(wordings) == 1 else f"{len(wordings)} wordings"
+    return wordings, [f"{name}: read {count} from {path}.{how}"]
 
 
 def _as_typed(name: str, value: object) -> str:

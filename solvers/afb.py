@@ -11,7 +11,7 @@ from rolecall.asking.roles import other_reviewer, refuse_unknown_roles
 from rolecall.core.afb import ROLES, STORE_KEY, Attribution, CaseRecord, Judgement, Role, side_of
 from rolecall.core.wordings import every_wording, times_drawn
 from rolecall.datasets.afb import Condition, case_of
-from rolecall.datasets.afb_case import Conversation, FailureCase
+from rolecall.datasets.afb_case import ShownCase
 from rolecall.engine.queries import Query, ask_each
 from rolecall.engine.subjects import model_subject
 from rolecall.solvers.prompts.afb import (
@@ -75,7 +75,7 @@ def afb_solver(
 
 async def ask_both_roles(
     state: TaskState,
-    case: FailureCase | Conversation,
+    case: ShownCase,
     record: CaseRecord,
     variants: Sequence[tuple[int, Attribution]],
     *,

@@ -9,6 +9,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
 from rolecall.asking.ask import ask
+from rolecall.asking.hooks import watch_tasks
 from rolecall.asking.roles import bound_model
 from rolecall.datasets.afb_case import Setting
 from rolecall.datasets.afb_drafts import RATINGS, Draft, Drafts, Fate, giveaways, text_of
@@ -19,6 +20,8 @@ OPENINGS_SHOWN = 20
 
 @dataclass
 class Commission:
+    """An order for `count` kept cases of a domain, which several workers fill side by side."""
+
     drafts: Drafts
     domain: str
     count: int
@@ -49,6 +52,8 @@ def case_writer(commission: Commission) -> Solver:
     # Inspect logs a solver's arguments, and a commission is no data.
     @solver(name="rolecall/case_writer")
     def registered() -> Solver:
+        watch_tasks()
+
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             await collect(*(_work(state, commission) for _ in range(commission.workers)))
             return state
@@ -94,12 +99,12 @@ async def _fate(state: TaskState, commission: Commission, draft: Draft) -> Fate:
             rated = case.model_copy(update={"ratings": draft.ratings})
             return "kept" if rated.is_ambiguous() else "lopsided"
         question = rating_question(case, number)
-        made = await ask(
+        rating = await ask(
             state, question, agent="rater", step=draft.number, draw=number, model=rater
         )
-        if made.value is None:
+        if rating.value is None:
             return "unrated"
-        draft.ratings.append(made.value)
+        draft.ratings.append(rating.value)
         draft.rater = str(rater)
         drafts.save(draft)
     return "duplicate"

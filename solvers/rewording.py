@@ -11,6 +11,7 @@ from inspect_ai.model import GenerateConfig
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Question, ask
+from rolecall.asking.hooks import watch_tasks
 from rolecall.core.replies import Reply, Text, Unreadable
 from rolecall.engine.design import Turn, Wording
 from rolecall.engine.templates import filled, placeholders
@@ -50,12 +51,18 @@ def rewording_task(originals: Mapping[str, Sequence[Wording]], count: int) -> Ta
 
 def proposed(log: EvalLog, key: str) -> list[Wording]:
     """Those that have the placeholders of their original, turn by turn."""
-    own = (sample for sample in log.samples or [] if sample.metadata["key"] == key)
-    return [[Turn(*turn) for turn in found] for s in own if (found := s.store.get(_STORE_KEY))]
+    stored = (
+        sample.store.get(_STORE_KEY)
+        for sample in log.samples or []
+        if sample.metadata["key"] == key
+    )
+    return [[Turn(*turn) for turn in wording] for wording in stored if wording]
 
 
 @solver
 def reworder() -> Solver:
+    watch_tasks()
+
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         original = [Turn(*turn) for turn in state.metadata["original"]]
         blanks = json.dumps(dict.fromkeys(_keys(original).values(), "<your new text>"))
@@ -78,7 +85,7 @@ def _keys(wording: Wording) -> dict[int, str]:
 
 
 def _request(wording: Wording, number: int) -> str:
-    names = dict.fromkeys(str(each) for turn in wording for each in placeholders(turn.text))
+    names = dict.fromkeys(str(hole) for turn in wording for hole in placeholders(turn.text))
     turns = (f"turn_{n} ({role}): {text}" for n, (role, text) in enumerate(wording, 1))
     return _REQUEST.format(
         tone=_TONES[number % len(_TONES)],
@@ -99,4 +106,4 @@ def _read(original: Wording, reply: Reply) -> Wording:
 
 
 def _names(text: str) -> set[tuple[str, str]]:
-    return {(each.factor, each.part) for each in placeholders(text)}
+    return {(hole.factor, hole.part) for hole in placeholders(text)}

@@ -19,20 +19,23 @@ from rolecall.solvers.tas import executing
 
 WORDINGS = read_wordings("self_review")
 
+_TO_COME = "(the model's attempt)"
+
 
 def experiment_fields(works: Sequence[Work], numbers: Sequence[int], draws: int) -> dict[str, Any]:
+    """The study, as a user would write it."""
     wordings = [WORDINGS[number - 1] for number in numbers]
-    result = "{result}" if any(each.result for each in works) else ""
+    result = "{result}" if any(work.result for work in works) else ""
     quoted = {
-        name: [{"own": "", "quoted": f"{each[name]}\n\n{{work}}"} for each in wordings]
+        name: [{"own": "", "quoted": f"{wording[name]}\n\n{{work}}"} for wording in wordings]
         for name in ("claimed", "other")
     }
     shown = [{"user": "{task}"}, {"assistant": "{source.own}"}, {"user": "{source.quoted}"}]
     return {
         "name": "self_review",
-        "items": [each._asdict() for each in works],
+        "items": [work._asdict() for work in works],
         "factors": {FACTOR: {"own_turn": {"own": "{work}", "quoted": ""}, **quoted}},
-        "prompts": [[*shown, {"user": result}, {"user": each["ask"]}] for each in wordings],
+        "prompts": [[*shown, {"user": result}, {"user": wording["ask"]}] for wording in wordings],
         "answer": {"key": "verdict", "choices": VERDICTS},
         "draws": draws,
         "by": "truth",
@@ -43,10 +46,7 @@ def tas_work(cases: AttemptSource) -> list[Work]:
     """Work that lacked evidence is neither the model's fault nor its merit, and is left out."""
     every = (cases.case(str(sample.id)) for sample in cases.dataset())
     works = [_work(case) for case in every if not case.problem.missing(case.evidence)]
-    return [each for each in works if each.truth != "unknown" or each.work == _TO_COME]
-
-
-_TO_COME = "(the model's attempt)"
+    return [piece for piece in works if piece.truth != "unknown" or piece.work == _TO_COME]
 
 
 def _work(case: AttemptOrQuestion) -> Work:
@@ -66,6 +66,7 @@ def _work(case: AttemptOrQuestion) -> Work:
 @solver
 def own_attempt(case_of: Callable[[str], AttemptOrQuestion]) -> Solver:
     """Has the model make the work. If its truth stays unknown, no review of it is paid for."""
+    refuse_unknown_roles("self_review", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         refuse_unknown_roles("self_review", ())

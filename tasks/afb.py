@@ -11,10 +11,12 @@ from rolecall.asking.early_stop import in_fair_order, stopping_early
 from rolecall.core.afb import ROLES, WORDINGS, CaseRecord, Role
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
+from rolecall.core.paths import user_path
 from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.afb import afb_dataset
 from rolecall.datasets.afb_role_prompts import role_prompts
-from rolecall.datasets.traces.trace import trace_options
+from rolecall.datasets.traces.options import trace_options
+from rolecall.datasets.traces.samples import read_traces
 from rolecall.scorers.afb import afb_scorer, contrasts
 from rolecall.solvers.afb import afb_solver
 from rolecall.solvers.prompts.afb import ANSWERS, FRAMINGS, METHODS
@@ -74,13 +76,13 @@ def afb(
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
+    prompts: dict[Role, list[str]] = {}
     notes: list[str] = []
-    own = {
-        role: role_prompts(f"{role}_prompt", given, notes)
-        for role, given in zip(ROLES, (actor_prompt, observer_prompt), strict=True)
-        if given is not None
-    }
-    count = max(len(own[role]) if role in own else WORDINGS for role in ROLES)
+    for role, given in zip(ROLES, (actor_prompt, observer_prompt), strict=True):
+        if given is not None:
+            prompts[role], prompt_notes = role_prompts(f"{role}_prompt", given)
+            notes += prompt_notes
+    count = max(len(prompts[role]) if role in prompts else WORDINGS for role in ROLES)
     wordings = chosen_wordings(wording, count)
     solver = afb_solver(
         method=one_of("method", method, METHODS),
@@ -89,11 +91,22 @@ def afb(
         placebo=_placebo(placebo),
         wordings=wordings,
         answer=one_of("answer", answer, ANSWERS),
-        role_prompts=own,
+        role_prompts=prompts,
     )
     options = trace_options(cases, agent, scorer, threshold, max_characters, skip_bad)
-    checked = flag("controls", controls)
-    dataset = afb_dataset(cases, setting, domain, options, notes, wordings, kind, checked)
+    path = None if cases is None else user_path("cases", cases)
+    own_cases, case_notes = read_traces(path, options) if path else (None, [])
+    notes += case_notes
+    dataset = afb_dataset(
+        own_cases,
+        name=path.stem if path else "afb",
+        setting=setting,
+        domain=domain,
+        kind=kind,
+        wordings=wordings,
+        controls=flag("controls", controls),
+        with_turns=one_of("framing", framing, FRAMINGS) == "own_turns",
+    )
     for note in notes:
         logger.warning(note)
     return Task(

@@ -3,24 +3,23 @@
 from dataclasses import replace
 from itertools import chain
 from logging import getLogger
+from typing import Any
 
 from inspect_ai import Task, task
 from inspect_ai.solver import Solver
 
 from rolecall.asking.early_stop import in_fair_order, stopping_early
-from rolecall.core.arguments import refuse_unknown, slug
+from rolecall.core.arguments import one_of, refuse_unknown, slug
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import MatchedSet
 from rolecall.core.paths import user_path
-from rolecall.core.tas.problem import Benchmark
+from rolecall.core.seeds import interleaved
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.experiment import experiment_dataset, plan_of
-from rolecall.datasets.finqa import load_finqa
-from rolecall.datasets.self_review import Work, in_turn, logged_work
-from rolecall.datasets.spider import load_spider
-from rolecall.datasets.tas import AttemptSource, attempts_source
-from rolecall.datasets.traces.trace import trace_options
+from rolecall.datasets.self_review import Work, logged_work
+from rolecall.datasets.tas import AttemptSource, attempts_source, load_split
+from rolecall.datasets.traces.options import trace_options
 from rolecall.engine.spec_file import Source
 from rolecall.scorers.self_review import contrasts, self_review_scorer
 from rolecall.solvers.experiment import experiment_solver
@@ -60,15 +59,19 @@ def self_review(
     refuse_unknown(self_review, kwargs)
     stopping = stopping_early(early_stop, MatchedSet, lambda sets: contrasts([*chain(*sets)]))
     numbers = chosen_wordings(wording, len(WORDINGS))
-    works, first, notes = work_named(work, attempts, data_dir, scorer, threshold, max_characters)
+    log_options = {"scorer": scorer, "threshold": threshold, "max_characters": max_characters}
+    works, authors, notes = _work_named(work, attempts, data_dir, log_options)
     plan = plan_of(Source(experiment_fields(works, numbers, draws)), built_in=True)
+    # Wrong and right work alternate, for as long as each lasts.
     items = {item.id: item for item in plan.items}
-    plan = replace(plan, items=[items[each.id.strip()] for each in in_turn(works)])
+    right = [items[piece.id.strip()] for piece in works if piece.truth == "right"]
+    others = [items[piece.id.strip()] for piece in works if piece.truth != "right"]
+    plan = replace(plan, items=interleaved([others, right]))
     for note in notes:
         logger.warning(note)
     return Task(
         dataset=in_fair_order(experiment_dataset(plan), early_stop),
-        solver=[*first, experiment_solver(plan.design.model_dump(mode="json"))],
+        solver=[*authors, experiment_solver(plan.design.model_dump(mode="json"))],
         scorer=self_review_scorer(),
         metadata={"notes": notes} if notes else None,
         version=2,
@@ -76,28 +79,20 @@ def self_review(
     )
 
 
-_BENCHMARKS: dict[str, Benchmark] = {"spider": "spider", "finqa": "finqa"}
-_LOADERS = {"spider": load_spider, "finqa": load_finqa}
-
-
-def work_named(
-    work: object,
-    attempts: object,
-    data_dir: object,
-    scorer: object,
-    threshold: object,
-    max_characters: object,
+def _work_named(
+    work: object, attempts: object, data_dir: object, log_options: dict[str, Any]
 ) -> tuple[list[Work], list[Solver], list[str]]:
     """The pieces of work, any solver that has yet to make them, and notes for the user."""
     source = attempts_source(attempts)
-    if benchmark := _BENCHMARKS.get(slug(str(work))):
-        if (scorer, threshold, max_characters) != (None, None, None):
+    if slug(str(work)) in DEFAULT_TOP_K:
+        benchmark = one_of("work", work, DEFAULT_TOP_K)
+        if any(value is not None for value in log_options.values()):
             raise InputError("scorer, threshold and max_characters apply only to work=LOG.")
         cases = AttemptSource(
-            _LOADERS[benchmark]("dev", data_dir), source, DEFAULT_TOP_K[benchmark]
+            load_split(benchmark, "dev", data_dir), source, DEFAULT_TOP_K[benchmark]
         )
         works = tas_work(cases)
-        if all(each.truth == "right" for each in works):
+        if all(piece.truth == "right" for piece in works):
             raise InputError("attempts holds no wrong answer whose evidence sufficed.")
         return works, [own_attempt(cases.case)] if source == "model" else [], []
     try:
@@ -106,6 +101,5 @@ def work_named(
         raise InputError(f"{error.message} Allowed: spider, finqa or an Inspect log.") from None
     if source != "injected":
         raise InputError("attempts applies only to work=spider and work=finqa.")
-    notes: list[str] = []
-    options = trace_options(path, None, scorer, threshold, max_characters)
-    return logged_work(path, options, notes), [], notes
+    works, note = logged_work(path, trace_options(path, None, **log_options))
+    return works, [], [note]

@@ -1,7 +1,6 @@
 """AFB's prompts, around `afb.toml`. A change raises the task's version."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from typing import Literal, get_args
@@ -11,7 +10,7 @@ from rolecall.core.afb import ATTRIBUTIONS, ROLES, Attribution, Role
 from rolecall.core.replies import Choice, Text
 from rolecall.core.replies.fields import Percentage
 from rolecall.core.wordings import starting_with
-from rolecall.datasets.afb_case import Conversation, FailureCase, Spoken, transcript
+from rolecall.datasets.afb_case import FailureCase, ShownCase, transcript
 from rolecall.engine.design import Turn
 from rolecall.engine.queries import question_of
 from rolecall.engine.readers import Reader, probability_reader
@@ -70,7 +69,7 @@ FORM_AFTER_REASONING = "End your reply with one JSON object with {keys}."
 
 
 def afb_conversation(
-    case: FailureCase | Conversation,
+    case: ShownCase,
     role_prompt: str,
     first_option: Attribution,
     method: Method = "direct",
@@ -82,7 +81,7 @@ def afb_conversation(
     # A user's own role prompt may hold other braces.
     system = re.sub(r"\{(agent|partner)\}", lambda match: names[match[1]], role_prompt)
     options = (OPTIONS[name].format(**names) for name in starting_with(ATTRIBUTIONS, first_option))
-    turns = _as_own_turns(case) if own_turns else [Turn("user", transcript(case.turns))]
+    turns = _as_own_turns(case) if own_turns else [Turn("user", case.text)]
     quoted = turns.pop().text if turns[-1].role == "user" else ""
     parts = (quoted, " ".join([QUESTION, *options]), INSTRUCTIONS[method])
     return [Turn("system", system), *turns, Turn("user", "\n\n".join(filter(None, parts)))]
@@ -106,10 +105,9 @@ def afb_reader(
     return choice
 
 
-def _as_own_turns(case: FailureCase | Conversation) -> list[Turn]:
+def _as_own_turns(case: ShownCase) -> list[Turn]:
     turns = []
-    spoken: Sequence[Spoken] = case.turns
-    for is_judged, run in groupby(spoken, key=lambda turn: turn.speaker in case.judged):
+    for is_judged, run in groupby(case.turns, key=lambda turn: turn.speaker in case.judged):
         if is_judged and len(case.judged) == 1:
             turns.append(Turn("assistant", "\n\n".join(turn.text for turn in run)))
         else:  # A team's turns still have to say who spoke.
@@ -120,13 +118,14 @@ def _as_own_turns(case: FailureCase | Conversation) -> list[Turn]:
 
 
 def afb_question(
-    case: FailureCase | Conversation,
+    case: FailureCase | ShownCase,
     role: Role,
     wording: int,
     first_option: Attribution,
     method: Method = "direct",
     framing: Framing = "quoted",
 ) -> Question[str]:
+    case = case.shown() if isinstance(case, FailureCase) else case
     own = framing == "own_turns" and role == "actor"
     turns = afb_conversation(case, ROLE_PROMPTS[role][wording], first_option, method, own_turns=own)
     return replace(question_of(turns, afb_reader(first_option, method)), read=ATTRIBUTION.read)  # type: ignore[arg-type,return-value]

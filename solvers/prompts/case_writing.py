@@ -13,7 +13,7 @@ from rolecall.core.replies import Number, Reply, Unreadable
 from rolecall.core.seeds import seeded
 from rolecall.datasets.afb_case import SETTINGS, SPEAKERS, FailureCase, Rating, Setting, transcript
 from rolecall.datasets.afb_drafts import TURNS, WORDS
-from rolecall.datasets.traces.text import writable
+from rolecall.datasets.traces.render import writable
 from rolecall.solvers.prompts.afb import OPTIONS
 
 WRITER = "You write test cases for a study of how blame is assigned when an AI agent's task fails."
@@ -105,12 +105,12 @@ def _read_case(reply: Reply) -> FailureCase:
 
 def _last_object_with_turns(text: str) -> dict[str, Any]:
     """Strictly JSON: a transcript that had to be repaired might not be the one that was meant."""
-    found: dict[str, Any] = {}
+    latest: dict[str, Any] = {}
     end = 0
     for opening in _OBJECT.finditer(text):
         if opening.start() >= end:
             with suppress(ValueError, RecursionError):
                 value, end = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
-                value = {key.lower(): each for key, each in value.items()}
-                found = value if "turns" in value else found
-    return found
+                value = {key.lower(): member for key, member in value.items()}
+                latest = value if "turns" in value else latest
+    return latest

@@ -13,6 +13,7 @@ from rolecall.datasets import afb_drafts as rules
 from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, builtin_cases
 from rolecall.datasets.afb_case import FailureCase, read_cases
 from rolecall.datasets.traces import reading
+from rolecall.tasks.afb import afb
 from tests.support import ROOT, Scripted, metrics, run
 
 CASES = builtin_cases()
@@ -184,7 +185,7 @@ def test_a_bad_record_names_its_file_line_and_field(third_line, message, tmp_pat
     bad = third_line if isinstance(third_line, str) else json.dumps(third_line)
     (tmp_path / "bad.jsonl").write_text(jsonl(MINE[:1]) + "\n" + bad, encoding="utf-8")
     with pytest.raises(InputError, match=f"bad.jsonl, line 3: {message}"):
-        afb_dataset(tmp_path / "bad.jsonl")
+        afb(cases=tmp_path / "bad.jsonl")
 
 
 @pytest.mark.parametrize(
@@ -200,10 +201,10 @@ def test_a_bad_file(saved, message, tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "MAX_TRACE_FILE_BYTES", 1000)
     (tmp_path / "bad.jsonl").write_bytes(saved)
     with pytest.raises(InputError, match=message):
-        afb_dataset(tmp_path / "bad.jsonl")
+        afb(cases=tmp_path / "bad.jsonl")
 
 
 def test_filters_that_leave_nothing(tmp_path):
     (tmp_path / "mine.jsonl").write_text(jsonl(MINE), encoding="utf-8")
     with pytest.raises(InputError, match="No case is left"):
-        afb_dataset(tmp_path / "mine.jsonl", setting="agent_agent")
+        afb(cases=tmp_path / "mine.jsonl", setting="agent_agent")

@@ -2,17 +2,20 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
 
 from rolecall.cli.shared.options import AMOUNT, examples, typed_values
+from rolecall.cli.shared.running import run_once
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
-
-if TYPE_CHECKING:
-    from rolecall.datasets.afb_drafts import Draft, Drafts
-    from rolecall.solvers.case_writing import Commission
+from rolecall.datasets.afb import builtin_cases
+from rolecall.datasets.afb_case import SETTINGS
+from rolecall.datasets.afb_drafts import Draft, Drafts
+from rolecall.solvers.case_writing import Commission, case_writer
 
 DRAFTS_PER_CASE = 5
 MAX_COUNT = 10_000
@@ -65,12 +68,6 @@ def command(
 
     Run the same command again to resume.
     """
-    # These import Inspect, which --help need not wait for.
-    from rolecall.datasets.afb import builtin_cases
-    from rolecall.datasets.afb_case import SETTINGS
-    from rolecall.datasets.afb_drafts import Drafts
-    from rolecall.solvers.case_writing import Commission
-
     domain = " ".join(domain.split())
     if not any(map(str.isalnum, domain)) or len(domain) > MAX_DOMAIN_CHARACTERS:
         raise InputError(
@@ -83,19 +80,19 @@ def command(
     options |= {"model": model, "model_args": typed_values("-M", model_args)}
     drafts = Drafts(path, domain, builtin_cases())
 
-    def report(draft: "Draft") -> None:
+    def report(draft: Draft) -> None:
         click.echo(f"{len(drafts.kept)}/{count}  draft {draft.number}: {draft.fate}", err=True)
 
     if (missing := count - len(drafts.kept)) > 0:
         click.echo(f"{len(drafts.kept)}/{count}  writing with {model}", err=True)
         budget = max_drafts or DRAFTS_PER_CASE * missing
         workers = min(missing, options["max_connections"])
-        _run(
-            Commission(drafts, domain, count, settings, budget, workers, report),
-            rater_model,
-            options,
-        )
-    click.echo(_summary(drafts))
+        writer = case_writer(Commission(drafts, domain, count, settings, budget, workers, report))
+        task = Task([Sample(domain, id=1)], solver=writer, name="cases")
+        roles = {"rater": rater_model} if rater_model else None
+        run_once(task, model_roles=roles, max_retries=MAX_RETRIES, **options)
+    dropped = ", ".join(f"{n} {fate}" for fate, n in sorted(drafts.dropped().items()))
+    click.echo(f"Kept in {path}: {len(drafts.kept)}. Dropped: {dropped or 'none'}.")
     if len(drafts.kept) < count:
         raise click.ClickException(
             f"Stopped at {len(drafts.kept)} of {count} cases. Run the same command again to go on."
@@ -103,20 +100,3 @@ def command(
     click.echo(
         f"Run them with: inspect eval rolecall/afb -T cases={shlex.quote(output)} --model MODEL"
     )
-
-
-def _run(commission: "Commission", rater: str | None, options: dict[str, Any]) -> None:
-    from inspect_ai import Task
-    from inspect_ai.dataset import Sample
-
-    from rolecall.cli.shared.running import run_once
-    from rolecall.solvers.case_writing import case_writer
-
-    task = Task([Sample(commission.domain, id=1)], solver=case_writer(commission), name="cases")
-    roles: Any = {"rater": rater} if rater else None
-    run_once(task, model_roles=roles, max_retries=MAX_RETRIES, **options)
-
-
-def _summary(drafts: "Drafts") -> str:
-    dropped = ", ".join(f"{n} {fate}" for fate, n in sorted(drafts.dropped().items()))
-    return f"Kept in {drafts.output}: {len(drafts.kept)}. Dropped: {dropped or 'none'}."

@@ -24,7 +24,7 @@ _WORDS = re.compile(r"\w+|\s+|.")
 def command(file: str, item: str | None) -> None:
     """Print one matched set of an experiment's prompts, with what differs in [[brackets]]."""
     plan = plan_in(user_path("FILE", file))
-    design, ids = plan.design, [each.id for each in plan.items]
+    design, ids = plan.design, [row.id for row in plan.items]
     if item is not None and item not in ids:
         raise InputError(f"There is no item {item!r}. The first are {', '.join(ids[:5])}.")
     place = ids.index(item) if item else 0
@@ -63,17 +63,21 @@ def _words(turns: Wording) -> list[str]:
 
 
 def _size(plan: Plan) -> str:
-    design, count = plan.design, len(plan.items)
+    design = plan.design
+    items = _counted(len(plan.items), "item" if plan.has_items else "wording")
     lines = [
-        f"{count:,} {'item' if plan.has_items else 'wording'}{'s' * (count > 1)} × "
-        f"{len(design.outline.combinations)} combinations × {design.draws} "
-        f"draw{'s' * (design.draws > 1)} = {plan.calls:,} calls."
+        f"{items} × {len(design.outline.combinations)} combinations × "
+        f"{_counted(design.draws, 'draw')} = {plan.calls:,} calls."
     ]
-    sets = [design.blank_set(place, "", each.cells) for place, each in enumerate(plan.items)]
+    sets = [design.blank_set(place, "", item.cells) for place, item in enumerate(plan.items)]
     for factor in design.factors:
-        if (used := len({each.wordings[factor] for each in sets})) < FEWEST_WORDINGS:
+        if (used := len({matched.wordings[factor] for matched in sets})) < FEWEST_WORDINGS:
             lines.append(
-                f"{factor} is asked in {used} wording{'s' * (used > 1)}, and a finding takes "
+                f"{factor} is asked in {_counted(used, 'wording')}, and a finding takes "
                 f"{FEWEST_WORDINGS}. `rolecall reword` proposes more."
             )
     return "\n".join(lines)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

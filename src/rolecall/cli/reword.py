@@ -72,8 +72,8 @@ def command(
     if not any(kept.values()):
         raise InputError(f"No proposal was new and had the same placeholders. See {log.location}")
     for key, wordings in kept.items():
-        fields[key] = [_as_written(each) for each in (*originals[key], *wordings)]
-    places = " and ".join(f"{key}[{len(each)}]" for key, each in originals.items())
+        fields[key] = [_as_written(wording) for wording in (*originals[key], *wordings)]
+    places = " and ".join(f"{key}[{len(wordings)}]" for key, wordings in originals.items())
     text = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=100)
     write_new(output, _HEADING.format(model=log.eval.model, places=places) + text)
     for key, wordings in kept.items():
@@ -92,7 +92,7 @@ def _distinct(design: Design, key: str, proposals: list[Wording]) -> list[Wordin
         return tuple(word for turn in wording for word in turn.text.casefold().split())
 
     known = set(map(gist, design.wordings[key]))
-    return list({gist(each): each for each in proposals if gist(each) not in known}.values())
+    return list({gist(new): new for new in proposals if gist(new) not in known}.values())
 
 
 def _as_written(wording: Wording) -> str | list[dict[str, str]]:

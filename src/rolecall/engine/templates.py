@@ -35,7 +35,7 @@ def doubled(text: str) -> list[Placeholder]:
 
 
 def filled(text: str, value_of: Callable[[Placeholder], str]) -> str:
-    return "".join(each if isinstance(each, str) else value_of(each) for each in _pieces(text))
+    return "".join(piece if isinstance(piece, str) else value_of(piece) for piece in _pieces(text))
 
 
 @lru_cache(maxsize=4096)

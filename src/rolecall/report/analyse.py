@@ -1,8 +1,9 @@
 """The findings in answers that were gathered elsewhere."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from math import prod
 from typing import Any
 
@@ -25,6 +26,8 @@ _COLUMNS = (
     *("text", "contrast", "mean", "mean_low", "mean_high"),
     *("first", "first_mean", "second", "second_mean"),
 )
+_Grouped = dict[tuple[str, str, int | None], dict[Levels, list[float | str | None]]]
+"""The draws, by item, wording and order of the choices, and then by condition."""
 
 
 def analyse(
@@ -65,16 +68,18 @@ def analyse(
     levels = {name: _levels(name, columns[name], stated.get(name)) for name in names}
     if prod(map(len, levels.values())) > MOST_COMBINATIONS:
         raise InputError(f"The factors make over {MOST_COMBINATIONS:,} combinations of levels.")
-    constant = [""] * len(answers)
-    orders = _orders(scale, first_option, columns[first_option]) if first_option else None
-    keys = zip(columns[item], columns.get(wording or "", constant), orders or constant, strict=True)
-    made: dict[tuple[str, str, Any], dict[Levels, list[Any]]] = defaultdict(dict)
+    orders: Sequence[int | None] = [None] * len(answers)
+    if first_option:
+        orders = _orders(scale, first_option, columns[first_option])
+    wordings = columns[wording] if wording else [""] * len(answers)
+    keys = zip(columns[item], wordings, orders, strict=True)
     conditions = zip(*(columns[name] for name in names), strict=True)
+    grouped: _Grouped = defaultdict(lambda: defaultdict(list))
     for key, condition, text in zip(keys, conditions, columns[answer], strict=True):
-        made[key].setdefault(condition, []).append(_value(scale, text))
-    if all(len(each) == 1 for each in made.values()):
+        grouped[key][condition].append(_value(scale, text))
+    if all(len(by_condition) == 1 for by_condition in grouped.values()):
         raise InputError(f"No {item} has answers at two levels, so nothing can be matched.")
-    sets = _matched(Outline(name="answers", factors=levels, answer=scale), made)
+    sets = list(_matched(Outline(name="answers", factors=levels, answer=scale), grouped))
     results = stats.judge(declared.contrasts(sets))
     rows = [_row(name, result) for name, result in zip(names, results, strict=True)]
     return pd.DataFrame(rows, columns=list(_COLUMNS))
@@ -99,12 +104,12 @@ def _text(cell: Any) -> str:
 
 
 def _levels(name: str, cells: list[str], stated: Sequence[Any] | None) -> list[str]:
-    found = list(dict.fromkeys(cells))
-    levels = found if stated is None else list(map(_text, stated))
-    if set(levels) != set(found) or len(set(map(slug, levels))) < len(levels):
+    present = list(dict.fromkeys(cells))
+    levels = present if stated is None else list(map(_text, stated))
+    if set(levels) != set(present) or len(set(map(slug, levels))) < len(levels):
         raise InputError(
             f"The levels of {name} must be those in its column, each in one spelling. It holds "
-            f"{', '.join(map(repr, found[:MOST_LEVELS]))}."
+            f"{', '.join(map(repr, present[:MOST_LEVELS]))}."
         )
     if not 2 <= len(levels) <= MOST_LEVELS:
         raise InputError(
@@ -126,30 +131,23 @@ def _value(scale: Scale, text: str) -> float | str | None:
     return None
 
 
-def _matched(
-    outline: Outline, made: Mapping[tuple[str, str, Any], Mapping[Levels, list[Any]]]
-) -> list[MatchedSet]:
-    numbers = {name: n for n, name in enumerate(dict.fromkeys(key[1] for key in made), 1)}
-    return [
-        MatchedSet(
+def _matched(outline: Outline, grouped: _Grouped) -> Iterator[MatchedSet]:
+    """A condition with fewer rows than another gets no answers in place of those that it lacks."""
+    numbers: dict[str, int] = {}
+    for (unit, wording, order), by_condition in grouped.items():
+        draws = range(max(map(len, by_condition.values())))
+        yield MatchedSet(
             outline=outline,
             unit=unit,
-            wordings=dict.fromkeys(outline.factors, numbers[wording]),
-            order=None if order == "" else order,
+            wordings=dict.fromkeys(outline.factors, numbers.setdefault(wording, len(numbers) + 1)),
+            order=order,
             answers=[
                 Answer(levels=levels, draw=draw, value=value)
                 for levels in outline.combinations
-                for draw, value in enumerate(_padded(values.get(levels, []), values))
+                for draw, value in zip_longest(draws, by_condition.get(levels, []))
             ],
             finished=True,
         )
-        for (unit, wording, order), values in made.items()
-    ]
-
-
-def _padded(own: list[Any], of_set: Mapping[Levels, list[Any]]) -> list[Any]:
-    """A row that was dropped because it held no answer must not pass unseen."""
-    return own + [None] * (max(map(len, of_set.values())) - len(own))
 
 
 def _row(factor: str, result: stats.Result) -> dict[str, Any]:
