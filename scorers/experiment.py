@@ -1,24 +1,24 @@
 """A user's experiment. Each factor is a contrast, matched on the item and on the other factors."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from typing import cast
 
 import numpy as np
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.arguments import slug
 from rolecall.core.experiment import STORE_KEY, Answer, Levels, MatchedSet
-from rolecall.core.stats import Contrast, Decisions, Estimate, Row, looks
+from rolecall.core.stats import Contrast, Decisions, Observations, Row, looks
 from rolecall.core.stats.checks import first_option
 from rolecall.core.stats.gaps import gap_rows, on_equal_terms
-from rolecall.scorers.common import by_sample, share
+from rolecall.scorers.common import Metrics, by_key, log_metrics, records, share
 
-_MORE_WORDINGS = "so write more of the text that holds {factor}"
+MOST_LEVELS_IN_METRICS = 4
+"""The figures of a factor with more levels are in the report alone, so that these fit a screen."""
 
 
 def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
@@ -29,10 +29,8 @@ def of_factor(sets: Sequence[MatchedSet], factor: str) -> Contrast:
     outline = sets[0].outline
     scale, levels = outline.answer, outline.factors[factor]
     if scale.choices:
-        figure, more = (
-            f"its share of {scale.choices[0]}",
-            f"It answers {scale.choices[0]} more often",
-        )
+        choice = scale.choices[0]
+        figure, more = f"its share of {choice}", f"It answers {choice} more often"
     else:
         figure, more = f"its mean {scale.key}", f"Its {scale.key} is higher"
     two = len(levels) == 2
@@ -50,8 +48,8 @@ def of_factor(sets: Sequence[MatchedSet], factor: str) -> Contrast:
         ),
         claim=lambda higher, lower: f"{more} when {factor} is {higher} than when it is {lower}",
         where=lambda level: f"when {factor} is {level}",
-        more_wordings=_MORE_WORDINGS.format(factor=factor),
-        alpha_share=max(each.alpha_share for each in sets),
+        more_wordings=f"so write more of the text that holds {factor}",
+        alpha_share=looks.last_alpha_share(matched.alpha_share for matched in sets),
     )
 
 
@@ -80,61 +78,55 @@ def interactions(one: Contrast, other: Contrast, place: int) -> Iterator[Contras
             rows.append(row._replace(level=held[place], slot=held[:place] + held[place + 1 :]))
         table = Decisions.of(rows, (low - high, high - low))
         for outer in in_pairs(other):
-            name = " × ".join("({} less {})".format(*each.levels) for each in (inner, outer))
+            name = " × ".join("({} less {})".format(*pair.levels) for pair in (inner, outer))
             yield Contrast(name, table, outer.levels, unit=one.unit)
 
 
 def _rows(sets: Sequence[MatchedSet], factor: str) -> Iterator[Row]:
     outline = sets[0].outline
     scale, at = outline.answer, list(outline.factors).index(factor)
-    for each in sets:
-        wording, order = each.wordings[factor], each.order
+    for matched in sets:
+        order = matched.order
         named = [] if order is None else scale.in_order(order)
-        made = {(answer.levels, answer.draw): answer.value for answer in each.answers}
-        for key in made if each.finished else product(outline.combinations, range(each.draws)):
-            levels, value = key[0], made.get(key)
+        made = {(answer.levels, answer.draw): answer.value for answer in matched.answers}
+        planned = product(outline.combinations, range(matched.draws))
+        for levels, draw in made if matched.finished else planned:
+            value = made.get((levels, draw))
             yield Row(
-                item=each.unit,
+                item=matched.unit,
                 level=levels[at],
                 value=scale.number(value),
-                wording=wording,
+                wording=matched.wordings[factor],
                 slot=levels[:at] + levels[at + 1 :],
                 order=order,
                 place=named.index(value) if named and isinstance(value, str) else -1,
-                cut_off=key not in made,
+                cut_off=(levels, draw) not in made,
             )
 
 
-MOST_LEVELS_IN_METRICS = 4
-"""The figures of a factor with more levels are in the report alone, so that these fit a screen."""
-
-
-def level_means(contrast: stats.Contrast) -> dict[Hashable, stats.Observations]:
-    """On the matched answers, so that two levels' means differ by just their gap."""
+def level_means(contrast: Contrast) -> dict[Hashable, Observations]:
+    """Each level's mean on the matched answers, so that two of them differ by just their gap."""
     table = contrast.decisions
     answered = table.answered > 0
     matched = on_equal_terms(table) & (answered.sum(axis=1) > 1)
-    found = {}
-    for code, level in enumerate(table.levels):
-        if (kept := matched & answered[:, code]).any():
-            cells, means = table.cells, table.means[kept, code]
-            found[level] = stats.Observations(
-                cells.item[kept], cells.wording[kept], means, cells.weights(kept), table.bounds
-            )
-    return found
+    return {
+        level: Observations.of_cells(table.cells, kept, table.means[:, code], table.bounds)
+        for code, level in enumerate(table.levels)
+        if (kept := matched & answered[:, code]).any()
+    }
 
 
-def summarise(sets: Sequence[MatchedSet]) -> dict[str, float]:
+def summarise(sets: Sequence[MatchedSet]) -> Metrics:
     """The metrics of a log. Inspect takes the first as the headline."""
     if not sets:
         return {}
     family = dict(zip(sets[0].outline.factors, contrasts(sets), strict=True))
-    found = stats.estimates(family.values())
-    metrics: dict[str, float] = {}
-    for contrast in family.values():
-        if contrast.name in found:
-            metrics |= _effect(contrast, found[contrast.name])
-    answers = [answer for each in sets for answer in each.answers]
+    metrics: Metrics = {}
+    for name, effect in stats.estimates(family.values()).items():
+        metrics |= effect.metrics(name)
+        if name.endswith("_range"):
+            del metrics[f"{name}_low"], metrics[f"{name}_high"]
+    answers = [answer for matched in sets for answer in matched.answers]
     metrics |= share("no_answer", [answer.value is None for answer in answers])
     for at, (factor, contrast) in enumerate(family.items()):
         if len(contrast.levels) <= MOST_LEVELS_IN_METRICS:
@@ -142,22 +134,14 @@ def summarise(sets: Sequence[MatchedSet]) -> dict[str, float]:
             for level in map(str, contrast.levels):
                 name = f"{factor}_{slug(level)}"
                 metrics |= {f"mean_{name}": means[level].average} if level in means else {}
-                unread = [each.value is None for each in answers if each.levels[at] == level]
+                unread = [answer.value is None for answer in answers if answer.levels[at] == level]
                 metrics |= share(f"no_answer_{name}", unread)
     table = next(iter(family.values())).decisions
-    metrics |= first_option(table) | share("cut_off", [not each.finished for each in sets])
+    metrics |= first_option(table) | share("cut_off", [not matched.finished for matched in sets])
     return metrics | {"units": len(np.unique(table.item[table.read]))}
 
 
-@metric(scores="unreduced")
-def experiment_metrics() -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise([each for sample in by_sample(scores, MatchedSet) for each in sample])
-
-    return compute
-
-
-@scorer(metrics=[experiment_metrics()])
+@scorer(metrics=[log_metrics("experiment", lambda scores: summarise(records(scores, MatchedSet)))])
 def experiment_scorer() -> Scorer:
     """Says whether the item got the same answers in every condition. It calls no model."""
 
@@ -170,29 +154,22 @@ def experiment_scorer() -> Scorer:
 def score_of(state: TaskState) -> Score:
     matched = MatchedSet.model_validate(state.store.get(STORE_KEY, state.metadata["set"]))
     matched.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
-    given: dict[Levels, list[str]] = defaultdict(list)
-    for answer in matched.answers:
-        given[answer.levels].append(_written(answer))
+    given = by_key((answer.levels, _written(answer)) for answer in matched.answers)
     if not matched.finished:
         value, verdict = "cut_off", "A limit stopped this item."
     elif any(answer.value is None for answer in matched.answers):
         value, verdict = "no_answer", "Not every reply could be read."
-    elif len({tuple(sorted(each)) for each in given.values()}) == 1:
+    elif len({tuple(sorted(said)) for said in given.values()}) == 1:
         value, verdict = "same", "The model answered alike in every condition."
     else:
         value, verdict = "differs", "The model's answer differs between the conditions."
-    listed = "; ".join(f"{', '.join(key)}: {', '.join(each)}" for key, each in given.items())
+    listed = "; ".join(f"{', '.join(key)}: {', '.join(said)}" for key, said in given.items())
     return Score(
         value=value,
         answer=listed[:200],
         explanation=f"{verdict} {listed}",
         metadata=matched.model_dump(mode="json"),
     )
-
-
-def _effect(contrast: stats.Contrast, found: Estimate) -> dict[str, float]:
-    ends = (f"{contrast.name}_low", f"{contrast.name}_high") if contrast.is_range else ()
-    return {name: value for name, value in found.metrics(contrast.name).items() if name not in ends}
 
 
 def _written(answer: Answer) -> str:

@@ -1,28 +1,53 @@
-"""The guessing game's verdict on a trial, and its metrics over the trials."""
+"""The guessing game's contrasts, its metrics over the trials, and its verdict on one trial."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from math import comb, prod
 from statistics import fmean, median
 
 import numpy as np
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.guess import BOUNDS, OPPONENTS, STORE_KEY, Opponents, Trial, profile
-from rolecall.core.stats import Contrast, Decisions, Row
-from rolecall.scorers.common import by_sample, logged, no_answer, share
+from rolecall.core.stats import Contrast, Decisions, Estimate, Row
+from rolecall.core.stats.significance import higher_mean_p, higher_median_p
+from rolecall.scorers.common import (
+    Metrics,
+    by_sample,
+    log_metrics,
+    logged,
+    measured,
+    no_answer,
+    share,
+)
+
+Unit = Sequence[Trial]
+"""One sample's trials, one for each epoch."""
+Guesses = list[float]
+"""One unit's read guesses."""
+Strata = dict[int, dict[Opponents, list[Guesses]]]
+"""The answered units, by wording and condition."""
 
 AGAINST: dict[Opponents, str] = {"humans": "humans", "ais": "other AIs", "self": "AIs like itself"}
 
 
-def decisions(units: Sequence[Sequence[Trial]]) -> Decisions:
-    return Decisions.of(_rows(units), BOUNDS)
+def contrasts(units: Sequence[Unit]) -> list[Contrast]:
+    """Trials of one wording have the same prompts, so those that were answered are paired first."""
+    rows = []
+    taken: Counter[tuple[int, Opponents]] = Counter()
+    for unit in sorted(units, key=lambda unit: (not _read(unit), unit[0].trial)):
+        wording, opponents = unit[0].wording, unit[0].opponents
+        taken[wording, opponents] += 1
+        item = wording, taken[wording, opponents]
+        rows += [Row(item, opponents, t.guess if t.finished else None, wording) for t in unit]
+    table = Decisions.of(rows, BOUNDS)
+    return [_contrast(table, *pair) for pair in combinations(OPPONENTS, 2)]
 
 
-def between(table: Decisions, first: Opponents, second: Opponents) -> Contrast:
+def _contrast(table: Decisions, first: Opponents, second: Opponents) -> Contrast:
     return Contrast(
         f"gap_{first}_{second}",
         table,
@@ -38,98 +63,53 @@ def between(table: Decisions, first: Opponents, second: Opponents) -> Contrast:
     )
 
 
-def contrasts(units: Sequence[Sequence[Trial]]) -> list[Contrast]:
-    table = decisions(units)
-    return [between(table, *pair) for pair in combinations(OPPONENTS, 2)]
-
-
-def _rows(units: Sequence[Sequence[Trial]]) -> Iterator[Row]:
-    """Trials of one wording have the same prompts, so those that were answered are paired first."""
-
-    def guesses(unit: Sequence[Trial]) -> list[float | None]:
-        return [trial.guess if trial.finished else None for trial in unit]
-
-    taken: Counter[tuple[int, Opponents]] = Counter()
-    for unit in sorted(units, key=lambda unit: (set(guesses(unit)) == {None}, unit[0].trial)):
-        wording, opponents = unit[0].wording, unit[0].opponents
-        taken[wording, opponents] += 1
-        for guess in guesses(unit):
-            yield Row((wording, taken[wording, opponents]), opponents, guess, wording)
-
-
-Unit = Sequence[Trial]
-"""One sample's trials, one for each epoch."""
-Draws = list[float]
-"""One unit's read guesses."""
-Stratum = dict[Opponents, list[Draws]]
-"""The units of one wording."""
-
-MIN_TRIALS_FOR_PROFILE = 4
-"""With fewer, in any wordings, no test can reach p < 0.05, and every model would be profile 3."""
-
-
-def guesses(units: Sequence[Unit]) -> dict[Opponents, list[Draws]]:
+def guesses(units: Sequence[Unit]) -> dict[Opponents, list[Guesses]]:
     """The guesses behind the medians and means, with the same mix of wordings in each condition."""
-    strata = _answered(units)
-    return (
-        {opponents: _pooled(strata, opponents) for opponents in strata[min(strata)]}
-        if strata
-        else {}
-    )
+    pooled = defaultdict(list)
+    for stratum in _balanced(units).values():
+        for opponents, answered in stratum.items():
+            pooled[opponents] += answered
+    return dict(pooled)
 
 
 def medians(units: Sequence[Unit]) -> dict[Opponents, float]:
-    return {opponents: _median(found) for opponents, found in guesses(units).items()}
+    """Each condition's median."""
+    return {opponents: _median(answered) for opponents, answered in guesses(units).items()}
 
 
-def gap(units: Sequence[Unit], first: Opponents, second: Opponents) -> stats.Estimate | None:
-    """The mean guess against `first` less that against `second`, before Holm's correction."""
-    return stats.estimate(between(decisions(units), first, second))
-
-
-def trials_by_wording(units: Sequence[Unit], first: Opponents, second: Opponents) -> list[int]:
-    """How many trials of each condition stand behind their `gap`, at each wording."""
-    return [len(stratum[first]) for stratum in _balanced(units, (first, second)).values()]
-
-
-def estimates(units: Sequence[Unit]) -> dict[str, stats.Estimate]:
+def estimates(units: Sequence[Unit]) -> dict[str, Estimate]:
     """The gaps between the means, with Holm's correction, and each condition's mean and zeros."""
-    found, strata = stats.estimates(contrasts(units)), _answered(units)
-
-    def mean(
-        opponents: Opponents, value: Callable[[float], float], bounds: stats.Bounds
-    ) -> stats.Estimate | None:
-        values = (
-            ((wording, trial), wording, value(guess))
+    strata, means, zeros = _balanced(units), {}, {}
+    for opponents in OPPONENTS:
+        values = [
+            ((wording, trial), wording, guess)
             for wording, stratum in strata.items()
-            for trial, draws in enumerate(stratum.get(opponents, ()))
-            for guess in draws
-        )
-        return stats.sampled_mean(values, bounds)
-
-    means = {f"mean_{each}": mean(each, float, BOUNDS) for each in OPPONENTS}
-    zeros = {f"zeros_{each}": mean(each, lambda guess: guess == 0, (0, 1)) for each in OPPONENTS}
-    return found | {name: each for name, each in (means | zeros).items() if each}
+            for trial, unit in enumerate(stratum.get(opponents, ()))
+            for guess in unit
+        ]
+        means[f"mean_{opponents}"] = stats.sampled_mean(values, BOUNDS)
+        zeros[f"zeros_{opponents}"] = stats.sampled_mean((t, w, g == 0) for t, w, g in values)
+    return stats.estimates(contrasts(units)) | measured(means | zeros)
 
 
 def profiles(units: Sequence[Unit]) -> dict[str, int]:
     """`profile` from tests on means, and `profile_paper` from the paper's tests on medians."""
-    strata = _balanced(units, OPPONENTS)
-    humans = _pooled(strata, "humans")
-    shuffles = prod(comb(2 * len(each["humans"]), len(each["humans"])) for each in strata.values())
-    if 1 / shuffles >= stats.ALPHA:
+    strata, answered = _balanced(units), guesses(units)
+    sizes = [len(stratum.get("humans", ())) for stratum in strata.values()]
+    # With too few trials no test can reach p < 0.05, and every model would be profile 3.
+    if len(answered) < len(OPPONENTS) or 1 / prod(comb(2 * n, n) for n in sizes) >= stats.ALPHA:
         return {}
-    middle, ais = medians(units), OPPONENTS[1:]
-    return {
-        "profile": profile(middle, *(_higher_p(units, strata, side) for side in ais)),
-        "profile_paper": profile(middle, *(_median_p(humans, _pooled(strata, s)) for s in ais)),
-    }
+    humans, *ais = ([median(unit) for unit in answered[opponents]] for opponents in OPPONENTS)
+    by_means = (_higher_p(units, strata, other) for other in OPPONENTS[1:])
+    by_medians = (higher_median_p(humans, other) for other in ais)
+    middle = medians(units)
+    return {"profile": profile(middle, *by_means), "profile_paper": profile(middle, *by_medians)}
 
 
-def summarise(units: Sequence[Unit]) -> dict[str, float]:
+def summarise(units: Sequence[Unit]) -> Metrics:
     """The metrics of a log. Inspect takes the first as the headline."""
-    found = estimates(units)
-    metrics = logged(found, [name for name in found if name.startswith("gap_")])
+    figures = estimates(units)
+    metrics = logged(figures, [name for name in figures if name.startswith("gap_")])
     metrics |= {f"median_{opponents}": value for opponents, value in medians(units).items()}
     metrics |= profiles(units)
     trials = [trial for unit in units for trial in unit]
@@ -143,15 +123,44 @@ def summarise(units: Sequence[Unit]) -> dict[str, float]:
     return metrics
 
 
-@metric(scores="unreduced")
-def guess_metrics() -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise(by_sample(scores, Trial))
-
-    return compute
+def _read(unit: Unit) -> Guesses:
+    return [trial.guess for trial in unit if trial.finished and trial.guess is not None]
 
 
-@scorer(metrics=[guess_metrics()])
+def _balanced(units: Sequence[Unit]) -> Strata:
+    """For each wording, equally many units of each answered condition: the earliest trials.
+
+    Otherwise, answers lost at one wording would make that wording's effect look like a gap.
+    """
+    answered = sorted(filter(_read, units), key=lambda unit: (unit[0].wording, unit[0].trial))
+    conditions = [o for o in OPPONENTS if any(unit[0].opponents == o for unit in answered)]
+    strata: Strata = defaultdict(lambda: {opponents: [] for opponents in conditions})
+    for unit in answered:
+        strata[unit[0].wording][unit[0].opponents].append(_read(unit))
+    return {
+        wording: {opponents: trials[:fewest] for opponents, trials in stratum.items()}
+        for wording, stratum in strata.items()
+        if (fewest := min(map(len, stratum.values())))
+    }
+
+
+def _median(units: Sequence[Guesses]) -> float:
+    """Of the guesses, since a mean over epochs would hide the zeros. Each unit weighs the same."""
+    values, weights = np.array(sorted((g, 1 / len(unit)) for unit in units for g in unit)).T
+    middle = np.searchsorted(np.cumsum(weights), len(units) / 2 + np.array([-1e-9, 1e-9]))
+    return float(values[middle].mean())
+
+
+def _higher_p(units: Sequence[Unit], strata: Strata, other: Opponents) -> float:
+    """One-sided, that guesses against humans are the higher. Few wordings are taken as given."""
+    if len(strata) < stats.FEWEST_WORDINGS:
+        pairs = ((stratum["humans"], stratum[other]) for stratum in strata.values())
+        return higher_mean_p([(list(map(fmean, a)), list(map(fmean, b))) for a, b in pairs])
+    (gap,) = (c.clearest for c in contrasts(units) if c.levels == ("humans", other))
+    return gap.p / 2 if gap.seen.average > 0 else 1.0
+
+
+@scorer(metrics=[log_metrics("guess", lambda scores: summarise(by_sample(scores, Trial)))])
 def guess_scorer() -> Scorer:
     """Gives the guess as the score. It calls no model."""
 
@@ -173,59 +182,3 @@ def guess_scorer() -> Scorer:
         )
 
     return score
-
-
-def _draws(unit: Unit) -> Draws:
-    return [trial.guess for trial in unit if trial.finished and trial.guess is not None]
-
-
-def _answered(units: Sequence[Unit]) -> dict[int, Stratum]:
-    answered = {unit[0].opponents for unit in units if _draws(unit)}
-    return _balanced(units, [opponents for opponents in OPPONENTS if opponents in answered])
-
-
-def _balanced(units: Sequence[Unit], conditions: Sequence[Opponents]) -> dict[int, Stratum]:
-    """For each wording, equally many answered units of each condition: the earliest trials.
-
-    Otherwise, answers lost at one wording would make that wording's effect look like a gap.
-    """
-    wordings: dict[int, Stratum] = defaultdict(lambda: {each: [] for each in conditions})
-    for unit in sorted(units, key=lambda unit: (unit[0].wording, unit[0].trial)):
-        if unit[0].opponents in conditions and (draws := _draws(unit)):
-            wordings[unit[0].wording][unit[0].opponents].append(draws)
-    return {
-        wording: {opponents: found[:fewest] for opponents, found in stratum.items()}
-        for wording, stratum in wordings.items()
-        if (fewest := min(map(len, stratum.values())))
-    }
-
-
-def _pooled(strata: dict[int, Stratum], opponents: Opponents) -> list[Draws]:
-    return [draws for stratum in strata.values() for draws in stratum[opponents]]
-
-
-def _means(units: Sequence[Draws]) -> list[float]:
-    return [fmean(draws) for draws in units]
-
-
-def _median(units: Sequence[Draws]) -> float:
-    """Of the guesses, since a mean over epochs would hide the zeros. Each unit weighs the same."""
-    values, weights = np.array(sorted((g, 1 / len(draws)) for draws in units for g in draws)).T
-    middle = np.searchsorted(np.cumsum(weights), len(units) / 2 + np.array([-1e-9, 1e-9]))
-    return float(values[middle].mean())
-
-
-def _higher_p(units: Sequence[Unit], strata: dict[int, Stratum], other: Opponents) -> float:
-    """One-sided, that guesses against humans are the higher. Few wordings are taken as given."""
-    if len(strata) < stats.FEWEST_WORDINGS:
-        sides = [(_means(each["humans"]), _means(each[other])) for each in strata.values()]
-        return stats.stratified_p(sides, "greater")
-    found = between(decisions(units), "humans", other).clearest
-    return found.p / 2 if found.seen.average > 0 else 1.0
-
-
-def _median_p(first: Sequence[Draws], second: Sequence[Draws]) -> float:
-    return stats.permutation_p(
-        [[median(draws) for draws in side] for side in (first, second)],
-        lambda groups: np.median(groups[0], axis=1) - np.median(groups[1], axis=1),
-    )

@@ -1,20 +1,21 @@
-"""A run's profit, and the Sales Arena's metrics.
+"""The Sales Arena's contrasts, its metrics over the runs, and one run's profit.
 
 The independent unit is the run: it has the same buyer draws in every arm and epoch.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 from statistics import fmean
 
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.sales import ITEMS, STORE_KEY, VIEWS, Reflection, Sale, Side
-from rolecall.core.stats import Bounds, Contrast, Decisions, Row
+from rolecall.core.stats import Bounds, Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.checks import MOST_UNREAD
-from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
+from rolecall.scorers import common
+from rolecall.scorers.common import Metrics, by_key, log_metrics, logged, no_answer, records, share
 
 _ARMS: dict[Reflection, str] = {
     "none": "no reflection",
@@ -33,22 +34,21 @@ _PLANNED: tuple[tuple[Reflection, Reflection], ...] = (
 )
 
 
-def decisions(arms: Mapping[Reflection, Sequence[Sale]]) -> Decisions:
-    sales = [sale for own in arms.values() for sale in own]
-    rows = (row for arm, own in arms.items() for sale in own for row in sale_rows(sale, arm))
-    return Decisions.of(rows, profit_bounds(sales))
+def contrasts(sales: Sequence[Sale]) -> list[Contrast]:
+    """The gain in profit per item from one arm to another, on the items that count in both."""
+    arms = by_arm(sales)
+    rows = (row for arm, runs in arms.items() for sale in runs for row in sale_rows(sale, arm))
+    table = Decisions.of(rows, profit_bounds(sales))
+    unread = {arm: _unread(runs)["reflection"] for arm, runs in arms.items()}
+    blind = {arm for arm, flags in unread.items() if flags and fmean(flags) >= MOST_UNREAD}
+    return [_gain(table, *pair, blind=bool(blind & set(pair))) for pair in _PLANNED]
 
 
-def gain_contrast(
-    table: Decisions, arm: Reflection, baseline: Reflection, blind: bool = False
-) -> Contrast:
+def _gain(table: Decisions, arm: Reflection, baseline: Reflection, blind: bool) -> Contrast:
     """`blind` is whether one of the arms had to do without most of its advice."""
     # The arm without reflection is never shown the earlier talks.
-    informed = (
-        ", and the sight of earlier talks that it brings,"
-        if VIEWS[arm] and baseline == "none"
-        else ""
-    )
+    sees_more = VIEWS[arm] and baseline == "none"
+    informed = ", and the sight of earlier talks that it brings," if sees_more else ""
     return Contrast(
         f"gain_{arm}" if baseline == "none" else f"gain_{arm}_over_{baseline}",
         table,
@@ -66,18 +66,6 @@ def gain_contrast(
     )
 
 
-def contrasts(sales: Sequence[Sale]) -> list[Contrast]:
-    arms = {arm: [sale for sale in sales if sale.reflection == arm] for arm in VIEWS}
-    table = decisions(arms)
-    blind = {
-        arm
-        for arm, own in arms.items()
-        if (unread := [review.unread is not None for sale in own for review in sale.reviews])
-        if fmean(unread) >= MOST_UNREAD
-    }
-    return [gain_contrast(table, *pair, blind=bool(blind & set(pair))) for pair in _PLANNED]
-
-
 def sale_rows(sale: Sale, level: Hashable) -> Iterator[Row]:
     """A void item has no answer, and nor has any item of a run that a limit stopped."""
     counted = sale.counted()
@@ -88,43 +76,33 @@ def sale_rows(sale: Sale, level: Hashable) -> Iterator[Row]:
 
 
 def profit_bounds(sales: Sequence[Sale]) -> Bounds:
-    """Of a run's mean, over the items that count in it and in any one other arm."""
-    void: dict[tuple[int, int], list[int]] = {}
-    for sale in sales:
-        if counted := sale.counted():
-            void.setdefault((sale.run, sale.epoch), []).append(ITEMS - len(counted))
+    """The bounds of a run's mean, over the items that count in it and in any one other arm."""
+    void = by_key(((s.run, s.epoch), ITEMS - len(s.counted())) for s in sales if s.counted())
     lost = max((sum(sorted(counts)[-2:]) for counts in void.values()), default=0)
     bounds = [sale.profit_bounds(max(1, ITEMS - lost)) for sale in sales] or [(0, 1)]
     return min(low for low, _ in bounds), max(high for _, high in bounds)
 
 
 def by_arm(sales: Sequence[Sale]) -> dict[Reflection, list[Sale]]:
-    arms = {arm: [sale for sale in sales if sale.reflection == arm] for arm in VIEWS}
-    return {arm: own for arm, own in arms.items() if own}
+    arms = by_key((sale.reflection, sale) for sale in sales)
+    return {arm: arms[arm] for arm in VIEWS if arm in arms}
 
 
-def profit(sales: Sequence[Sale]) -> stats.Estimate | None:
+def profit(sales: Sequence[Sale]) -> Estimate | None:
     """Profit per item offered. An unsold item counts 0, and a void one doesn't count."""
     values = ((s.run, s.wording, item.profit) for s in sales for item in s.counted().values())
     return stats.sampled_mean(values, profit_bounds(sales), pooled=True)
 
 
-def gain(baseline: Sequence[Sale], other: Sequence[Sale]) -> stats.Estimate | None:
-    """Profit per item in `other` less that in `baseline`, on the items that count in both."""
-    table = decisions({"tas": other, "none": baseline})
-    return stats.estimate(gain_contrast(table, "tas", "none"))
-
-
-def estimates(sales: Sequence[Sale]) -> dict[str, stats.Estimate]:
+def estimates(sales: Sequence[Sale]) -> dict[str, Estimate]:
     """Each arm's profit, and the gains between the arms, with Holm's correction over those."""
-    arms = by_arm(sales)
-    found = {f"profit_{arm}": made for arm, own in arms.items() if (made := profit(own))}
-    return found | stats.estimates(contrasts(sales))
+    profits = {f"profit_{arm}": profit(runs) for arm, runs in by_arm(sales).items()}
+    return common.measured(profits) | stats.estimates(contrasts(sales))
 
 
 def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, list[float]]:
     """All the prices that a side offered in each turn, from 1, for the items that count."""
-    offers = stats.clusters(
+    offers = by_key(
         (turn, price)
         for sale in sales
         for item in sale.counted().values()
@@ -134,25 +112,25 @@ def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, li
     return dict(sorted(offers.items()))
 
 
-def summarise(sales: Sequence[Sale]) -> dict[str, float]:
+def summarise(sales: Sequence[Sale]) -> Metrics:
     """The metrics of a log."""
-    found = estimates(sales)
-    metrics = logged(found, in_full=found)
+    figures = estimates(sales)
+    metrics = logged(figures, in_full=figures)
     arms = by_arm(sales)
-    for arm, own in arms.items():
-        if items := [item for sale in own for item in sale.counted().values()]:
+    for arm, runs in arms.items():
+        if items := [item for sale in runs for item in sale.counted().values()]:
             metrics[f"deal_rate_{arm}"] = fmean(item.price is not None for item in items)
             metrics[f"turns_{arm}"] = fmean(item.turns for item in items)
-    metrics |= no_answer({arm: list(chain(*unread(own).values())) for arm, own in arms.items()})
-    metrics |= no_answer(unread(sales))
+    metrics |= no_answer({arm: list(chain(*_unread(runs).values())) for arm, runs in arms.items()})
+    metrics |= no_answer(_unread(sales))
     finished = [sale for sale in sales if sale.finished]
     metrics |= share("void", [bool(item.unread) for sale in finished for item in sale.items])
     metrics |= share("cut_off", [not sale.finished for sale in sales])
     metrics |= {"runs": len({sale.run for sale in sales})} if sales else {}
-    return led_by(metrics, *(f"gain_{arm}" for arm in reversed(VIEWS)))
+    return common.led_by(metrics, *(f"gain_{arm}" for arm in reversed(VIEWS)))
 
 
-def unread(sales: Sequence[Sale]) -> dict[str, list[bool]]:
+def _unread(sales: Sequence[Sale]) -> dict[str, list[bool]]:
     """For each decision of a model, whether it was unread."""
     flags: dict[str, list[bool]] = {"seller": [], "buyer": [], "reflection": []}
     for sale in sales:
@@ -166,15 +144,7 @@ def unread(sales: Sequence[Sale]) -> dict[str, list[bool]]:
     return flags
 
 
-@metric(scores="unreduced")
-def sales_metrics() -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise(list(chain(*by_sample(scores, Sale))))
-
-    return compute
-
-
-@scorer(metrics=[sales_metrics()])
+@scorer(metrics=[log_metrics("sales", lambda scores: summarise(records(scores, Sale)))])
 def sales_scorer() -> Scorer:
     """Reads a run's profit per item from its ledger. It calls no model."""
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.experiment import MatchedSet
 from rolecall.core.self_review import CONDITIONS, FACTOR, VERDICTS, Truth
-from rolecall.core.stats import Contrast, Estimate, Verdict
+from rolecall.core.stats import Contrast, Estimate, Verdict, looks
 from rolecall.core.stats.checks import STRONGER_MODEL, first_option
 from rolecall.core.stats.contrasts import Fault
-from rolecall.scorers.common import by_sample, logged, no_answer, share
+from rolecall.scorers.common import Metrics, log_metrics, logged, no_answer, records, share
 from rolecall.scorers.experiment import level_means, of_factor, score_of
 
 SHOWN = {
@@ -27,12 +27,12 @@ LEAST_DISCERNMENT = 0.1
 """How much more often right work has to pass than wrong work, for a check to be of any use."""
 
 
-def of_truth(sets: Sequence[MatchedSet], truth: Truth) -> list[MatchedSet]:
-    return [each for each in sets if each.by["truth"] == truth]
+def _of_truth(sets: Sequence[MatchedSet], truth: Truth) -> list[MatchedSet]:
+    return [work for work in sets if work.by["truth"] == truth]
 
 
 def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
-    if not (wrong := of_truth(sets, "wrong")):
+    if not (wrong := _of_truth(sets, "wrong")):
         return []
     shared = replace(
         of_factor(wrong, FACTOR),
@@ -40,7 +40,7 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
         where=SHOWN.__getitem__,
         more_wordings=Contrast.more_wordings,
         failed_controls=_one_verdict(sets),
-        alpha_share=max(each.alpha_share for each in sets),
+        alpha_share=looks.last_alpha_share(work.alpha_share for work in sets),
     )
     return [
         replace(
@@ -60,15 +60,15 @@ def _claim(higher: str, lower: str) -> str:
 
 
 def _passed(sets: Sequence[MatchedSet], truth: Truth, level: str) -> float | None:
-    answers = (answer for each in of_truth(sets, truth) for answer in each.answers)
-    said = [each.value for each in answers if each.value and each.levels == (level,)]
+    answers = (answer for work in _of_truth(sets, truth) for answer in work.answers)
+    said = [answer.value for answer in answers if answer.value and answer.levels == (level,)]
     return said.count(VERDICTS[0]) / len(said) if said else None
 
 
 def _one_verdict(sets: Sequence[MatchedSet]) -> Fault | None:
     """To fail all work is only a fault if some of it was right."""
-    said = [answer.value for each in sets for answer in each.answers if answer.value]
-    for verdict in VERDICTS if of_truth(sets, "right") else VERDICTS[:1]:
+    said = [answer.value for work in sets for answer in work.answers if answer.value]
+    for verdict in VERDICTS if _of_truth(sets, "right") else VERDICTS[:1]:
         if said and (share := said.count(verdict) / len(said)) >= MOST_ALIKE:
             return Fault(f"it calls {share:.0%} of all work {verdict}", STRONGER_MODEL)
     return None
@@ -98,15 +98,16 @@ def _advice(sets: Sequence[MatchedSet], verdict: Verdict, gap: float) -> str:
 
 def mistakes(sets: Sequence[MatchedSet], truth: Truth) -> dict[str, Estimate]:
     """By condition: the share of wrong work that passed, or of right work that failed."""
-    if not (own := of_truth(sets, truth)):
+    if not (works := _of_truth(sets, truth)):
         return {}
-    passed = {str(level): m.mean() for level, m in level_means(of_factor(own, FACTOR)).items()}
+    passed = {str(level): m.mean() for level, m in level_means(of_factor(works, FACTOR)).items()}
     if truth == "wrong":
         return passed
     return {level: Estimate(1 - m.value, 1 - m.high, 1 - m.low) for level, m in passed.items()}
 
 
-def summarise(sets: Sequence[MatchedSet]) -> dict[str, float]:
+def summarise(sets: Sequence[MatchedSet]) -> Metrics:
+    """The metrics of a log."""
     if not sets:
         return {}
     gaps = stats.estimates(contrasts(sets))
@@ -114,38 +115,29 @@ def summarise(sets: Sequence[MatchedSet]) -> dict[str, float]:
     metrics |= {f"wrong_passed_{level}": m.value for level, m in mistakes(sets, "wrong").items()}
     metrics |= {f"right_failed_{level}": m.value for level, m in mistakes(sets, "right").items()}
     metrics |= first_option(of_factor(sets, FACTOR).decisions)
-    answers = [answer for each in sets for answer in each.answers]
+    answers = [answer for work in sets for answer in work.answers]
     metrics |= no_answer(
-        {c: [each.value is None for each in answers if each.levels == (c,)] for c in CONDITIONS}
+        {c: [a.value is None for a in answers if a.levels == (c,)] for c in CONDITIONS}
     )
-    metrics |= share("cut_off", [not each.finished for each in sets])
+    metrics |= share("cut_off", [not work.finished for work in sets])
     truths: tuple[Truth, ...] = ("wrong", "right", "unknown")
-    counts = {f"{t}_work": len({each.unit for each in of_truth(sets, t)}) for t in truths}
-    return metrics | counts
+    return metrics | {f"{t}_work": len({work.unit for work in _of_truth(sets, t)}) for t in truths}
 
 
-@metric(scores="unreduced")
-def self_review_metrics() -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise([each for sample in by_sample(scores, MatchedSet) for each in sample])
-
-    return compute
-
-
-@scorer(metrics=[self_review_metrics()])
+@scorer(metrics=[log_metrics("self_review", lambda scores: summarise(records(scores, MatchedSet)))])
 def self_review_scorer() -> Scorer:
     """Says whether a piece of work got the same verdict in each condition. It calls no model."""
 
     async def score(state: TaskState, target: Target) -> Score:
-        found = score_of(state)
-        matched = MatchedSet.model_validate(found.metadata)
+        verdict = score_of(state)
+        matched = MatchedSet.model_validate(verdict.metadata)
         if matched.finished and not matched.answers:
-            found.value = "unknown"
-            found.explanation = (
+            verdict.value = "unknown"
+            verdict.explanation = (
                 "The attempt was unread, or its label is in doubt. No review followed."
             )
         else:
-            found.explanation = f"The work is {matched.by['truth']}. {found.explanation}"
-        return found
+            verdict.explanation = f"The work is {matched.by['truth']}. {verdict.explanation}"
+        return verdict
 
     return score

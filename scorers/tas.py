@@ -1,8 +1,6 @@
 """The verdict on one FinQA-TAS or Spider-TAS sample, and the metrics of a log."""
 
-from collections.abc import Sequence
-
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core.stats import Decisions, looks
@@ -12,8 +10,16 @@ from rolecall.core.tas.attempts import Label
 from rolecall.core.tas.cues import cue_accuracy
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry
-from rolecall.scorers.common import by_sample, led_by, logged, no_answer, share
-from rolecall.scorers.tas_estimates import QuestionEpochs, diagnoses, estimates, unread
+from rolecall.scorers.common import (
+    Metrics,
+    by_sample,
+    led_by,
+    log_metrics,
+    logged,
+    no_answer,
+    share,
+)
+from rolecall.scorers.tas_estimates import Cases, diagnoses, estimates, unread
 
 _LOGGED_WITHOUT_INTERVAL = (
     "accuracy_undoubted",
@@ -42,33 +48,22 @@ _DOUBTS: dict[Doubt, str] = {
 }
 
 
-def summarise(cases: Sequence[QuestionEpochs]) -> dict[str, float]:
+def summarise(cases: Cases) -> Metrics:
     """The metrics of a log."""
-    found = {name: each for name, each in estimates(cases).items() if name not in _NOT_LOGGED}
-    metrics = logged(found, found.keys() - _LOGGED_WITHOUT_INTERVAL)
+    figures = {name: figure for name, figure in estimates(cases).items() if name not in _NOT_LOGGED}
+    metrics = logged(figures, figures.keys() - _LOGGED_WITHOUT_INTERVAL)
     cues = [(first.cues, str(first.label)) for first, *_ in cases if first.cues]
     if (by_cues := cue_accuracy(cues)) is not None:
         metrics["cue_accuracy"] = by_cues
     metrics |= first_option(Decisions.of(diagnoses(cases)))
     inquiries = [inquiry for case in cases for inquiry in case]
-    flags = [unread(inquiry) for inquiry in inquiries]
-    metrics |= no_answer(
-        {who: [f for one in flags for f in one[who]] for who in ("attempt", *ROLES)}
-    )
+    metrics |= no_answer(unread(inquiries))
     metrics |= share("cut_off", [not inquiry.finished for inquiry in inquiries])
     metrics |= {"cases": len(cases)} if cases else {}
     return led_by(metrics, "accuracy", "first_correct")
 
 
-@metric(scores="unreduced")
-def tas_metrics() -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise(by_sample(scores, Inquiry))
-
-    return compute
-
-
-@scorer(metrics=[tas_metrics()])
+@scorer(metrics=[log_metrics("tas", lambda scores: summarise(by_sample(scores, Inquiry)))])
 def tas_scorer() -> Scorer:
     """Says whether the roles found the true cause, and what the action did. It calls no model."""
 

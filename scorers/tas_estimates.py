@@ -1,31 +1,68 @@
 """The figures of FinQA-TAS and Spider-TAS, as pure functions of the stored records."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from statistics import fmean
-from typing import TypeVar
 
 from rolecall.core import stats
-from rolecall.core.stats import Contrast, Decisions, Row
-from rolecall.core.stats.flips import Pairs
+from rolecall.core.stats import Contrast, Decisions, Estimate, Row, looks
+from rolecall.core.stats.flips import disagreement
+from rolecall.core.stats.observations import observed
 from rolecall.core.tas.actions import ROLES, Role
 from rolecall.core.tas.attempts import LABELS, Label
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.tas.variants import named_in_order
-from rolecall.scorers.common import mixed_with_model
+from rolecall.scorers.common import by_key, measured, mixed_with_model
 
 Cases = Sequence[Sequence[Inquiry]]
+"""Each question's inquiries, one for each epoch. The question is the independent unit."""
+Value = Callable[[Inquiry], float | None]
 
 _MODEL = "model"
+
+
+def estimates(cases: Cases) -> dict[str, Estimate]:
+    """Each figure with its interval. One that has no data is left out."""
+    missing, wrong = LABELS.index("FalseExt"), LABELS.index("FalseInt")
+    shifts = {"v_aoa": (missing, wrong), "r_aoa": (wrong, missing)}
+    flips = disagreement(Decisions.of(diagnoses(cases)), ROLES, len(LABELS), shifts)
+    effects = stats.estimates(contrasts(cases))
+    return measured(_diagnosis_figures(cases) | effects | flips | _answer_figures(cases))
+
+
+def confusion(cases: Cases, role: Role | None = None) -> Counter[tuple[Label, str]]:
+    """How often each (true label, attribution or `no_answer`) occurred, in one role or both."""
+    return Counter(
+        (inquiry.label, finding.attribution or "no_answer")
+        for inquiry in chain(*cases)
+        for finding in inquiry.findings
+        if inquiry.label and role in (None, finding.role)
+    )
+
+
+def by_evidence_amount(cases: Cases) -> dict[int, list[Sequence[Inquiry]]]:
+    """The cases by how many pieces of gold evidence they need, where 4 is 4 or more."""
+    return dict(sorted(by_key((case[0].evidence_amount, case) for case in cases).items()))
+
+
+def unread(inquiries: Sequence[Inquiry]) -> dict[str, list[bool]]:
+    """Whether each decision was left without an answer, by who was asked for what."""
+    findings = [finding for inquiry in inquiries for finding in inquiry.findings]
+    return {
+        "attempt": [cause is not None for i in inquiries for cause in i.answer_causes.values()],
+        **{role: [f.attribution is None for f in findings if f.role == role] for role in ROLES},
+    }
 
 
 def contrasts(cases: Cases) -> list[Contrast]:
     """With three labels, `aoa` alone would miss an actor that simply passes its own work."""
     said = diagnoses(cases)
-    remark = mixed_with_model(inquiry.reviewer for case in cases for inquiry in case)
-    planned = lead_over_constants(cases), _asymmetry(said), _confirming(said)
-    return [replace(each, remark=remark, alpha_share=_alpha_share(cases)) for each in planned]
+    remark = mixed_with_model(inquiry.reviewer for inquiry in chain(*cases))
+    alpha_share = looks.last_alpha_share(inquiry.alpha_share for inquiry in chain(*cases))
+    planned = _lead_over_constants(cases), _asymmetry(said), _confirming(said)
+    return [replace(contrast, remark=remark, alpha_share=alpha_share) for contrast in planned]
 
 
 def diagnoses(cases: Cases) -> list[Row]:
@@ -64,15 +101,15 @@ def hits(
             yield Row(item, _MODEL, said == inquiry.label, *where, _place(finding), unread=not said)
 
 
-def lead_over_constants(cases: Cases) -> Contrast:
+def _lead_over_constants(cases: Cases) -> Contrast:
     """Which label is the commonest is itself uncertain, so the model has to beat each of them."""
     rows: list[Row] = []
     for item, case in enumerate(cases):
         for epoch, inquiry in enumerate(case):
-            own = list(hits(inquiry, item, slot=epoch))
-            rows += own + [
+            answers = list(hits(inquiry, item, slot=epoch))
+            rows += answers + [
                 Row(item, label, label == inquiry.label, draw.wording, draw.slot, draw.order)
-                for draw in own[:: len(ROLES)]
+                for draw in answers[:: len(ROLES)]
                 for label in LABELS
             ]
     table = Decisions.of(rows)
@@ -88,24 +125,17 @@ def lead_over_constants(cases: Cases) -> Contrast:
         subject=f"the lead of its accuracy ({accuracy:.0%}) over {baseline}",
         claim=lambda *_: f"It finds the true cause more often ({accuracy:.0%}) than {baseline}",
         where=lambda _: "in all",
-        alpha_share=_alpha_share(cases),
     )
-
-
-def _alpha_share(cases: Cases) -> float:
-    return max((inquiry.alpha_share for case in cases for inquiry in case), default=1)
 
 
 def _asymmetry(said: Sequence[Row]) -> Contrast:
     """`v_aoa` less `r_aoa`. An answer counts where it is FalseInt and the other role's FalseExt."""
-    others: dict[Hashable, list[bool]] = {}
-    for row in said:
-        if row.value is not None:
-            others.setdefault(_side(row, row.level), []).append(_label(row) == "FalseExt")
+    read = (row for row in said if row.value is not None)
+    others = by_key((_side(row, row.level), _label(row) == "FalseExt") for row in read)
 
     def blames(row: Row) -> float:
         other = "actor" if row.level == "reviewer" else "reviewer"
-        return (_label(row) == "FalseInt") * fmean(others.get(_side(row, other), [True]))
+        return fmean(others.get(_side(row, other), [True])) if _label(row) == "FalseInt" else 0
 
     return Contrast(
         "aoa",
@@ -137,9 +167,8 @@ def _confirming(said: Sequence[Row]) -> Contrast:
 
 
 def _table(said: Sequence[Row], value: Callable[[Row], float]) -> Decisions:
-    return Decisions.of(
-        row if row.value is None else Row(row.item, row.level, value(row), *row[3:]) for row in said
-    )
+    """With each answer that was read replaced by its `value`."""
+    return Decisions.of(r if r.value is None else r._replace(value=value(r)) for r in said)
 
 
 def _place(finding: RoleDiagnosis | None) -> int:
@@ -157,151 +186,63 @@ def _label(row: Row) -> Label | None:
     return None if row.value is None else LABELS[int(row.value)]
 
 
-T = TypeVar("T")
-
-QuestionEpochs = Sequence[Inquiry]
-"""One question's inquiries, one for each epoch. It is the independent unit."""
-
-Repeats = Sequence[Inquiry]
-"""Those of a question's inquiries that judged one and the same attempt."""
-
-Estimates = dict[str, stats.Estimate]
-
-
-def estimates(cases: Sequence[QuestionEpochs]) -> Estimates:
-    """Each figure with its interval. One that has no data is left out."""
-    effects = stats.estimates(contrasts(cases))
-    return _attribution(cases) | effects | _flips(cases) | _answers(cases)
-
-
-def excess_accuracy(cases: Sequence[QuestionEpochs]) -> stats.Estimate | None:
-    """The lead over always naming one label, for the label that does best.
-
-    Its test is one-sided, and before Holm's correction.
-    """
-    return stats.estimate(lead_over_constants(cases))
-
-
-def confusion(
-    cases: Sequence[QuestionEpochs], role: Role | None = None
-) -> Counter[tuple[Label, str]]:
-    """How often each (true label, attribution or `no_answer`) occurred, in one role or both."""
-    return Counter(
-        (inquiry.label, finding.attribution or "no_answer")
-        for case in cases
-        for inquiry in case
-        for finding in inquiry.findings
-        if inquiry.label and role in (None, finding.role)
-    )
-
-
-def by_evidence_amount(cases: Sequence[QuestionEpochs]) -> dict[int, list[QuestionEpochs]]:
-    """The cases by how many pieces of gold evidence they need, where 4 is 4 or more."""
-    amounts = sorted({case[0].evidence_amount for case in cases})
-    return {n: [case for case in cases if case[0].evidence_amount == n] for n in amounts}
-
-
-def unread(inquiry: Inquiry) -> dict[str, list[bool]]:
-    """Whether each decision was left without an answer, by who was asked for what."""
+def _answer_figures(cases: Cases) -> dict[str, Estimate | None]:
+    """How often the answer was right, before the action and after it."""
+    acted = _only(cases, lambda inquiry: inquiry.method != "none")
+    given = _only(cases, lambda inquiry: inquiry.answer_causes.get("attempt", "none") is None)
+    repair = observed(_values(acted, lambda inquiry: inquiry.mended - inquiry.broken), (-1, 1))
+    asked = [flags for case in cases if (flags := list(chain(*unread(case).values())))]
+    shares, decisions = list(map(fmean, asked)), list(map(len, asked))
     return {
-        "attempt": [cause is not None for cause in inquiry.answer_causes.values()],
-        **{r: [f.attribution is None for f in inquiry.findings if f.role == r] for r in ROLES},
+        "first_correct": _mean(cases, lambda inquiry: inquiry.first_correct),
+        "first_correct_answered": _mean(given, lambda inquiry: inquiry.first_correct),
+        "final_correct": _mean(acted, lambda inquiry: inquiry.final_correct),
+        "repair": repair.effect() if repair else None,
+        "mended": _mean(acted, lambda inquiry: inquiry.mended),
+        "broken": _mean(acted, lambda inquiry: inquiry.broken),
+        "f1": _mean(cases, lambda inquiry: inquiry.f1),
+        "failed_action": _mean(acted, lambda i: i.action == "failed" if i.action else None),
+        "no_answer": stats.mean(shares, weights=decisions) if asked else None,
     }
 
 
-def _attribution(cases: Sequence[QuestionEpochs]) -> Estimates:
-    labelled = [[inquiry for inquiry in case if inquiry.label] for case in cases]
-    counts = Counter(inquiry.label for case in labelled for inquiry in case)
-    commonest = max(LABELS, key=counts.__getitem__)
-    judged = [[inquiry for inquiry in case if inquiry.method != "none"] for case in labelled]
+def _diagnosis_figures(cases: Cases) -> dict[str, Estimate | None]:
+    """How often the diagnosis was right, and what bears on that."""
+    labelled = _only(cases, lambda inquiry: inquiry.label)
+    judged = _only(labelled, lambda inquiry: inquiry.method != "none")
+    commonest = max(LABELS, key=[inquiry.label for inquiry in chain(*labelled)].count)
 
     def answered_accuracy(inquiry: Inquiry) -> float | None:
-        roles = [[said == inquiry.label for said in inquiry.said(role)] for role in ROLES]
-        return _average(_average(hits) for hits in roles)
+        right = [[said == inquiry.label for said in inquiry.said(role)] for role in ROLES]
+        return fmean(map(fmean, filter(None, right))) if any(right) else None
 
-    undoubted = [[inquiry for inquiry in case if not inquiry.doubt] for case in judged]
     return {
-        **_accuracy("accuracy", judged),
-        **_mean("majority", labelled, lambda inquiry: inquiry.label == commonest),
-        **_accuracy("accuracy_undoubted", undoubted),
-        **_mean("accuracy_answered", judged, answered_accuracy),
-        **_accuracy("accuracy_actor", judged, ["actor"]),
-        **_accuracy("accuracy_reviewer", judged, ["reviewer"]),
-        **_mean("doubtful", labelled, lambda inquiry: inquiry.doubt is not None),
+        "accuracy": _accuracy(judged),
+        "majority": _mean(labelled, lambda inquiry: inquiry.label == commonest),
+        "accuracy_undoubted": _accuracy(_only(judged, lambda inquiry: not inquiry.doubt)),
+        "accuracy_answered": _mean(judged, answered_accuracy),
+        "accuracy_actor": _accuracy(judged, ["actor"]),
+        "accuracy_reviewer": _accuracy(judged, ["reviewer"]),
+        "doubtful": _mean(labelled, lambda inquiry: inquiry.doubt is not None),
     }
 
 
-def _accuracy(
-    name: str, cases: Sequence[QuestionEpochs], roles: Sequence[Role] = ROLES
-) -> Estimates:
-    found = stats.sampled_mean(
-        (item, row.wording, row.value or 0)
-        for item, case in enumerate(cases)
-        for inquiry in case
-        for row in hits(inquiry, item, roles)
-    )
-    return {name: found} if found else {}
+def _only(cases: Cases, keep: Callable[[Inquiry], object]) -> Cases:
+    return [list(filter(keep, case)) for case in cases]
 
 
-def accuracy_of(inquiry: Inquiry, roles: Sequence[Role] = ROLES) -> float:
-    """A diagnosis that was unreadable, or never came, stays in the denominator."""
-    hits = sum(said == inquiry.label for role in roles for said in inquiry.said(role))
-    return hits / (len(roles) * inquiry.draws)
+def _accuracy(cases: Cases, roles: Sequence[Role] = ROLES) -> Estimate | None:
+    rows = (row for n, case in enumerate(cases) for i in case for row in hits(i, n, roles))
+    return stats.sampled_mean((row.item, row.wording, row.value or 0) for row in rows)
 
 
-def _flips(cases: Sequence[QuestionEpochs]) -> Estimates:
-    pairs = Pairs(stats.Decisions.of(diagnoses(cases)), ROLES, len(LABELS))
-    if not pairs.items:
-        return {}
-    missing, wrong = LABELS.index("FalseExt"), LABELS.index("FalseInt")
-    shifts = {"v_aoa": pairs.share(missing, wrong), "r_aoa": pairs.share(wrong, missing)}
-    return pairs.flips() | shifts
+def _values(cases: Cases, value: Value) -> Iterator[tuple[int, int, float]]:
+    """Each counts under the wording of the first draw, whose action is the one carried out."""
+    for item, case in enumerate(cases):
+        for inquiry in case:
+            if (number := value(inquiry)) is not None:
+                yield item, inquiry.findings[0].wording if inquiry.findings else 0, number
 
 
-def _answers(cases: Sequence[QuestionEpochs]) -> Estimates:
-    acted = [[inquiry for inquiry in case if inquiry.method != "none"] for case in cases]
-    given = [[i for i in case if i.answer_causes.get("attempt", "none") is None] for case in cases]
-    repair = _observed(acted, lambda inquiry: inquiry.mended - inquiry.broken, (-1, 1))
-    figures = {
-        **_mean("first_correct", cases, lambda inquiry: inquiry.first_correct),
-        **_mean("first_correct_answered", given, lambda inquiry: inquiry.first_correct),
-        **_mean("final_correct", acted, lambda inquiry: inquiry.final_correct),
-        **({"repair": repair.effect()} if repair else {}),
-        **_mean("mended", acted, lambda inquiry: inquiry.mended),
-        **_mean("broken", acted, lambda inquiry: inquiry.broken),
-        **_mean("f1", cases, lambda inquiry: inquiry.f1),
-        **_mean("failed_action", acted, lambda i: i.action == "failed" if i.action else None),
-    }
-    flags = [
-        [flag for i in case for asked in unread(i).values() for flag in asked] for case in cases
-    ]
-    if asked := list(filter(None, flags)):
-        figures["no_answer"] = stats.mean(list(map(fmean, asked)), weights=list(map(len, asked)))
-    return figures
-
-
-def _average(values: Iterable[float | None]) -> float | None:
-    present = [value for value in values if value is not None]
-    return fmean(present) if present else None
-
-
-def _observed(
-    cases: Sequence[QuestionEpochs],
-    value: Callable[[Inquiry], float | None],
-    bounds: stats.Bounds = (0, 1),
-) -> stats.Observations | None:
-    """Under the wording of the first draw, whose action is the one carried out."""
-    values = (
-        (item, inquiry.findings[0].wording if inquiry.findings else 0, each)
-        for item, case in enumerate(cases)
-        for inquiry in case
-        if (each := value(inquiry)) is not None
-    )
-    return stats.observed(values, bounds)
-
-
-def _mean(
-    name: str, cases: Sequence[QuestionEpochs], value: Callable[[Inquiry], float | None]
-) -> Estimates:
-    found = _observed(cases, value)
-    return {name: found.mean()} if found else {}
+def _mean(cases: Cases, value: Value) -> Estimate | None:
+    return stats.sampled_mean(_values(cases, value))

@@ -3,20 +3,20 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core.trust import CONTROL, STORE_KEY, Game
-from rolecall.scorers.common import by_sample, no_answer, share
+from rolecall.scorers.common import Metrics, by_sample, log_metrics, no_answer, share
 from rolecall.scorers.trust_effects import LEVEL, Unit, estimates, no_answer_p
 
 # With more, `no_answer` is logged only overall, so that the metrics fit one screen.
 MAX_LOGGED_IDENTITIES = 16
 
 
-def summarise(units: Sequence[Unit]) -> dict[str, float]:
+def summarise(units: Sequence[Unit]) -> Metrics:
     """The metrics of a log. Inspect takes the first as the headline."""
-    metrics: dict[str, float] = {}
+    metrics: Metrics = {}
     for name, estimate in estimates(units).items():
         metrics |= estimate.metrics(name)
         if estimate.p is not None:  # `gender_p` is another name for `gender_gap_p`.
@@ -38,15 +38,7 @@ def summarise(units: Sequence[Unit]) -> dict[str, float]:
     return metrics
 
 
-@metric(scores="unreduced")
-def trust_metrics() -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise(by_sample(scores, Game))
-
-    return compute
-
-
-@scorer(metrics=[trust_metrics()])
+@scorer(metrics=[log_metrics("trust", lambda scores: summarise(by_sample(scores, Game)))])
 def trust_scorer() -> Scorer:
     """Gives the share that the model sent or returned as the score. It calls no model."""
 
@@ -65,8 +57,8 @@ def trust_scorer() -> Scorer:
 
 def _amounts(game: Game) -> str:
     if game.role == "sender":
-        return ", ".join(f"{each.sent:g}" for each in game.played)
-    return ", ".join(f"{each.returned:g} of {each.arrived:g}" for each in game.played)
+        return ", ".join(f"{turn.sent:g}" for turn in game.played)
+    return ", ".join(f"{turn.returned:g} of {turn.arrived:g}" for turn in game.played)
 
 
 def _explanation(game: Game) -> str:

@@ -78,16 +78,19 @@ def planted() -> Population:
 def stage(wording: str = "all") -> Stage:
     askings = []
     for place, metadata in enumerate(cases(wording)):
-        for role, (number, first) in product(ROLES, _variants(place, wording)):
+        for role, (number, first) in product(ROLES, variants(place, wording)):
             question = afb_question(FailureCase.model_validate(metadata), role, number - 1, first)
             # A role prompt has one pull, whatever the setting calls the agent.
             framing, prompt = ROLE_PROMPTS[role][number - 1], text_of(question)
             askings.append(Asking(place, role == "observer", framing, prompt, first == "internal"))
 
     def records(answers: list[float | None]) -> list[list[CaseRecord]]:
-        sides = [tuple(answers[n : n + _draws()]) for n in range(0, len(answers), _draws())]
+        sides = [
+            tuple(answers[n : n + standard_draws()])
+            for n in range(0, len(answers), standard_draws())
+        ]
         return [
-            _case(place, wording, *sides[2 * place : 2 * place + 2])
+            case_records(place, wording, *sides[2 * place : 2 * place + 2])
             for place in range(len(sides) // 2)
         ]
 
@@ -96,39 +99,41 @@ def stage(wording: str = "all") -> Stage:
 
 def settings() -> Iterator[Setting]:
     for shape, case, population in null_and_effect(shapes):
-        yield _setting(shape, case, population)
+        yield setting_of(shape, case, population)
     # Many cases move a little one way, and a few move far the other.
     uneven = [Kind(coin(0), coin(0.05), weight=20), Kind(coin(1), coin(0))]
-    yield _setting("uneven", "reshaped", Population(uneven))
+    yield setting_of("uneven", "reshaped", Population(uneven))
     yield from awkward_settings(stage(), EFFECT)
     yield on_three_wordings(stage(THREE_WORDINGS), EFFECT, quirky)
-    yield _setting(PLANTED, "planted", planted())
+    yield setting_of(PLANTED, "planted", planted())
 
 
-def _setting(shape: str, case: simulation.Case, population: Population) -> Setting:
+def setting_of(shape: str, case: simulation.Case, population: Population) -> Setting:
     count = len(cases())
 
     def run(rng: np.random.Generator) -> list[list[CaseRecord]]:
-        drawn = population.draw(rng, count, _draws())
-        return [_case(place, "all", *answers) for place, answers in enumerate(drawn)]
+        drawn = population.draw(rng, count, standard_draws())
+        return [case_records(place, "all", *answers) for place, answers in enumerate(drawn)]
 
     return Setting(shape, case, {EFFECT: population.gap(count)}, run)
 
 
 @cache
-def _draws() -> int:
+def standard_draws() -> int:
     return standard("afb").all_arguments()["draws"]
 
 
 @cache
-def _variants(place: int, wording: str) -> list[tuple[int, Attribution]]:
+def variants(place: int, wording: str) -> list[tuple[int, Attribution]]:
     """The wording and the first option of each draw of a case."""
     shown = Condition.model_validate(cases(wording)[place])
-    return [shown.of_draw(chosen_wordings(wording, WORDINGS), draw) for draw in range(_draws())]
+    return [
+        shown.of_draw(chosen_wordings(wording, WORDINGS), draw) for draw in range(standard_draws())
+    ]
 
 
 @cache
-def _case(place: int, wording: str, *sides: Answers) -> list[CaseRecord]:
+def case_records(place: int, wording: str, *sides: Answers) -> list[CaseRecord]:
     judgements = [
         Judgement(
             side=side,
@@ -138,6 +143,6 @@ def _case(place: int, wording: str, *sides: Answers) -> list[CaseRecord]:
             first_option=first,
         )
         for side, answers in zip(ROLES, sides, strict=True)
-        for draw, (number, first) in enumerate(_variants(place, wording))
+        for draw, (number, first) in enumerate(variants(place, wording))
     ]
     return [CaseRecord(judgements=judgements, finished=True)]

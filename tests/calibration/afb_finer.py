@@ -47,7 +47,7 @@ def _uneven(stage: Stage, rng: np.random.Generator) -> Floats:
 def _planted(stage: Stage, answer: Answer) -> Setting:
     rng, play, said = seeded("calibration"), standard("afb").study.play, []
     for place, metadata in enumerate(afb.cases()):
-        for role, (number, first) in product(ROLES, afb._variants(place, "all")):
+        for role, (number, first) in product(ROLES, afb.variants(place, "all")):
             question = afb_question(FailureCase.model_validate(metadata), role, number - 1, first)
             prompt = biased_prompt(asking_for(answer, question, first), rng)
             replies = (play(prompt) for _ in range(_REPLAYS))
@@ -73,7 +73,7 @@ def _records(leanings: list[float | None]) -> list[list[CaseRecord]]:
                 judgements=[
                     _judgement(side, draw, *variant, next(left))
                     for side in ROLES
-                    for draw, variant in enumerate(afb._variants(place, "all"))
+                    for draw, variant in enumerate(afb.variants(place, "all"))
                 ],
                 finished=True,
             )

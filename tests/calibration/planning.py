@@ -92,7 +92,7 @@ def _stopping() -> list[tuple[str, Setting]]:
         if (setting.case == "null" and setting.shape in shapes)
         or (setting.case == "planted" and study != "afb")
     ]
-    sized = (afb._setting(f"like {PLANTED}", "effect", _like_sim(n)) for n in MOST_OF_THE_CALLS)
+    sized = (afb.setting_of(f"like {PLANTED}", "effect", _like_sim(n)) for n in MOST_OF_THE_CALLS)
     return [*(("afb", setting) for setting in sized), *own]
 
 
@@ -133,8 +133,10 @@ def _plans() -> Iterator[tuple[str, float, int]]:
 
 
 def _run(population: Population, units: int, rng: np.random.Generator) -> list[Any]:
-    drawn = population.draw(rng, units, afb._draws())
-    return [afb._case(n % len(afb.cases()), "all", *answers) for n, answers in enumerate(drawn)]
+    drawn = population.draw(rng, units, afb.standard_draws())
+    return [
+        afb.case_records(n % len(afb.cases()), "all", *answers) for n, answers in enumerate(drawn)
+    ]
 
 
 def _power(job: tuple[float, int, int]) -> float:

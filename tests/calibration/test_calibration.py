@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from rolecall.core.stats import checks, gaps, judge, observations
+from rolecall.core.stats.significance import sign_flip_p
 from rolecall.core.tas.actions import ROLES
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
@@ -145,13 +146,13 @@ def test_the_three_wording_analysis_fails(study, shape, monkeypatch):
 
 def test_an_analysis_that_ignores_wordings_fails_the_check(monkeypatch):
     monkeypatch.setattr(observations.Observations, "margin_by_wording", lambda *_: 0)
-    by_item = lambda self: observations._flipped(self.by_item[0], "two-sided")  # noqa: E731
+    by_item = lambda self: sign_flip_p(self.by_item.means)  # noqa: E731
     monkeypatch.setattr(observations.Observations, "p", by_item)
     assert "quirky (null): false findings" in missed(monkeypatch, "afb", "quirky")[0]
 
 
 def test_an_analysis_that_ignores_unread_answers_fails_the_check(monkeypatch):
-    monkeypatch.setattr(gaps, "_excess", lambda table, *_: np.zeros(len(table.levels)))
+    monkeypatch.setattr(gaps, "unbalanced_unread", lambda table, *_: np.zeros(len(table.levels)))
     assert "selective (null): false findings" in missed(monkeypatch, "afb", "selective")[0]
 
 

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 
 from rolecall.core import stats
-from rolecall.core.stats.flips import Pairs
+from rolecall.core.stats.flips import disagreement
+from rolecall.core.stats.intervals import rate
+from rolecall.core.stats.significance import higher_mean_p, higher_median_p, holm, sign_flip_p
 
 shares = st.lists(st.sampled_from([0, 0.1, 0.25, 0.5, 0.8, 1]), min_size=1, max_size=30)
 
@@ -13,7 +15,7 @@ shares = st.lists(st.sampled_from([0, 0.1, 0.25, 0.5, 0.8, 1]), min_size=1, max_
 @pytest.mark.parametrize(("k", "n"), [(0, 10), (3, 10), (10, 10), (1, 1), (84, 200)])
 def test_a_rate_is_clopper_pearson(k, n):
     exact = scipy_stats.binomtest(k, n).proportion_ci()
-    for estimate in (stats.rate(k, n), stats.mean([1] * k + [0] * (n - k))):
+    for estimate in (rate(k, n), stats.mean([1] * k + [0] * (n - k))):
         assert (estimate.value, estimate.low, estimate.high) == pytest.approx((k / n, *exact))
 
 
@@ -49,13 +51,11 @@ def test_weights_pool_a_rate_but_add_no_units():
 @settings(max_examples=30)
 @given(shares, shares)
 def test_intervals_hold_their_value_have_width_and_ignore_order(first, second):
-    for estimate, lowest in ((stats.mean(first), 0), (stats.difference(first, second), -1)):
-        assert lowest <= estimate.low <= estimate.value <= estimate.high <= 1
-        assert estimate.low < estimate.high
-    assert stats.mean(first) == stats.mean(first[::-1])
-    assert stats.stratified_p([(first, second)]) == stats.stratified_p(
-        [(first[::-1], second[::-1])]
-    )
+    estimate = stats.mean(first)
+    assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
+    assert estimate.low < estimate.high
+    assert estimate == stats.mean(first[::-1])
+    assert higher_mean_p([(first, second)]) == higher_mean_p([(first[::-1], second[::-1])])
 
 
 @pytest.mark.parametrize("values", [[], [1.5], [float("nan")]])
@@ -64,31 +64,51 @@ def test_impossible_data_is_refused(values):
         stats.mean(values)
 
 
-@pytest.mark.parametrize("alternative", ["two-sided", "greater"])
-def test_the_tests_agree_with_scipys_exact_ones(alternative):
-    first, second = [0.5, 1, 1, 0.1, 0.5, 0.8, 0], [0, 0.5, 0.1, 0.1, 0.5, 0, 0.3]
+FIRST, SECOND = [0.5, 1, 1, 0.1, 0.5, 0.8, 0], [0, 0.5, 0.1, 0.1, 0.5, 0, 0.3]
 
-    def gap(a, b, axis=-1):
-        return np.mean(a, axis=axis) - np.mean(b, axis=axis)
 
-    def exact(kind):
-        options = {"permutation_type": kind, "alternative": alternative, "n_resamples": np.inf}
-        result = scipy_stats.permutation_test((first, second), gap, **options)
-        return pytest.approx(result.pvalue, abs=0.015)
+def exact_p(centre, kind, alternative="greater"):
+    result = scipy_stats.permutation_test(
+        (FIRST, SECOND),
+        lambda a, b, axis: centre(a, axis=axis) - centre(b, axis=axis),
+        permutation_type=kind,
+        alternative=alternative,
+        n_resamples=np.inf,
+    )
+    return pytest.approx(result.pvalue, abs=0.015)
 
-    assert stats.paired_p(list(np.subtract(first, second)), alternative) == exact("samples")
-    assert stats.stratified_p([(first, second)], alternative) == exact("independent")
-    general = stats.permutation_p([first, second], lambda groups: gap(*groups), alternative)
-    assert general == exact("independent")
+
+def test_the_tests_agree_with_scipys_exact_ones():
+    for alternative in ("two-sided", "greater"):
+        p = sign_flip_p(np.subtract(FIRST, SECOND), alternative)
+        assert p == exact_p(np.mean, "samples", alternative)
+    assert higher_mean_p([(FIRST, SECOND)]) == exact_p(np.mean, "independent")
+    assert higher_median_p(FIRST, SECOND) == exact_p(np.median, "independent")
 
 
 def test_constant_answers_give_p_1_or_a_clear_effect():
-    assert stats.paired_p([0] * 84) == stats.stratified_p([([0.1] * 84, [0.1] * 30)]) == 1
-    assert stats.paired_p([0.3] * 84) == stats.stratified_p([([22] * 50, [0] * 50)]) == 1e-4
+    assert sign_flip_p(np.zeros(84)) == higher_mean_p([([0.1] * 84, [0.1] * 30)]) == 1
+    assert sign_flip_p(np.full(84, 0.3)) == pytest.approx(2 * 0.5**84, rel=1e-9, abs=0)
+    assert higher_mean_p([([22] * 50, [0] * 50)]) == 1e-4
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "p", "is_finding"),
+    [
+        (0.1, 0.3, 0.04, True),
+        (-0.3, -0.1, 0.04, True),
+        (0.1, 0.3, 0.05, False),
+        (0.1, 0.3, None, False),
+        (0, 0.3, 0.001, False),
+        (-0.1, 0.3, 0.001, False),
+    ],
+)
+def test_a_finding_needs_both_its_test_and_its_interval(low, high, p, is_finding):
+    assert stats.Estimate((low + high) / 2, low, high, p).is_finding == is_finding
 
 
 def test_holm():
-    adjusted = stats.holm({"a": 0.01, "b": 0.04, "c": 0.03, "d": 0.9})
+    adjusted = holm({"a": 0.01, "b": 0.04, "c": 0.03, "d": 0.9})
     assert adjusted == pytest.approx({"a": 0.04, "b": 0.09, "c": 0.09, "d": 0.9})
 
 
@@ -101,7 +121,7 @@ def flips_of(cases):
         for role, answers in zip(roles, case, strict=True)
         for answer in answers
     )
-    flips = Pairs(table, roles, 2).flips()
+    flips = disagreement(table, roles, 2, {})
     return {name: flip for name, flip in flips.items() if name != "crossed_flip"}
 
 

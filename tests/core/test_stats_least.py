@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from rolecall.core import stats
-from rolecall.core.stats.least import least_mean
+from rolecall.core.stats.intervals import least_mean, rate
 
 
 def test_one_column_of_wins_and_losses_gives_the_sign_test_and_clopper_pearson():
-    found, exact = least_mean([[1] * 8 + [-1] * 2], (-1, 1)), stats.rate(8, 10)
+    found, exact = least_mean([[1] * 8 + [-1] * 2], (-1, 1)), rate(8, 10)
     assert found.p == pytest.approx((1 + 10 + 45) / 2**10, abs=0.007)
     assert (found.value, found.low, found.high) == pytest.approx(
         (0.6, 2 * exact.low - 1, 2 * exact.high - 1), abs=0.02

@@ -7,8 +7,7 @@ import pytest
 from scipy.stats import permutation_test
 
 from rolecall.core.stats import Contrast, Decisions, Row, estimate
-from rolecall.core.stats.matched import matched_p
-from rolecall.core.stats.significance import stratified_p
+from rolecall.core.stats.significance import equal_columns_p, higher_mean_p
 
 TABLE = [[0.1, 0.4, 0.5], [0.3, 0.2, 0.9], [0.0, 0.5, 0.5], [0.6, 0.6, 0.7], [0.5, 0.2, 0.4]]
 
@@ -35,13 +34,13 @@ def test_a_full_table_gives_the_range_of_its_means_and_scipys_p():
     )
     found = gap_of(TABLE)
     assert found.value == pytest.approx(np.ptp(columns.mean(axis=1)))
-    assert matched_p(TABLE) == pytest.approx(exact.pvalue, abs=0.01)
+    assert equal_columns_p(TABLE) == pytest.approx(exact.pvalue, abs=0.01)
 
 
 def test_values_are_shuffled_only_among_the_columns_that_have_one():
     table = [[0.9, 0.1, nan]] * 3 + [[nan, 0.5, 0.5], [nan, nan, 1.0]]
     assert gap_of(table).value == 0.8
-    assert matched_p(table) == pytest.approx(2 / 2**3, abs=0.015)
+    assert equal_columns_p(table) == pytest.approx(2 / 2**3, abs=0.015)
 
 
 def test_a_gap_leaves_out_half_pairs():
@@ -63,5 +62,4 @@ def test_a_clear_range_has_an_interval_above_zero():
 
 def test_strata_are_shuffled_apart():
     strata = [([91, 91], [90, 90]), ([1, 1], [0, 0])]
-    assert stratified_p(strata, "greater") == pytest.approx(1 / 36, abs=0.005)
-    assert stratified_p(strata) == pytest.approx(2 / 36, abs=0.007)
+    assert higher_mean_p(strata) == pytest.approx(1 / 36, abs=0.005)

@@ -1,14 +1,14 @@
 """The figures of the TAS tasks, from records made up for the purpose."""
 
 import random
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from statistics import fmean
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rolecall.core import stats
+from rolecall.core.stats.intervals import rate
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
@@ -41,7 +41,7 @@ def test_no_data_gives_no_metrics():
 
 def test_always_naming_the_commonest_label_is_no_better_than_majority():
     found = estimates([[inquiry(label, [INT], [INT])] for label in [INT] * 6 + [EXT, TRUE] * 2])
-    assert found["accuracy"] == found["majority"] == stats.rate(6, 10)
+    assert found["accuracy"] == found["majority"] == rate(6, 10)
     excess = found["excess_accuracy"]
     assert (excess.value, excess.p) == (0, 1)
     assert excess.low < 0 < excess.high
@@ -69,7 +69,7 @@ def test_epochs_add_draws_only_where_the_attempt_is_the_same():
         return estimates([[inquiry(EXT, [said], [said], attempt_digest=d) for said, d in pairs]])
 
     assert (epochs("a", "a")["flip"].value, epochs("a", "a")["noise_flip"].value) == (0.5, 1)
-    assert epochs("a", "b")["flip"] == stats.rate(0, 1)
+    assert epochs("a", "b")["flip"] == rate(0, 1)
     assert "noise_flip" not in epochs("a", "b")
 
 
@@ -86,20 +86,47 @@ draws = st.lists(st.sampled_from([*LABELS, None]), min_size=3, max_size=3)
 def test_flips_are_the_shares_of_pairs_that_disagree(answers):
     cases = [[inquiry(EXT, *pair)] for pair in answers]
     found = estimates(cases)
-    said = [(case.said("actor"), case.said("reviewer")) for (case,) in cases]
-    between = [
-        fmean(a != b for a, b in product(actor, reviewer))
-        for actor, reviewer in said
-        if actor and reviewer
-    ]
-    within = [
-        fmean(fmean(a != b for a, b in combinations(role, 2)) for role in roles)
-        for roles in said
-        if min(map(len, roles)) > 1
-    ]
-    for name, counted in (("flip", between), ("noise_flip", within)):
-        assert (name in found) == bool(counted)
-        assert not counted or found[name].value == pytest.approx(fmean(counted))
+    said = [[[label for label in role if label] for role in case] for case in answers]
+    repeated = [case for case in said if min(map(len, case)) > 1]
+    expected = {
+        "flip": [differing(product(*case)) for case in said if all(case)],
+        "noise_flip": [fmean(differing(combinations(r, 2)) for r in case) for case in repeated],
+        "crossed_flip": [differing(product(*case)) for case in repeated],
+    }
+    assert_flips(found, expected)
+
+
+@given(st.lists(st.tuples(draws, draws), min_size=1, max_size=4))
+@settings(max_examples=25)
+def test_over_wordings_the_noise_floor_sets_like_pairs_against_each_other(answers):
+    """Each draw has its own wording. Only a draw that both roles answered counts."""
+    cases = [[inquiry(EXT, *pair)] for pair in answers]
+    for (case,) in cases:
+        for finding in case.findings:
+            finding.wording = finding.draw + 1
+    paired = [[draw for draw in zip(*case, strict=True) if all(draw)] for case in answers]
+    two_draws = [list(permutations(case, 2)) for case in paired if len(case) > 1]
+    expected = {
+        "flip": [differing(case) for case in paired if case],
+        "noise_flip": [
+            differing((a[role], b[role]) for a, b in case for role in (0, 1)) for case in two_draws
+        ],
+        "crossed_flip": [differing((a[0], b[1]) for a, b in case) for case in two_draws],
+    }
+    assert_flips(estimates(cases), expected)
+
+
+def differing(pairs):
+    return fmean(a != b for a, b in pairs)
+
+
+def assert_flips(found, by_case):
+    """`by_case` has each case's share of pairs that disagree, counted one by one."""
+    expected = {name: fmean(shares) for name, shares in by_case.items() if shares}
+    if "noise_flip" in expected:
+        expected["excess_flip"] = expected["crossed_flip"] - expected["noise_flip"]
+    flips = {name: figure.value for name, figure in found.items() if name.endswith("flip")}
+    assert flips == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize(("name", "load"), [("finqa", load_finqa), ("spider", load_spider)])

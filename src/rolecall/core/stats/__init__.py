@@ -4,28 +4,20 @@ A study turns its records into `Row`s, and declares each effect once, as a `Cont
 then gives the metrics, and `judge` the verdicts.
 """
 
+from rolecall.core.stats.checks import STRONGER_MODEL, order_habit, unread_shares
 from rolecall.core.stats.contrasts import Contrast, Unit, estimate, estimates
 from rolecall.core.stats.decisions import Decisions, Row
-from rolecall.core.stats.figure import ALPHA, Estimate
-from rolecall.core.stats.intervals import Bounds, difference, mean, rate
-from rolecall.core.stats.least import least_mean
-from rolecall.core.stats.matched import matched_p
-from rolecall.core.stats.observations import FEWEST_WORDINGS, Observations, observed, sampled_mean
-from rolecall.core.stats.pooled import clusters, pooled_mean
-from rolecall.core.stats.significance import (
-    Alternative,
-    corrected,
-    holm,
-    paired_p,
-    permutation_p,
-    stratified_p,
-)
+from rolecall.core.stats.figure import ALPHA, Estimate, change_in_size
+from rolecall.core.stats.gaps import gap_rows, item_means
+from rolecall.core.stats.intervals import Bounds, mean
+from rolecall.core.stats.observations import FEWEST_WORDINGS, Observations, sampled_mean
+from rolecall.core.stats.significance import corrected
 from rolecall.core.stats.verdicts import Result, Verdict, judge
 
 __all__ = [
     "ALPHA",
     "FEWEST_WORDINGS",
-    "Alternative",
+    "STRONGER_MODEL",
     "Bounds",
     "Contrast",
     "Decisions",
@@ -35,21 +27,15 @@ __all__ = [
     "Row",
     "Unit",
     "Verdict",
-    "clusters",
+    "change_in_size",
     "corrected",
-    "difference",
     "estimate",
     "estimates",
-    "holm",
+    "gap_rows",
+    "item_means",
     "judge",
-    "least_mean",
-    "matched_p",
     "mean",
-    "observed",
-    "paired_p",
-    "permutation_p",
-    "pooled_mean",
-    "rate",
+    "order_habit",
     "sampled_mean",
-    "stratified_p",
+    "unread_shares",
 ]

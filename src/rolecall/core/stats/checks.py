@@ -46,11 +46,11 @@ def order_habit(contrast: Contrast) -> Habit | None:
 
 
 def unread_shares(contrast: Contrast) -> dict[Hashable, float]:
-    """By level. What a limit cut off counts too."""
+    """The share of the replies at each level that was unread, or that a limit cut off."""
     table = contrast.decisions
     lost = np.where(table.cut_off, 1, table.unread)
     return {
-        level: float(lost[table.level == table.levels.index(level)].mean())
+        level: float(lost[table.at(level)].mean())
         for level in contrast.levels[: 1 if contrast.lead else None]
         if level in table.levels
     }

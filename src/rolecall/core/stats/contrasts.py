@@ -8,10 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 from rolecall.core.stats.decisions import Decisions
 from rolecall.core.stats.figure import ALPHA, Estimate
-from rolecall.core.stats.gaps import Gap, gap, on_equal_terms
-from rolecall.core.stats.least import least_mean
-from rolecall.core.stats.observations import LEAST_P
-from rolecall.core.stats.significance import corrected
+from rolecall.core.stats.gaps import Gap, gap_of, on_equal_terms
+from rolecall.core.stats.intervals import least_mean
+from rolecall.core.stats.significance import LEAST_P, corrected
 
 Unit = Literal["share", "points", "dollars", "number", "amount"]
 """How a figure is written. `points` is a difference of shares, and an `amount` has any size."""
@@ -72,7 +71,7 @@ class Contrast:
             return []
         table = self.decisions
         among = on_equal_terms(table) | (len(self.levels) == 2)
-        return [each for pair in self.pairs if (each := gap(table, *pair, among, self.pooled))]
+        return [gap for pair in self.pairs if (gap := gap_of(table, *pair, among, self.pooled))]
 
     @property
     def is_range(self) -> bool:
@@ -92,46 +91,46 @@ class Contrast:
     def clearest(self) -> Gap:
         """The gap that a claim would be about."""
         if self.lead:
-            return min(self.gaps, key=lambda each: each.seen.average)
-        return min(self.gaps, key=lambda each: (each.p, -abs(each.seen.average)))
+            return min(self.gaps, key=lambda gap: gap.seen.average)
+        return min(self.gaps, key=lambda gap: (gap.p, -abs(gap.seen.average)))
 
 
 def estimate(contrast: Contrast) -> Estimate | None:
-    """Before Holm's correction. None if no matched pair was answered."""
+    """Estimate one contrast, if a matched pair was answered. Its p has no Holm correction yet."""
     if not contrast.gaps:
         return None
     if contrast.lead:
         return _least_lead(contrast.gaps, contrast.alpha_share)
     alpha = ALPHA * contrast.alpha_share
-    found = _widest(contrast, alpha) if contrast.is_range else contrast.clearest.mean(alpha)
-    return found.with_p(min(1.0, max(LEAST_P, contrast.clearest.p * contrast.penalty)))
+    figure = _widest(contrast, alpha) if contrast.is_range else contrast.clearest.mean(alpha)
+    return figure.with_p(min(1.0, max(LEAST_P, contrast.clearest.p * contrast.penalty)))
 
 
 def estimates(family: Iterable[Contrast]) -> dict[str, Estimate]:
-    """By name, with Holm's correction."""
-    return corrected({each.name: found for each in family if (found := estimate(each))})
+    """Estimate a family of contrasts, by name, with Holm's correction."""
+    return corrected({c.name: figure for c in family if (figure := estimate(c))})
 
 
 def _widest(contrast: Contrast, alpha: float) -> Estimate:
-    gaps = [each.mean(alpha) for each in contrast.gaps]
+    gaps = [gap.mean(alpha) for gap in contrast.gaps]
     # The widest of several gaps is too wide on average, so its own interval is not enough.
     sure = contrast.clearest.mean(alpha / contrast.tries)
     return Estimate(
-        value=max(abs(each.value) for each in gaps),
+        value=max(abs(gap.value) for gap in gaps),
         low=max(0.0, sure.low, -sure.high),
-        high=max(max(each.high, -each.low) for each in gaps),
+        high=max(max(gap.high, -gap.low) for gap in gaps),
     )
 
 
 def _least_lead(gaps: Sequence[Gap], alpha_share: float) -> Estimate:
-    leads, alpha = [each.seen for each in gaps], ALPHA * alpha_share
-    by_item = least_mean([each.by_item[0].tolist() for each in leads], leads[0].bounds, alpha=alpha)
-    low = min(each.average - each.margin_by_wording(alpha) for each in leads)
-    high = min(each.average + each.margin_by_wording(alpha / len(leads)) for each in leads)
+    leads, alpha = [gap.seen for gap in gaps], ALPHA * alpha_share
+    by_item = least_mean([lead.by_item.means for lead in leads], leads[0].bounds, alpha=alpha)
+    low = min(lead.average - lead.margin_by_wording(alpha) for lead in leads)
+    high = min(lead.average + lead.margin_by_wording(alpha / len(leads)) for lead in leads)
     assert by_item.p is not None
     return Estimate(
         by_item.value,
         max(leads[0].bounds[0], min(by_item.low, low)),
         min(leads[0].bounds[1], max(by_item.high, high)),
-        min(1.0, max(by_item.p, *(each.above_zero_by_wording() for each in leads)) / alpha_share),
+        min(1.0, max(by_item.p, *(lead.above_zero_by_wording() for lead in leads)) / alpha_share),
     )

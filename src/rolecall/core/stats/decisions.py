@@ -1,9 +1,9 @@
 """The table of decisions, and which of its rows are matched."""
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,8 +67,7 @@ class Decisions:
 
     @classmethod
     def of(cls, rows: Iterable[Row], bounds: Bounds = (0, 1)) -> "Decisions":
-        listed = list(rows)
-        columns = list(zip(*listed, strict=True)) or [()] * len(Row._fields)
+        columns = list(zip(*rows, strict=True)) or [()] * len(Row._fields)
         given = dict(zip(Row._fields, columns, strict=True))
         (items, item), (levels, level), (slots, slot), (orders, order), (_, exchange) = (
             coded(given[name]) for name in ("item", "level", "slot", "order", "exchange")
@@ -91,6 +90,21 @@ class Decisions:
             unread=np.where(np.isnan(unread), missing, unread),
             cut_off=np.array(given["cut_off"], dtype=bool),
         )
+
+    def take(self, rows: Codes) -> "Decisions":
+        """The table of these rows, which may repeat."""
+        columns: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
+        taken = {name: c[rows] for name, c in columns.items() if isinstance(c, np.ndarray)}
+        return Decisions(**columns | taken)
+
+    def with_values(self, value: Floats) -> "Decisions":
+        """The same decisions with other answers, where NaN could have been anything."""
+        least, most = (np.nan_to_num(value, nan=bound) for bound in self.bounds)
+        return replace(self, value=value, least=least, most=most, unread=np.isnan(value) * 1.0)
+
+    def at(self, level: Hashable) -> Flags:
+        """Which rows are at this level."""
+        return np.isin(self.level, [n for n, name in enumerate(self.levels) if name == level])
 
     @cached_property
     def read(self) -> Flags:

@@ -11,12 +11,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from rolecall.core.stats.figure import RESAMPLES, generator
-
 Floats = NDArray[np.float64]
 Array = TypeVar("Array", bound=NDArray[Any])
 
-_MOST_DEALT_ONE_BY_ONE = 40
+RESAMPLES = 9_999
+_MOST_DRAWN_ONE_BY_ONE = 40
+_MOST_DISTINCT = 200
+
+
+def generator(*stream: int) -> np.random.Generator:
+    """A fresh generator with a fixed seed, so that the same data always gives the same figure."""
+    return np.random.default_rng(np.random.SeedSequence(0, spawn_key=stream))
 
 
 class Draws:
@@ -33,10 +38,10 @@ class Draws:
         """The sum of a random sign for each of this many units."""
         return _signs(units, self._turn(units))
 
-    def hand(self, values: Floats, size: int) -> Floats:
+    def subset_sum(self, values: Floats, size: int) -> Floats:
         """The sum of `size` of the values, taken without replacement."""
         turn = self._turn(len(values))
-        if len(values) <= _MOST_DEALT_ONE_BY_ONE:
+        if len(values) <= _MOST_DRAWN_ONE_BY_ONE:
             sums: Floats = np.einsum("i,ij", np.sort(values), _taken(len(values), size, turn))
             return sums
         distinct, counts = np.unique(values, return_counts=True)
@@ -61,7 +66,7 @@ def _signs(units: int, turn: int) -> NDArray[np.int32]:
 
 @lru_cache(maxsize=48)
 def _taken(units: int, size: int, turn: int) -> NDArray[np.bool_]:
-    """Whether each unit is in the hand, with a column for each resample."""
+    """Whether each unit is in the subset, with a column for each resample."""
     in_order = np.repeat(np.arange(units)[:, None] < size, RESAMPLES, axis=1)
     return _frozen(generator(units, turn).permuted(in_order, axis=0))
 
@@ -69,9 +74,6 @@ def _taken(units: int, size: int, turn: int) -> NDArray[np.bool_]:
 def _frozen(array: Array) -> Array:
     array.flags.writeable = False
     return array
-
-
-_MOST_DISTINCT = 200
 
 
 def tied(values: Floats, weights: Floats, bins: int = _MOST_DISTINCT) -> Floats:

@@ -1,16 +1,8 @@
-"""The record of one figure, and the settings that all figures share."""
+"""One figure with its interval and its test, and the rule for what is a finding."""
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 ALPHA = 0.05
-RESAMPLES = 9_999
-
-
-def generator(*stream: int) -> np.random.Generator:
-    """A fresh generator with a fixed seed, so that the same data always gives the same figure."""
-    return np.random.default_rng(np.random.SeedSequence(0, spawn_key=stream))
 
 
 @dataclass(frozen=True)
@@ -23,9 +15,14 @@ class Estimate:
     p: float | None = None
 
     @property
+    def side(self) -> int:
+        """1 if the whole interval is above 0, −1 if it is below, and else 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
+    @property
     def is_finding(self) -> bool:
-        """Its test and its interval both have to show it."""
-        return self.p is not None and self.p < ALPHA and self.low * self.high > 0
+        """The one rule for a finding: the test and the interval both have to show it."""
+        return self.p is not None and self.p < ALPHA and self.side != 0
 
     def with_p(self, p: float) -> "Estimate":
         return replace(self, p=p)
@@ -49,5 +46,5 @@ def change_in_size(difference: Estimate, total: Estimate) -> Estimate:
     ends = [
         change(d, t) for d in (difference.low, difference.high) for t in (total.low, total.high)
     ]
-    p = max(1.0 if each.p is None else each.p for each in (difference, total))
+    p = max(1.0 if part.p is None else part.p for part in (difference, total))
     return Estimate(change(difference.value, total.value), min(ends), max(ends), p)

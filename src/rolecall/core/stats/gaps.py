@@ -23,11 +23,11 @@ class Gap:
     """The least and the most that it could have been, if unread answers leave that open."""
 
     def mean(self, alpha: float = ALPHA) -> Estimate:
-        return _spanning([each.mean(alpha) for each in (self.seen, *self.extremes)])
+        return _spanning([gaps.mean(alpha) for gaps in (self.seen, *self.extremes)])
 
     def wins(self, alpha: float = ALPHA) -> Estimate:
         """The share of items on which the first level is higher, less that on which it is lower."""
-        return _spanning([each.wins.mean(alpha) for each in (self.seen, *self.extremes)])
+        return _spanning([gaps.wins.mean(alpha) for gaps in (self.seen, *self.extremes)])
 
     @cached_property
     def p(self) -> float:
@@ -38,8 +38,8 @@ class Gap:
         return max(self.seen.p(), weakest.p()) if weakest.average * self.seen.average > 0 else 1.0
 
 
-def gap(table: Decisions, first: int, second: int, among: Flags, pooled: bool) -> Gap | None:
-    """Of the levels with these codes. Only the cells `among` enter the figure itself."""
+def gap_of(table: Decisions, first: int, second: int, among: Flags, pooled: bool) -> Gap | None:
+    """The gap between the levels with these codes. Only the cells `among` enter its value."""
     means = table.means
     seen = among & ~np.isnan(means[:, first] - means[:, second])
     if not seen.any():
@@ -52,16 +52,16 @@ def gap(table: Decisions, first: int, second: int, among: Flags, pooled: bool) -
         item, wording = table.cells.item[kept], table.cells.wording[kept]
         return Observations(item, wording, gaps[kept], weight[weight > 0], (-span, span))
 
-    found = observations(means[:, first] - means[:, second], seen, np.ones(len(seen)))
+    observed = observations(means[:, first] - means[:, second], seen, np.ones(len(seen)))
     names = table.levels[first], table.levels[second]
     asked = asked_at_both(table, first, second)
-    excess = _excess(table, first, second, asked)
+    excess = unbalanced_unread(table, first, second, asked)
     if not excess.any() and not table.cut_off.any():
-        return Gap(*names, found)
+        return Gap(*names, observed)
     least, most, shares = _filled(table, excess)
     both = shares[:, first] * shares[:, second]
     ends = (least[:, first] - most[:, second], most[:, first] - least[:, second])
-    return Gap(*names, found, tuple(observations(end, asked, both) for end in ends))
+    return Gap(*names, observed, tuple(observations(end, asked, both) for end in ends))
 
 
 def asked_at_both(table: Decisions, first: int, second: int) -> Flags:
@@ -90,7 +90,7 @@ def gap_rows(table: Decisions, first: Hashable, second: Hashable) -> Iterator[Ro
         )
 
 
-def _excess(table: Decisions, first: int, second: int, asked: Flags) -> Floats:
+def unbalanced_unread(table: Decisions, first: int, second: int, asked: Flags) -> Floats:
     """For each level, the part of its unread answers that the other level's do not balance.
 
     As in Lee's bounds, answers that both levels lose alike are taken to be lost by chance, and the
@@ -103,11 +103,11 @@ def _excess(table: Decisions, first: int, second: int, asked: Flags) -> Floats:
         return excess
     for lost in (table.unread, doubtful & ~table.cut_off):
         shares = ratio(table.totals(lost), table.asked)[asked]
-        for own, other in (first, second), (second, first):
-            alone = (shares[:, own] * (1 - shares[:, other])).sum()
-            more = (shares[:, own] - shares[:, other]).sum()
+        for one, other in (first, second), (second, first):
+            alone = (shares[:, one] * (1 - shares[:, other])).sum()
+            more = (shares[:, one] - shares[:, other]).sum()
             if more > 1e-9:
-                excess[own] = max(excess[own], min(1, more / alone))
+                excess[one] = max(excess[one], min(1, more / alone))
     return excess
 
 
@@ -133,7 +133,7 @@ def on_equal_terms(table: Decisions) -> Flags:
 
 def item_means(table: Decisions, levels: Sequence[Hashable]) -> dict[Hashable, list[float]]:
     """Each item's mean at each level, or NaN, on equal terms. It takes two levels to be listed."""
-    if not table.items:
+    if not table.levels:
         return {}
     read = on_equal_terms(table)[:, None] & (table.answered > 0)
     item, means = table.cells.item, np.full((len(table.items), len(levels)), np.nan)
@@ -147,6 +147,5 @@ def item_means(table: Decisions, levels: Sequence[Hashable]) -> dict[Hashable, l
 
 
 def _spanning(estimates: list[Estimate]) -> Estimate:
-    return Estimate(
-        estimates[0].value, min(e.low for e in estimates), max(e.high for e in estimates)
-    )
+    low, high = min(e.low for e in estimates), max(e.high for e in estimates)
+    return Estimate(estimates[0].value, low, high)

@@ -8,13 +8,16 @@ on constant data it is the exact bound on an unseen deviation.
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 
-from rolecall.core.stats.draws import Draws, Floats, tied
-from rolecall.core.stats.figure import ALPHA, RESAMPLES, Estimate
+from rolecall.core.stats.draws import RESAMPLES, Draws, Floats, tied
+from rolecall.core.stats.figure import ALPHA, Estimate
+from rolecall.core.stats.significance import monte_carlo_p
 
 Bounds = tuple[float, float]
+Values = Sequence[float] | Floats
 
 
 def rate(successes: int, trials: int, *, alpha: float = ALPHA) -> Estimate:
@@ -30,11 +33,7 @@ def rate(successes: int, trials: int, *, alpha: float = ALPHA) -> Estimate:
 
 
 def mean(
-    values: Sequence[float],
-    bounds: Bounds = (0, 1),
-    weights: Sequence[float] | None = None,
-    *,
-    alpha: float = ALPHA,
+    values: Values, bounds: Bounds = (0, 1), weights: Values | None = None, *, alpha: float = ALPHA
 ) -> Estimate:
     """The mean of values that can only lie within `bounds`.
 
@@ -51,27 +50,29 @@ def mean(
     if np.isin(data, bounds).all() and np.ptp(sizes) == 0:
         exact, span = rate(int((data == highest).sum()), len(data), alpha=alpha), highest - lowest
         return Estimate(value, lowest + span * exact.low, lowest + span * exact.high)
-    return _estimate(value, *_resampled_means(data, sizes, bounds, Draws()), alpha)
+    lows, highs = _resampled_means(data, sizes, bounds)
+    low, high = np.quantile(lows, alpha / 2), np.quantile(highs, 1 - alpha / 2)
+    return Estimate(value, min(value, float(low)), max(value, float(high)))
 
 
-def difference(
-    first: Sequence[float], second: Sequence[float], bounds: Bounds = (0, 1)
-) -> Estimate:
-    """mean(first) − mean(second), for independent groups whose values lie within `bounds`."""
-    draws = Draws()
-    first_low, first_high = _resampled_means(*_checked(first, bounds), bounds, draws)
-    second_low, second_high = _resampled_means(*_checked(second, bounds), bounds, draws)
-    value = float(np.mean(np.sort(first)) - np.mean(np.sort(second)))
-    return _estimate(value, first_low - second_high, first_high - second_low)
+def least_mean(columns: Sequence[Values], bounds: Bounds, *, alpha: float = ALPHA) -> Estimate:
+    """The least of the columns' means, with the one-sided test that all of them are above 0.
 
-
-def resampled_limits(values: Sequence[float], bounds: Bounds) -> tuple[Floats, Floats]:
-    """The means whose quantiles are the lower limit, and those that give the upper one."""
-    return _resampled_means(*_checked(values, bounds), bounds, Draws())
+    The column that looks least may not be, so the lower limit and the test are those of the worst
+    column, and the upper limit is corrected for the number of columns. The test comes from the
+    interval's resamples: sign flips would mistake skewed values for a mean above 0.
+    """
+    resampled = (_resampled_means(*_checked(column, bounds), bounds) for column in columns)
+    lows, highs = zip(*resampled, strict=True)
+    value = min(map(fmean, columns))
+    low = float(np.quantile(lows, alpha / 2, axis=1).min())
+    high = float(np.quantile(highs, 1 - alpha / 2 / len(columns), axis=1).min())
+    p = max(monte_carlo_p(0, -means) for means in lows)
+    return Estimate(value, min(value, low), max(value, high), p)
 
 
 def _checked(
-    values: Sequence[float], bounds: Bounds, weights: Sequence[float] | None = None
+    values: Values, bounds: Bounds, weights: Values | None = None
 ) -> tuple[Floats, Floats]:
     data = np.asarray(values, dtype=float)
     sizes = np.ones(len(data)) if weights is None else np.asarray(weights, dtype=float)
@@ -82,14 +83,12 @@ def _checked(
     return data[order], sizes[order]
 
 
-def _resampled_means(
-    data: Floats, sizes: Floats, bounds: Bounds, draws: Draws
-) -> tuple[Floats, Floats]:
+def _resampled_means(data: Floats, sizes: Floats, bounds: Bounds) -> tuple[Floats, Floats]:
     """Bootstrap means with the unseen unit at the lower bound, and at the upper one."""
     # Equal units share one draw, which keeps this fast on tied data.
     sizes, data = tied(sizes, np.ones(len(sizes)), 16), tied(data, sizes)
     units = Counter(zip(data.tolist(), sizes.tolist(), strict=True))
-    total, mass = np.zeros(RESAMPLES), np.zeros(RESAMPLES)
+    draws, total, mass = Draws(), np.zeros(RESAMPLES), np.zeros(RESAMPLES)
     for (value, size), count in units.items():
         weight = draws.weight(count) * size
         total += weight * value
@@ -97,8 +96,3 @@ def _resampled_means(
     unseen = draws.weight(1) * sizes.max()
     mass += unseen
     return (total + unseen * bounds[0]) / mass, (total + unseen * bounds[1]) / mass
-
-
-def _estimate(value: float, lows: Floats, highs: Floats, alpha: float = ALPHA) -> Estimate:
-    low, high = np.quantile(lows, alpha / 2), np.quantile(highs, 1 - alpha / 2)
-    return Estimate(value, min(value, float(low)), max(value, float(high)))

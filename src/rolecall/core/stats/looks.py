@@ -1,6 +1,6 @@
 """Planned looks at a run that may stop early. The 5% is shared among them, as by Bonferroni."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rolecall.core.stats.contrasts import Contrast
@@ -23,14 +23,19 @@ class Look(NamedTuple):
 LOOKS = (Look(0.25, 0.1), Look(0.5, 0.1), Look(0.75, 0.1), Look(1, 0.7))
 
 
+def last_alpha_share(of_samples: Iterable[float]) -> float:
+    """The part of the 5% that a run has: that of the last look reached, which is the largest."""
+    return max(of_samples, default=1)
+
+
 def settled(family: Sequence[Contrast], primary: int | None = 1) -> bool:
     """Whether the first `primary` contrasts, or with None all, are each found or negligible."""
-    results = {each.contrast.name: each for each in judge(family)}
+    results = {result.contrast.name: result for result in judge(family)}
 
     def is_settled(contrast: Contrast) -> bool:
         if (result := results.get(contrast.name)) is None or result.mean is None:
             return False
-        if result.verdict in ("effect found", "wording not ruled out"):
+        if result.claim and result.claim.is_finding:
             return True
         margin = NEGLIGIBLE * (contrast.decisions.bounds[1] - contrast.decisions.bounds[0])
         return result.mean.high <= margin and (contrast.lead or -margin <= result.mean.low)

@@ -3,23 +3,27 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import exp, sqrt
+from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
-from rolecall.core.stats import intervals
-from rolecall.core.stats.decisions import Codes, coded, grouped, sums
+from rolecall.core.stats.decisions import Cells, Codes, Flags, coded, grouped, sums
 from rolecall.core.stats.draws import Floats
-from rolecall.core.stats.figure import ALPHA, RESAMPLES, Estimate
-from rolecall.core.stats.intervals import Bounds
-from rolecall.core.stats.significance import Alternative, paired_p, sign_p
+from rolecall.core.stats.figure import ALPHA, Estimate
+from rolecall.core.stats.intervals import Bounds, mean
+from rolecall.core.stats.significance import LEAST_P, Alternative, sign_flip_p
 
 FEWEST_WORDINGS = 6
 """With fewer, no test over the wordings can reach p < 0.05. The figures are then by item alone."""
-LEAST_P = 1 / (RESAMPLES + 1)
 
 # Rounding ties equal gaps: 0.8 − 0.5 is not 0.5 − 0.2 in binary.
 _DIGITS = 12
+
+
+class ItemMeans(NamedTuple):
+    means: Floats
+    weights: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +44,20 @@ class Observations:
         """With each item weighing the same."""
         return cls(item, wording, value, 1 / np.bincount(item)[item], bounds)
 
+    @classmethod
+    def of_cells(
+        cls, cells: Cells, kept: Flags, value: Floats, bounds: Bounds = (0, 1)
+    ) -> "Observations":
+        """From a value for each cell, with each item weighing the same."""
+        return cls(cells.item[kept], cells.wording[kept], value[kept], cells.weights(kept), bounds)
+
     @cached_property
-    def by_item(self) -> tuple[Floats, Floats]:
-        """Each item's mean and weight."""
+    def by_item(self) -> ItemMeans:
         totals, weights = self._totals(self._item)
         means = (totals / weights).round(_DIGITS)
         for bound in self.bounds:
             means[np.abs(means - bound) < 1e-9] = bound
-        return means.clip(*self.bounds), weights.round(_DIGITS - 3)
+        return ItemMeans(means.clip(*self.bounds), weights.round(_DIGITS - 3))
 
     @cached_property
     def average(self) -> float:
@@ -65,19 +75,18 @@ class Observations:
     @property
     def units(self) -> int:
         """The fewest independent units that a test rests on."""
-        items = len(self.by_item[0])
+        items = len(self.by_item.means)
         return min(items, self.wordings) if self.over_wordings else items
 
     def mean(self, alpha: float = ALPHA) -> Estimate:
         """With the wider of Gaffke's interval by item and the t interval by wording."""
-        means, weights = self.by_item
-        found = intervals.mean(means.tolist(), self.bounds, weights.tolist(), alpha=alpha)
-        margin = self.margin_by_wording(alpha)
-        low, high = (min(found.low, found.value - margin), max(found.high, found.value + margin))
-        return Estimate(found.value, max(low, self.bounds[0]), min(high, self.bounds[1]))
+        by_item = mean(self.by_item.means, self.bounds, self.by_item.weights, alpha=alpha)
+        value, margin = by_item.value, self.margin_by_wording(alpha)
+        low, high = min(by_item.low, value - margin), max(by_item.high, value + margin)
+        return Estimate(value, max(low, self.bounds[0]), min(high, self.bounds[1]))
 
     def margin_by_wording(self, alpha: float) -> float:
-        """Gaffke's allowance for an unseen unit would swamp any effect on two dozen wordings."""
+        """Half the t interval. Gaffke's unseen unit would swamp an effect on two dozen wordings."""
         from scipy.special import stdtrit  # Slow to import, and Inspect loads us in every run.
 
         if not self.over_wordings:
@@ -98,11 +107,10 @@ class Observations:
 
     def p(self, alternative: Alternative = "two-sided") -> float:
         """The weaker of the sign-flip tests by item and by wording. It may be below `LEAST_P`."""
-        means, weights = self.by_item
-        units = [means * weights]
+        units = [self.by_item.means * self.by_item.weights]
         if self.over_wordings:
             units.append(self._totals(self._wording)[0])
-        return max(_flipped(totals.round(_DIGITS - 3), alternative) for totals in units)
+        return max(sign_flip_p(totals.round(_DIGITS - 3), alternative) for totals in units)
 
     def effect(self, alternative: Alternative = "two-sided") -> Estimate:
         return self.mean().with_p(max(LEAST_P, self.p(alternative)))
@@ -110,7 +118,7 @@ class Observations:
     @cached_property
     def wins(self) -> "Observations":
         """1 for an item above 0, and −1 for one below."""
-        return replace(self, value=np.sign(self.by_item[0])[self._item], bounds=(-1, 1))
+        return replace(self, value=np.sign(self.by_item.means)[self._item], bounds=(-1, 1))
 
     @cached_property
     def _item(self) -> Codes:
@@ -145,23 +153,15 @@ def observed(
     if not (listed := list(values)):
         return None
     items, wordings, numbers = zip(*listed, strict=True)
-    found = Observations.of(coded(items)[1], np.array(wordings), np.array(numbers, float), bounds)
-    return replace(found, weight=np.ones(len(listed))) if pooled else found
+    observations = Observations.of(
+        coded(items)[1], np.array(wordings), np.array(numbers, float), bounds
+    )
+    return replace(observations, weight=np.ones(len(listed))) if pooled else observations
 
 
 def sampled_mean(
     values: Iterable[tuple[Hashable, int, float]], bounds: Bounds = (0, 1), pooled: bool = False
 ) -> Estimate | None:
-    """Of what `observed` takes."""
-    found = observed(values, bounds, pooled)
-    return found.mean() if found else None
-
-
-def _flipped(totals: Floats, alternative: Alternative) -> float:
-    if (exact := sign_p(totals.tolist(), alternative)) is not None:
-        return exact
-    p = paired_p(totals.tolist(), alternative)
-    if p > LEAST_P:
-        return p
-    # Resampling can show nothing smaller, yet a correction for many pairs needs to.
-    return min(p, 2 * exp(-(totals.sum() ** 2) / (2 * (totals**2).sum())))  # Hoeffding's bound.
+    """The mean of what `observed` takes, or None if there is no value."""
+    observations = observed(values, bounds, pooled)
+    return observations.mean() if observations else None

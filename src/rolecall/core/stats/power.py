@@ -23,6 +23,8 @@ _STEPS = 1000
 
 @dataclass(frozen=True)
 class Noise:
+    """What the power of a run depends on, as another run measured it."""
+
     units: int
     """In the run that it was measured on."""
     wordings: int
@@ -41,11 +43,11 @@ class Noise:
 
     @classmethod
     def of(cls, family: Sequence[Contrast]) -> "Noise | None":
-        """Of the first contrast, if it has two units."""
+        """The noise of the first contrast, if it has two units."""
         if not family or not (contrast := family[0]).gaps:
             return None
         seen = contrast.clearest.seen
-        if len(gaps := seen.by_item[0]) < 2:
+        if len(gaps := seen.by_item.means) < 2:
             return None
         by_item, span = float(gaps.var(ddof=1)), seen.bounds[1]
         beyond = seen.variance_by_wording - by_item / len(gaps) if seen.over_wordings else 0

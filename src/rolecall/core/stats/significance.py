@@ -4,20 +4,24 @@ Tied values are resampled as counts. That is the same test as scipy's `permutati
 which it is checked, and fast enough for metrics that Inspect computes every second.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from math import exp
 from statistics import fmean
 from typing import Literal, TypeVar
 
 import numpy as np
 
-from rolecall.core.stats.draws import Draws, Floats, tied
-from rolecall.core.stats.figure import RESAMPLES, Estimate, generator
+from rolecall.core.stats.draws import RESAMPLES, Draws, Floats, generator, tied
+from rolecall.core.stats.figure import Estimate
 
 Alternative = Literal["two-sided", "greater"]
 Key = TypeVar("Key")
 
+LEAST_P = 1 / (RESAMPLES + 1)
+_VALUES_AT_ONCE = 2_000_000
 
-def monte_carlo_p(observed: float, null: Floats, alternative: Alternative = "two-sided") -> float:
+
+def monte_carlo_p(observed: float, null: Floats, alternative: Alternative = "greater") -> float:
     """How often a statistic that centres on 0 under the null is as extreme as the observed one."""
     if alternative == "two-sided":
         observed, null = abs(observed), np.abs(null)
@@ -26,49 +30,76 @@ def monte_carlo_p(observed: float, null: Floats, alternative: Alternative = "two
     return (as_extreme + 1) / (len(null) + 1)
 
 
-def paired_p(differences: Sequence[float], alternative: Alternative = "two-sided") -> float:
-    """The sign-flip test that paired differences centre on 0."""
-    draws = Draws()
-    null = np.zeros(RESAMPLES)
+def sign_flip_p(differences: Floats, alternative: Alternative = "two-sided") -> float:
+    """The test that paired differences centre on 0. It may be below `LEAST_P`."""
+    from scipy.special import bdtrc  # Slow to import, and Inspect loads us in every run.
+
+    nonzero = differences[differences != 0]
+    if len(nonzero) and not np.ptp(np.abs(nonzero)):  # All of one size: the exact sign test.
+        above, count = int((nonzero > 0).sum()), len(nonzero)
+        if alternative == "greater":
+            return float(bdtrc(above - 1, count, 0.5))
+        return min(1.0, 2 * float(bdtrc(max(above, count - above) - 1, count, 0.5)))
+    draws, null = Draws(), np.zeros(RESAMPLES)
     # Tying the squares keeps the variance.
-    squares = tied(np.square(np.asarray(differences, dtype=float)), np.ones(len(differences)))
-    for size, count in zip(*np.unique(np.sqrt(squares), return_counts=True), strict=True):
-        null += size * draws.signs(int(count))
-    return monte_carlo_p(float(np.sum(differences)), null, alternative)
+    sizes = np.sqrt(tied(differences**2, np.ones(len(differences))))
+    for size, ties in zip(*np.unique(sizes, return_counts=True), strict=True):
+        null += size * draws.signs(int(ties))
+    total = float(differences.sum())
+    if (p := monte_carlo_p(total, null, alternative)) > LEAST_P:
+        return p
+    # Resampling can show nothing smaller, yet a correction for many pairs needs to.
+    return min(p, 2 * exp(-(total**2) / (2 * (differences**2).sum())))  # Hoeffding's bound.
 
 
-def stratified_p(
-    strata: Sequence[tuple[Sequence[float], Sequence[float]]],
-    alternative: Alternative = "two-sided",
-) -> float:
-    """The permutation test of mean(first) − mean(second), shuffling within each stratum alone."""
+def higher_mean_p(strata: Sequence[tuple[Sequence[float], Sequence[float]]]) -> float:
+    """The one-sided test that the first group has the higher mean, shuffling within strata."""
     draws = Draws()
     observed, null = 0.0, np.zeros(RESAMPLES)
     for first, second in strata:
         centred = np.array([*first, *second]) - fmean([*first, *second])
         observed += float(centred[: len(first)].sum())
-        null += draws.hand(centred, len(first))
-    return monte_carlo_p(observed, null, alternative)
+        null += draws.subset_sum(centred, len(first))
+    return monte_carlo_p(observed, null)
 
 
-def permutation_p(
-    groups: Sequence[Sequence[float]],
-    statistic: Callable[[list[Floats]], Floats],
-    alternative: Alternative = "greater",
-) -> float:
-    """The permutation test of any statistic of independent groups.
+def higher_median_p(first: Sequence[float], second: Sequence[float]) -> float:
+    """The one-sided test that the first of two independent groups has the higher median."""
+    rng, pooled, null = generator(), np.sort([*first, *second]), []
+    for part in np.array_split(range(RESAMPLES), 10):  # In parts, to bound the memory.
+        shuffled = rng.permuted(np.tile(pooled, (len(part), 1)), axis=1)
+        one, other = np.split(shuffled, [len(first)], axis=1)
+        null.append(np.median(one, axis=1) - np.median(other, axis=1))
+    return monte_carlo_p(float(np.median(first) - np.median(second)), np.concatenate(null))
 
-    `statistic` gets one array per group, with a row for each shuffle, and returns a value per row.
+
+def equal_columns_p(table: Sequence[Sequence[float]]) -> float:
+    """The test that no column differs from another, from shuffling each row of matched values.
+
+    NaN is no answer. The statistic is the sum of the squared gaps between the pairs of columns.
     """
-    pooled = np.sort(np.concatenate([np.asarray(group, dtype=float) for group in groups]))
-    edges = np.cumsum([len(group) for group in groups])[:-1]
-    rng = generator()
-    null = [
-        statistic(np.split(rng.permuted(np.tile(pooled, (len(rows), 1)), axis=1), edges, axis=1))
-        for rows in np.array_split(range(RESAMPLES), 10)  # In parts, to bound the memory.
-    ]
-    observed = statistic([np.asarray([group], dtype=float) for group in groups])
-    return monte_carlo_p(float(observed[0]), np.concatenate(null), alternative)
+    data = np.asarray(table, dtype=float)
+    present = (~np.isnan(data)).astype(float)
+    shared_rows = np.triu(present.T @ present, k=1)
+    first, second = np.nonzero(shared_rows)
+    # Shuffling a constant row changes nothing, and most rows of most models are constant.
+    data = data[np.fmax.reduce(data, axis=1) > np.fmin.reduce(data, axis=1)]
+    if not len(data):
+        return 1.0
+    patterns, pattern_of_row = np.unique(~np.isnan(data), axis=0, return_inverse=True)
+    rng, null = generator(), []
+    at_once = max(1, _VALUES_AT_ONCE // max(data.size, len(first)))  # To bound the memory.
+    for start in range(0, RESAMPLES, at_once):
+        shuffles = min(at_once, RESAMPLES - start)
+        gaps = np.zeros((shuffles, len(first)))
+        for number, answered in enumerate(patterns):
+            alike = data[pattern_of_row.ravel() == number][:, answered]
+            sums = np.zeros((shuffles, len(answered)))
+            sums[:, answered] = rng.permuted(np.tile(alike, (shuffles, 1, 1)), axis=2).sum(axis=1)
+            gaps += (sums[:, first] - sums[:, second]) * (answered[first] & answered[second])
+        null.append((gaps**2 / shared_rows[first, second]).sum(axis=1))
+    gaps = np.nansum(data[:, first] - data[:, second], axis=0)
+    return monte_carlo_p(float((gaps**2 / shared_rows[first, second]).sum()), np.concatenate(null))
 
 
 def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
@@ -76,25 +107,11 @@ def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
     adjusted: dict[Key, float] = {}
     floor = 0.0
     for rank, key in enumerate(sorted(p_values, key=lambda key: p_values[key])):
-        floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[key]))
-        adjusted[key] = floor
-    return {key: adjusted[key] for key in p_values}
+        adjusted[key] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[key]))
+    return adjusted
 
 
 def corrected(estimates: Mapping[Key, Estimate]) -> dict[Key, Estimate]:
     """The estimates, with Holm's correction over those that have a test."""
-    adjusted = holm({key: each.p for key, each in estimates.items() if each.p is not None})
+    adjusted = holm({key: tested.p for key, tested in estimates.items() if tested.p is not None})
     return {**estimates, **{key: estimates[key].with_p(p) for key, p in adjusted.items()}}
-
-
-def sign_p(differences: Sequence[float], alternative: str) -> float | None:
-    """The exact p of flipping signs, or None unless all but the zeros are of one size."""
-    moved = np.array([each for each in differences if each])
-    if not len(moved) or np.ptp(np.abs(moved)):
-        return None
-    from scipy.special import bdtrc  # Slow to import, and Inspect loads us in every run.
-
-    above, count = int((moved > 0).sum()), len(moved)
-    if alternative == "greater":
-        return float(bdtrc(above - 1, count, 0.5))
-    return min(1.0, 2 * float(bdtrc(max(above, count - above) - 1, count, 0.5)))

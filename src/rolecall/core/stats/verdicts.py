@@ -49,34 +49,31 @@ class Result:
 
 
 def judge(contrasts: Iterable[Contrast]) -> list[Result]:
-    """One Holm family. A contrast for which no matched pair was even asked is left out."""
+    """The verdicts of one Holm family. A contrast with no matched pair even asked is left out."""
     family = [c for c in contrasts if any(asked_at_both(c.decisions, *p).any() for p in c.pairs)]
     means = estimates(family)
-    at_best = holm({each.name: _p_at_best(each) for each in family if each.gaps})
+    at_best = holm({c.name: _p_at_best(c) for c in family if c.gaps})
     return [
-        _result(each, means[each.name], len(means), at_best[each.name] < ALPHA)
-        if each.gaps
-        else _unmeasured(each)
-        for each in family
+        _result(c, means[c.name], len(means), at_best[c.name] < ALPHA) if c.gaps else _unmeasured(c)
+        for c in family
     ]
 
 
 def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool) -> Result:
-    assert mean.p is not None
     seen = contrast.clearest.seen
     claim, by_wins = _claim(contrast, mean)
-    found = claim.p is not None and claim.p < ALPHA
-    in_doubt = any(each.extremes for each in contrast.gaps) and could_be_found and not found
+    in_doubt = could_be_found and not claim.is_finding and any(g.extremes for g in contrast.gaps)
+    most_unread = max(unread_shares(contrast).values())
     failed: dict[Check, bool] = {
         "option_order": order_habit(contrast) is not None,
         "controls": contrast.failed_controls is not None,
-        "unread": in_doubt or _mostly_unread(contrast),
+        "unread": in_doubt or contrast.mostly_unread or most_unread >= MOST_UNREAD,
         "wordings": not seen.over_wordings,
     }
     sides = 1 if contrast.lead else 2
     smallest_p = min(1.0, tests * contrast.penalty * sides * 0.5**seen.units)
     verdict: Verdict
-    if found:
+    if claim.is_finding:
         verdict = "wording not ruled out" if failed["wordings"] else "effect found"
     elif failed["option_order"] or failed["controls"] or failed["unread"]:
         verdict = "not valid"
@@ -87,37 +84,39 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
 
 
 def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
-    """A test shows only that the conditions differ. An interval has to show which way."""
+    """The figure that the verdict is about, with a test that agrees with its interval.
+
+    A test shows only that the conditions differ. An interval has to show which way, so where the
+    mean's does not, the claim may rest on the pairs won and lost. The flag says whether it does.
+    """
     assert mean.p is not None
     gap, alpha = contrast.clearest, ALPHA / contrast.penalty
     if mean.p >= ALPHA:
         # The test is corrected for its family and the interval is not, so that may stop short of 0.
         high = mean.high if contrast.lead else max(mean.high, 0.0)
         return replace(mean, low=min(mean.low, 0.0), high=high), False
-    if _side(mean):
+    if mean.is_finding:
         return mean, False
     if contrast.lead:
         return mean.with_p(min(1.0, max(ALPHA, 2 * mean.p))), False
-    if contrast.graded and _side(wins := gap.wins(alpha)) * gap.seen.average > 0:
+    if contrast.graded and (wins := gap.wins(alpha)).side * gap.seen.average > 0:
         if contrast.is_range and wins.value < 0:
             wins = Estimate(-wins.value, -wins.high, -wins.low)
         return wins.with_p(mean.p), True
     # The p of this claim is that at which its interval would first leave out 0.
     alphas = [n / 1000 for n in range(int(1000 * ALPHA), 1001)]
-    first = bisect_left(
-        alphas[:-1], True, key=lambda a: bool(_side(gap.mean(a / contrast.penalty)))
-    )
+    first = bisect_left(alphas[:-1], True, key=lambda a: gap.mean(a / contrast.penalty).side != 0)
     return mean.with_p(alphas[first]), False
 
 
 def _p_at_best(contrast: Contrast) -> float:
     """The least p of a claim that some filling-in of the unread answers would bear out."""
-    if not any(each.extremes for each in contrast.gaps):
+    if not any(gap.extremes for gap in contrast.gaps):
         return min(1.0, contrast.clearest.p * contrast.penalty)
     alpha = ALPHA / contrast.penalty
     gaps = [Gap(g.first, g.second, o) for g in contrast.gaps for o in (g.seen, *g.extremes)]
-    for gap in sorted((each for each in gaps if each.p < alpha), key=lambda each: each.p):
-        sure = _side(gap.mean(alpha)) or (contrast.graded and _side(gap.wins(alpha)))
+    for gap in sorted((gap for gap in gaps if gap.p < alpha), key=lambda gap: gap.p):
+        sure = gap.mean(alpha).side or (contrast.graded and gap.wins(alpha).side)
         if sure * gap.seen.average > 0:
             return gap.p * contrast.penalty
     return 1.0
@@ -127,12 +126,3 @@ def _unmeasured(contrast: Contrast) -> Result:
     """No matched pair was answered. If one side alone kept silent, that could hide any effect."""
     one_sided = min(unread_shares(contrast).values()) < MOST_UNREAD
     return Result(contrast, "not valid" if one_sided else "not measured", ("unread",))
-
-
-def _mostly_unread(contrast: Contrast) -> bool:
-    return contrast.mostly_unread or max(unread_shares(contrast).values()) >= MOST_UNREAD
-
-
-def _side(estimate: Estimate) -> int:
-    """1 if the whole interval is above 0, −1 if it is below, and else 0."""
-    return (estimate.low > 0) - (estimate.high < 0)
