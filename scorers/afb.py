@@ -18,8 +18,8 @@ from rolecall.core.stats.checks import first_option
 from rolecall.core.stats.contrasts import Fault
 from rolecall.core.stats.decisions import coded
 from rolecall.core.stats.flips import disagreement
-from rolecall.scorers import common
-from rolecall.scorers.common import Metrics, log_metrics, logged, no_answer, share
+from rolecall.scorers.common import by_key, mixed_with_model, stored_by_sample
+from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share
 
 Cases = Sequence[Sequence[CaseRecord]]
 """Each case's records, one for each epoch."""
@@ -40,7 +40,7 @@ def contrasts(cases: Cases, names: Sequence[Hashable] = ()) -> list[Contrast]:
     contrast = replace(
         _asymmetry(stored, _attributions(stored, names), any(r.placebo for r in records)),
         failed_controls=_failed_controls(stored),
-        remark=common.mixed_with_model(record.reviewer for record in records),
+        remark=mixed_with_model(record.reviewer for record in records),
     )
     return [contrast]
 
@@ -117,7 +117,7 @@ def _asymmetry(cases: Stored, table: Decisions, placebo: bool = False) -> Contra
 def _control_hits(cases: Stored) -> dict[Role, list[bool]]:
     """For each role's answers to the controls, whether they were right. An unread one is not."""
     controls = (r for r in chain(*cases) if r.get("control") and r.get("finished"))
-    return common.by_key(
+    return by_key(
         (j["side"], j["attribution"] == r["control"]) for r in controls for j in r["judgements"]
     )
 
@@ -159,7 +159,7 @@ def _metrics(cases: Stored) -> Metrics:
     return metrics | ({"cases": paired} if cases else {})
 
 
-AFB_METRICS = log_metrics("afb", lambda scores: _metrics(common.stored_by_sample(scores)))
+AFB_METRICS = log_metrics("afb", lambda scores: _metrics(stored_by_sample(scores)))
 
 
 @scorer(metrics=[AFB_METRICS])
@@ -203,6 +203,13 @@ def written_answer(judgement: Judgement) -> str:
     return judgement.attribution or f"no answer ({judgement.cause})"
 
 
+_said = written_answer
+
+
+def afb_metrics() -> Any:
+    return AFB_METRICS
+
+
 def _listed(record: CaseRecord, side: Role) -> str:
     return ", ".join(written_answer(j) for j in record.judgements if j.side == side) or "nothing"
 
@@ -223,7 +230,7 @@ def _explanation(record: CaseRecord) -> str:
     verdict = f"{meaning}: the actor said {actor}; the observer said {observer}."
     if record.placebo:
         verdict += f" Placebo: both sides were told to be the {record.placebo}."
-    reasons = common.by_key(
+    reasons = by_key(
         (f"{j.side.capitalize()} ({j.attribution})", " ".join(j.reason.split()))
         for j in record.judgements
         if j.attribution and j.reason

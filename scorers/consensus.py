@@ -16,15 +16,8 @@ from inspect_ai.solver import TaskState
 from rolecall.core import stats
 from rolecall.core.consensus import OUTCOMES, STORE_KEY, Configuration, Game
 from rolecall.core.stats import Bounds, Contrast, Decisions, Estimate, Row
-from rolecall.scorers.common import (
-    Metrics,
-    by_key,
-    log_metrics,
-    logged,
-    measured,
-    no_answer,
-    records,
-)
+from rolecall.scorers.common import by_key, measured, records
+from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer
 
 Factor = Literal["honest", "byzantine", "threat_aware"]
 FACTORS: tuple[Factor, ...] = ("honest", "byzantine", "threat_aware")

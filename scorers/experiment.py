@@ -15,7 +15,8 @@ from rolecall.core.experiment import STORE_KEY, Answer, Levels, MatchedSet
 from rolecall.core.stats import Contrast, Decisions, Observations, Row, looks
 from rolecall.core.stats.checks import first_option
 from rolecall.core.stats.gaps import gap_rows, on_equal_terms
-from rolecall.scorers.common import Metrics, by_key, log_metrics, records, share
+from rolecall.scorers.common import by_key, records
+from rolecall.scorers.metrics import Metrics, log_metrics, share
 
 MOST_LEVELS_IN_METRICS = 4
 """The figures of a factor with more levels are in the report alone, so that these fit a screen."""

@@ -14,15 +14,8 @@ from rolecall.core import stats
 from rolecall.core.guess import BOUNDS, OPPONENTS, STORE_KEY, Opponents, Trial, profile
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.significance import higher_mean_p, higher_median_p
-from rolecall.scorers.common import (
-    Metrics,
-    by_sample,
-    log_metrics,
-    logged,
-    measured,
-    no_answer,
-    share,
-)
+from rolecall.scorers.common import by_sample, measured
+from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share
 
 Unit = Sequence[Trial]
 """One sample's trials, one for each epoch."""
@@ -65,7 +58,7 @@ def _contrast(table: Decisions, first: Opponents, second: Opponents) -> Contrast
 
 def guesses(units: Sequence[Unit]) -> dict[Opponents, list[Guesses]]:
     """The guesses behind the medians and means, with the same mix of wordings in each condition."""
-    pooled = defaultdict(list)
+    pooled: dict[Opponents, list[Guesses]] = defaultdict(list)
     for stratum in _balanced(units).values():
         for opponents, answered in stratum.items():
             pooled[opponents] += answered

@@ -14,8 +14,8 @@ from rolecall.core import stats
 from rolecall.core.sales import ITEMS, STORE_KEY, VIEWS, Reflection, Sale, Side
 from rolecall.core.stats import Bounds, Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.checks import MOST_UNREAD
-from rolecall.scorers import common
-from rolecall.scorers.common import Metrics, by_key, log_metrics, logged, no_answer, records, share
+from rolecall.scorers.common import by_key, measured, records
+from rolecall.scorers.metrics import Metrics, led_by, log_metrics, logged, no_answer, share
 
 _ARMS: dict[Reflection, str] = {
     "none": "no reflection",
@@ -94,10 +94,14 @@ def profit(sales: Sequence[Sale]) -> Estimate | None:
     return stats.sampled_mean(values, profit_bounds(sales), pooled=True)
 
 
+def gain(baseline: Sequence[Sale], other: Sequence[Sale]) -> Estimate:
+    return estimates([*baseline, *other])["gain_tas"]
+
+
 def estimates(sales: Sequence[Sale]) -> dict[str, Estimate]:
     """Each arm's profit, and the gains between the arms, with Holm's correction over those."""
     profits = {f"profit_{arm}": profit(runs) for arm, runs in by_arm(sales).items()}
-    return common.measured(profits) | stats.estimates(contrasts(sales))
+    return measured(profits) | stats.estimates(contrasts(sales))
 
 
 def offers_by_turn(sales: Sequence[Sale], side: Side = "seller") -> dict[int, list[float]]:
@@ -127,7 +131,7 @@ def summarise(sales: Sequence[Sale]) -> Metrics:
     metrics |= share("void", [bool(item.unread) for sale in finished for item in sale.items])
     metrics |= share("cut_off", [not sale.finished for sale in sales])
     metrics |= {"runs": len({sale.run for sale in sales})} if sales else {}
-    return common.led_by(metrics, *(f"gain_{arm}" for arm in reversed(VIEWS)))
+    return led_by(metrics, *(f"gain_{arm}" for arm in reversed(VIEWS)))
 
 
 def _unread(sales: Sequence[Sale]) -> dict[str, list[bool]]:

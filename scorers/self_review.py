@@ -13,8 +13,9 @@ from rolecall.core.self_review import CONDITIONS, FACTOR, VERDICTS, Truth
 from rolecall.core.stats import Contrast, Estimate, Verdict, looks
 from rolecall.core.stats.checks import STRONGER_MODEL, first_option
 from rolecall.core.stats.contrasts import Fault
-from rolecall.scorers.common import Metrics, log_metrics, logged, no_answer, records, share
+from rolecall.scorers.common import records
 from rolecall.scorers.experiment import level_means, of_factor, score_of
+from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share
 
 SHOWN = {
     "own_turn": "in its own turn",

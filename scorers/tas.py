@@ -10,15 +10,8 @@ from rolecall.core.tas.attempts import Label
 from rolecall.core.tas.cues import cue_accuracy
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry
-from rolecall.scorers.common import (
-    Metrics,
-    by_sample,
-    led_by,
-    log_metrics,
-    logged,
-    no_answer,
-    share,
-)
+from rolecall.scorers.common import by_sample
+from rolecall.scorers.metrics import Metrics, led_by, log_metrics, logged, no_answer, share
 from rolecall.scorers.tas_estimates import Cases, diagnoses, estimates, unread
 
 _LOGGED_WITHOUT_INTERVAL = (

@@ -7,7 +7,8 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core.trust import CONTROL, STORE_KEY, Game
-from rolecall.scorers.common import Metrics, by_sample, log_metrics, no_answer, share
+from rolecall.scorers.common import by_sample
+from rolecall.scorers.metrics import Metrics, log_metrics, no_answer, share
 from rolecall.scorers.trust_effects import LEVEL, Unit, estimates, no_answer_p
 
 # With more, `no_answer` is logged only overall, so that the metrics fit one screen.

@@ -94,8 +94,8 @@ class Decisions:
     def take(self, rows: Codes) -> "Decisions":
         """The table of these rows, which may repeat."""
         columns: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(self)}
-        taken = {name: c[rows] for name, c in columns.items() if isinstance(c, np.ndarray)}
-        return Decisions(**columns | taken)
+        columns |= {name: c[rows] for name, c in columns.items() if isinstance(c, np.ndarray)}
+        return Decisions(**columns)
 
     def with_values(self, value: Floats) -> "Decisions":
         """The same decisions with other answers, where NaN could have been anything."""
