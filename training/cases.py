@@ -9,21 +9,16 @@ from typing import Any, Literal
 from tqdm import tqdm
 
 from rolecall.core.errors import InputError
-from rolecall.core.tas.actions import ROLES, Role
-from rolecall.core.tas.attempts import LABELS, Attempt, attempt
+from rolecall.core.tas.attempts import LABELS, ROLES, Attempt, Role, attempt
 from rolecall.core.tas.problem import Benchmark, Problem
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K, retrieve
 from rolecall.core.tas.variants import Variant, variant
-from rolecall.datasets.finqa import load_finqa
-from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas import INJECTORS
 from rolecall.solvers.prompts.tas import diagnosis_question, shown_attempt
 from rolecall.training.folder import Report, TrainingFolder, read_rows, write_rows
 
 Conversation = list[dict[str, str]]
 Problems = dict[Benchmark, Sequence[Problem]]
-
-LOADERS = {"finqa": load_finqa, "spider": load_spider}
 
 
 @dataclass(frozen=True)

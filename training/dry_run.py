@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rolecall.core.errors import InputError
-from rolecall.core.tas.actions import ROLES
-from rolecall.core.tas.attempts import LABELS
+from rolecall.core.tas.attempts import LABELS, ROLES
 from rolecall.training.recipe import OFFLINE, Recipe
 
 GIB = 2**30

@@ -3,11 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from rolecall.core.tas.actions import Role
-from rolecall.core.tas.attempts import Attempt, Label
-from rolecall.core.tas.finqa_doubts import operands
-from rolecall.core.tas.program import parse
-from rolecall.core.tas.program_faults import figures, is_shown
+from rolecall.core.tas.attempts import Attempt, Label, Role
+from rolecall.core.tas.program import figures, is_shown, operands, parse
 from rolecall.core.tas.retrieval import search, terms
 from rolecall.training.cases import TrainingCase
 from rolecall.training.recipe import Style

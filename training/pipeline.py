@@ -14,8 +14,9 @@ from pathlib import Path
 import click
 
 from rolecall.core.errors import InputError
+from rolecall.datasets.tas import load_split
 from rolecall.training.card import summary
-from rolecall.training.cases import LOADERS, Problems, TrainingCase, load_cases, make_cases
+from rolecall.training.cases import Problems, TrainingCase, load_cases, make_cases
 from rolecall.training.folder import STAGES, Report, Stage, TrainingFolder
 from rolecall.training.recipe import Recipe
 from rolecall.training.trajectories import make_trajectories
@@ -135,7 +136,7 @@ class Pipeline:
     @cached_property
     def _problems(self) -> Problems:
         names = self.run.recipe.cases.datasets
-        return {name: LOADERS[name]("train", self.data_dir).problems for name in names}
+        return {name: load_split(name, "train", self.data_dir).problems for name in names}
 
     @cached_property
     def _cases(self) -> list[TrainingCase]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from rolecall.core.replies import Reply, Unreadable
-from rolecall.core.tas.actions import Diagnosis, Searched, carry_out
+from rolecall.core.tas.attempts import Diagnosis, Unanswered, carry_out
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts.tas import read_diagnosis
 from rolecall.training.cases import TrainingCase
@@ -36,9 +36,8 @@ def answer_reward(completion: str, case: TrainingCase) -> float:
     if (diagnosis := committed_diagnosis(completion)) is None:
         return 0.0
     result = carry_out(case.attempt, diagnosis, case.top_k)
-    if isinstance(result, Searched):
-        still_missing = case.attempt.problem.missing(result.evidence)
-        return float(bool(case.attempt.missing) and not still_missing)
+    if isinstance(result, Unanswered):
+        return float(bool(case.attempt.missing) and not result.missing)
     return float(result is not None and result.outcome.correct)
 
 

@@ -11,7 +11,7 @@ from trl import GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 from rolecall.core.errors import InputError
 from rolecall.core.hardware import fastest_dtype
 from rolecall.core.seeds import seeded
-from rolecall.core.tas.actions import ROLES
+from rolecall.core.tas.attempts import ROLES
 from rolecall.training.cases import Conversation, TrainingCase
 from rolecall.training.folder import Report, Stage, TrainingFolder, read_rows
 from rolecall.training.recipe import Recipe

@@ -19,11 +19,11 @@ from inspect_ai.model import get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Question, ask
+from rolecall.asking.hooks import watch_tasks
 from rolecall.core.errors import InputError
 from rolecall.core.files import drop_unfinished_line
 from rolecall.core.replies import Reply
-from rolecall.core.tas.actions import ROLES, Role
-from rolecall.core.tas.attempts import LABELS
+from rolecall.core.tas.attempts import LABELS, ROLES, Role
 from rolecall.training.cases import TrainingCase
 from rolecall.training.folder import Report, TrainingFolder, read_rows, write_rows
 from rolecall.training.offline_teacher import offline_trajectory
@@ -115,6 +115,8 @@ def _ask_teacher(
 
     @solver
     def teach() -> Solver:
+        watch_tasks()
+
         async def solve(state: TaskState, generate: Generate) -> TaskState:
             # Stopping the whole eval would also throw away the calls that are under way.
             if len(errors) > tolerated:

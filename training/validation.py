@@ -7,8 +7,7 @@ from typing import Any
 
 from transformers import TrainerCallback
 
-from rolecall.core.tas.actions import ROLES
-from rolecall.core.tas.attempts import LABELS
+from rolecall.core.tas.attempts import LABELS, ROLES
 from rolecall.training.cases import TrainingCase
 from rolecall.training.folder import (
     Report,

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from rolecall.core.tas.actions import ROLES
+from rolecall.core.tas.attempts import ROLES
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
+from rolecall.datasets.tas import load_split
 from rolecall.solvers.prompts.tas import ROLE_PROMPTS
 from rolecall.tasks.finqa_tas import finqa_tas
-from rolecall.training.cases import LOADERS, load_cases
+from rolecall.training.cases import load_cases
 from rolecall.training.folder import TrainingFolder
 from rolecall.training.offline_teacher import offline_trajectory
 from rolecall.training.rewards import REWARDS
@@ -84,7 +85,7 @@ def test_real_training_cases_share_nothing_with_dev_or_test(tmp_path, real_data)
     both = {"cases__datasets": "finqa,spider", "cases__per_label": 40, "cases__top_k": "null"}
     train(tmp_path / "run", real_data, *DATA_STAGES, teacher__style="checks", **both)
     assert report(tmp_path / "run", "trajectories")["pairs_kept"] == 240
-    problems = {name: load("train", real_data).problems for name, load in LOADERS.items()}
+    problems = {name: load_split(name, "train", real_data).problems for name in ("finqa", "spider")}
     trained = {f"{name}/{each.id}" for name, split in problems.items() for each in split}
     assert {case["id"] for case in rows(tmp_path / "run/cases/cases.jsonl")} <= trained
     held_out = [
