@@ -1,1 +1,1 @@
-"""Users' own failed runs, in whatever format they were saved. `reading.read_traces` is the door."""
+"""Users' own runs. `reading` takes each through files, formats, transcript and outcomes."""

@@ -1,5 +1,78 @@
-"""The options of reading traces."""
+"""The user's options for reading traces, and the notes that the reading gives back."""
 
-from rolecall.datasets.traces.trace import TraceOptions, trace_options
+from collections import Counter
+from dataclasses import dataclass, field
 
-__all__ = ["TraceOptions", "trace_options"]
+from rolecall.core.arguments import finite_number, flag, whole_number
+from rolecall.core.errors import InputError
+
+DEFAULT_CHARACTERS = 40_000
+MIN_CHARACTERS = 500
+EVERY_AGENT = "all"
+
+
+@dataclass(frozen=True)
+class TraceOptions:
+    agent: str | None = None
+    scorer: str | None = None
+    threshold: float | None = None
+    max_characters: int = DEFAULT_CHARACTERS
+    skip_bad: bool = False
+
+
+def trace_options(
+    cases: object,
+    agent: object,
+    scorer: object,
+    threshold: object,
+    max_characters: object,
+    skip_bad: object = False,
+) -> TraceOptions:
+    """Check a task's arguments."""
+    skips = flag("skip_bad", skip_bad)
+    arguments = {"agent": agent, "scorer": scorer, "threshold": threshold}
+    arguments |= {"max_characters": max_characters, "skip_bad": skips or None}
+    for name, value in arguments.items():
+        if cases is None and value is not None:
+            raise InputError(f"{name} applies only to your own traces: give cases=PATH too.")
+    length = DEFAULT_CHARACTERS if max_characters is None else max_characters
+    return TraceOptions(
+        agent=None if agent is None else _name("agent", agent),
+        scorer=None if scorer is None else _name("scorer", scorer),
+        threshold=None if threshold is None else finite_number("threshold", threshold),
+        max_characters=whole_number("max_characters", length, minimum=MIN_CHARACTERS),
+        skip_bad=skips,
+    )
+
+
+def _name(argument: str, value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
+        raise InputError(f"{argument} must be one name; got {value!r}.")
+    return str(value).strip()
+
+
+@dataclass
+class Notes:
+    """What the user has to be told about the reading: above all, whatever was left out."""
+
+    sentences: list[str] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+    first_places: dict[str, str] = field(default_factory=dict)
+
+    def say(self, sentence: str) -> None:
+        self.sentences.append(sentence)
+
+    def count(self, what: str, where: str) -> None:
+        self.counts[what] += 1
+        self.first_places.setdefault(what, where)
+
+    def extend(self, other: "Notes") -> None:
+        self.sentences += other.sentences
+        self.counts += other.counts
+        self.first_places = other.first_places | self.first_places
+
+    def lines(self) -> list[str]:
+        return self.sentences + [
+            f"{what}: {count:,} (first: {self.first_places[what]})."
+            for what, count in self.counts.items()
+        ]

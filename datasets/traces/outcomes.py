@@ -1,65 +1,147 @@
-"""Whether a record is that of a failed run."""
+"""Whether a run failed, by a field of its record or by its score in an Inspect log."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from rolecall.datasets.traces import scores
-from rolecall.datasets.traces.fields import fields_of, plain_name
-from rolecall.datasets.traces.inspect_logs import _chosen as chosen_score
-from rolecall.datasets.traces.inspect_logs import crashed, sample_scores
-from rolecall.datasets.traces.scores import as_number, failed, rule
-from rolecall.datasets.traces.trace import BadRecord, Notes, TraceOptions
+from inspect_ai.log import EvalSample
 
-__all__ = ["as_number", "chosen_score", "crashed", "failed", "failure", "rule", "sample_scores"]
+from rolecall.core.arguments import slug
+from rolecall.core.errors import InputError
+from rolecall.datasets.traces.formats.fields import fields_of
+from rolecall.datasets.traces.options import Notes, TraceOptions
+from rolecall.datasets.traces.transcript import BadRecord, Trace, plain_name
 
-_KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct", "score")
-_DEEPEST = 3
+DEFAULT_THRESHOLD = 0.5
+
+_WORDS = {
+    **dict.fromkeys(("c", "correct", "true", "yes", "pass", "passed", "success"), 1.0),
+    **dict.fromkeys(("i", "n", "incorrect", "false", "no", "fail", "failed", "failure"), 0.0),
+    "p": 0.5,
+}
+_OUTCOME_KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct", "score")
+_MAX_SEARCH_DEPTH = 3
 _MISSING = object()
 
 
-def failure(
-    fields: dict[str, Any], usual: str, options: TraceOptions, notes: Notes, source: str
-) -> str | None:
-    """The rule by which it failed, "" if that is only assumed, or None to leave it out.
+class SampleOutcomes(NamedTuple):
+    failed: list[bool | None]
+    """For each sample, and None if it lacks the score."""
+    rule: str
+    """What failing means, as in "match is below 0.5"."""
+    score_names: list[str]
 
-    `usual` is the field in which its format keeps the outcome.
-    """
-    name = options.scorer or (usual if _at(fields, usual) not in (_MISSING, None) else None)
+
+def as_number(value: Any) -> float | None:
+    """None for no score. Inspect's converter would read what it doesn't know as 0, a failure."""
+    if value is None or value == "":
+        return None
+    if isinstance(value, str) and value.strip().casefold() in _WORDS:
+        return _WORDS[value.strip().casefold()]
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        problem = f"the score {value!r:.60} is not a number, C, P, I, N, true or false."
+        raise BadRecord(problem) from None
+    return None if math.isnan(number) else number
+
+
+def failed(value: Any, threshold: float | None) -> bool | None:
+    if (number := as_number(value)) is None:
+        return None
+    if threshold is None and not 0 <= number <= 1:
+        raise BadRecord(
+            f"the score {number:g} is not between 0 and 1. Say what fails with -T threshold=NUMBER."
+        )
+    return number < (DEFAULT_THRESHOLD if threshold is None else threshold)
+
+
+def rule(scorer: str, threshold: float | None) -> str:
+    return f"{scorer} is below {DEFAULT_THRESHOLD if threshold is None else threshold:g}"
+
+
+def record_failure(trace: Trace, options: TraceOptions, notes: Notes) -> str | None:
+    """How it was decided that a record's run failed, or None if it is to be left out."""
+    has_outcome = _field_at(trace.fields, trace.outcome_field) not in (_MISSING, None)
+    name = options.scorer or (trace.outcome_field if has_outcome else None)
+    if name is None and options.threshold is not None:
+        raise BadRecord("threshold needs scorer, to name the field that holds a record's score.")
     if name is None:
-        if options.threshold is not None:
-            raise BadRecord(
-                "threshold needs scorer, to name the field that holds a record's score."
-            )
-        if path := next(_signs_of_passing(fields), None):
+        if path := next(_signs_of_passing(trace.fields), None):
             what = f"Taken as failures though {path} says they passed (try -T scorer={path})"
-            notes.count(what, source)
-        return ""
-    if (value := _at(fields, name)) is _MISSING:
+            notes.count(what, trace.source)
+        return trace.failure
+    if (value := _field_at(trace.fields, name)) is _MISSING:
         raise BadRecord(f"the field {name}, which scorer names, is missing.")
-    rule, failed = scores.rule(name, options.threshold), scores.failed(value, options.threshold)
-    outcome = {True: f"Failed, meaning {rule}", False: "Left out as passed"}
-    notes.count("Left out for having no score" if failed is None else outcome[failed], source)
-    return rule if failed else None
+    meaning, outcome = rule(name, options.threshold), failed(value, options.threshold)
+    left_out = "Left out for having no score" if outcome is None else "Left out as passed"
+    notes.count(f"Failed, meaning {meaning}" if outcome else left_out, trace.source)
+    return meaning if outcome else None
 
 
-def _at(fields: Any, path: str) -> Any:
+def _field_at(record: Any, path: str) -> Any:
     """A field by its name, or by the names that lead to it with dots between them."""
-    if fields is None or not isinstance(fields, dict):
-        return None if fields is None else _MISSING
-    own, (first, dot, rest) = fields_of(fields), path.partition(".")
-    if plain_name(path) in own:
-        return own[plain_name(path)]
-    return _at(own[plain_name(first)], rest) if dot and plain_name(first) in own else _MISSING
+    if not isinstance(record, dict):
+        return None if record is None else _MISSING
+    fields, (first, dot, rest) = fields_of(record), path.partition(".")
+    if plain_name(path) in fields or not dot:
+        return fields.get(plain_name(path), _MISSING)
+    return _field_at(fields.get(plain_name(first), _MISSING), rest)
 
 
 def _signs_of_passing(fields: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[str]:
     """An outcome nearer the top speaks for the whole run, so it ends the search."""
-    outcomes = [key for key in _KEYS if fields.get(key) is not None]
+    outcomes = [key for key in _OUTCOME_KEYS if fields.get(key) is not None]
     for key in outcomes:
         with suppress(BadRecord):
-            if scores.failed(fields[key], None) is False:
+            if failed(fields[key], None) is False:
                 yield ".".join((*above, key))
-    for key, value in fields.items() if not outcomes and len(above) < _DEEPEST else ():
-        if isinstance(value, dict):
-            yield from _signs_of_passing(fields_of(value), (*above, key))
+    if not outcomes and len(above) < _MAX_SEARCH_DEPTH:
+        for key, value in fields.items():
+            if isinstance(value, dict):
+                yield from _signs_of_passing(fields_of(value), (*above, key))
+
+
+def sample_outcomes(
+    path: Path, samples: Sequence[EvalSample], options: TraceOptions
+) -> SampleOutcomes:
+    """By the score that the user names, or else the log's first."""
+    scores = [sample_scores(sample) for sample in samples]
+    names = list(dict.fromkeys(name for by_name in scores for name in by_name))
+    name = chosen_score(path, names, options.scorer) if names else ""
+    outcomes = []
+    for sample, by_name in zip(samples, scores, strict=True):
+        try:
+            outcomes.append(failed(by_name.get(name), options.threshold))
+        except BadRecord as error:
+            problem = f"{error} Its scorers: {', '.join(names)}."
+            raise InputError(f"{path}, sample {sample.id}: {problem}") from None
+    return SampleOutcomes(outcomes, rule(name, options.threshold), names)
+
+
+def sample_scores(sample: EvalSample) -> dict[str, Any]:
+    """By scorer, and as `scorer.key` where a score has several values."""
+    values: dict[str, Any] = {}
+    for name, score in (sample.scores or {}).items():
+        if isinstance(score.value, dict):
+            values |= {f"{name}.{key}": value for key, value in score.value.items()}
+        else:
+            values[name] = score.value
+    return values
+
+
+def chosen_score(path: Path, names: Sequence[str], wanted: str | None) -> str:
+    if wanted is None:
+        return names[0]
+    exact = [name for name in names if slug(name) == slug(wanted)]
+    matches = exact or [name for name in names if slug(wanted) in slug(name).split(".")]
+    if len(matches) != 1:
+        raise InputError(f"{path}: scorer must be one of {', '.join(names)}; got {wanted!r}.")
+    return matches[0]
+
+
+def crashed(sample: EvalSample) -> bool:
+    """A sample that was only interrupted, by the user or by another's error, did not fail."""
+    return sample.error is not None and "CancelledError" not in sample.error.message

@@ -1,5 +1,141 @@
-"""A run's conversation as data."""
+"""A run as data: Inspect's messages and tool calls, each with its speaker and its step."""
 
-from rolecall.datasets.traces.trace import BadRecord
+import json
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any, Literal
 
-__all__ = ["BadRecord"]
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageSystem, ChatMessageUser
+from inspect_ai.tool import ToolCall
+
+from rolecall.core.afb import Attribution
+from rolecall.core.arguments import slug
+from rolecall.datasets.afb_case import Setting
+
+StatedRole = Literal["user", "assistant", "other"]
+
+ROLES = {
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "gpt", "model", "tool_call"), "assistant"),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "observation", "ipython"), "tool"),
+    **dict.fromkeys(("tool_result", "tool_response", "function_response"), "tool"),
+}
+BACKGROUND = ("system", "tool", "task", "cut")
+"""Speakers that are no party to the conversation."""
+PERSON = re.compile(r"(?:user|human|customer)(?:_?proxy)?(?:_?agent)?(?:_?\d+)?")
+CODE_EXECUTOR = re.compile(
+    r"(?:computer_?)?terminal|(?:code|python)_?(?:executor|interpreter|runner)(?:_?agent)?"
+)
+"""A speaker that only runs the others' code. A plain `Executor` is an agent."""
+
+
+class BadRecord(ValueError):
+    """What is wrong within a record. The caller adds the file and line."""
+
+
+@dataclass(slots=True)
+class Step:
+    speaker: str
+    message: ChatMessage
+    number: int | None = None
+    """Its message's place in the file. What stood beside the messages has none."""
+    role: StatedRole = "other"
+    """What the file takes the speaker for, whatever its name."""
+    aside: str = ""
+    """What the file adds to the speaker's name, such as "(thought)"."""
+    continues: bool = False
+    """Whether it is part of the same turn as the step before it."""
+    names_tool: bool = False
+    """Whether a result has to name its tool, as it does not follow a lone call of that tool."""
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return (self.message.tool_calls or []) if self.message.role == "assistant" else []
+
+    @property
+    def tools(self) -> list[str]:
+        """The tools that it calls, or the one whose result it is."""
+        if self.message.role == "tool" and self.message.function:
+            return [self.message.function]
+        return [call.function for call in self.calls]
+
+    @property
+    def content(self) -> str:
+        """All that it says, for comparing it with other steps."""
+        error = self.message.error if self.message.role == "tool" else None
+        parts = [self.aside, error.message if error else "", self.message.text]
+        parts += [f"{call.function} {arguments_text(call)}" for call in self.calls]
+        return "\n".join(filter(None, parts))
+
+
+@dataclass
+class Transcript:
+    steps: list[Step]
+    ending: str = ""
+    """What stopped the run, if not its agents."""
+    omitted: set[str] = field(default_factory=set)
+    """The kinds of content that the file holds and the steps do not."""
+
+    def renamed(self, names: Mapping[str, str]) -> "Transcript":
+        """With the speakers' new names, which are given by `plain_name`."""
+        steps = [replace(step, speaker=names[plain_name(step.speaker)]) for step in self.steps]
+        return replace(self, steps=steps)
+
+
+@dataclass
+class Trace:
+    """One run with what its file says about it. A model sees only the transcript."""
+
+    transcript: Transcript
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Its record, with plain names as keys."""
+    outcome_field: str = ""
+    """Where its format says whether it passed."""
+    id: str = ""
+    source: str = ""
+    """The file and the place in it."""
+    failure: str = "every record is taken to be a failure"
+    """How it was decided that the run failed."""
+    label: Attribution | None = None
+    true_agent: str = ""
+    true_step: str = ""
+    domain: str = "other"
+    kind: str = "other"
+    setting: Setting | None = None
+    agent: str | None = None
+    """Who is judged by default, if the format says."""
+    may_be_silent: bool = False
+    """Whether a run that ended before the agent spoke is no fault of the file."""
+
+
+def message_from(speaker: str, text: str, calls: Sequence[ToolCall] = ()) -> ChatMessage:
+    """Anything but a tool's result. An id would take longer to make than the message."""
+    if calls or speaker not in ("user", "task", "system"):
+        return ChatMessageAssistant(id="", content=text, tool_calls=list(calls) or None)
+    return (ChatMessageSystem if speaker == "system" else ChatMessageUser)(id="", content=text)
+
+
+def arguments_text(call: ToolCall) -> str:
+    """A custom call is one whose arguments are no JSON object."""
+    if call.type == "custom":
+        return str(call.arguments["input"])
+    return json.dumps(call.arguments, ensure_ascii=False, default=str)
+
+
+def renumbered(steps: Sequence[Step]) -> list[Step]:
+    return [replace(step, number=number) for number, step in enumerate(steps)]
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    """What all spellings of one key, role or speaker have in common."""
+    return slug(unicodedata.normalize("NFKC", name)).rstrip(".:")
+
+
+def is_agent(speaker: str) -> bool:
+    name = plain_name(speaker)
+    return not (name in BACKGROUND or CODE_EXECUTOR.fullmatch(name) or PERSON.fullmatch(name))

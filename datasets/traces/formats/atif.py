@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rolecall.datasets.traces.formats.record import Adapted, at_step, has
+from rolecall.datasets.traces.formats import plain
+from rolecall.datasets.traces.formats.fields import has, without
+from rolecall.datasets.traces.transcript import Trace
 
 NAME = "an ATIF trajectory"
 
@@ -12,21 +14,17 @@ def recognises(data: Any) -> bool:
     return has(data, "steps") and str(data.get("schema_version")).startswith("ATIF")
 
 
-def records(data: dict[str, Any]) -> Iterator[Adapted]:
-    messages, unshown = [], []
-    for place, step in enumerate(data["steps"]):
-        said = {k: v for k, v in step.items() if k not in ("observation", "step_id")}
-        results = (step.get("observation") or {}).get("results") or []
-        unshown += ["the file of a sub-agent"] * any(
-            r.get("subagent_trajectory_ref") for r in results
-        )
-        answers = (
-            {"role": "tool", "tool_call_id": r.get("source_call_id"), "content": r.get("content")}
-            for r in results
-        )
-        messages += at_step(place, [{"message": "", **said}, *answers])
+def traces(data: dict[str, Any]) -> Iterator[Trace]:
+    messages, numbers, omitted = [], [], []
+    for number, step in enumerate(data["steps"]):
+        messages.append({"message": "", **without(step, "observation", "step_id")})
+        numbers.append(number)
+        for result in (step.get("observation") or {}).get("results") or []:
+            call_id, content = result.get("source_call_id"), result.get("content")
+            messages.append({"role": "tool", "tool_call_id": call_id, "content": content})
+            numbers.append(number)
+            if result.get("subagent_trajectory_ref"):
+                omitted.append("the file of a sub-agent")
     # Its `agent` describes the program, and is no label.
-    rest = {key: value for key, value in data.items() if key not in ("steps", "agent")}
-    yield Adapted(
-        {"trace_id": data.get("session_id"), **rest, "messages": messages}, unshown=unshown
-    )
+    record = {"trace_id": data.get("session_id"), **without(data, "steps", "agent")}
+    yield plain.trace(record | {"messages": messages}, omitted=omitted, numbers=numbers)

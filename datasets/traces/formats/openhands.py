@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rolecall.datasets.traces.formats.record import Adapted, first_of, has
+from rolecall.datasets.traces.formats import plain
+from rolecall.datasets.traces.formats.fields import first_item, has, without
+from rolecall.datasets.traces.transcript import Trace
 
 NAME = "an OpenHands run"
 
@@ -13,7 +15,7 @@ _NOT_ARGUMENTS = ("thought", "confirmation_state", "security_risk", "impl_source
 
 def recognises(data: Any) -> bool:
     events = data.get("history") if isinstance(data, dict) else data
-    return is_event(first_of(events)) or is_event(first_of(first_of(events)))
+    return is_event(first_item(events)) or is_event(first_item(first_item(events)))
 
 
 def is_event(item: Any) -> bool:
@@ -21,33 +23,31 @@ def is_event(item: Any) -> bool:
     return acts or has(item, "source", "observation")
 
 
-def records(data: Any) -> Iterator[Adapted]:
+def traces(data: Any) -> Iterator[Trace]:
     record = data if isinstance(data, dict) else {"history": data}
     # Early versions saved pairs of an action and its observation.
-    events = [e for each in record["history"] for e in (each if isinstance(each, list) else [each])]
-    rest = {key: value for key, value in record.items() if key not in ("history", "error")}
-    yield Adapted(
-        {**rest, "messages": list(map(_message, events))},
-        ending=str(record.get("error") or ""),
-        outcome="report.resolved",
+    pairs = (item if isinstance(item, list) else [item] for item in record["history"])
+    messages = [_message(event) for pair in pairs for event in pair]
+    fields = without(record, "history", "error") | {"messages": messages}
+    yield plain.trace(
+        fields, ending=str(record.get("error") or ""), outcome_field="report.resolved"
     )
 
 
 def _message(event: dict[str, Any]) -> dict[str, Any]:
     if "observation" in event:
-        code = ((event.get("extras") or {}).get("metadata") or event.get("extras") or {}).get(
-            "exit_code"
-        )
+        extras = event.get("extras") or {}
+        code = (extras.get("metadata") or extras).get("exit_code")
         texts = [event.get("content") or event.get("message"), code and f"(exit code {code})"]
         return {"role": "tool", "content": [text for text in texts if text]}
     action, arguments = event["action"], event.get("args") or {}
     if action in _SPEECH:
         role = "system" if action == "system" else event["source"]
         return {"role": role, "content": arguments.get("content") or event.get("message")}
-    own = {k: v for k, v in arguments.items() if k not in _NOT_ARGUMENTS and v not in (None, "")}
+    kept = {k: v for k, v in arguments.items() if k not in _NOT_ARGUMENTS and v not in (None, "")}
     # An action's `message` is the harness's summary of it, unless it has no arguments.
-    closing = event.get("message") if not own or action == "finish" else ""
+    closing = event.get("message") if not kept or action == "finish" else ""
     texts = list(dict.fromkeys(filter(None, (arguments.get("thought"), closing))))
     # The harness acts in the user's name too, as when it recalls its notes.
     role = event["source"] if event["source"] == "agent" else "system"
-    return {"role": role, "content": texts, "tool_calls": [{"name": action, "arguments": own}]}
+    return {"role": role, "content": texts, "tool_calls": [{"name": action, "arguments": kept}]}

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from rolecall.datasets.traces.formats.record import Adapted, has
+from rolecall.datasets.traces.formats import plain
+from rolecall.datasets.traces.formats.fields import has
+from rolecall.datasets.traces.transcript import Trace
 
 NAME = "a session of Claude Code or Codex"
 
@@ -15,30 +17,22 @@ def recognises(data: Any) -> bool:
         return data["type"] in ("session_meta", "response_item")
     if has(data, "type", "message") and has(data["message"], "role", "content"):
         return data["type"] in ("user", "assistant")
-    from_the_sdk = has(data, "type", "subtype", "session_id")
-    return (
-        from_the_sdk
-        or has(data, "type", "sessionId")
-        or (has(data, "type") and data["type"] in _OPENERS)
-    )
+    is_opener = has(data, "type") and ("sessionId" in data or data["type"] in _OPENERS)
+    return is_opener or has(data, "type", "subtype", "session_id")
 
 
-def records(lines: Iterable[dict[str, Any]]) -> Iterator[Adapted]:
-    sessions: dict[Any, Adapted] = {}
-    unshown, read = [], set()
+def traces(lines: Iterable[dict[str, Any]]) -> Iterator[Trace]:
+    sessions: dict[Any, list[dict[str, Any]]] = {}
+    omitted, seen = set(), set()
     for line in lines:
-        kind = line["type"]
+        uuid = line.get("uuid")
         if (message := _message(line)) is None:
-            unshown.append(f"lines of the type {kind}")
-            continue
-        if line.get("uuid") and line["uuid"] in read:  # A resumed session repeats its history.
-            continue
-        read.add(line.get("uuid"))
-        name = line.get("sessionId") or line.get("session_id")
-        if name not in sessions:
-            sessions[name] = Adapted({"trace_id": name, "messages": []}, unshown=unshown)
-        sessions[name].fields["messages"].append(message)
-    yield from sessions.values() or [Adapted({"messages": []}, unshown=unshown)]
+            omitted.add(f"lines of the type {line['type']}")
+        elif not uuid or uuid not in seen:  # A resumed session repeats its history.
+            seen.add(uuid)
+            sessions.setdefault(line.get("sessionId") or line.get("session_id"), []).append(message)
+    for name, messages in (sessions or {None: []}).items():
+        yield plain.trace({"trace_id": name, "messages": messages}, omitted=omitted)
 
 
 def _message(line: dict[str, Any]) -> dict[str, Any] | None:
@@ -56,6 +50,6 @@ def _message(line: dict[str, Any]) -> dict[str, Any] | None:
     if any(line.get(flag) for flag in ("isCompactSummary", "isMeta", "isApiErrorMessage")):
         return message | {"role": "system"}
     if line.get("isSidechain") or line.get("parent_tool_use_id"):
-        helper = f"sub-agent {line.get('agentId') or ''}".strip()
-        return message | {"name": helper if kind == "assistant" else "task"}
+        sub_agent = f"sub-agent {line.get('agentId') or ''}".strip()
+        return message | {"name": sub_agent if kind == "assistant" else "task"}
     return message

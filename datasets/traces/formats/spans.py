@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from rolecall.datasets.traces.calls import ModelCall, ToolCall, conversation
-from rolecall.datasets.traces.formats.record import Adapted, has
-from rolecall.datasets.traces.messages import is_message, read_messages
-from rolecall.datasets.traces.parts import check_depth
-from rolecall.datasets.traces.trace import BadRecord, Message
+from rolecall.datasets.traces.formats.calls import ModelCall, ToolRun, merged_steps
+from rolecall.datasets.traces.formats.fields import check_depth, first_value, has
+from rolecall.datasets.traces.formats.messages import is_message, read_messages
+from rolecall.datasets.traces.transcript import BadRecord, Trace, Transcript
 
-_DEEPEST = 200
+_MAX_ANCESTORS = 200
+_MESSAGE_LISTS = ("messages", "contents", "choices", "candidates", "output", "input", "message")
 
 
-@dataclass
+@dataclass(eq=False)
 class Span:
     trace: str
     id: str
@@ -34,22 +34,23 @@ class Span:
     ancestors: list["Span"] = field(default_factory=list, repr=False)
 
 
-def traces_of(spans: Iterable[Span]) -> Iterator[Adapted]:
-    traces: dict[str, dict[str, Span]] = {}
+def traces_of(spans: Iterable[Span]) -> Iterator[Trace]:
+    by_trace: dict[str, dict[str, Span]] = {}
     for place, span in enumerate(spans):
-        traces.setdefault(span.trace, {})[span.id or f"#{place}"] = span
-    told: list[Adapted] = []
-    silent = 0
-    for name in list(traces):  # One at a time, so that a trace's spans are freed once it is read.
-        if (found := _trace(name, traces.pop(name))).messages:
-            yield from told
-            told = [found]
-        else:
+        by_trace.setdefault(span.trace, {})[span.id or f"#{place}"] = span
+    latest, silent = None, 0
+    for name in list(by_trace):  # One at a time, so that a trace's spans are freed once it is read.
+        if not (transcript := _transcript(by_trace.pop(name))).steps:
             silent += 1
-    if not told:
+            continue
+        if latest:
+            yield latest
+        latest = Trace(transcript, id=name.strip())
+    if latest is None:
         raise BadRecord("no span holds a model's messages. Record the messages' content too.")
-    told[0].unshown += [f"{silent:,} other traces, which have no model call"] * bool(silent)
-    yield from told
+    if silent:
+        latest.transcript.omitted.add(f"{silent:,} other traces, which have no model call")
+    yield latest
 
 
 def parsed(value: Any) -> Any:
@@ -62,91 +63,68 @@ def parsed(value: Any) -> Any:
     return value
 
 
-def _trace(name: str, by_id: dict[str, Span]) -> Adapted:
+def _transcript(by_id: dict[str, Span]) -> Transcript:
     spans = list(by_id.values())
     for span in spans:
         above = span
-        while above.parent in by_id and len(span.ancestors) < _DEEPEST:
+        while above.parent in by_id and len(span.ancestors) < _MAX_ANCESTORS:
             span.ancestors.append(above := by_id[above.parent])
-    models = [each for each in spans if each.kind == "model" and (each.input or each.output)]
+    models = [span for span in spans if span.kind == "model" and (span.input or span.output)]
     # A framework's span of a call may wrap the provider's span of the same call.
-    wrappers = {id(above) for each in models for above in each.ancestors}
-    models = [each for each in models if id(each) not in wrappers]
-    models = models or [s for s in spans if not s.ancestors and s.input and s.output][:1]
-    tools = [each for each in spans if each.kind == "tool"]
-    agents = {
-        id(s): next((a.agent for a in (s, *s.ancestors) if a.agent), "") for s in (*models, *tools)
-    }
-    several = len({agents[id(each)] for each in models}) > 1
-    unshown: set[str] = set()
-    timed: list[tuple[Any, ModelCall | ToolCall]] = []
-    for span in (*models, *tools):
-        speaker = (several and agents[id(span)]) or "assistant"
-        if span.kind == "tool":
-            call = ToolCall(speaker, span.name, parsed(span.input), parsed(span.output), span.error)
-            timed.append((span.end or span.start, call))
-        else:
-            timed.append((span.start, _model_call(span, speaker, unshown)))
-    if all(time for time, _ in timed):
-        timed.sort(key=lambda pair: pair[0])
-    else:
-        places = {id(span): place for place, span in enumerate(spans)}
-        order = [places[id(span)] for span in (*models, *tools)]
-        timed = [timed[n] for n in sorted(range(len(timed)), key=order.__getitem__)]
-    if len(spans) > len(timed):
-        unshown.add("spans that are no call of a model or a tool")
-    errors = dict.fromkeys(s.error for s in spans if s.error and s.kind != "tool")
-    messages = conversation([call for _, call in timed]) if models else []
-    return Adapted({"trace_id": name}, "; ".join(errors), "", sorted(unshown), messages)
+    wrappers = {above for span in models for above in span.ancestors}
+    roots = [span for span in spans if not span.ancestors and span.input and span.output]
+    if not (models := [span for span in models if span not in wrappers] or roots[:1]):
+        return Transcript([])
+    used = [*models, *(span for span in spans if span.kind == "tool")]
+    places = {span: place for place, span in enumerate(spans)}
+    times = {span: (span.kind == "tool" and span.end) or span.start for span in used}
+    used.sort(key=(times if all(times.values()) else places).__getitem__)
+    several_agents = len(set(map(_agent_of, models))) > 1
+    omitted = {"spans that are no call of a model or a tool"} if len(spans) > len(used) else set()
+    calls = [_call(s, (several_agents and _agent_of(s)) or "assistant", omitted) for s in used]
+    errors = dict.fromkeys(span.error for span in spans if span.error and span.kind != "tool")
+    return Transcript(merged_steps(calls), "; ".join(errors), omitted)
 
 
-def _model_call(span: Span, speaker: str, unshown: set[str]) -> ModelCall:
-    given, made = parsed(span.input), parsed(span.output)
-    system = (
-        parsed(span.system)
-        or _field(given, "system", "instructions")
-        or _field(made, "instructions")
-    )
-    asked = [{"role": "system", "content": system}] if system else []
-    asked += _listed(given, "user")
-    kept = [each for each in asked if not _defines_a_tool(each)]
-    unshown.update(["the tools' definitions"] * (len(kept) < len(asked)))
-
-    def read(items: list[Any]) -> list[Message]:
-        return read_messages(items, f"of the span {span.name!r}", _unshown=unshown)
-
-    return ModelCall(speaker, read(kept), read(_listed(made, "assistant")))
+def _agent_of(span: Span) -> str:
+    return next((above.agent for above in (span, *span.ancestors) if above.agent), "")
 
 
-def _field(data: Any, *keys: str) -> Any:
-    return next((data[key] for key in keys if has(data, key) and data[key]), None)
+def _call(span: Span, speaker: str, omitted: set[str]) -> ModelCall | ToolRun:
+    request, reply = parsed(span.input), parsed(span.output)
+    if span.kind == "tool":
+        return ToolRun(speaker, span.name, request, reply, span.error)
+    system = parsed(span.system) or first_value(request, "system", "instructions")
+    system = system or first_value(reply, "instructions")
+    sent = [{"role": "system", "content": system}] if system else []
+    sent += _messages_in(request, "user")
+    if any(map(_defines_a_tool, sent)):
+        omitted.add("the tools' definitions")
+        sent = [message for message in sent if not _defines_a_tool(message)]
+    name, received = f"of the span {span.name!r}", _messages_in(reply, "assistant")
+    return ModelCall(speaker, *(read_messages(side, omitted, name) for side in (sent, received)))
 
 
-def _listed(value: Any, role: str) -> list[Any]:
+def _messages_in(value: Any, role: str) -> list[Any]:
     """The messages in a request or a response."""
     if not value:
         return []
-    if has(value, "content") and has(value["content"], "parts"):
-        value = value["content"]
-    if isinstance(value, dict) and not is_message(value):
-        inner = _field(
-            value, "messages", "contents", "choices", "candidates", "output", "input", "message"
-        )
-        if inner is not None:
-            return _listed(inner, role)
-    if isinstance(value, list) and all(isinstance(each, dict) for each in value):
-        items = [
-            _field(each, "message") if has(each, "index", "message") else each for each in value
-        ]
-        items = [
-            each["content"] if has(_field(each, "content"), "parts") else each for each in items
-        ]
+    value = _google_content(value)
+    if not is_message(value) and (inner := first_value(value, *_MESSAGE_LISTS)):
+        return _messages_in(inner, role)
+    if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+        choices = (item["message"] if has(item, "index", "message") else item for item in value)
+        items = list(map(_google_content, choices))
         if any(map(is_message, items)):
             return items
     return [value] if is_message(value) else [{"role": role, "content": value}]
 
 
+def _google_content(item: Any) -> Any:
+    return item["content"] if has(first_value(item, "content"), "parts") else item
+
+
 def _defines_a_tool(message: Any) -> bool:
     """Langfuse lists a call's tools among its messages."""
-    content = message.get("content") if has(message, "role") and message["role"] == "tool" else None
+    content = message.get("content") if first_value(message, "role") == "tool" else None
     return has(content, "type", "function") or has(content, "name", "input_schema")

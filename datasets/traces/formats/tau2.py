@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rolecall.datasets.traces.formats.record import Adapted, has
+from rolecall.datasets.traces.formats import plain
+from rolecall.datasets.traces.formats.fields import has, without
+from rolecall.datasets.traces.transcript import Trace
 
 NAME = "a tau2 run"
 
@@ -15,17 +17,16 @@ def recognises(data: Any) -> bool:
     return has(data, "simulations", "tasks") or has(data, "termination_reason", "task_id")
 
 
-def records(data: dict[str, Any]) -> Iterator[Adapted]:
+def traces(data: dict[str, Any]) -> Iterator[Trace]:
     for run in data.get("simulations", [data]):
         messages = run.get("messages") or list(_spoken(run.get("ticks") or []))
-        wordless = any(each.get("content") == _NO_WORDS for each in messages)
-        rest = {key: value for key, value in run.items() if key != "ticks"}
+        wordless = any(message.get("content") == _NO_WORDS for message in messages)
         reason = run.get("termination_reason")
-        yield Adapted(
-            {**rest, "messages": messages},
+        yield plain.trace(
+            without(run, "ticks") | {"messages": messages},
             ending="" if reason in _ENDED_BY_A_PARTY else str(reason).replace("_", " "),
-            outcome="reward_info.reward",
-            unshown=["speech with no transcript"] * wordless,
+            outcome_field="reward_info.reward",
+            omitted=["speech with no transcript"] if wordless else [],
         )
 
 
@@ -45,7 +46,8 @@ def _spoken(ticks: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
                 turns.append(speaking[party])
             if calls := tick.get(f"{party}_tool_calls"):
                 turns.append({"role": role, "tool_calls": calls})
-            turns += ({**each, "role": "tool"} for each in tick.get(f"{party}_tool_results") or [])
+            results = tick.get(f"{party}_tool_results") or []
+            turns += ({**result, "role": "tool"} for result in results)
     for turn in turns:
         silent = turn["role"] != "tool" and turn.get("content") == ""
         yield {**turn, "content": _NO_WORDS} if silent else turn

@@ -1,0 +1,123 @@
+"""The blocks of a message's content in any provider's spelling: their kind, and their text."""
+
+import json
+import re
+from typing import Any, Literal
+
+from rolecall.datasets.traces.formats.fields import fields_of, first_text, first_value
+
+# Gemini and Bedrock name a block's type by its one key.
+_TYPES_BY_KEY = {
+    **dict.fromkeys(("functioncall", "tooluse", "executablecode"), "tool_use"),
+    **dict.fromkeys(("functionresponse", "toolresult", "codeexecutionresult"), "tool_result"),
+    **dict.fromkeys(("inlinedata", "filedata"), "file"),
+    **{medium: medium for medium in ("image", "document", "video")},
+    "reasoningcontent": "reasoning",
+    "cachepoint": "text",
+}
+_REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
+_RESULT_TYPE = re.compile(r"(?:tool[_-]result|_call_output|tool_call_response|tool-return)\Z")
+_CALL_ENDINGS = ("tool_use", "_call", "tool-call", "approval_request")
+_CONTENT_TYPE = re.compile(
+    r"(?:input_|output_)?(?:text|image|audio|video|file|document|refusal|data)(?:_url)?"
+)
+_MEDIA = re.compile(r"image|audio|video|file|document|screenshot|blob|uri|binary")
+_SEALED_KEY = re.compile(r"encrypted|thought_?signature", re.IGNORECASE)
+_PRIVATE_KEY = re.compile(r"encrypted|signature|thinking|reasoning|redacted", re.IGNORECASE)
+_BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
+
+
+def blocks_of(content: Any) -> list[Any]:
+    if content is None:
+        return []
+    return [_with_type(block) for block in (content if isinstance(content, list) else [content])]
+
+
+def _with_type(block: Any) -> Any:
+    """With a `type`, and its fields at the top."""
+    if not isinstance(block, dict) or "type" in block:
+        return block
+    for key, value in block.items():
+        name = str(key).replace("_", "").casefold()
+        if name in _TYPES_BY_KEY and isinstance(value, dict):
+            inner = fields_of(value)
+            if name == "executablecode":
+                inner = {"name": "code", "arguments": inner}
+            call_id = inner.get("tooluseid", inner.get("id"))
+            return {**inner, "type": _TYPES_BY_KEY[name], "id": call_id}
+    return block
+
+
+def kind_of(block: Any) -> Literal["call", "result", "reasoning"] | None:
+    """None for ordinary content."""
+    if not isinstance(block, dict):
+        return None
+    fields = fields_of(block)
+    kind = first_text(fields, "type")
+    if kind in _REASONING_TYPES or kind.startswith("reasoning") or fields.get("thought") is True:
+        return "reasoning"
+    if _RESULT_TYPE.search(kind) or (not kind and "call_id" in fields):
+        return "result"
+    is_bare_call = not kind and "name" in fields and "arguments" in fields  # As AutoGen writes it.
+    return "call" if kind.endswith(_CALL_ENDINGS) or is_bare_call else None
+
+
+def block_text(block: Any) -> str:
+    """A block of an unknown type is given as JSON."""
+    if block is None or isinstance(block, str):
+        return (block or "").strip()
+    if kind_of(block) == "reasoning":
+        return ""
+    fields = fields_of(block) if isinstance(block, dict) else {}
+    kind = first_text(fields, "type").casefold()
+    if isinstance(fields.get("text"), str) or kind.endswith(("text", "refusal")):
+        text = first_value(fields, "text", "refusal", "content") or ""
+        return text.strip() if isinstance(text, str) else json_text(text)
+    if kind == "compaction":
+        return first_text(fields, "content") or "(the conversation was compacted here)"
+    if kind == "document" and first_value(fields.get("source"), "type") == "text":
+        return first_text(fields["source"], "data")
+    if _MEDIA.search(kind) and (_CONTENT_TYPE.fullmatch(kind) or len(kind.split("_")) < 3):
+        return f"({re.sub(r'^(?:input|output)_|_url$', '', kind)[:40]} not shown)"
+    data = scrubbed(fields.get("json", block) if len(fields) == 1 else block, strictly=bool(kind))
+    return "" if fields and data == {} else json_text(data)
+
+
+def result_text(content: Any) -> str:
+    """A list that a tool returned is data, even if its items have a field called "type"."""
+    blocks = blocks_of(scrubbed(content))
+    if all(map(_is_content, blocks)):
+        return "\n".join(filter(None, map(block_text, blocks)))
+    return json_text(content)
+
+
+def _is_content(block: Any) -> bool:
+    if not isinstance(block, dict):
+        return isinstance(block, str)
+    fields = fields_of(block)
+    if fields.keys() in ({"text"}, {"json"}):  # As Bedrock and Gemini write them.
+        return True
+    # A tool's own data about a file has neither a source nor the field that its type names.
+    kind = first_text(fields, "type").casefold()
+    payload = {"text", "source", "image_url", "file_id", "data", kind}.intersection(fields)
+    return bool(_CONTENT_TYPE.fullmatch(kind) and payload)
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(scrubbed(value), ensure_ascii=False, default=str)
+
+
+def scrubbed(value: Any, strictly: bool = False) -> Any:
+    """Without reasoning, encrypted content or encoded files.
+
+    A tool's data may have a `signature`, so such a field goes only `strictly`.
+    """
+    if isinstance(value, dict):
+        hidden = _PRIVATE_KEY if strictly else _SEALED_KEY
+        return {k: scrubbed(v, strictly) for k, v in value.items() if not hidden.search(str(k))}
+    if isinstance(value, list):
+        kept = (item for item in value if first_value(item, "type") not in _REASONING_TYPES)
+        return [scrubbed(item, strictly) for item in kept]
+    if isinstance(value, str) and _BASE64.fullmatch(value) and len(set(value)) > 32:
+        return "(encoded data not shown)"
+    return value

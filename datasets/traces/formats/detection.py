@@ -1,0 +1,94 @@
+"""Which format a file's rows are in.
+
+An adapter is a module with a `NAME`, `recognises(data)` and `traces(data)`.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+from types import ModuleType
+from typing import Any
+
+from rolecall.core.errors import InputError
+from rolecall.core.rows import FileRow
+from rolecall.datasets.traces.formats import (
+    atif,
+    langfuse,
+    openhands,
+    otel,
+    plain,
+    sessions,
+    swe_agent,
+    tau2,
+)
+from rolecall.datasets.traces.formats.fields import check_depth, fields_of
+from rolecall.datasets.traces.formats.messages import is_message, read_messages
+from rolecall.datasets.traces.transcript import BadRecord, Trace
+
+_FILE_FORMATS = (sessions, otel, langfuse)
+"""These spread a run over the records of a file."""
+_RECORD_FORMATS = (atif, openhands, tau2, swe_agent)
+
+
+def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
+    """Each run, with the row that an error about it should name."""
+    if (first := next(rows, None)) is None:
+        return
+    rows = chain([first], rows)
+    fields = fields_of(first.data) if isinstance(first.data, dict) else {}
+    has_conversation = plain.conversation_key(fields) is not None
+    # A plain record may well have a `context`, `tags` or `observations` of its own.
+    is_plain = has_conversation or {"task", "response"} <= fields.keys()
+    if openhands.is_event(first.data):
+        rows = iter([replace(first, data=[row.data for row in rows])])
+    elif not is_plain and (adapter := _recognised(first, _FILE_FORMATS)):
+        with _errors_at(first, adapter):
+            records = (_checked(row, adapter) for row in rows)
+            yield from ((first, trace) for trace in adapter.traces(records))
+        return
+    elif is_message(first.data) and not has_conversation:
+        rows = iter([replace(first, data=[_single_message(row, fields) for row in rows])])
+    for row in rows:
+        adapter = _recognised(row, _RECORD_FORMATS)
+        with _errors_at(row, adapter or plain):
+            traces = adapter.traces(_checked(row, adapter)) if adapter else [plain.trace(row.data)]
+            yield from ((row, trace) for trace in traces)
+
+
+def _recognised(row: FileRow, adapters: tuple[ModuleType, ...]) -> ModuleType | None:
+    return next((adapter for adapter in adapters if adapter.recognises(row.data)), None)
+
+
+def _checked(row: FileRow, adapter: ModuleType) -> Any:
+    with _errors_at(row, adapter):
+        check_depth(row.data, f"of {adapter.NAME}")
+    return row.data
+
+
+def _single_message(row: FileRow, first_fields: dict[str, Any]) -> Any:
+    """A row of a file whose records are the messages of one conversation."""
+    try:
+        read_messages([row.data], set())
+    except BadRecord as error:
+        raise row.error(str(error).removeprefix("field messages[0]: ")) from None
+    for key in ("conversation_id", "trace_id", "session_id", "run_id"):
+        if fields_of(row.data).get(key) != first_fields.get(key):
+            raise row.error(
+                f"field {key}: a file of single messages must be one conversation. Write each "
+                "conversation as one record."
+            )
+    return row.data
+
+
+@contextmanager
+def _errors_at(row: FileRow, adapter: ModuleType) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except BadRecord as error:
+        raise row.error(str(error)) from None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        why = f"the field {error} is missing" if isinstance(error, KeyError) else error
+        raise row.error(f"this looks like {adapter.NAME}, but can't be read: {why}.") from None

@@ -1,0 +1,51 @@
+"""Looking into records whose shape is not known yet."""
+
+from typing import Any
+
+from rolecall.datasets.traces.transcript import BadRecord, plain_name
+
+MAX_DEPTH = 100
+
+
+def fields_of(record: dict[str, Any]) -> dict[str, Any]:
+    """With plain names as keys, so that any letter case will do."""
+    return {plain_name(str(key)): value for key, value in record.items()}
+
+
+def has(data: Any, *keys: str) -> bool:
+    return isinstance(data, dict) and all(key in data for key in keys)
+
+
+def without(fields: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in keys}
+
+
+def first_item(items: Any) -> Any:
+    return items[0] if isinstance(items, list) and items else None
+
+
+def first_value(data: Any, *keys: str) -> Any:
+    return next(filter(None, map(data.get, keys)), None) if isinstance(data, dict) else None
+
+
+def first_text(fields: dict[str, Any], *keys: str) -> str:
+    for key in keys:
+        if isinstance(value := fields.get(key), str) and (text := value.strip()):
+            return text
+    return ""
+
+
+def first_scalar(fields: dict[str, Any], *keys: str) -> str:
+    """The first text or number, as text."""
+    values = (value for value in map(fields.get, keys) if isinstance(value, str | int | float))
+    return next(filter(None, (str(value).strip() for value in values)), "")
+
+
+def check_depth(value: Any, field: str) -> None:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        children = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [item for items in children for item in items if isinstance(item, dict | list)]
+        if not level:
+            return
+    raise BadRecord(f"field {field}: nested deeper than the limit of {MAX_DEPTH} levels.")

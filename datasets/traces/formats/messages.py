@@ -1,0 +1,312 @@
+"""Chat messages of any provider or framework, as steps.
+
+Only the fields named here are read, so no other can reach a prompt. Inspect's `messages_from_*`
+would drop speakers' names, unknown blocks and the messages' places, which an audit needs.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from inspect_ai.model import ChatMessageTool
+from inspect_ai.tool import ToolCall, ToolCallError
+
+from rolecall.datasets.traces.formats.content import (
+    block_text,
+    blocks_of,
+    json_text,
+    kind_of,
+    result_text,
+    scrubbed,
+)
+from rolecall.datasets.traces.formats.fields import (
+    check_depth,
+    fields_of,
+    first_text,
+    first_value,
+    has,
+    without,
+)
+from rolecall.datasets.traces.transcript import (
+    ROLES,
+    BadRecord,
+    StatedRole,
+    Step,
+    message_from,
+    plain_name,
+)
+
+_ROLE_KEYS = ("role", "speaker", "from", "source", "sender", "author", "agent")
+_NAME_KEYS = ("name", "speaker", "sender", "agent_name", "agent")
+_CONTENT_KEYS = ("content", "text", "value", "message", "parts", "contents")
+_CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls")
+_TOOL_KEYS = ("name", "function", "function_name", "tool", "tool_name", "toolname", "type")
+_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "action")
+_RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolcallid", "id")
+_RESULT_KEYS = ("output", "result", "response", "outputs", "results")
+_NOT_SPEECH = {*_ROLE_KEYS, *_NAME_KEYS, *_RESULT_ID_KEYS, *_RESULT_KEYS, "type", "error"}
+_KNOWN_KEYS = {
+    *(*_NOT_SPEECH, *_CONTENT_KEYS, *_CALL_KEYS, "refusal", "function"),
+    *("status", "timestamp", "created_at", "requestor", "metrics", "cache_control"),
+    *("model", "model_name", "usage", "usage_metadata", "models_usage"),
+    *("response_metadata", "finish_reason", "stop_reason", "additional_kwargs"),
+}
+_NOT_ARGUMENTS = {*_KNOWN_KEYS, *_TOOL_KEYS, *_ARGUMENT_KEYS, "index"}
+_STATED_ROLES: dict[str | None, StatedRole] = {"user": "user", "assistant": "assistant"}
+_REASONING_KEY = re.compile("reasoning|thinking|signature|encrypted")
+_OUTPUT_AS_SPEECH = re.compile(r"\s*<(?:tool_response|tool_result|function_results)>")
+_NAME_WITH_ASIDE = re.compile(r"(.+?) ?(\([^()]*\))")
+_LEADING_REASONING = re.compile(
+    r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A(?:(?!<think>).)*?^</think>",
+    re.DOTALL | re.MULTILINE,
+)
+
+
+def is_message(item: Any) -> bool:
+    if not isinstance(item, dict):
+        return False
+    fields = _unwrapped(item)
+    speaks = any(key in fields for key in (*_CONTENT_KEYS, *_CALL_KEYS))
+    return bool((speaks and _role_of(fields)) or kind_of(fields))
+
+
+def read_messages(
+    items: Sequence[Any], omitted: set[str], name: str = "messages", numbers: Sequence[int] = ()
+) -> list[Step]:
+    """Read the list called `name`, and add the kinds of content that are left out to `omitted`.
+
+    `numbers` has each item's step, where that is not its place in the list.
+    """
+    check_depth(items, name)
+    reader = _Reader(omitted)
+    for index, item in enumerate(items):
+        reader.number = numbers[index] if numbers else index
+        try:
+            reader.add(item)
+        except BadRecord as error:
+            raise BadRecord(f"field {name}[{index}]: {error}") from None
+    return reader.steps
+
+
+@dataclass
+class _Reader:
+    omitted: set[str]
+    steps: list[Step] = field(default_factory=list)
+    number: int = 0
+    tools_by_call_id: dict[str, str] = field(default_factory=dict)
+    latest_tools: list[str] = field(default_factory=list)
+    """The tools of the latest round of calls."""
+    answered: bool = False
+
+    def add(self, item: Any) -> None:
+        if not isinstance(item, dict):
+            problem = f"a message must be an object with a role and content; got {item!r:.60}."
+            raise BadRecord(problem)
+        fields = _unwrapped(item)
+        if is_message(fields.get("message")):
+            fields = without(fields, "message") | _unwrapped(fields["message"])
+        if not (role := _role_of(fields)):
+            self._add_item(fields)
+            return
+        self.omitted.update(_unread(fields))
+        standard, content = ROLES.get(plain_name(role)), _content_of(fields)
+        if standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
+            self._add_result({"content": content})
+        elif standard == "tool" and "result" not in map(kind_of, blocks_of(content)):
+            self._add_result(fields)
+        else:
+            self._add_speech(fields, role, content)
+
+    def _add_item(self, fields: dict[str, Any]) -> None:
+        """OpenAI's Responses API lists calls and results beside the messages, with no role."""
+        kind = kind_of(fields)
+        if kind == "result":
+            self._add_result(fields)
+        elif kind == "call":
+            last = self.steps[-1] if self.steps and self.steps[-1].role == "assistant" else None
+            speaker, continues = (
+                (last.speaker, bool(last.content)) if last else ("assistant", False)
+            )
+            if last and not continues:
+                self.steps.pop()
+            message = message_from(speaker, "", [self._call(fields)])
+            self.steps.append(Step(speaker, message, self.number, "assistant", continues=continues))
+            self._add_inline_result(fields)
+        elif kind == "reasoning":
+            self.omitted.add("reasoning")
+        elif first_text(fields, "type") and fields.keys().isdisjoint(_CONTENT_KEYS):
+            self.steps.append(
+                Step("system", message_from("system", block_text(fields)), self.number)
+            )
+        else:
+            raise BadRecord("the message names no speaker. Give it a role or a name.")
+
+    def _add_speech(self, fields: dict[str, Any], role: str, content: Any) -> None:
+        """One message is several steps if it holds results, or has more text after a call."""
+        speaker, aside = _speaker_of(fields, role)
+        stated = _STATED_ROLES.get(ROLES.get(plain_name(role)), "other")
+        first = len(self.steps)
+        texts: list[str] = []
+        calls: list[ToolCall] = []
+
+        def end_step(even_if_empty: bool = False) -> None:
+            if texts or calls or even_if_empty:
+                continues = len(self.steps) > first and self.steps[-1].message.role != "tool"
+                message = message_from(speaker, "\n".join(texts), calls)
+                step = Step(speaker, message, self.number, stated, "" if continues else aside)
+                step.continues = continues
+                self.steps.append(step)
+            texts.clear()
+            calls.clear()
+
+        for block in [*blocks_of(content), first_text(fields, "refusal")]:
+            kind = kind_of(block)
+            if kind == "reasoning":
+                self.omitted.add("reasoning")
+            elif kind == "result":
+                end_step()
+                self._add_result(fields_of(block))
+            elif kind == "call":
+                calls.append(self._call(call := fields_of(block)))
+                if any(key in call for key in _RESULT_KEYS):
+                    end_step()
+                    self._add_inline_result(call)
+            elif text := self._without_reasoning(block_text(block), speaker):
+                if calls:
+                    end_step()
+                texts.append(text)
+        calls += map(self._call, _calls_of(fields))
+        end_step(even_if_empty=len(self.steps) == first and speaker != "system")
+
+    def _without_reasoning(self, text: str, speaker: str) -> str:
+        if speaker == "user" or "think" not in text:
+            return text
+        if (rest := _LEADING_REASONING.sub("", text).strip()) != text:
+            self.omitted.add("reasoning")
+        return rest
+
+    def _call(self, fields: dict[str, Any]) -> ToolCall:
+        spec = fields_of(fields["function"]) if has(fields.get("function")) else fields
+        if not (tool := first_text(spec, *_TOOL_KEYS)):
+            raise BadRecord("a tool call names no tool.")
+        if self.answered:
+            self.latest_tools, self.answered = [], False
+        self.latest_tools.append(tool)
+        call_id = first_text(fields, "call_id", "tool_call_id", "toolcallid", "id")
+        self.tools_by_call_id[call_id] = tool
+        if isinstance(arguments := _arguments_of(spec), dict):
+            return ToolCall(call_id, tool, scrubbed(arguments))
+        text = arguments if isinstance(arguments, str) else json_text(arguments)
+        return ToolCall(call_id, tool, {"input": text}, type="custom")
+
+    def _add_inline_result(self, call: dict[str, Any]) -> None:
+        """A tool that the provider runs has its result in the call."""
+        if any(call.get(key) not in (None, "") for key in (*_RESULT_KEYS, "error")):
+            self._add_result(call)
+
+    def _add_result(self, fields: dict[str, Any]) -> None:
+        values = map(fields.get, (*_CONTENT_KEYS, *_RESULT_KEYS))
+        content, *others = [value for value in values if value not in (None, "")] or [None]
+        if any(other and other != content for other in others):
+            self.omitted.add("a second field of a result")
+        text, error = result_text(content), fields.get("error")
+        reason = first_text(error if isinstance(error, dict) else {"message": error}, "message")
+        failed = error or fields.get("is_error") is True or fields.get("status") == "error"
+        call_id = first_text(fields, *_RESULT_ID_KEYS)
+        tool = call_id and self.tools_by_call_id.get(call_id)
+        tool = tool or first_text(fields, "name", "function")
+        message = ChatMessageTool(
+            id="",
+            content=text,
+            tool_call_id=call_id,
+            function=tool or next(reversed(self.latest_tools), None),
+            error=ToolCallError("unknown", "" if reason in text else reason) if failed else None,
+        )
+        names_tool = bool(tool) and self.latest_tools != [tool]
+        self.steps.append(Step("tool", message, self.number, names_tool=names_tool))
+        self.answered = True
+
+
+def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
+    """A message's fields, out of the envelopes that LangChain and Google's ADK put them in."""
+    fields = fields_of(item)
+    if "role" not in fields and isinstance(fields.get("data"), dict):
+        fields = {**fields_of(fields["data"]), "type": fields.get("type")}
+    elif "lc" in fields and isinstance(fields.get("kwargs"), dict):
+        path = fields.get("id")
+        kind = re.sub("Message.*", "", str(path[-1])) if isinstance(path, list) and path else ""
+        fields = {**fields_of(fields["kwargs"]), "type": kind}
+    elif has(fields.get("content"), "parts"):
+        fields = {**fields, **fields_of(fields["content"]), "content": None}
+    if isinstance(more := fields.get("additional_kwargs"), dict):
+        # LangChain has a call both there and in its own spelling.
+        repeated = _CALL_KEYS if first_value(fields, *_CALL_KEYS) else ()
+        filled = {key: value for key, value in fields.items() if value or key not in more}
+        fields = without(fields_of(more), *repeated) | filled
+    return fields
+
+
+def _role_of(fields: dict[str, Any]) -> str:
+    if role := first_text(fields, *_ROLE_KEYS):
+        return role
+    if plain_name(kind := first_text(fields, "type")) in ROLES and kind_of(fields) != "call":
+        return kind
+    return "" if kind_of(fields) else first_text(fields, *_NAME_KEYS)
+
+
+def _speaker_of(fields: dict[str, Any], role: str) -> tuple[str, str]:
+    """With any aside: Magentic-One writes "Orchestrator (-> WebSurfer)"."""
+    standard = ROLES.get(plain_name(role))
+    # On a user's message, `agent` is the one spoken to.
+    keys = ("name", "speaker", "sender") if standard == "user" else _NAME_KEYS
+    name = "system" if standard == "system" else first_text(fields, *keys) or role
+    if name == role and standard == "assistant":
+        name = first_text(fields, "author") or name
+    split = _NAME_WITH_ASIDE.fullmatch(name[:200])
+    name, aside = split.groups() if split else (name, "")
+    return ROLES.get(plain_name(name), unicodedata.normalize("NFC", name)), aside
+
+
+def _content_of(fields: dict[str, Any]) -> Any:
+    present = [fields[key] for key in _CONTENT_KEYS if key in fields]
+    if not present and not first_value(fields, *_CALL_KEYS, "refusal"):
+        others = [key for key in without(fields, *_NOT_SPEECH, "is_error") if fields[key]][:5]
+        if others:
+            raise BadRecord(f"the field content is missing; the message has {', '.join(others)}.")
+    return next((value for value in present if value or value == 0), None)
+
+
+def _calls_of(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    for key in _CALL_KEYS:
+        for call in blocks_of(fields.get(key) or None):
+            if not isinstance(call, dict):
+                raise BadRecord(f"{key} must hold objects with a name; got {call!r:.60}.")
+            yield fields_of(call)
+
+
+def _arguments_of(call: dict[str, Any]) -> Any:
+    given = [call[key] for key in _ARGUMENT_KEYS if call.get(key) not in (None, "")]
+    if not given:  # A provider's own tools each have a field of their own, such as `code`.
+        rest = without(call, *_NOT_ARGUMENTS)
+        return scrubbed({k: v for k, v in rest.items() if v and not k.endswith("id")}, True)
+    arguments = given[0]
+    if isinstance(arguments, str):
+        with suppress(ValueError, RecursionError):  # Models do write arguments that are not JSON.
+            arguments = json.loads(arguments)
+        check_depth(arguments, "arguments")
+    return arguments
+
+
+def _unread(fields: dict[str, Any]) -> Iterator[str]:
+    """What a message holds that is neither read nor mere bookkeeping."""
+    contents = [key for key in _CONTENT_KEYS if fields.get(key)]
+    yield from (f"the field {key}" for key in contents[1:] if fields[key] != fields[contents[0]])
+    for key in filter(fields.get, fields.keys() - _KNOWN_KEYS):
+        if _REASONING_KEY.search(key):
+            yield "reasoning"
+        elif not isinstance(fields[key], int | float) and not key.endswith("id"):
+            yield f"the field {key}"

@@ -1,0 +1,191 @@
+"""A record that holds its conversation: as messages, as text, as two columns or as an AFB case."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from rolecall.core.arguments import slug
+from rolecall.core.rows import describe_invalid
+from rolecall.datasets.afb_case import SETTINGS, FailureCase
+from rolecall.datasets.traces.formats.fields import (
+    fields_of,
+    first_scalar,
+    first_text,
+    first_value,
+    has,
+    without,
+)
+from rolecall.datasets.traces.formats.messages import read_messages
+from rolecall.datasets.traces.transcript import (
+    ROLES,
+    BadRecord,
+    Step,
+    Trace,
+    Transcript,
+    message_from,
+)
+
+NAME = "a record with a conversation"
+HEADER_NEEDED = (
+    "the column conversation, or the columns task and response. It must be CSV, JSON, JSONL or an "
+    "Inspect log."
+)
+
+_CONVERSATION_KEYS = (
+    *("messages", "history", "conversation", "trajectory", "traj"),
+    *("conversations", "chat_history", "transcript", "turns"),
+)
+_TASK_KEYS = ("task", "question")
+_PROMPT_KEYS = (*_TASK_KEYS, "prompt", "input", "user")
+# Not `answer`, which is as often the right one as the agent's.
+_RESPONSE_KEYS = ("response", "output", "reply", "completion", "assistant")
+_SYSTEM_KEYS = ("system", "system_instruction", "systeminstruction")
+_ID_KEYS = ("id", "trace_id", "trajectory_id", "task_id", "instance_id", "question_id")
+_AGENT_KEYS, _STEP_KEYS = ("mistake_agent", "agent"), ("mistake_step", "step")
+_READ_KEYS = (
+    *(*_ID_KEYS, *_PROMPT_KEYS, *_RESPONSE_KEYS, *_SYSTEM_KEYS, *_AGENT_KEYS, *_STEP_KEYS),
+    *("label", "attribution", "domain", "setting", "kind"),
+)
+_EXAMPLE = (
+    '{"id": "run-1", "messages": [{"role": "user", "content": "..."}, '
+    '{"role": "assistant", "name": "Buyer", "content": "..."}, {"role": "tool", "content": "..."}]}'
+)
+_NAME_IN_BRACKETS = re.compile(r"^\[([^\[\]\n]{1,60})\][ \t]*:?[ \t]*\n?", re.MULTILINE)
+_NAME_WITH_COLON = re.compile(r"^(\w[\w.-]{0,39}(?: \w+)?)[ \t]*:(?=\s|$)", re.MULTILINE)
+_USUAL_SPEAKERS = {*ROLES, "agent", "customer", "planner", "executor"}
+
+
+def trace(
+    record: Any,
+    *,
+    ending: str = "",
+    omitted: Iterable[str] = (),
+    outcome_field: str = "",
+    numbers: Sequence[int] = (),
+) -> Trace:
+    """Read a record. An adapter that rewrote its format as one adds what else it knows."""
+    if not isinstance(record, list | dict):
+        raise BadRecord("a record must be a list of messages, or an object that holds one.")
+    fields = {"messages": record} if isinstance(record, list) else fields_of(record)
+    key, transcript = conversation_key(fields), Transcript([], ending, set(omitted))
+    run = Trace(transcript, fields, outcome_field, id=first_scalar(fields, *_ID_KEYS))
+    run.true_agent = first_scalar(fields, *_AGENT_KEYS)
+    run.true_step = first_scalar(fields, *_STEP_KEYS)
+    if "setting" in fields and key in (None, "turns") and not first_text(fields, *_RESPONSE_KEYS):
+        case = _afb_case(fields)
+        for number, turn in enumerate(case.turns):
+            message = message_from(turn.speaker, turn.text)
+            transcript.steps.append(Step(turn.speaker, message, number))
+        run.id, run.agent, run.kind = case.id, case.agent, case.kind
+        return replace(run, domain=case.domain, setting=case.setting)
+    steps = read_messages(_messages(fields, key), transcript.omitted, key or "messages", numbers)
+    transcript.steps = _with_instructions(steps, fields)
+    setting = slug(first_text(fields, "setting"))
+    run.setting = next((known for known in SETTINGS if known == setting), None)
+    run.domain = slug(first_text(fields, "domain")[:200]) or "other"
+    return run
+
+
+def unread(fields: dict[str, Any]) -> list[str]:
+    """The fields of a record that may hold text, and that nothing reads."""
+    rest = without(fields, *_READ_KEYS, conversation_key(fields) or "")
+    return [key for key, value in rest.items() if value and isinstance(value, str | list | dict)]
+
+
+def is_header(columns: list[str]) -> bool:
+    among = set(columns).intersection
+    return bool(among(_CONVERSATION_KEYS) or (among(_PROMPT_KEYS) and among(_RESPONSE_KEYS)))
+
+
+def conversation_key(fields: dict[str, Any]) -> str | None:
+    for kind in (list, str):
+        for key in _CONVERSATION_KEYS:
+            if fields.get(key) and isinstance(fields[key], kind):
+                return key
+    # Google's names are too common to go by, unless what they hold is in Google's format.
+    for key in ("contents", "events"):
+        items = fields[key] if isinstance(fields.get(key), list) else []
+        if any(has(first_value(item, "content") or item, "parts") for item in items):
+            return key
+    return None
+
+
+def _afb_case(fields: dict[str, Any]) -> FailureCase:
+    if isinstance(fields.get("turns"), str):  # A row of a table.
+        filled = {key: value for key, value in fields.items() if value}
+        fields = filled | {"turns": _messages_in(fields["turns"])}
+    try:
+        return FailureCase.model_validate(fields)
+    except ValidationError as error:
+        raise BadRecord(describe_invalid(error)) from None
+
+
+def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
+    if key is not None:
+        return _messages_in(fields[key]) if isinstance(fields[key], str) else list(fields[key])
+    prompt, response = first_text(fields, *_PROMPT_KEYS), first_text(fields, *_RESPONSE_KEYS)
+    if not prompt or fields.keys().isdisjoint(_RESPONSE_KEYS):
+        raise BadRecord(
+            "no conversation was found. It must be a list of messages under messages, history, "
+            "conversation, trajectory or traj, or a task with a response. The filled fields: "
+            f"{', '.join([name for name, value in fields.items() if value][:12]) or 'none'}. "
+            f"For another tool's layout, write each run as one line like this: {_EXAMPLE}"
+        )
+    return [{"role": "user", "content": prompt}, {"role": "assistant", "content": response}]
+
+
+def _with_instructions(steps: list[Step], fields: dict[str, Any]) -> list[Step]:
+    """With the task and the system prompt that stand beside the messages, unless those hold them."""
+    system = first_value(fields, *_SYSTEM_KEYS)
+    system = system.get("parts") if isinstance(system, dict) else system
+    is_prompt = isinstance(system, list) or (isinstance(system, str) and " " in system.strip())
+    if is_prompt and all(step.speaker != "system" for step in steps):
+        prompt = read_messages([{"role": "system", "content": system}], set(), "system")
+        steps = [*(replace(step, number=None) for step in prompt), *steps]
+    task = first_text(fields, *_TASK_KEYS)
+    if task and not any(task in step.content for step in steps):
+        return [Step("task", message_from("task", task)), *steps]
+    return steps
+
+
+def _messages_in(cell: str) -> list[Any]:
+    """The messages in a cell: a JSON list, or text in which a speaker's name opens each turn."""
+    text = cell.strip()
+    if not re.match(r"\[\s*[{\]]|\{", text):
+        return _written_turns(text)
+    try:
+        items = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        why = error.msg if isinstance(error, json.JSONDecodeError) else "nested too deep"
+        raise BadRecord(
+            f"the conversation is not valid JSON ({why}). Spreadsheets cut a cell at 32,767 "
+            "characters, and JSON needs double quotes."
+        ) from None
+    if isinstance(items, dict):
+        items = (inner := fields_of(items)).get(conversation_key(inner) or "", [items])
+    return items if isinstance(items, list) else [items]
+
+
+def _written_turns(text: str) -> list[dict[str, str]]:
+    marks = list((_NAME_IN_BRACKETS if text.startswith("[") else _NAME_WITH_COLON).finditer(text))
+    if not marks or marks[0].start():
+        raise BadRecord(
+            "the conversation must be a JSON list of messages, or text in which each turn starts "
+            f"a line with its speaker, as in 'user: Hello'; got {text!r:.60}."
+        )
+    # Lines such as "Total: 5" and "[ERROR] ..." are a turn's text. If nobody has a usual name,
+    # the first two names are the speakers. A bracketed name alone on its line always is one.
+    names = list(dict.fromkeys(slug(mark[1]) for mark in marks))
+    usual = _USUAL_SPEAKERS.intersection(names) - {"system", "tool"}
+    opening = 3 if names[0] == "system" else 2
+    speakers = _USUAL_SPEAKERS.union(names[: 1 if len(usual) > 1 else opening])
+    marks = [mark for mark in marks if slug(mark[1]) in speakers or mark[0].endswith("\n")]
+    ends = [*(mark.start() for mark in marks[1:]), len(text)]
+    return [
+        {"role": mark[1], "content": text[mark.end() : end]}
+        for mark, end in zip(marks, ends, strict=True)
+    ]
