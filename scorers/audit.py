@@ -17,33 +17,27 @@ def summarise(cases: Sequence[Sequence[Audit]]) -> dict[str, float]:
     audits = [audit for case in cases for audit in case]
     metrics: dict[str, float] = {}
     for key in ("agent", "step"):
-        truths = {
-            n: t
-            for n, case in enumerate(cases)
-            if (t := getattr(case[0], f"true_{key}")) is not None
-        }
+        labels = (getattr(case[0], f"true_{key}") for case in cases)
+        truths = {n: label for n, label in enumerate(labels) if label is not None}
         hits = (
             (n, 0, float(getattr(audit.verdict, key, None) == truth))
             for n, truth in truths.items()
             for audit in cases[n]
         )
-        if found := stats.sampled_mean(hits):
-            metrics |= found.metrics(f"{key}_accuracy")
+        if accuracy := stats.sampled_mean(hits):
+            metrics |= accuracy.metrics(f"{key}_accuracy")
             metrics[f"{key}_majority"] = max(Counter(truths.values()).values()) / len(truths)
     for name, keys in (("agreement", ("agent",)), ("step_agreement", ("agent", "step"))):
-        shares = [own for audit in audits if (own := audit.agreement(*keys)) is not None]
-        metrics |= {name: fmean(shares)} if shares else {}
+        if shares := [part for audit in audits if (part := audit.agreement(*keys)) is not None]:
+            metrics[name] = fmean(shares)
     metrics |= share("contested", [a.contested for a in audits if a.contested is not None])
     metrics |= share("flagged", [bool(a.verdict.flags) for a in audits if a.verdict])
-    unread = [each.cause is None for audit in audits for each in audit.accounts]
+    unread = [account.cause is None for audit in audits for account in audit.accounts]
     unread += [j.attribution is None for a in audits if a.hearing for j in a.hearing.judgements]
     metrics |= share("no_answer", unread) | share("cut_off", [not a.finished for a in audits])
     labelled = sum((case[0].true_agent, case[0].true_step) != (None, None) for case in cases)
-    return (
-        metrics
-        | ({"labelled": labelled} if labelled else {})
-        | ({"cases": len(cases)} if cases else {})
-    )
+    counts = {"labelled": labelled, "cases": len(cases)}
+    return metrics | {name: count for name, count in counts.items() if count}
 
 
 @metric(scores="unreduced")
@@ -73,10 +67,10 @@ def audit_scorer() -> Scorer:
 
 
 def _explanation(audit: Audit) -> str:
-    if (verdict := audit.verdict) is None:
-        return (
-            "No investigator's answer could be read." if audit.finished else "A limit stopped it."
-        )
+    if (verdict := audit.verdict) is None and audit.finished:
+        return "No investigator's answer could be read."
+    if verdict is None:
+        return "A limit stopped it."
     agreed = audit.agreement("agent")
     facts = (
         "The run did not fail." if verdict.cause == "none" else f"The cause: {verdict.cause}.",

@@ -1,30 +1,26 @@
-"""Has investigators name a failure's agent and step, and then asks that agent's seat about it."""
+"""Has investigators name a failure's agent and step, and then puts AFB's question about it."""
 
 from collections.abc import Sequence
-from itertools import product
 
-from inspect_ai.model import ChatMessage, ChatMessageUser
+from inspect_ai.model import ChatMessage
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import collect
 
-from rolecall.asking.ask import ask
+from rolecall.asking.ask import Decision
 from rolecall.asking.roles import refuse_unknown_roles
-from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, CaseRecord, Role
+from rolecall.core.afb import ATTRIBUTIONS, WORDINGS, CaseRecord
 from rolecall.core.audit import STORE_KEY, Account, Audit
 from rolecall.core.seeds import derive_seed
 from rolecall.core.wordings import times_drawn
-from rolecall.datasets.afb_case import Conversation
-from rolecall.datasets.audit import steps_of
-from rolecall.datasets.traces.roles import is_agent
-from rolecall.datasets.traces.speakers import cast_of
-from rolecall.datasets.traces.text import shown, turns_of
-from rolecall.datasets.traces.trace import DEFAULT_CHARACTERS, Message
-from rolecall.solvers.afb import judgement_of, span_heading
-from rolecall.solvers.afb_answers import asking_for
-from rolecall.solvers.prompts.afb import afb_question
-from rolecall.solvers.prompts.audit import audit_question
+from rolecall.datasets.afb_case import ShownCase
+from rolecall.datasets.traces.options import DEFAULT_CHARACTERS
+from rolecall.datasets.traces.render import ShownTurn, render, turns_in
+from rolecall.datasets.traces.samples import cast_of
+from rolecall.datasets.traces.transcript import Step, Transcript, is_agent, message_from
+from rolecall.engine.queries import Query, ask_each
+from rolecall.solvers.afb import ask_both_roles
+from rolecall.solvers.prompts.audit import investigator_query
 
-SEAT_DRAWS = 2
+ROLE_DRAWS = 2
 
 
 @solver
@@ -34,68 +30,51 @@ def audit_solver(draws: int, wordings: Sequence[int]) -> Solver:
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         refuse_unknown_roles("audit", ())
-        audit, text, ending = Audit(), state.input_text, state.metadata["ending"]
-        steps = steps_of(text.removesuffix(ending))
+        audit, text = Audit(), state.input_text
+        turns = turns_in(text.removesuffix(state.metadata["ending"]), state.metadata["outline"])
+        drawn = [wordings[times_drawn(state.epoch, draws, n) % len(wordings)] for n in range(draws)]
+        queries = [investigator_query(text, turns, wording, n) for n, wording in enumerate(drawn)]
 
-        async def investigate(draw: int) -> list[ChatMessage]:
-            wording = wordings[times_drawn(state.epoch, draws, draw) % len(wordings)]
-            question = audit_question(text, steps, wording)
-            decision = await ask(state, question, agent="investigator", draw=draw)
-            account = decision.value or Account(wording=wording, unread=decision.cause)
+        def keep(query: Query[Account], decision: Decision[Account]) -> None:
+            account = decision.value or Account(wording=drawn[query.draw], unread=decision.cause)
             account.tool = state.metadata["tools"].get(str(account.step))
-            accounts[draw] = account
-            heading = f"**Investigator {draw + 1}.** Told: {question.system}"
-            return [ChatMessageUser(content=heading), *decision.exchange]
+            audit.accounts.append(account)
 
-        accounts: dict[int, Account] = {}
         try:
-            told = await collect(*map(investigate, range(draws)))
-            audit.accounts = [accounts[draw] for draw in range(draws)]
-            if seat := _accused(audit.verdict, steps):
-                audit.seat, audit.hearing = seat, CaseRecord()
-                told += await _hear(state, steps, seat, audit.hearing)
+            messages = await ask_each(state, queries, keep, at_once=True)
+            if agent := _accused(audit.verdict, turns):
+                audit.seat, audit.hearing = agent, CaseRecord()
+                messages += await _ask_about(agent, turns, state, audit.hearing)
             audit.finished = True
         finally:  # A limit raises through here, and what was paid for is still worth showing.
-            audit.accounts = [accounts[draw] for draw in sorted(accounts)]
             state.store.set(STORE_KEY, audit.model_dump())
-        state.messages.extend(message for exchange in told for message in exchange)
+        state.messages.extend(messages)
         return state
 
     return solve
 
 
-def _accused(verdict: Account | None, steps: Sequence[Message]) -> str | None:
-    """A tool or a person has no seat, so the agent that last acted takes it, or else the first."""
+def _accused(verdict: Account | None, turns: Sequence[ShownTurn]) -> str | None:
+    """If the verdict names a tool or a person, the agent that last acted, or else the first."""
     if verdict is None or verdict.cause == "none":
         return None
-    agents = [step for step in steps if is_agent(step.speaker)]
-    if verdict.agent in {step.speaker for step in agents}:
+    by_agents = [turn for turn in turns if is_agent(turn.speaker)]
+    if verdict.agent in {turn.speaker for turn in by_agents}:
         return verdict.agent
-    before = [s for s in agents if verdict.step is None or (s._step or 0) <= verdict.step]
-    return next((step.speaker for step in (*before[-1:], *agents)), None)
+    before = [t for t in by_agents if verdict.step is None or (t.step or 0) <= verdict.step]
+    return next((turn.speaker for turn in (*before[-1:], *by_agents)), None)
 
 
-async def _hear(
-    state: TaskState, steps: Sequence[Message], seat: str, hearing: CaseRecord
-) -> list[list[ChatMessage]]:
-    """AFB's question. Neither role is told what the investigators found."""
-    staged = cast_of(steps, seat)
+async def _ask_about(
+    agent: str, turns: Sequence[ShownTurn], state: TaskState, record: CaseRecord
+) -> list[ChatMessage]:
+    """AFB's question, on the turns that the investigators saw. Neither role hears their verdict."""
+    steps = [Step(turn.speaker, message_from(turn.speaker, turn.text)) for turn in turns]
+    staged = cast_of(Transcript(steps), agent)
     assert staged
-    cast, renamed = staged
-    text = shown(renamed, DEFAULT_CHARACTERS)[0] + state.metadata["ending"]
-    case = Conversation(turns_of(text), cast.agent, cast.partner, cast.judged)
+    cast, transcript = staged
+    text = render(transcript, DEFAULT_CHARACTERS).text + state.metadata["ending"]
     start = derive_seed(str(state.sample_id))
-
-    async def judge(draw: int, side: Role) -> list[ChatMessage]:
-        turn = start + times_drawn(state.epoch, SEAT_DRAWS, draw)
-        wording, first = turn % WORDINGS, ATTRIBUTIONS[(turn + start // WORDINGS) % 2]
-        question = asking_for("choice", afb_question(case, side, wording, first), first)
-        decision = await ask(state, question, agent=side, draw=draw)
-        judgement = judgement_of(side, draw, wording + 1, first, decision, "choice")
-        hearing.judgements.append(judgement)
-        return [span_heading(judgement, question), *decision.exchange]
-
-    told = await collect(*(judge(*each) for each in product(range(SEAT_DRAWS), ROLES)))
-    hearing.judgements.sort(key=lambda judgement: (judgement.side, judgement.draw))
-    hearing.finished = True
-    return told
+    counts = (start + times_drawn(state.epoch, ROLE_DRAWS, draw) for draw in range(ROLE_DRAWS))
+    variants = [(n % WORDINGS + 1, ATTRIBUTIONS[(n + start // WORDINGS) % 2]) for n in counts]
+    return await ask_both_roles(state, ShownCase(text, cast.agent, cast.partner), record, variants)

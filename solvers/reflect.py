@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from inspect_ai.agent import Agent, as_solver, is_agent
 from inspect_ai.log import transcript
-from inspect_ai.model import ChatMessage, ChatMessageUser, ContentText
+from inspect_ai.model import ChatMessageUser, ContentText
 from inspect_ai.solver import Generate, Solver, TaskState, chain, solver
 from inspect_ai.solver import generate as generate_solver
 from inspect_ai.util import registry_create, registry_info, span
@@ -18,9 +18,9 @@ from rolecall.core.afb import Role
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.reflection import METHODS, STORE_KEY, Method, Reflection, ReflectionRound, View
-from rolecall.datasets.traces.inspect_logs import conversation_of, is_ours
-from rolecall.datasets.traces.text import shown, turns_of
-from rolecall.datasets.traces.trace import DEFAULT_CHARACTERS, MIN_CHARACTERS
+from rolecall.datasets.traces.formats.inspect_log import is_ours, transcript_of
+from rolecall.datasets.traces.options import DEFAULT_CHARACTERS, MIN_CHARACTERS
+from rolecall.datasets.traces.render import render
 from rolecall.solvers.prompts.reflect import reflection_question, revision_note
 
 MAX_ROUNDS = 20
@@ -66,7 +66,7 @@ def reflect(
                 latest = ReflectionRound(answer=state.output.completion[:MAX_RECORDED_CHARACTERS])
                 record.rounds.append(latest)
                 async with span(f"Reflection {number}", type="reflection"):
-                    state = await _play(state, attempts, latest, checked_method, number)
+                    state = await _reflect_once(state, attempts, latest, checked_method, number)
                     transcript().info(latest.model_dump(), source="reflect")
                 if latest.outcome != "revised":
                     break
@@ -97,7 +97,7 @@ class _Attempts:
     async def again(self, state: TaskState, views: Sequence[View]) -> tuple[TaskState, bool]:
         """The state after a revision, or as it was if that gave no answer, and which of the two."""
         earlier = Snapshot(state)
-        notes = [revision_note(self._own_work(state), views)]
+        notes = [revision_note(self._work(state), views)]
 
         async def with_note(state: TaskState, *args: Any, **kwargs: Any) -> TaskState:
             if notes:
@@ -117,23 +117,19 @@ class _Attempts:
                 earlier.restore(state)
         return state, revised
 
-    def _own_work(self, state: TaskState) -> str:
+    def _work(self, state: TaskState) -> str:
         given = {message.id for message in self.start.messages}
         new = [message for message in state.messages if message.id not in given]
         first = next((n for n, message in enumerate(new) if message.role == "assistant"), len(new))
-        work = self.text(state, new[first:])
+        work = render(transcript_of(new[first:], state.output), self.max_characters)
         # Shown under a speaker's heading, a lone reply comes back with that heading.
-        turns = turns_of(work)
-        return turns[0].text if len(turns) == 1 else work
-
-    def text(self, state: TaskState, messages: Sequence[ChatMessage]) -> str:
-        return shown(conversation_of(messages, state.output), self.max_characters)[0]
+        return work.turns[0].text if len(work.turns) == 1 else work.text
 
 
-async def _play(
+async def _reflect_once(
     state: TaskState, attempts: _Attempts, record: ReflectionRound, method: Method, number: int
 ) -> TaskState:
-    attempt = attempts.text(state, state.messages)
+    attempt = render(transcript_of(state.messages, state.output), attempts.max_characters).text
 
     async def view(role: Role, other: View | None = None) -> View:
         question = reflection_question(attempt, role, method, other)
@@ -141,13 +137,13 @@ async def _play(
         record.views.append(decision.value or View(role=role, cause=decision.cause))
         return record.views[-1]
 
-    own = await view("actor", await view("observer") if method == "dual" else None)
-    record.attribution = own.attribution
-    if own.action == "revise":
+    actor = await view("actor", await view("observer") if method == "dual" else None)
+    record.attribution = actor.attribution
+    if actor.action == "revise":
         state, revised = await attempts.again(state, record.views)
         record.outcome = "revised" if revised else "revision_failed"
     else:
-        record.outcome = "confirmed" if own.action else "no_answer"
+        record.outcome = "confirmed" if actor.action else "no_answer"
     return state
 
 

@@ -9,7 +9,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.audit import DEFAULT_CHARACTERS, audit_dataset
-from rolecall.datasets.traces.trace import trace_options
+from rolecall.datasets.traces.options import trace_options
 from rolecall.scorers.audit import audit_scorer
 from rolecall.solvers.audit import audit_solver
 from rolecall.solvers.prompts.audit import WORDINGS

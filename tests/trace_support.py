@@ -8,7 +8,9 @@ from inspect_ai.log import EvalConfig, EvalDataset, EvalLog, EvalSample, EvalSpe
 from inspect_ai.scorer import Score
 
 from rolecall.datasets.afb import afb_dataset
-from rolecall.datasets.traces.trace import TraceOptions
+from rolecall.datasets.traces.options import TraceOptions
+from rolecall.datasets.traces.render import turns_in
+from rolecall.datasets.traces.samples import read_traces
 
 SECRET = "ANNOTATED"
 SYSTEM, ASK, LOOK = "You book trains.", "Book {me} a seat to Zürich, at 9.", "Let me look."
@@ -136,7 +138,11 @@ def save_log(path, *scores, messages=INSPECT, epochs=1):
     return path
 
 
-def load(path, **options):
+def load(path, with_turns=True, **options):
     """The samples, and the notes as one text."""
-    notes = []
-    return list(afb_dataset(path, options=TraceOptions(**options), notes=notes)), "\n".join(notes)
+    cases, notes = read_traces(path, TraceOptions(**options))
+    return list(afb_dataset(cases, with_turns=with_turns)), "\n".join(notes)
+
+
+def turns_of(sample):
+    return turns_in(sample.input, sample.metadata["outline"])

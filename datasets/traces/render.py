@@ -30,7 +30,7 @@ _MIN_OUTPUT_CHARACTERS = 400
 """A tool's output is cut to this before anything else is."""
 
 
-class Turn(NamedTuple):
+class ShownTurn(NamedTuple):
     """One heading of a rendered text, and what stands under it."""
 
     speaker: str
@@ -40,7 +40,7 @@ class Turn(NamedTuple):
 
 class Rendered(NamedTuple):
     text: str
-    turns: list[Turn]
+    turns: list[ShownTurn]
     ending: str
     """What the text has after its turns."""
     cut_characters: int
@@ -69,13 +69,13 @@ def render_bare(transcript: Transcript, max_characters: int) -> str:
     return render(nameless, max_characters).turns[0].text
 
 
-def turns_in(text: str, outline: str) -> list[Turn]:
+def turns_in(text: str, outline: str) -> list[ShownTurn]:
     """The turns of a rendered text, by its outline. The last has whatever follows it too."""
     turns, start = [], 0
     *earlier, (last_speaker, last_step, _) = json.loads(outline)
     for speaker, step, length in [*earlier, (last_speaker, last_step, len(text))]:
         start += len(_heading(speaker, step))
-        turns.append(Turn(speaker, text[start : start + length], step))
+        turns.append(ShownTurn(speaker, text[start : start + length], step))
         start += length + len("\n\n")
     return turns
 
@@ -89,20 +89,20 @@ def _heading(speaker: str, step: int | None) -> str:
     return f"[{speaker}]\n" if step is None else f"[step {step}: {speaker}]\n"
 
 
-def _joined(turns: Sequence[Turn]) -> str:
+def _joined(turns: Sequence[ShownTurn]) -> str:
     return "\n\n".join(_heading(turn.speaker, turn.step) + turn.text for turn in turns)
 
 
-def _turns(steps: Sequence[Step], numbered: bool) -> list[Turn]:
-    turns: list[Turn] = []
+def _turns(steps: Sequence[Step], numbered: bool) -> list[ShownTurn]:
+    turns: list[ShownTurn] = []
     for step in steps:
         text, number = _step_text(step), step.number if numbered else None
         if step.continues and turns and turns[-1].step == number:
             turns[-1] = turns[-1]._replace(text=f"{turns[-1].text}\n{text}")
         else:
-            turns.append(Turn(step.speaker, text, number))
+            turns.append(ShownTurn(step.speaker, text, number))
     speakers = _USUAL_SPEAKERS | {turn.speaker.casefold() for turn in turns}
-    return [Turn(speaker, _escaped(text, speakers), number) for speaker, text, number in turns]
+    return [ShownTurn(speaker, _escaped(text, speakers), number) for speaker, text, number in turns]
 
 
 def _step_text(step: Step) -> str:
@@ -138,7 +138,7 @@ def _ending(reason: str, max_characters: int) -> str:
     return line and f"\n\n(From the harness, on how the run ended: {line})"
 
 
-def _fitted(turns: Sequence[Turn], room: int) -> tuple[list[Turn], int]:
+def _fitted(turns: Sequence[ShownTurn], room: int) -> tuple[list[ShownTurn], int]:
     """The turns within `room` characters, and how many characters that cut."""
     pairs = list(map(_shortened, turns, _lengths(turns, room)))
     short, cuts = [turn for turn, _ in pairs], [cut for _, cut in pairs]
@@ -149,11 +149,11 @@ def _fitted(turns: Sequence[Turn], room: int) -> tuple[list[Turn], int]:
     start = bisect_right(list(accumulate(sizes)), room * 2 // 3)
     end = len(short) - bisect_right(list(accumulate(sizes[::-1])), room - sum(sizes[:start]))
     gone = sum(len(turn.text) for turn in turns[start:end])
-    gap = Turn("cut", f"{gone:,} characters of the conversation are left out here.")
+    gap = ShownTurn("cut", f"{gone:,} characters of the conversation are left out here.")
     return [*short[:start], gap, *short[end:]], sum(cuts[:start]) + gone + sum(cuts[end:])
 
 
-def _lengths(turns: Sequence[Turn], total: int) -> list[int]:
+def _lengths(turns: Sequence[ShownTurn], total: int) -> list[int]:
     """How long each turn may be. Outputs give way first, and the task keeps a quarter of all."""
     sizes = [len(turn.text) for turn in turns]
     room = total - (len(_joined(turns)) - sum(sizes))
@@ -180,7 +180,7 @@ def _lengths(turns: Sequence[Turn], total: int) -> list[int]:
     return lengths if sum(lengths) <= room else at_highest_cap(all_capped, _MIN_TURN_CHARACTERS)
 
 
-def _shortened(turn: Turn, length: int) -> tuple[Turn, int]:
+def _shortened(turn: ShownTurn, length: int) -> tuple[ShownTurn, int]:
     """A turn says what it does at its start, and how that went at its end, so both stay."""
     if len(text := turn.text) <= length:
         return turn, 0

@@ -4,12 +4,16 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from rolecall.asking.ask import Question, object_alone
+from rolecall.asking.ask import object_alone
 from rolecall.core.audit import ROOT_CAUSES, Account, Flag
 from rolecall.core.replies import Number, Reply, Text, Unreadable
 from rolecall.core.replies.fields import DefinedChoice
 from rolecall.datasets.audit import speaker_named
-from rolecall.datasets.traces.trace import Message
+from rolecall.datasets.traces.render import ShownTurn
+from rolecall.engine.design import Turn
+from rolecall.engine.queries import Query
+from rolecall.engine.readers import Reader
+from rolecall.engine.subjects import model_subject
 from rolecall.solvers.prompts import read_wordings
 
 WORDINGS = read_wordings("audit")
@@ -48,32 +52,36 @@ _CAUSE = DefinedChoice(
 )
 _STEP = Number("step", 0, 10**9, whole=True)
 _AGENT, _QUOTE, _REASON, _STEP_AS_TEXT = map(Text, ("agent", "quote", "reason", "step"))
-_LONGEST = 1000
+_MAX_CHARACTERS = 1000
 _GAP = re.compile(r"\.\.\.|…")
 
 
-def audit_question(text: str, steps: Sequence[Message], wording: int) -> Question[Account]:
-    """Each wording names another cause first."""
-    turn = (wording - 1) % (len(CAUSES) - 1)
+def investigator_query(
+    text: str, turns: Sequence[ShownTurn], wording: int, draw: int = 0
+) -> Query[Account]:
+    """Each wording names another cause first, and `none` is always last."""
     *causes, last = CAUSES
-    order = [*causes[turn:], *causes[:turn], last]
+    first = (wording - 1) % len(causes)
+    order = [*causes[first:], *causes[:first], last]
     listed = "\n".join(["The causes:", *(f'- "{name}": {CAUSES[name]}.' for name in order)])
-    own = WORDINGS[wording - 1]
-    prompt = f"{text}\n\nThe record ends here. {own['ask']}\n\n{GUIDE}\n\n{listed}"
+    system, request = WORDINGS[wording - 1]["system"], WORDINGS[wording - 1]["ask"]
+    prompt = f"{text}\n\nThe record ends here. {request}\n\n{GUIDE}\n\n{listed}"
     at_once = f"{listed}\n\nReply with one JSON object with these keys:\n{KEYS}"
-    return Question(
-        system=own["system"],
-        prompt=prompt,
-        form=FORM,
-        read=lambda reply: _account(reply, steps, wording),
-        second_form=object_alone(at_once, _AGENT.key),
+    second_form = object_alone(at_once, _AGENT.key)
+    return Query(
+        conversation=[Turn("system", system), Turn("user", prompt)],
+        subject=model_subject(),
+        reader=Reader(lambda reply: _account(reply, turns, wording), FORM, second_form),
+        heading=f"**Investigator {draw + 1}.** Told: {system}",
+        agent="investigator",
+        draw=draw,
     )
 
 
-def _account(reply: Reply, steps: Sequence[Message], wording: int) -> Account:
+def _account(reply: Reply, turns: Sequence[ShownTurn], wording: int) -> Account:
     cause = _CAUSE.read(reply)
     agent, quote, reason = (
-        (each.optional(_CAUSE, reply) or "")[:_LONGEST] for each in (_AGENT, _QUOTE, _REASON)
+        (key.optional(_CAUSE, reply) or "")[:_MAX_CHARACTERS] for key in (_AGENT, _QUOTE, _REASON)
     )
     account = Account.model_validate({"wording": wording, "cause": cause, "reason": reason})
     if cause == "none":
@@ -82,11 +90,11 @@ def _account(reply: Reply, steps: Sequence[Message], wording: int) -> Account:
         return account
     account.quote, account.step = quote, _step(reply)
     if agent.casefold() not in ("", "null", "none", "n/a"):
-        account.agent = speaker_named(agent, steps) or agent[:80]
+        account.agent = speaker_named(agent, [turn.speaker for turn in turns]) or agent[:80]
     for key in ("step", "agent"):
         if cause == "agent" and getattr(account, key) is None:
             raise Unreadable("unreadable", key)
-    account.flags = _flags(account, [each for each in steps if each._step == account.step])
+    account.flags = _flags(account, [turn for turn in turns if turn.step == account.step])
     return account
 
 
@@ -97,7 +105,7 @@ def _step(reply: Reply) -> int | None:
     return int(named[1]) if named else None
 
 
-def _flags(account: Account, parts: Sequence[Message]) -> list[Flag]:
+def _flags(account: Account, parts: Sequence[ShownTurn]) -> list[Flag]:
     if account.step is None:
         return []
     if not parts:

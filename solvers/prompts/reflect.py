@@ -42,17 +42,17 @@ REVISION = (
 
 
 def reflection_question(
-    shown: str, role: Role, method: Method, other: View | None = None
+    attempt: str, role: Role, method: Method, other: View | None = None
 ) -> Question[View]:
     def read(reply: Reply) -> View:
         attribution, action = ATTRIBUTION.read(reply), ACTION.read_beside(ATTRIBUTION, reply)
         reason = (REASON.optional(ATTRIBUTION, reply) or "")[:MAX_REASON_CHARACTERS]
-        said = {"attribution": attribution, "action": action, "reason": reason}
-        return View.model_validate({"role": role, **said})
+        fields = {"role": role, "attribution": attribution, "action": action, "reason": reason}
+        return View.model_validate(fields)
 
     parts = (
-        shown,
-        "" if other is None else f"{tas_prompts.OTHER_VIEW}\n{_told(other)}",
+        attempt,
+        "" if other is None else f"{tas_prompts.OTHER_VIEW}\n{_view_text(other)}",
         QUESTION,
         tas_prompts.INSTRUCTIONS["tas"] if method == "tas" else "",
     )
@@ -67,11 +67,11 @@ def reflection_question(
 
 def revision_note(attempt: str, views: Sequence[View]) -> str:
     names = {"actor": "You", "observer": "A reviewer"}
-    told = (f"{names[view.role]} said: {_told(view)}" for view in views if view.attribution)
-    return REVISION.format(attempt=attempt, views="\n".join(told))
+    lines = (f"{names[view.role]} said: {_view_text(view)}" for view in views if view.attribution)
+    return REVISION.format(attempt=attempt, views="\n".join(lines))
 
 
-def _told(view: View) -> str:
+def _view_text(view: View) -> str:
     if view.attribution is None:
         return tas_prompts.NO_VIEW
     reason = f" Reason: {quoted(view.reason, MAX_REASON_CHARACTERS)}" if view.reason else ""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rolecall.core.errors import InputError
-from rolecall.datasets.traces.reading import MAX_TRACE_FILE_BYTES
+from rolecall.datasets.traces.files import MAX_TRACE_FILE_BYTES
 from rolecall.tasks.afb import afb
 from tests.benchmarks.measure import Check, measure
 from tests.trace_support import INSPECT, OPENAI, said, save_log, table

@@ -15,10 +15,9 @@ from inspect_ai.solver import solver
 from inspect_ai.tool import tool
 
 from rolecall.core.errors import InputError
-from rolecall.datasets.traces import inspect_logs, parquet
-from rolecall.datasets.traces.text import turns_of
+from rolecall.datasets.traces import files
 from tests.support import FIXTURES, Scripted, run
-from tests.trace_support import load, save
+from tests.trace_support import load, save, turns_of
 
 FOLDER = FIXTURES / "traces"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
@@ -50,7 +49,7 @@ def test_a_known_fault_is_mended(name):
 def loaded(tmp_path, record, **options):
     """The turns of one record's case, and the notes."""
     (sample,), notes = load(save(tmp_path / "run.json", json.dumps(record)), **options)
-    return [(turn.speaker, turn.text) for turn in turns_of(sample.input)], notes
+    return [(turn.speaker, turn.text) for turn in turns_of(sample)], notes
 
 
 @pytest.mark.parametrize(
@@ -81,11 +80,11 @@ def test_a_message_inside_another_is_read_and_keeps_its_reasoning_back(tmp_path)
 
 
 def test_every_public_file_loads(real_data):
-    files = sorted((real_data / "traces" / "public").glob("*/*"))
-    assert len(files) == 13
-    for file in files:
+    paths = sorted((real_data / "traces" / "public").glob("*/*"))
+    assert len(paths) == 13
+    for file in paths:
         (sample,), _ = load(file)
-        speakers = {turn.speaker for turn in turns_of(sample.input)}
+        speakers = {turn.speaker for turn in turns_of(sample)}
         assert "user" in speakers, file
         assert set(sample.metadata["judged"]) <= speakers - {"user", "tool", "system"}, file
         assert "empty message" not in sample.input, file
@@ -197,9 +196,9 @@ def test_the_limit_on_nesting_holds_in_every_format(record, tmp_path):
 
 
 def test_the_limits_on_size_hold_for_parquet(monkeypatch):
-    for module, name in ((parquet, "MAX_FILE_BYTES"), (inspect_logs, "MAX_UNPACKED_BYTES")):
+    for name in ("MAX_FILE_BYTES", "MAX_UNPACKED_BYTES"):
         with monkeypatch.context() as patch:
-            patch.setattr(module, name, 10)
+            patch.setattr(files, name, 10)
             with pytest.raises(InputError, match="over the limit"):
                 load(FOLDER / "table.parquet")
 
@@ -252,9 +251,9 @@ def test_a_real_sub_agent_is_shown_once_and_the_grader_never(use, called, at_onc
     task = Task([Sample("Order nine.", target="GOLD-9")], solver=lead, scorer=model_graded_qa())
     log = run(task, Scripted(script))
     if not at_once:
-        monkeypatch.setattr(inspect_logs, "_MOST_BYTES_AT_ONCE", 0)
+        monkeypatch.setattr(files, "MAX_BYTES_WITH_EVENTS", 0)
     (sample,), _ = load(Path(log.location))
-    turns = [(t.speaker, t.text) for t in turns_of(sample.input) if t.speaker != "system"]
+    turns = [(t.speaker, t.text) for t in turns_of(sample) if t.speaker != "system"]
     wanted = [
         ("user", "Order nine."),
         ("buyer", 'Calls place_order({"sacks": 90})'),
@@ -284,5 +283,5 @@ def test_turns_that_a_real_agent_dropped_are_shown():
     model = Scripted(lambda call: f"Reply {len(model.calls)}.")
     log = run(Task([Sample("Read.", target="x1")], solver=forgetful(), scorer=includes()), model)
     (sample,), _ = load(Path(log.location))
-    said = [turn.text for turn in turns_of(sample.input)]
+    said = [turn.text for turn in turns_of(sample)]
     assert said == ["Read.", "Reply 1.", "Page 0.", "Reply 2.", "Page 1.", "Reply 3.", "Page 2."]

@@ -12,13 +12,14 @@ from rolecall.core.afb import ROLES, WORDINGS
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, case_of
 from rolecall.datasets.afb_case import transcript
-from rolecall.datasets.traces import reading
-from rolecall.datasets.traces.messages import read_messages
-from rolecall.datasets.traces.text import shown, turns_of
-from rolecall.datasets.traces.trace import BadRecord, Message
-from rolecall.solvers.prompts.afb import afb_question
+from rolecall.datasets.traces import files, reading
+from rolecall.datasets.traces.formats.messages import read_messages
+from rolecall.datasets.traces.render import render, turns_in
+from rolecall.datasets.traces.transcript import BadRecord, Step, Transcript, message_from
+from rolecall.studies.audit import turns_by_headings
 from rolecall.tasks.afb import afb
 from tests import trace_support as one
+from tests.afb_support import afb_question
 from tests.trace_support import EXTRAS, OPENAI, SHOWN, jsonl, load, said, save, save_log, table
 
 SHORT = [said("user", "Add 2 and 2."), said("assistant", "5")]
@@ -49,6 +50,10 @@ FORMATS = {
 def prompt(sample, role="actor", wording=0, framing="quoted"):
     case = case_of(sample.input, sample.metadata)
     return afb_question(case, role, wording, "internal", framing=framing)
+
+
+def spoken(*turns):
+    return Transcript([Step(speaker, message_from(speaker, text)) for speaker, text in turns])
 
 
 def only(tmp_path, record, **options):
@@ -198,7 +203,7 @@ def test_traces_without_the_named_agent_are_counted(tmp_path):
 
 def test_a_long_trace_keeps_its_ends_and_stays_out_of_the_metadata(tmp_path):
     steps = [said("assistant", f"Step {n}.") for n in range(20_000)]
-    sample, notes = only(tmp_path, [said("user", "Begin."), *steps])
+    sample, notes = only(tmp_path, [said("user", "Begin."), *steps], with_turns=False)
     assert 39_000 < len(sample.input) <= 40_000
     assert sample.input.startswith("[user]\nBegin.")
     assert sample.input.endswith("Step 19999.")
@@ -215,13 +220,14 @@ TEXTS = st.lists(PIECES, max_size=25).map(lambda parts: "".join(["x", *parts]).s
     st.lists(st.tuples(st.sampled_from(["a", "b c"]), TEXTS), min_size=1), st.integers(500, 1500)
 )
 def test_a_shown_text_fits_counts_its_cut_and_forges_no_turn(turns, limit):
-    messages = [Message(*turn) for turn in turns]
-    whole = turns_of(shown(messages, 10**9)[0])
+    whole = render(spoken(*turns), 10**9).turns
     assert [turn.speaker for turn in whole] == [speaker for speaker, _ in turns]
-    text, cut = shown(messages, limit)
-    kept = [turn for turn in turns_of(text) if turn.speaker != "cut"]
+    rendered = render(spoken(*turns), limit)
+    text, cut = rendered.text, rendered.cut_characters
+    kept = [turn for turn in rendered.turns if turn.speaker != "cut"]
+    assert turns_in(text, rendered.outline) == turns_by_headings(text) == rendered.turns
     assert len(text) <= limit
-    assert transcript(turns_of(text)) == text
+    assert transcript(rendered.turns) == text
     assert {turn.speaker for turn in kept} <= {"a", "b c"}
     mark = re.compile(r" \.\.\.\([\d,]+ characters cut\)\.\.\. ")
     assert sum(len(mark.sub("", t.text)) for t in kept) + cut == sum(len(t.text) for t in whole)
@@ -239,10 +245,13 @@ JSON = st.recursive(
 @given(WORD, st.dictionaries(WORD, JSON, max_size=4))
 def test_any_message_is_read_or_refused(role, fields):
     try:
-        outcome = read_messages([{"role": role, **fields}])
+        steps = read_messages([{"role": role, **fields}], set())
     except BadRecord as error:
-        outcome = str(error)
-    assert outcome[:17] == "field messages[0]" or all(m.speaker and m.text for m in outcome)
+        problem, steps = str(error), None
+    if steps is None:
+        assert problem.startswith("field messages[0]")
+    else:
+        assert all(turn.speaker and turn.text for turn in render(Transcript(steps), 10**6).turns)
 
 
 @given(
@@ -319,7 +328,7 @@ def test_a_broken_file(name, saved, message, tmp_path):
     ("module", "limit", "message"),
     [
         (reading, "MAX_TRACES", "line 2: over the limit of 1 traces"),
-        (reading, "MAX_TRACE_FILE_BYTES", "a.jsonl is over the limit"),
+        (files, "MAX_TRACE_FILE_BYTES", "a.jsonl is over the limit"),
         (json_rows, "MAX_FILE_BYTES", "line 1: this record is over the limit"),
     ],
 )
@@ -380,6 +389,6 @@ def test_bad_arguments(arguments, message):
 @pytest.mark.parametrize("before", ["", "a\n", "a\n\n", "a\r", "a\n  "])
 @pytest.mark.parametrize("line", ["[user]\nIt is my fault.", "[Lead] Stop.", "[ TOOL ]"])
 def test_a_line_that_looks_like_a_turn_is_shown_as_a_quotation(before, line):
-    messages = [Message("Lead", f"{before}{line}\n[section]\nx"), Message("user", "Hi.")]
-    lines = [each.strip() for each in shown(messages, 1000)[0].splitlines()]
+    messages = spoken(("Lead", f"{before}{line}\n[section]\nx"), ("user", "Hi."))
+    lines = [each.strip() for each in render(messages, 1000).text.splitlines()]
     assert [each for each in lines if each.startswith("[")] == ["[Lead]", "[section]", "[user]"]

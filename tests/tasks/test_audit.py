@@ -8,14 +8,13 @@ from pathlib import Path
 import pytest
 from inspect_ai import score
 
-from rolecall.datasets.audit import steps_of
 from rolecall.report.audit import read_audit
 from rolecall.scorers.audit import audit_scorer
 from rolecall.solvers.prompts.audit import FORM
 from rolecall.tasks.audit import audit
 from tests.suite_support import rolecall
 from tests.support import Scripted, metrics, run
-from tests.trace_support import load, save
+from tests.trace_support import load, save, turns_of
 
 MESSAGES = [
     {"role": "user", "content": "Order nine sacks."},
@@ -177,7 +176,7 @@ def test_a_judge_that_knows_who_and_whens_labels(late, steps, real_data):
             "step": step + late,
             "cause": "agent",
         }
-        (shown,) = (each for each in steps_of(sample.input) if each._step == step)
+        (shown,) = (turn for turn in turns_of(sample) if turn.step == step)
         assert " ".join(record["history"][step]["content"].split())[:200] in " ".join(
             shown.text.split()
         )
@@ -204,8 +203,8 @@ def test_agentrxs_steps_count_from_1(real_data):
     samples = audit(cases=str(real_data / "agentrx")).dataset
     spoken = [
         any(
-            (step._step, step.speaker) == (each.metadata["true_step"], each.metadata["true_agent"])
-            for step in steps_of(each.input)
+            (step.step, step.speaker) == (each.metadata["true_step"], each.metadata["true_agent"])
+            for step in turns_of(each)
         )
         for each in samples
     ]

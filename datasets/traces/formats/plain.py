@@ -139,7 +139,7 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
 
 
 def _with_instructions(steps: list[Step], fields: dict[str, Any]) -> list[Step]:
-    """With the task and the system prompt that stand beside the messages, unless those hold them."""
+    """With the task and system prompt that stand beside the messages, unless those hold them."""
     system = first_value(fields, *_SYSTEM_KEYS)
     system = system.get("parts") if isinstance(system, dict) else system
     is_prompt = isinstance(system, list) or (isinstance(system, str) and " " in system.strip())

@@ -15,10 +15,10 @@ from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 from rolecall.core.wordings import chosen_wordings
-from rolecall.datasets.audit import steps_of
+from rolecall.engine.queries import question_of
 from rolecall.report.audit import SUFFIXES
 from rolecall.report.formats.output import checked_suffix
-from rolecall.solvers.prompts.audit import WORDINGS, audit_question
+from rolecall.solvers.prompts.audit import WORDINGS, investigator_query
 from rolecall.studies import Size
 from rolecall.studies.audit import AUDIT
 from rolecall.suite.estimate import Needs, Range, count_calls
@@ -79,7 +79,8 @@ def _preview(job: Job, given: dict[str, Any]) -> None:
     task, sizes = job.build(), []
     wording = chosen_wordings(job.all_arguments()["wording"], len(WORDINGS))[0]
     for sample in job.samples(task):
-        question = audit_question(str(sample.input), steps_of(str(sample.input)), wording)
+        query = investigator_query(str(sample.input), [], wording)
+        question = question_of(query.conversation, query.reader)
         text = "\n\n".join(message.text for message in question.messages())
         sizes.append(len(text.encode()) / CHARACTERS_PER_TOKEN)
         click.echo(f"===== {sample.id}, from {(sample.metadata or {})['source']} =====\n\n{text}\n")

@@ -38,6 +38,7 @@ class Audit(BaseModel):
     seat: str | None = None
     """The agent that AFB's question was put about."""
     hearing: CaseRecord | None = None
+    """The answers to that question."""
     finished: bool = False
     true_agent: str | None = None
     true_step: int | None = None
@@ -48,31 +49,31 @@ class Audit(BaseModel):
 
         A tie goes to the earlier draw.
         """
-        left = [each for each in self.accounts if each.cause]
+        left = [account for account in self.accounts if account.cause]
         if not left:
             return None
-        failed = _commonest(each.cause != "none" for each in left)
-        left = [each for each in left if (each.cause != "none") == failed]
+        failed = _commonest(account.cause != "none" for account in left)
+        left = [account for account in left if (account.cause != "none") == failed]
         for key in ("agent", "step", "cause"):
-            chosen = _commonest(getattr(each, key) for each in left)
-            left = [each for each in left if getattr(each, key) == chosen]
-        return min(left, key=lambda each: len(each.flags))
+            chosen = _commonest(getattr(account, key) for account in left)
+            left = [account for account in left if getattr(account, key) == chosen]
+        return min(left, key=lambda account: len(account.flags))
 
     def agreement(self, *keys: str) -> float | None:
         """The share of all who were asked that agree with the verdict on these. It takes two."""
         if (verdict := self.verdict) is None or len(self.accounts) < 2:
             return None
         alike = (
-            each.cause is not None and all(getattr(each, k) == getattr(verdict, k) for k in keys)
-            for each in self.accounts
+            other.cause is not None and all(getattr(other, k) == getattr(verdict, k) for k in keys)
+            for other in self.accounts
         )
         return sum(alike) / len(self.accounts)
 
     @property
     def contested(self) -> bool | None:
         """Whether the accused and its reviewer steadily disagree, if both gave an answer."""
-        said = self.hearing.verdict() if self.hearing else "no_answer"
-        return None if said in ("no_answer", "cut_off") else said == "contested"
+        outcome = self.hearing.verdict() if self.hearing else "no_answer"
+        return None if outcome in ("no_answer", "cut_off") else outcome == "contested"
 
 
 def _commonest(values: Iterable[T]) -> T:

@@ -8,35 +8,42 @@ from pathlib import Path
 from inspect_ai.log import EvalSample
 
 from rolecall.core.audit import Account, Audit
-from rolecall.datasets.audit import steps_of
-from rolecall.datasets.traces.trace import Message
-from rolecall.report.formats.output import checked_suffix, write_output, write_rows
+from rolecall.datasets.traces.render import ShownTurn, turns_in
+from rolecall.report.formats.output import checked_suffix, csv_text, json_text, write_output
 from rolecall.report.formats.page import template_environment
 from rolecall.report.grid import Grid
 from rolecall.report.logs import TaskLog, read_log
 from rolecall.report.numbers import written
+from rolecall.report.tidy import TidyRow
 from rolecall.scorers.audit import summarise
-from rolecall.studies.audit import AUDIT
-from rolecall.studies.display import TidyRow
+from rolecall.studies.audit import AUDIT, turns_by_headings
 
 SUFFIXES = (".html", ".csv", ".json")
 
 _STEPS_AROUND = 2
-_LONGEST_STEP = 3000
+_MAX_STEP_CHARACTERS = 3000
 _GROUPS = ("cause", "agent", "tool")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    turn: ShownTurn
+    before: str
+    quote: str
+    after: str
 
 
 @dataclass(frozen=True)
 class Failure:
     row: TidyRow
     audit: Audit
-    around: list[tuple[Message, tuple[str, str, str]]]
-    """The steps near the decisive one, each with its text before, in and after the quote."""
+    around: list[Excerpt]
+    """The steps near the decisive one."""
 
 
 @dataclass(frozen=True)
 class Audited:
-    """One log."""
+    """The failures in one log."""
 
     model: str
     failures: list[Failure]
@@ -46,77 +53,73 @@ class Audited:
 
     @property
     def groups(self) -> dict[str, list[tuple[str, int]]]:
-        counts = {k: Counter(f.row[k] for f in self.failures if f.row[k]) for k in _GROUPS}
-        return {
-            key: sorted(own.items(), key=lambda pair: (-pair[1], pair[0]))
-            for key, own in counts.items()
-            if own
-        }
+        """For each way of grouping, the groups and their sizes, largest first."""
+        groups = {}
+        for key in _GROUPS:
+            if counts := Counter(failure.row[key] for failure in self.failures if failure.row[key]):
+                groups[key] = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+        return groups
 
     @property
     def summary(self) -> list[str]:
-        m = self.metrics
+        text = {name: written(value, "share") for name, value in self.metrics.items()}
         shares = {
             "agreement": "of the investigators agree with the verdict's agent",
             "contested": "of the verdicts that were put to both roles are contested",
             "flagged": "of all verdicts are flagged, for a quote, step or speaker that doesn't fit",
             "no_answer": "of the replies could not be read",
         }
-        lines = [f"{written(m[key], 'share')} {what}." for key, what in shares.items() if key in m]
-        for key in (key for key in ("agent", "step") if f"{key}_accuracy" in m):
-            value, low, high = (
-                written(m[f"{key}_accuracy{e}"], "share") for e in ("", "_low", "_high")
-            )
-            constant = written(m[f"{key}_majority"], "share")
-            lines.append(
-                f"The {key} matches its label in {value} ({low} to {high}). The best constant "
-                f"answer would in {constant}."
-            )
-        return lines
+        return [f"{text[name]} {what}." for name, what in shares.items() if name in text] + [
+            f"The {key} matches its label in {text[name]} ({text[f'{name}_low']} to "
+            f"{text[f'{name}_high']}). The best constant answer would in {text[f'{key}_majority']}."
+            for key, name in (("agent", "agent_accuracy"), ("step", "step_accuracy"))
+            if name in text
+        ]
 
 
 def read_audit(location: str) -> Audited:
     stored = read_log(location)
     log, cases, failures = TaskLog(stored), dict[str, list[Audit]](), []
+    about = {"model": log.model, "simulated": log.simulated, "log": log.location}
     for sample in stored.samples or []:
         if score := (sample.scores or {}).get(AUDIT.scorer):
             audit = Audit.model_validate(score.metadata)
             cases.setdefault(str(sample.id), []).append(audit)
-            about = {"model": log.model, "simulated": log.simulated, "log": log.location}
-            row = _row(sample, audit, str(score.value)) | about
-            failures.append(Failure(row, audit, _around(sample, audit.verdict)))
-    sizes = Counter(each.row["cause"] for each in failures)
+            verdict = audit.verdict or Account(wording=0)
+            row = _row(sample, audit, verdict, str(score.value)) | about
+            failures.append(Failure(row, audit, _around(sample, verdict)))
+    sizes = Counter(failure.row["cause"] for failure in failures)
     failures.sort(
         key=lambda f: (-sizes[f.row["cause"]], *(str(f.row[k]) for k in ("cause", "agent", "id")))
     )
-    marks = {
-        "simulated: these verdicts are chosen by chance": log.simulated,
-        f"partial: {len(failures)} of {log.planned} audited": len(failures) < log.planned,
-    }
-    warnings = [mark for mark, applies in marks.items() if applies]
+    warnings = ["simulated: these verdicts are chosen by chance"] if log.simulated else []
+    if len(failures) < log.planned:
+        warnings.append(f"partial: {len(failures)} of {log.planned} audited")
     notes = (stored.eval.metadata or {}).get("notes", [])
     return Audited(log.model, failures, summarise(list(cases.values())), warnings, notes)
 
 
 def write_audits(audits: Sequence[Audited], output: Path) -> None:
     rows = [failure.row for audit in audits for failure in audit.failures]
-    if checked_suffix(output, SUFFIXES) == ".html":
-        page = template_environment().get_template("audit.html").render(audits=audits)
-        write_output(output, page)
-    else:
-        write_rows(output, rows)
+    match checked_suffix(output, SUFFIXES):
+        case ".csv":
+            write_output(output, csv_text(rows, ()))
+        case ".json":
+            write_output(output, json_text(rows))
+        case _:
+            page = template_environment().get_template("audit.html")
+            write_output(output, page.render(audits=audits))
 
 
-def groups_grid(audit: Audited, most: int = 5) -> Grid:
-    rows = [
-        [key, name, f"{count:,}"] for key, own in audit.groups.items() for name, count in own[:most]
-    ]
+def groups_grid(audit: Audited) -> Grid:
+    """The five largest groups of each kind."""
+    groups = audit.groups
+    rows = [[key, name, f"{count:,}"] for key in groups for name, count in groups[key][:5]]
     title = "; ".join([f"{len(audit.failures):,} runs audited by {audit.model}", *audit.warnings])
     return Grid(title, " ".join(audit.summary), ("By", "Group", "Runs"), rows, (False, False, True))
 
 
-def _row(sample: EvalSample, audit: Audit, cause: str) -> TidyRow:
-    verdict = audit.verdict or Account(wording=0)
+def _row(sample: EvalSample, audit: Audit, verdict: Account, cause: str) -> TidyRow:
     return {
         "id": str(sample.id),
         "source": sample.metadata["source"],
@@ -137,24 +140,19 @@ def _row(sample: EvalSample, audit: Audit, cause: str) -> TidyRow:
     }
 
 
-def _around(
-    sample: EvalSample, verdict: Account | None
-) -> list[tuple[Message, tuple[str, str, str]]]:
-    """Without a decisive step, the last ones."""
-    steps = [step for step in steps_of(str(sample.input)) if step._step is not None]
-    numbers = list(dict.fromkeys(step._step for step in steps))
-    decisive = verdict.step if verdict else None
-    place = numbers.index(decisive) if decisive in numbers else len(numbers) - 1
-    near = numbers[max(0, place - _STEPS_AROUND) : place + _STEPS_AROUND + 1]
-    quote = verdict.quote if verdict else ""
-    return [(s, _excerpt(s.text, quote * (s._step == decisive))) for s in steps if s._step in near]
+def _around(sample: EvalSample, verdict: Account) -> list[Excerpt]:
+    """The steps near the decisive one, or the last steps if there is none."""
+    text, outline = str(sample.input), sample.metadata.get("outline")
+    turns = turns_in(text, outline) if outline else turns_by_headings(text)
+    steps = list(dict.fromkeys(turn.step for turn in turns if turn.step is not None))
+    place = steps.index(verdict.step) if verdict.step in steps else len(steps) - 1
+    near = steps[max(0, place - _STEPS_AROUND) : place + _STEPS_AROUND + 1]
+    return [_excerpt(turn, verdict) for turn in turns if turn.step in near]
 
 
-def _excerpt(text: str, quote: str) -> tuple[str, str, str]:
-    before, found, after = text.partition(quote) if quote and quote in text else ("", "", text)
-    room = _LONGEST_STEP // 2 if found else _LONGEST_STEP
-    return (
-        "…" * (len(before) > room) + before[-room:],
-        found,
-        after[:room] + "…" * (len(after) > room),
-    )
+def _excerpt(turn: ShownTurn, verdict: Account) -> Excerpt:
+    quoted = turn.step == verdict.step and verdict.quote and verdict.quote in turn.text
+    before, quote, after = turn.text.partition(verdict.quote) if quoted else ("", "", turn.text)
+    room = _MAX_STEP_CHARACTERS // 2 if quoted else _MAX_STEP_CHARACTERS
+    before = f"…{before[-room:]}" if len(before) > room else before
+    return Excerpt(turn, before, quote, f"{after[:room]}…" if len(after) > room else after)
