@@ -12,38 +12,69 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser, ModelOutput
 from inspect_ai.scorer import includes, model_graded_qa
 from inspect_ai.solver import solver
-from inspect_ai.tool import tool
+from inspect_ai.tool import ToolCall, tool
 
 from rolecall.core.errors import InputError
 from rolecall.datasets.traces import files
+from rolecall.datasets.traces.formats import plain
+from rolecall.datasets.traces.options import TraceOptions
+from rolecall.datasets.traces.render import render
 from tests.support import FIXTURES, Scripted, run
 from tests.trace_support import load, save, turns_of
 
 FOLDER = FIXTURES / "traces"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
-REFUSED = {"autogen-team-state.json", "crewai-log.json", "gemini-cli.jsonl", "strands-session"}
+REFUSED = {
+    "autogen-team-state.json": "no conversation was found.*fields: type, agent_states.*like this",
+    "crewai-log.json": "no conversation was found.*fields: timestamp, task, agent.*like this",
+    "gemini-cli.jsonl": "no conversation was found.*fields: sessionid, kind.*like this",
+    "strands-session": r"message_0\.json, line 1: no conversation was found.*like this",
+    "inspect-invalidated.json": "holds no failure to audit.\nLeft out as invalidated: 1",
+}
+
+
+def test_each_fixture_has_exactly_one_expected_outcome():
+    assert sorted([*EXPECTED, *REFUSED, "expected.json"]) == sorted(
+        f.name for f in FOLDER.iterdir()
+    )
 
 
 @pytest.mark.parametrize("name", EXPECTED)
-def test_a_known_fault_is_mended(name):
+def test_a_supported_file_is_read_whole(name):
     wanted = EXPECTED[name]
-    if name in REFUSED or not wanted["cases"]:
-        assert wanted["may_refuse"] or not wanted["cases"]
-        with pytest.raises(
-            InputError, match="one line like this" if wanted["cases"] else "invalid"
-        ):
-            load(FOLDER / name)
-        return
     samples, _ = load(FOLDER / name, **wanted["parameters"])
-    text, judged = samples[0].input, set(samples[0].metadata["judged"])
+    text = samples[0].input
     assert len(samples) == wanted["cases"]
-    assert [each for each in wanted["must_reach_model"] if each not in text] == []
-    assert [each for each in wanted["must_not_reach_model"] if each in text] == []
-    speakers = [turn.speaker for turn in turns_of(text)]
-    assert speakers == wanted.get("speakers", speakers)
-    assert set(wanted.get("judged_includes", ())) <= judged
-    assert not set(wanted.get("judged_excludes", ())) & judged
-    assert len(text) <= wanted["parameters"].get("max_characters", len(text))
+    assert [words for words in wanted["must_reach_model"] if words not in text] == []
+    assert [words for words in wanted["must_not_reach_model"] if words in text] == []
+    assert [turn.speaker for turn in turns_of(samples[0])] == wanted["speakers"]
+    assert samples[0].metadata["judged"] == wanted["judged"]
+    assert len(text) <= TraceOptions(**wanted["parameters"]).max_characters
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_a_file_that_gives_no_case_is_refused_with_the_reason(name):
+    with pytest.raises(InputError, match=REFUSED[name]):
+        load(FOLDER / name)
+
+
+def test_a_transcript_holds_calls_and_results_as_inspects_own_types():
+    call = {"type": "tool_use", "id": "c1", "name": "order", "input": {"sacks": 90}}
+    failure = {"type": "tool_result", "tool_use_id": "c1", "content": "No rye.", "is_error": True}
+    messages = [
+        {"role": "assistant", "name": "Buyer", "content": ["First.", call, "Then."]},
+        {"role": "user", "content": [failure]},
+    ]
+    transcript = plain.trace(messages).transcript
+    first, then, result = transcript.steps
+    assert (first.speaker, first.number, first.message.text) == ("Buyer", 0, "First.")
+    assert first.message.tool_calls == [ToolCall("c1", "order", {"sacks": 90})]
+    assert (then.number, then.continues, result.number) == (0, True, 1)
+    assert (result.message.function, result.message.text) == ("order", "No rye.")
+    assert render(transcript, 1000, numbered=True).text == (
+        '[step 0: Buyer]\nFirst.\nCalls order({"sacks": 90})\nThen.\n\n'
+        "[step 1: tool]\nError: No rye."
+    )
 
 
 def loaded(tmp_path, record, **options):

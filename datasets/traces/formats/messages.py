@@ -163,7 +163,7 @@ class _Reader:
             texts.clear()
             calls.clear()
 
-        for block in [*blocks_of(content), first_text(fields, "refusal")]:
+        for block in blocks_of(content) + blocks_of(first_text(fields, "refusal")):
             kind = kind_of(block)
             if kind == "reasoning":
                 self.omitted.add("reasoning")

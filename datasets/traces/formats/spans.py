@@ -102,7 +102,8 @@ def _call(span: Span, speaker: str, omitted: set[str]) -> ModelCall | ToolRun:
         omitted.add("the tools' definitions")
         sent = [message for message in sent if not _defines_a_tool(message)]
     name, received = f"of the span {span.name!r}", _messages_in(reply, "assistant")
-    return ModelCall(speaker, *(read_messages(side, omitted, name) for side in (sent, received)))
+    request, reply = (read_messages(side, omitted, name) for side in (sent, received))
+    return ModelCall(speaker, request, reply)
 
 
 def _messages_in(value: Any, role: str) -> list[Any]:
