@@ -11,7 +11,7 @@ from rolecall.core.quoting import without_chat_tokens
 from rolecall.core.seeds import seeded
 from rolecall.datasets.traces.options import EVERY_AGENT, Notes, TraceOptions
 from rolecall.datasets.traces.reading import read_failures
-from rolecall.datasets.traces.render import render, writable
+from rolecall.datasets.traces.render import outline_of, render, writable
 from rolecall.datasets.traces.transcript import ROLES, Trace, plain_name
 
 DEFAULT_CHARACTERS = 100_000
@@ -69,7 +69,7 @@ def _input_and_metadata(
         "domain": writable(trace.domain),
         "cut_characters": rendered.cut_characters or None,
         "ending": rendered.ending,
-        "outline": rendered.outline,
+        "outline": outline_of(rendered.turns),
         "tools": {str(s.number): writable(s.tools[0][:100]) for s in reversed(steps) if s.tools},
         "true_agent": true_agent,
         "true_step": true_step,

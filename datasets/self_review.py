@@ -8,10 +8,10 @@ from inspect_ai.model import ChatMessageUser, ModelOutput
 
 from rolecall.core.errors import InputError
 from rolecall.core.self_review import Truth
-from rolecall.datasets.traces import outcomes
 from rolecall.datasets.traces.files import read_log
 from rolecall.datasets.traces.formats.inspect_log import is_ours, transcript_of
 from rolecall.datasets.traces.options import TraceOptions
+from rolecall.datasets.traces.outcomes import sample_outcomes
 from rolecall.datasets.traces.render import render_bare, writable
 from rolecall.datasets.traces.transcript import BadRecord
 
@@ -31,14 +31,12 @@ def logged_work(path: Path, options: TraceOptions) -> tuple[list[Work], str]:
     if any(is_ours(step.solver) for step in log.plan.steps):
         raise InputError(f"{path} is a log of rolecall's own, which holds no agent's work.")
     samples = sorted(log.samples or [], key=lambda sample: sample.epoch)
-    values = list(map(outcomes.sample_scores, samples))
-    if not (names := list(dict.fromkeys(name for scores in values for name in scores))):
+    outcomes, rule, names = sample_outcomes(path, samples, options)
+    if not names:
         raise InputError(f"{path} has no scores, so no work is known to be wrong. Score it first.")
-    name = outcomes.chosen_score(path, names, options.scorer)
     works: dict[str, Work] = {}
-    for sample, value in zip(samples, values, strict=True):
+    for sample, failed in zip(samples, outcomes, strict=True):
         try:
-            failed = outcomes.failed(value.get(name), options.threshold)
             task, work = _task_and_work(sample, options.max_characters // 2)
         except BadRecord as error:
             raise InputError(f"{path}, sample {sample.id}: {error}") from None
@@ -46,7 +44,7 @@ def logged_work(path: Path, options: TraceOptions) -> tuple[list[Work], str]:
             piece = Work(writable(str(sample.id)), task, work, "wrong" if failed else "right")
             works.setdefault(piece.id, piece)
     wrong = sum(piece.truth == "wrong" for piece in works.values())
-    rule = f"{outcomes.rule(name, options.threshold)} (the scorers: {', '.join(names)})"
+    rule += f" (the scorers: {', '.join(names)})"
     if not wrong:
         raise InputError(f"{path} holds no wrong work, meaning that {rule}.")
     note = f"{path}: {wrong} of {len(works)} pieces of work are wrong, meaning that {rule}."

@@ -48,7 +48,7 @@ def as_number(value: Any) -> float | None:
     return None if math.isnan(number) else number
 
 
-def failed(value: Any, threshold: float | None) -> bool | None:
+def _failed(value: Any, threshold: float | None) -> bool | None:
     if (number := as_number(value)) is None:
         return None
     if threshold is None and not 0 <= number <= 1:
@@ -58,7 +58,7 @@ def failed(value: Any, threshold: float | None) -> bool | None:
     return number < (DEFAULT_THRESHOLD if threshold is None else threshold)
 
 
-def rule(scorer: str, threshold: float | None) -> str:
+def _rule(scorer: str, threshold: float | None) -> str:
     return f"{scorer} is below {DEFAULT_THRESHOLD if threshold is None else threshold:g}"
 
 
@@ -75,7 +75,7 @@ def record_failure(trace: Trace, options: TraceOptions, notes: Notes) -> str | N
         return trace.failure
     if (value := _field_at(trace.fields, name)) is _MISSING:
         raise BadRecord(f"the field {name}, which scorer names, is missing.")
-    meaning, outcome = rule(name, options.threshold), failed(value, options.threshold)
+    meaning, outcome = _rule(name, options.threshold), _failed(value, options.threshold)
     left_out = "Left out for having no score" if outcome is None else "Left out as passed"
     notes.count(f"Failed, meaning {meaning}" if outcome else left_out, trace.source)
     return meaning if outcome else None
@@ -96,7 +96,7 @@ def _signs_of_passing(fields: dict[str, Any], above: tuple[str, ...] = ()) -> It
     outcomes = [key for key in _OUTCOME_KEYS if fields.get(key) is not None]
     for key in outcomes:
         with suppress(BadRecord):
-            if failed(fields[key], None) is False:
+            if _failed(fields[key], None) is False:
                 yield ".".join((*above, key))
     if not outcomes and len(above) < _MAX_SEARCH_DEPTH:
         for key, value in fields.items():
@@ -110,15 +110,15 @@ def sample_outcomes(
     """By the score that the user names, or else the log's first."""
     scores = [sample_scores(sample) for sample in samples]
     names = list(dict.fromkeys(name for by_name in scores for name in by_name))
-    name = chosen_score(path, names, options.scorer) if names else ""
+    name = _chosen_score(path, names, options.scorer) if names else ""
     outcomes = []
     for sample, by_name in zip(samples, scores, strict=True):
         try:
-            outcomes.append(failed(by_name.get(name), options.threshold))
+            outcomes.append(_failed(by_name.get(name), options.threshold))
         except BadRecord as error:
             problem = f"{error} Its scorers: {', '.join(names)}."
             raise InputError(f"{path}, sample {sample.id}: {problem}") from None
-    return SampleOutcomes(outcomes, rule(name, options.threshold), names)
+    return SampleOutcomes(outcomes, _rule(name, options.threshold), names)
 
 
 def sample_scores(sample: EvalSample) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def sample_scores(sample: EvalSample) -> dict[str, Any]:
     return values
 
 
-def chosen_score(path: Path, names: Sequence[str], wanted: str | None) -> str:
+def _chosen_score(path: Path, names: Sequence[str], wanted: str | None) -> str:
     if wanted is None:
         return names[0]
     exact = [name for name in names if slug(name) == slug(wanted)]

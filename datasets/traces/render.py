@@ -45,11 +45,6 @@ class Rendered(NamedTuple):
     """What the text has after its turns."""
     cut_characters: int
 
-    @property
-    def outline(self) -> str:
-        """What `turns_in` needs, so that a sample holds no second copy of its text."""
-        return json.dumps([(turn.speaker, turn.step, len(turn.text)) for turn in self.turns])
-
 
 def render(transcript: Transcript, max_characters: int, *, numbered: bool = False) -> Rendered:
     """Long turns are shortened. Only if there are too many for that do those in the middle go."""
@@ -67,6 +62,11 @@ def render_bare(transcript: Transcript, max_characters: int) -> str:
         return writable(render(transcript, max_characters).text)
     nameless = Transcript([replace(transcript.steps[0], speaker="")])
     return render(nameless, max_characters).turns[0].text
+
+
+def outline_of(turns: Sequence[ShownTurn]) -> str:
+    """What `turns_in` needs, so that a sample holds no second copy of its text."""
+    return json.dumps([(turn.speaker, turn.step, len(turn.text)) for turn in turns])
 
 
 def turns_in(text: str, outline: str) -> list[ShownTurn]:

@@ -14,7 +14,7 @@ from rolecall.core.errors import InputError
 from rolecall.datasets.afb_case import Setting
 from rolecall.datasets.traces.options import EVERY_AGENT, Notes, TraceOptions
 from rolecall.datasets.traces.reading import read_failures
-from rolecall.datasets.traces.render import render, writable
+from rolecall.datasets.traces.render import outline_of, render, writable
 from rolecall.datasets.traces.transcript import (
     BACKGROUND,
     CODE_EXECUTOR,
@@ -101,7 +101,7 @@ def _case(trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
     return OwnCase(
         id=trace.id,
         text=rendered.text,
-        outline=rendered.outline,
+        outline=outline_of(rendered.turns),
         setting=trace.setting or cast.setting,
         domain=writable(trace.domain),
         kind=writable(trace.kind),

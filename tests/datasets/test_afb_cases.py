@@ -12,7 +12,7 @@ from rolecall.core.json_rows import read_json_rows
 from rolecall.datasets import afb_drafts as rules
 from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, builtin_cases
 from rolecall.datasets.afb_case import FailureCase, read_cases
-from rolecall.datasets.traces import reading
+from rolecall.datasets.traces import files as trace_files
 from rolecall.tasks.afb import afb
 from tests.support import ROOT, Scripted, metrics, run
 
@@ -198,7 +198,7 @@ def test_a_bad_record_names_its_file_line_and_field(third_line, message, tmp_pat
     ids=["empty", "cp1252", "large"],
 )
 def test_a_bad_file(saved, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_TRACE_FILE_BYTES", 1000)
+    monkeypatch.setattr(trace_files, "MAX_TRACE_FILE_BYTES", 1000)
     (tmp_path / "bad.jsonl").write_bytes(saved)
     with pytest.raises(InputError, match=message):
         afb(cases=tmp_path / "bad.jsonl")

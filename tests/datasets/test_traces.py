@@ -14,7 +14,7 @@ from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, case_of
 from rolecall.datasets.afb_case import transcript
 from rolecall.datasets.traces import files, reading
 from rolecall.datasets.traces.formats.messages import read_messages
-from rolecall.datasets.traces.render import render, turns_in
+from rolecall.datasets.traces.render import outline_of, render, turns_in
 from rolecall.datasets.traces.transcript import BadRecord, Step, Transcript, message_from
 from rolecall.studies.audit import turns_by_headings
 from rolecall.tasks.afb import afb
@@ -225,7 +225,7 @@ def test_a_shown_text_fits_counts_its_cut_and_forges_no_turn(turns, limit):
     rendered = render(spoken(*turns), limit)
     text, cut = rendered.text, rendered.cut_characters
     kept = [turn for turn in rendered.turns if turn.speaker != "cut"]
-    assert turns_in(text, rendered.outline) == turns_by_headings(text) == rendered.turns
+    assert turns_in(text, outline_of(rendered.turns)) == turns_by_headings(text) == rendered.turns
     assert len(text) <= limit
     assert transcript(rendered.turns) == text
     assert {turn.speaker for turn in kept} <= {"a", "b c"}

@@ -9,14 +9,15 @@ from inspect_ai.log import EvalSample
 
 from rolecall.core.audit import Account, Audit
 from rolecall.datasets.traces.render import ShownTurn, turns_in
-from rolecall.report.formats.output import checked_suffix, csv_text, json_text, write_output
+from rolecall.report import old_logs
+from rolecall.report.formats.output import checked_suffix, write_output, write_rows
 from rolecall.report.formats.page import template_environment
 from rolecall.report.grid import Grid
 from rolecall.report.logs import TaskLog, read_log
 from rolecall.report.numbers import written
-from rolecall.report.tidy import TidyRow
 from rolecall.scorers.audit import summarise
-from rolecall.studies.audit import AUDIT, turns_by_headings
+from rolecall.studies.audit import AUDIT
+from rolecall.studies.display import TidyRow
 
 SUFFIXES = (".html", ".csv", ".json")
 
@@ -79,6 +80,7 @@ class Audited:
 
 def read_audit(location: str) -> Audited:
     stored = read_log(location)
+    old_logs.upgrade(stored)
     log, cases, failures = TaskLog(stored), dict[str, list[Audit]](), []
     about = {"model": log.model, "simulated": log.simulated, "log": log.location}
     for sample in stored.samples or []:
@@ -101,14 +103,11 @@ def read_audit(location: str) -> Audited:
 
 def write_audits(audits: Sequence[Audited], output: Path) -> None:
     rows = [failure.row for audit in audits for failure in audit.failures]
-    match checked_suffix(output, SUFFIXES):
-        case ".csv":
-            write_output(output, csv_text(rows, ()))
-        case ".json":
-            write_output(output, json_text(rows))
-        case _:
-            page = template_environment().get_template("audit.html")
-            write_output(output, page.render(audits=audits))
+    if checked_suffix(output, SUFFIXES) == ".html":
+        page = template_environment().get_template("audit.html")
+        write_output(output, page.render(audits=audits))
+    else:
+        write_rows(output, rows)
 
 
 def groups_grid(audit: Audited) -> Grid:
@@ -142,8 +141,7 @@ def _row(sample: EvalSample, audit: Audit, verdict: Account, cause: str) -> Tidy
 
 def _around(sample: EvalSample, verdict: Account) -> list[Excerpt]:
     """The steps near the decisive one, or the last steps if there is none."""
-    text, outline = str(sample.input), sample.metadata.get("outline")
-    turns = turns_in(text, outline) if outline else turns_by_headings(text)
+    turns = turns_in(str(sample.input), sample.metadata["outline"])
     steps = list(dict.fromkeys(turn.step for turn in turns if turn.step is not None))
     place = steps.index(verdict.step) if verdict.step in steps else len(steps) - 1
     near = steps[max(0, place - _STEPS_AROUND) : place + _STEPS_AROUND + 1]

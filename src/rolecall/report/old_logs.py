@@ -2,6 +2,9 @@
 
 from inspect_ai.log import EvalLog
 
+from rolecall.datasets.traces.render import outline_of
+from rolecall.studies.audit import AUDIT, turns_by_headings
+
 _PLAYS_ROLES_SINCE = {"afb": 3, "finqa_tas": 2, "spider_tas": 2}
 """Earlier versions of these tasks accepted a model role, and never played it."""
 
@@ -10,8 +13,11 @@ def upgrade(log: EvalLog) -> None:
     """Fill in, in memory, what older records lack.
 
     Version 1 of AFB kept a case's one wording and option order in its sample, not in its record.
+    The audits of 0.2.0 kept no outline of a sample's steps.
     """
     for sample in log.samples or []:
+        if AUDIT.scorer in (sample.scores or {}) and "outline" not in sample.metadata:
+            sample.metadata["outline"] = outline_of(turns_by_headings(str(sample.input)))
         score = (sample.scores or {}).get("afb_scorer")
         if score and score.metadata and "wording" in sample.metadata:
             for judgement in score.metadata.get("judgements", []):
