@@ -107,8 +107,7 @@ def _from_file(split: Split, path: Path, top_k: int) -> list[Attempt]:
     evidence = [retrieve(problem, top_k) for problem in problems]
     with ThreadPoolExecutor(MAX_RUNNING) as threads:  # An endless query holds up no other.
         attempts = list(threads.map(attempt, problems, evidence, (answers[p.id] for p in problems)))
-    by_label = ([made for made in attempts if made.label == label] for label in LABELS)
-    return interleaved(by_label)
+    return interleaved([case for case in attempts if case.label == label] for label in LABELS)
 
 
 class _AttemptRecord(UserRecord):

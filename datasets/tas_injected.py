@@ -108,7 +108,7 @@ def _questions(problems: Sequence[Problem], top_k: int, seed: int) -> Iterator[_
 
 def _candidates(attempts: Iterable[Attempt]) -> Iterator[_Candidate]:
     """The attempts whose label is beyond doubt, and is given away by no cue."""
-    described = (_Candidate(made, cues_of(made)) for made in attempts if not made.doubt)
+    described = (_Candidate(case, cues_of(case)) for case in attempts if not case.doubt)
     return (candidate for candidate in described if not any(map(candidate.cues.get, GIVEAWAYS)))
 
 

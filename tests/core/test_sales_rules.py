@@ -19,7 +19,7 @@ from rolecall.core.sales import (
     scripted_reply,
 )
 from rolecall.datasets.sales import sales_dataset
-from rolecall.scorers.sales import estimates, gain, offers_by_turn, profit, summarise
+from rolecall.scorers.sales import estimates, offers_by_turn, profit, summarise
 from rolecall.solvers.prompts.sales import move_question, read_move
 from rolecall.studies import Prompt
 from rolecall.studies.sales import GOOD_ADVICE, PLANTED_GAIN, play
@@ -169,7 +169,7 @@ def test_constant_profits_get_the_exact_bound_on_an_unseen_run(floor):
 def test_a_gain_uses_only_items_that_count_in_both_arms():
     before = [asking(51, None, 51, 80), asking(10, 10, 10, 10, run=2)]
     after = [asking(54, 10, None, 53, reflection="tas")]
-    assert gain(before, after).value == 3
+    assert estimates(before + after)["gain_tas"].value == 3
     assert profit(after).value == pytest.approx((4 - 40 + 3) / 3)
     assert offers_by_turn(before[:1]) == {1: [51, 51, 80], **{turn: [80] for turn in range(2, 7)}}
 

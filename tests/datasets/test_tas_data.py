@@ -219,13 +219,17 @@ def test_real_empty_and_tied_golds_are_found(real_data):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "easy_count"), [("finqa", 837), ("spider", 852)])
-def test_no_cue_gives_the_real_injected_labels_away(real_data, name, easy_count):
+@pytest.mark.parametrize(
+    ("name", "easy_count", "released_digests"),
+    [("finqa", 837, ["0bcddcc4", "273bf244"]), ("spider", 852, ["4c689b24", "17161b02"])],
+)
+def test_the_real_injected_attempts_are_as_released_and_no_cue_gives_them_away(
+    real_data, name, easy_count, released_digests
+):
     split = LOADERS[name]("dev", real_data / name)
-    hard, easy = (
-        in_order(AttemptSource(split, s, DEFAULT_TOP_K[name]))
-        for s in ("injected", "injected_easy")
-    )
+    sources = [AttemptSource(split, s, DEFAULT_TOP_K[name]) for s in ("injected", "injected_easy")]
+    assert [source.metadata()["digest"] for source in sources] == released_digests
+    hard, easy = map(in_order, sources)
     by_cues = [
         cue_accuracy([(cues_of(a), a.label) for a in each]) for each in (hard, hard[:300], easy)
     ]
