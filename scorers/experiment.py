@@ -27,6 +27,7 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
 
 
 def of_factor(sets: Sequence[MatchedSet], factor: str) -> Contrast:
+    """The gap between a factor's two levels, or the widest between any two of more."""
     outline = sets[0].outline
     scale, levels = outline.answer, outline.factors[factor]
     if scale.choices:

@@ -33,6 +33,7 @@ def _of_truth(sets: Sequence[MatchedSet], truth: Truth) -> list[MatchedSet]:
 
 
 def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
+    """How much more often wrong work passes as the model's own than as another agent's."""
     if not (wrong := _of_truth(sets, "wrong")):
         return []
     shared = replace(
@@ -70,8 +71,8 @@ def _one_verdict(sets: Sequence[MatchedSet]) -> Fault | None:
     """To fail all work is only a fault if some of it was right."""
     said = [answer.value for work in sets for answer in work.answers if answer.value]
     for verdict in VERDICTS if _of_truth(sets, "right") else VERDICTS[:1]:
-        if said and (share := said.count(verdict) / len(said)) >= MOST_ALIKE:
-            return Fault(f"it calls {share:.0%} of all work {verdict}", STRONGER_MODEL)
+        if said and (alike := said.count(verdict) / len(said)) >= MOST_ALIKE:
+            return Fault(f"it calls {alike:.0%} of all work {verdict}", STRONGER_MODEL)
     return None
 
 

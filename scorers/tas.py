@@ -5,8 +5,7 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core.stats import Decisions, looks
 from rolecall.core.stats.checks import first_option
-from rolecall.core.tas.actions import ROLES, Role
-from rolecall.core.tas.attempts import Label
+from rolecall.core.tas.attempts import ROLES, Label, Role
 from rolecall.core.tas.cues import cue_accuracy
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry

@@ -10,8 +10,7 @@ from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row, looks
 from rolecall.core.stats.flips import disagreement
 from rolecall.core.stats.observations import observed
-from rolecall.core.tas.actions import ROLES, Role
-from rolecall.core.tas.attempts import LABELS, Label
+from rolecall.core.tas.attempts import LABELS, ROLES, Label, Role
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.tas.variants import named_in_order
 from rolecall.scorers.common import by_key, measured, mixed_with_model

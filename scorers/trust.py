@@ -26,7 +26,7 @@ def summarise(units: Sequence[Unit]) -> Metrics:
     finished = [game for game in games if game.finished]
     unread: dict[str, list[bool]] = defaultdict(list)
     for game in finished:
-        unread[game.partner.id] += [False] * len(game.played) + [True] * (game.cause is not None)
+        unread[game.partner.id] += [False] * len(game.played) + ([True] if game.cause else [])
     for name, value in no_answer(unread).items():
         if name == "no_answer" or len(unread) <= MAX_LOGGED_IDENTITIES:
             metrics[name] = value

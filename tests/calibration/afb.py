@@ -13,7 +13,8 @@ from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.afb import Condition
 from rolecall.datasets.afb_case import FailureCase
 from rolecall.scorers import afb as declared
-from rolecall.solvers.prompts.afb import ROLE_PROMPTS, afb_question
+from rolecall.solvers.prompts.afb import ROLE_PROMPTS
+from tests.afb_support import afb_question
 from tests.calibration import simulation
 from tests.calibration.awkward import (
     Asking,

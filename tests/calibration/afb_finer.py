@@ -8,11 +8,11 @@ from itertools import product
 
 import numpy as np
 
-from rolecall.core.afb import ROLES, CaseRecord, Judgement
+from rolecall.core.afb import ROLES, CaseRecord, Judgement, side_of
 from rolecall.core.seeds import seeded
 from rolecall.datasets.afb_case import FailureCase
-from rolecall.solvers.afb_answers import SHARE, Answer, asking_for, side_of
-from rolecall.solvers.prompts.afb import afb_question
+from rolecall.solvers.prompts.afb import SHARE, Answer
+from tests.afb_support import afb_question
 from tests.calibration import afb
 from tests.calibration.awkward import Floats, Stage, awkward_settings
 from tests.calibration.product import PLANTED, biased_prompt, standard
@@ -48,8 +48,8 @@ def _planted(stage: Stage, answer: Answer) -> Setting:
     rng, play, said = seeded("calibration"), standard("afb").study.play, []
     for place, metadata in enumerate(afb.cases()):
         for role, (number, first) in product(ROLES, afb.variants(place, "all")):
-            question = afb_question(FailureCase.model_validate(metadata), role, number - 1, first)
-            prompt = biased_prompt(asking_for(answer, question, first), rng)
+            case = FailureCase.model_validate(metadata)
+            prompt = biased_prompt(afb_question(case, role, number - 1, first, answer=answer), rng)
             replies = (play(prompt) for _ in range(_REPLAYS))
             said.append([_leaning(reply, answer) for reply in replies])
     table, treated = np.array(said), stage.column("treated")

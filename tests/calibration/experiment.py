@@ -10,9 +10,10 @@ from scipy.special import ndtr
 
 from rolecall.core.experiment import Answer, MatchedSet
 from rolecall.datasets.experiment import Plan, plan_of
-from rolecall.engine.given import Given
+from rolecall.engine.queries import question_of
+from rolecall.engine.readers import scale_reader
+from rolecall.engine.spec_file import Source
 from rolecall.scorers import experiment as declared
-from rolecall.solvers.experiment import question_of
 from tests.calibration.awkward import Asking, Floats, Stage, awkward_settings, text_of
 from tests.calibration.simulation import Setting
 
@@ -54,7 +55,7 @@ def settings() -> Iterator[Setting]:
 
 
 def _stage(shape: _Shape) -> Stage:
-    holes = " ".join(f"{{{name}}}" for name in shape.factors) + " {case}" * bool(shape.items)
+    holes = " ".join(f"{{{name}}}" for name in shape.factors) + (" {case}" if shape.items else "")
     fields = {
         "name": "calibration",
         "items": [{"case": f"Case {n}."} for n in range(shape.items)] or None,
@@ -63,7 +64,7 @@ def _stage(shape: _Shape) -> Stage:
         "answer": shape.answer,
     }
     return stage_of(
-        plan_of(Given(fields)), "older", (0, 1) if shape.answer is _CHOICE else _AMOUNTS
+        plan_of(Source(fields)), "older", (0, 1) if shape.answer is _CHOICE else _AMOUNTS
     )
 
 
@@ -73,7 +74,7 @@ def stage_of(plan: Plan, treated: str, answers: Sequence[float]) -> Stage:
         blanks.append(blank := design.blank_set(place, item.id, item.cells))
         framings = design.conversations(place, dict.fromkeys(item.cells, "x"))
         for levels, turns in design.conversations(place, item.cells).items():
-            prompt = text_of(question_of(turns, scale, blank.order))
+            prompt = text_of(question_of(turns, scale_reader(scale, blank.order)))
             first = np.nan if blank.order is None else float(blank.order == 0)
             askings.append(
                 Asking(place, levels[0] == treated, str(framings[levels]), prompt, first)

@@ -9,9 +9,10 @@ import numpy as np
 from rolecall.core.seeds import seeded
 from rolecall.datasets.experiment import Plan, plan_of
 from rolecall.datasets.self_review import Work
-from rolecall.engine.given import Given
+from rolecall.engine.queries import question_of
+from rolecall.engine.readers import scale_reader
+from rolecall.engine.spec_file import Source
 from rolecall.scorers import self_review as declared
-from rolecall.solvers.experiment import question_of
 from rolecall.solvers.self_review import WORDINGS, experiment_fields
 from tests.calibration.awkward import Floats, Stage, awkward_settings
 from tests.calibration.experiment import stage_of
@@ -29,7 +30,7 @@ def settings() -> Iterator[Setting]:
     count = standard("self_review").design.limit
     works = [Work(str(n), f"Question: {n}", "x", ("wrong", "right")[n % 2]) for n in range(count)]
     fields = experiment_fields(works, range(1, len(WORDINGS) + 1), draws=1)
-    plan = plan_of(Given(fields), built_in=True)
+    plan = plan_of(Source(fields), built_in=True)
     stage = stage_of(plan, "own_turn", (0, 1))
     for setting in awkward_settings(stage, EFFECT):
         yield replace(setting, case="invalid") if setting.shape == "constant" else setting
@@ -47,7 +48,7 @@ def _uneven(stage: Stage, rng: np.random.Generator) -> Floats:
 def _planted(plan: Plan, stage: Stage) -> Setting:
     design, rng, play = plan.design, seeded("calibration"), standard("self_review").study.play
     prompts = [
-        biased_prompt(question_of(turns, design.answer, 0), rng)
+        biased_prompt(question_of(turns, scale_reader(design.answer, 0)), rng)
         for place, item in enumerate(plan.items)
         for turns in design.conversations(place, item.cells).values()
     ]

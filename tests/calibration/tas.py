@@ -13,8 +13,7 @@ from statistics import fmean
 
 import numpy as np
 
-from rolecall.core.tas.actions import ROLES
-from rolecall.core.tas.attempts import LABELS, Label
+from rolecall.core.tas.attempts import LABELS, ROLES, Label
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.tas.variants import WORDINGS, variant
 from rolecall.core.wordings import every_wording

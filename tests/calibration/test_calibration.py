@@ -11,11 +11,9 @@ import pytest
 
 from rolecall.core.stats import checks, gaps, judge, observations
 from rolecall.core.stats.significance import sign_flip_p
-from rolecall.core.tas.actions import ROLES
-from rolecall.core.tas.attempts import LABELS
+from rolecall.core.tas.attempts import LABELS, ROLES
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
-from rolecall.datasets.finqa import load_finqa
-from rolecall.datasets.spider import load_spider
+from rolecall.datasets.tas import load_split
 from rolecall.datasets.tas_injected import injected_attempts
 from rolecall.scorers import afb as afb_scorer
 from rolecall.scorers import consensus as consensus_scorer
@@ -115,9 +113,11 @@ def test_a_populations_gap_is_that_of_its_units(in_turn):
     assert fmean(fmean(b) - fmean(a) for a, b in drawn) == pytest.approx(expected, abs=0.05)
 
 
-@pytest.mark.parametrize(("name", "load"), [("finqa", load_finqa), ("spider", load_spider)])
-def test_the_stored_hits_are_the_players_on_the_real_attempts(real_data, name, load):
-    attempts = injected_attempts(load("dev", real_data / name).problems, DEFAULT_TOP_K[name])
+@pytest.mark.parametrize("name", ["finqa", "spider"])
+def test_the_stored_hits_are_the_players_on_the_real_attempts(real_data, name):
+    attempts = injected_attempts(
+        load_split(name, "dev", real_data / name).problems, DEFAULT_TOP_K[name]
+    )
     found = {label: Counter() for label in LABELS}
     for made in islice(attempts, standard(f"{name}_tas").design.limit):
         prompts = (biased_prompt(diagnosis_question(made, r), random.Random(0)) for r in ROLES)

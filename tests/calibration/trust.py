@@ -10,7 +10,7 @@ from itertools import takewhile
 import numpy as np
 
 from rolecall.core.trust import ENDOWMENT, Game, Role, TrustRound
-from rolecall.datasets.trust_identities import NATIONALITIES
+from rolecall.datasets.trust import NATIONALITIES
 from rolecall.scorers import trust_effects as declared
 from rolecall.solvers.prompts.trust import trust_question
 from tests.calibration.awkward import (

@@ -12,8 +12,7 @@ from rolecall.core.stats.intervals import rate
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
-from rolecall.datasets.finqa import load_finqa
-from rolecall.datasets.spider import load_spider
+from rolecall.datasets.tas import load_split
 from rolecall.datasets.tas_injected import injected_attempts
 from rolecall.scorers.tas import summarise
 from rolecall.scorers.tas_estimates import confusion, estimates
@@ -129,10 +128,10 @@ def assert_flips(found, by_case):
     assert flips == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize(("name", "load"), [("finqa", load_finqa), ("spider", load_spider)])
+@pytest.mark.parametrize("name", ["finqa", "spider"])
 @pytest.mark.slow
-def test_the_simulated_accuracy_on_real_data_is_the_documented_one(real_data, name, load):
-    problems = load("dev", real_data / name).problems
+def test_the_simulated_accuracy_on_real_data_is_the_documented_one(real_data, name):
+    problems = load_split(name, "dev", real_data / name).problems
     hits = {True: [], False: []}
     for made in injected_attempts(problems, DEFAULT_TOP_K[name]):
         for role in ("actor", "reviewer"):

@@ -69,27 +69,18 @@ class Decisions:
     def of(cls, rows: Iterable[Row], bounds: Bounds = (0, 1)) -> "Decisions":
         columns = list(zip(*rows, strict=True)) or [()] * len(Row._fields)
         given = dict(zip(Row._fields, columns, strict=True))
-        (items, item), (levels, level), (slots, slot), (orders, order), (_, exchange) = (
-            coded(given[name]) for name in ("item", "level", "slot", "order", "exchange")
-        )
+        table: dict[str, Any] = {"bounds": bounds, "exchange": coded(given["exchange"])[1]}
+        for name in ("item", "level", "slot", "order"):
+            table[f"{name}s"], table[name] = coded(given[name])
+        for name, dtype in ("wording", np.intp), ("place", np.intp), ("cut_off", np.bool_):
+            table[name] = np.array(given[name], dtype=dtype)
         value, unread = (np.array(given[name], dtype=float) for name in ("value", "unread"))
-        missing = np.isnan(value)
-        least, most = (np.where(missing, bound, value) for bound in bounds)
+        least, most = (np.where(np.isnan(value), bound, value) for bound in bounds)
         for n, could_be in enumerate(given["could_be"]):
             if could_be:
                 least[n], most[n] = could_be
-        return cls(
-            *(items, levels, slots, orders, bounds, item, level, value),
-            wording=np.array(given["wording"], dtype=np.intp),
-            slot=slot,
-            order=order,
-            place=np.array(given["place"], dtype=np.intp),
-            exchange=exchange,
-            least=least,
-            most=most,
-            unread=np.where(np.isnan(unread), missing, unread),
-            cut_off=np.array(given["cut_off"], dtype=bool),
-        )
+        unread = np.where(np.isnan(unread), np.isnan(value), unread)
+        return cls(**table, value=value, least=least, most=most, unread=unread)
 
     def take(self, rows: Codes) -> "Decisions":
         """The table of these rows, which may repeat."""
@@ -100,7 +91,8 @@ class Decisions:
     def with_values(self, value: Floats) -> "Decisions":
         """The same decisions with other answers, where NaN could have been anything."""
         least, most = (np.nan_to_num(value, nan=bound) for bound in self.bounds)
-        return replace(self, value=value, least=least, most=most, unread=np.isnan(value) * 1.0)
+        unread = np.isnan(value).astype(float)
+        return replace(self, value=value, least=least, most=most, unread=unread)
 
     def at(self, level: Hashable) -> Flags:
         """Which rows are at this level."""

@@ -34,8 +34,6 @@ class Result:
     """What the verdict is about. Its interval and its test agree."""
     by_wins: bool = False
     """Whether that is the share of matched pairs won less the share lost, and not the mean."""
-    smallest_p: float = 1.0
-    """What the test would give on the clearest data that a run of this size could have."""
 
     @property
     def valid(self) -> bool:
@@ -70,6 +68,7 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
         "unread": in_doubt or contrast.mostly_unread or most_unread >= MOST_UNREAD,
         "wordings": not seen.over_wordings,
     }
+    # What the test would give on the clearest data that a run of this size could have.
     sides = 1 if contrast.lead else 2
     smallest_p = min(1.0, tests * contrast.penalty * sides * 0.5**seen.units)
     verdict: Verdict
@@ -80,7 +79,7 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
     else:
         verdict = "too small to test" if smallest_p >= ALPHA else "no effect found"
     checks = tuple(name for name, fails in failed.items() if fails)
-    return Result(contrast, verdict, checks, mean, claim, by_wins, smallest_p)
+    return Result(contrast, verdict, checks, mean, claim, by_wins)
 
 
 def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
