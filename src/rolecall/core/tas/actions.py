@@ -1,4 +1,3 @@
-from rolecall.core.tas.attempts import ROLES, Diagnosis, Role, carry_out
-from rolecall.core.tas.attempts import Unanswered as Searched
+from rolecall.core.tas.attempts import ROLES, Role
 
-__all__ = ["ROLES", "Diagnosis", "Role", "Searched", "carry_out"]
+__all__ = ["ROLES", "Role"]

@@ -99,6 +99,3 @@ class FaultMaker:
 
 def _amounts(text: str) -> list[str]:
     return [figure for figure in figures(text) if not _YEAR.fullmatch(figure)]
-
-
-__all__ = ["FaultMaker", "figures", "is_shown"]

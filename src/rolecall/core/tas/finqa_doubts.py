@@ -1,3 +1,0 @@
-from rolecall.core.tas.program import operands
-
-__all__ = ["operands"]
