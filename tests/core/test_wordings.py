@@ -82,6 +82,10 @@ def test_each_lap_has_every_wording_and_starts_one_further_on():
     assert [in_turn([1, 2, 5], place) for place in range(9)] == [1, 2, 5, 2, 5, 1, 5, 1, 2]
 
 
+def test_each_draw_has_the_next_option():
+    assert [in_turn("abc", 3, drawn) for drawn in range(4)] == ["b", "c", "a", "b"]
+
+
 @pytest.mark.parametrize(
     ("given", "chosen"), [("All", [1, 2, 3]), (2, [2]), (["3", "1"], [1, 3]), ("1,3", [1, 3])]
 )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from math import prod
 from typing import Annotated, Any, Self
@@ -14,16 +13,14 @@ from pydantic import (
     Field,
     Tag,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 
-from rolecall.core.arguments import finite_number, flag, slug, whole_number
-from rolecall.core.experiment import Scale
-from rolecall.core.replies import Choice, Unreadable
+from rolecall.core.arguments import slug, whole_number
 from rolecall.core.rows import Invalid, Location
 from rolecall.core.tables import column_name
 from rolecall.engine.design import Design, Phrase, Speaker, Turn, Wording
+from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.spec_file import QUOTE_IT, Source, is_list
 from rolecall.engine.spec_types import (
     FilledText,
@@ -36,70 +33,16 @@ from rolecall.engine.spec_types import (
     mapping_of,
     members,
     or_just_one,
+    shown_as,
 )
 from rolecall.engine.templates import Placeholder, placeholders
 
 BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "spider_tas", "trust")
-MOST_CHOICES = 50
 MOST_LEVELS = 50
 MOST_COMBINATIONS = 1_000
 MOST_DRAWS = 100
-LARGEST_NUMBER = 1e12
 
 _SPEAKERS: dict[str, Speaker] = {"user": "user", "assistant": "assistant"}
-
-
-class AnswerSpec(Section, title="Answer"):
-    """The key of the reply, and either a range or choices."""
-
-    key: Word
-    range: Listed[Annotated[float, checked_by(finite_number)]] = Field([])
-    choices: Listed[Word] = Field([])
-    whole: Annotated[bool, checked_by(flag)] = False
-
-    @property
-    def scale(self) -> Scale:
-        return Scale.model_validate(self.model_dump(exclude_unset=True))
-
-    @field_validator("key")
-    @classmethod
-    def _check_key(cls, key: str) -> str:
-        if not re.fullmatch(r"[^\W\d_][\w -]{0,39}", key):
-            raise Invalid(f"must be up to 40 letters, digits and underscores; got {key!r}.")
-        return key
-
-    @field_validator("range")
-    @classmethod
-    def _check_range(cls, ends: list[float]) -> list[float]:
-        if len(ends) != 2 or not -LARGEST_NUMBER <= ends[0] < ends[1] <= LARGEST_NUMBER:
-            raise Invalid(
-                f"must be the lowest number and the highest, such as [0, 100], within "
-                f"±{LARGEST_NUMBER:,.0f}; got {ends}."
-            )
-        return ends
-
-    @field_validator("choices")
-    @classmethod
-    def _check_choices(cls, choices: list[str], info: ValidationInfo) -> list[str]:
-        if not 2 <= len(choices) <= MOST_CHOICES:
-            raise Invalid(f"must be a list of 2 to {MOST_CHOICES}, such as [refund, decline].")
-        field = Choice(info.data.get("key", "answer"), tuple(choices))
-        for index, choice in enumerate(choices):
-            with suppress(Unreadable):
-                if field.parse(choice) == choice and choices.count(choice) == 1:
-                    continue
-            raise Invalid(f"is {choice!r}, which can't be told from the others in a reply.", index)
-        return choices
-
-    @model_validator(mode="after")
-    def _check_kind(self) -> Self:
-        if bool(self.range) == bool(self.choices):
-            raise Invalid("needs either a range, such as [0, 100], or choices.")
-        if self.choices and "whole" in self.model_fields_set:
-            raise Invalid("goes with a range, and not with choices.", "whole")
-        if self.whole and not all(end.is_integer() for end in self.range):
-            raise Invalid("must be two whole numbers, since whole is set.", "range")
-        return self
 
 
 def _check_name(name: str, *within: str) -> None:
@@ -126,17 +69,18 @@ def _distinct_levels(levels: dict[str, list[Phrase]]) -> dict[str, list[Phrase]]
     return levels
 
 
-def _speakers(message: dict[str, str]) -> dict[str, str]:
+def _by_speaker(message: dict[str, str]) -> dict[str, str]:
     """From `user: text`, or from a message as chat APIs have it."""
     texts = {slug(key): text for key, text in message.items()}
-    if set(texts) == {"role", "content"}:
-        texts = {slug(texts["role"]): texts["content"]}
-    for role in texts:
+    return {slug(texts["role"]): texts["content"]} if set(texts) == {"role", "content"} else texts
+
+
+def _known_speakers(message: dict[str, str]) -> dict[str, str]:
+    for role in _by_speaker(message):
         if role not in _SPEAKERS:
-            raise Invalid(
-                f"has a turn by {role[:60]!r}, and not by user or assistant. Or {QUOTE_IT}"
-            )
-    return texts
+            problem = f"has a turn by {role[:60]!r}, and not by user or assistant."
+            raise Invalid(f"{problem} In a file, {QUOTE_IT}", "role")
+    return message
 
 
 def _shape(value: object) -> str:
@@ -148,9 +92,16 @@ _Factor = Annotated[
     dict[str, OneOrMore[_Phrase]],
     mapping_of("levels to their phrases, such as {calm: politely, angry: angrily}"),
     AfterValidator(_distinct_levels),
+    shown_as(minProperties=2, maxProperties=MOST_LEVELS),
 ]
 _Turn = Annotated[
-    dict[str, Text], mapping_of("user or assistant to text"), AfterValidator(_speakers)
+    dict[str, Text],
+    mapping_of("user or assistant to text"),
+    AfterValidator(_known_speakers),
+    shown_as(propertyNames={"enum": [*_SPEAKERS, "role", "content"]}),
+]
+_Draws = Annotated[
+    int, Field(ge=1, le=MOST_DRAWS), checked_by(partial(whole_number, maximum=MOST_DRAWS))
 ]
 _Wording = Annotated[
     Annotated[FilledText, Tag("<text>")]
@@ -169,11 +120,11 @@ class Spec(Section, title="A rolecall experiment"):
     )
     prompts: OneOrMore[_Wording] = Field(description="Wordings, each a text or a list of turns.")
     answer: AnswerSpec
-    items: Any = Field(None, description="A CSV or JSONL file, or a list of mappings.")
-    system: OneOrMore[FilledText] = Field([], description="Wordings of the system prompt.")
-    draws: Annotated[int, checked_by(partial(whole_number, maximum=MOST_DRAWS))] = Field(
-        1, description="How often each prompt is asked."
+    items: Annotated[Any, shown_as(type=["string", "array"])] = Field(
+        None, description="A CSV or JSONL file, or a list of mappings."
     )
+    system: OneOrMore[FilledText] = Field([], description="Wordings of the system prompt.")
+    draws: _Draws = Field(1, description="How often each prompt is asked.")
     by: OneOrMore[FilledText] = Field([], description="Columns to break the gaps down by.")
 
     @cached_property
@@ -235,7 +186,7 @@ def checked_design(source: Source, built_in: bool = False) -> Spec:
 def _turns(written: Any) -> Wording:
     if isinstance(written, list):
         return [turn for message in written for turn in _turns(message)]
-    texts = {"user": written} if isinstance(written, str) else written
+    texts = {"user": written} if isinstance(written, str) else _by_speaker(written)
     return [Turn(_SPEAKERS[role], text) for role, text in texts.items()]
 
 

@@ -50,6 +50,11 @@ def members(value: object, contents: str, same: Callable[[str], str] = slug) -> 
     return named
 
 
+def shown_as(**keywords: Any) -> GetPydanticSchema:
+    """Adds to the JSON schema a rule that a validator enforces in words of its own."""
+    return GetPydanticSchema(get_pydantic_json_schema=lambda core, build: build(core) | keywords)
+
+
 def or_just_one(part: str) -> GetPydanticSchema:
     """Tells the JSON schema that one of a collection's values may stand in its place."""
     return GetPydanticSchema(
@@ -82,7 +87,7 @@ def _as_list(value: Any) -> list[Any]:
 Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool | None)]
 FilledText = Annotated[Text, AfterValidator(_filled)]
 Word = Annotated[FilledText, AfterValidator(str.strip)]
-Listed = Annotated[list[T], BeforeValidator(_as_list)]
+Listed = Annotated[list[T], BeforeValidator(_as_list), shown_as(minItems=1)]
 OneOrMore = Annotated[Listed[T], or_just_one("items")]
 
 
