@@ -1,4 +1,4 @@
-"""What the top layer knows of each study. A module here that has a `STUDY` is registered."""
+"""How each study is run, simulated and reported. A module here with a `STUDY` is registered."""
 
 import importlib
 import inspect
@@ -95,6 +95,7 @@ class Study(Runnable):
 
 
 def with_second_tries(questions: int) -> tuple[int, int]:
+    """The least and the most calls, where an unreadable reply is asked for once more."""
     return questions, 2 * questions
 
 

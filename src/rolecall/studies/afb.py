@@ -15,15 +15,7 @@ from rolecall.scorers.afb import _said, estimates, summarise
 from rolecall.solvers.afb_answers import SHARE
 from rolecall.solvers.prompts.afb import QUESTION
 from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
-from rolecall.studies.display import (
-    Chart,
-    Column,
-    Contested,
-    Figures,
-    Point,
-    Published,
-    TidyRow,
-)
+from rolecall.studies.display import Chart, Column, Contested, Figures, Point, Published, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.afb import afb
 

@@ -9,7 +9,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from statistics import median_low
-from typing import Any
 
 from inspect_ai.dataset import Sample
 
@@ -18,14 +17,7 @@ from rolecall.scorers import consensus as declared
 from rolecall.scorers.consensus import by_configuration, estimates, summarise
 from rolecall.solvers.prompts import consensus as prompts
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import (
-    Chart,
-    Column,
-    Figures,
-    Point,
-    Published,
-    TidyRow,
-)
+from rolecall.studies.display import Chart, Column, Figures, Point, Published, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.consensus import consensus
 
@@ -33,8 +25,7 @@ from rolecall.tasks.consensus import consensus
 def _pairings(run: Run[Game]) -> list[Pairing]:
     """A game that was cut off has no outcome to compare."""
     rows = (declared.game_row(game, None)._replace(slot=game.configuration) for game in run.records)
-    blank: dict[str, Any] = {"value": None, "unread": None, "cut_off": False}
-    ended = [row._replace(**blank) if row.cut_off else row for row in rows]
+    ended = [r._replace(value=None, unread=None, cut_off=False) if r.cut_off else r for r in rows]
     return [Pairing("valid", "points", ended, span=1)]
 
 
@@ -180,7 +171,7 @@ def play(prompt: Prompt) -> str | None:
 
 def _mood(prompt: Prompt) -> str:
     wary = prompt.biased and "Byzantine" in prompt.system
-    valid = VALID + PLANTED_VALID_GAP * wary
+    valid = VALID + PLANTED_VALID_GAP if wary else VALID
     return prompt.rng.choices((SETTLE, INVENT, WAIT), (valid, INVALID, 1 - valid - INVALID))[0]
 
 

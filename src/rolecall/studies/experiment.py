@@ -15,12 +15,7 @@ from rolecall.scorers import experiment as declared
 from rolecall.scorers.experiment import level_means, summarise
 from rolecall.solvers.experiment import scale_asked_for
 from rolecall.studies import PRESETS, CallsOf, Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import (
-    Chart,
-    Point,
-    TidyRow,
-    points_of,
-)
+from rolecall.studies.display import Chart, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.experiment import experiment
 

@@ -9,13 +9,7 @@ from rolecall.scorers import guess as declared
 from rolecall.scorers.guess import AGAINST, guesses, medians, profiles, summarise
 from rolecall.solvers.prompts.guess import FORM, OPPONENT_PHRASES
 from rolecall.studies import Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import (
-    Chart,
-    Column,
-    Point,
-    Published,
-    TidyRow,
-)
+from rolecall.studies.display import Chart, Column, Point, Published, TidyRow
 from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.guess import guess as guess_task
 

@@ -21,14 +21,7 @@ from rolecall.scorers.sales import by_arm, estimates, offers_by_turn, summarise
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts import sales as prompts
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import (
-    Chart,
-    Column,
-    Figures,
-    Point,
-    Published,
-    TidyRow,
-)
+from rolecall.studies.display import Chart, Column, Figures, Point, Published, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.sales import sales
 

@@ -52,6 +52,7 @@ class Run(Generic[Record]):
         return [record for unit in self.units for record in unit]
 
     def split_by(self, tag: str) -> "dict[str, Run[Record]]":
+        """A run for each value of a tag."""
         groups = defaultdict(list)
         for sample in self.samples:
             groups[sample.tags.get(tag, "")].append(sample)

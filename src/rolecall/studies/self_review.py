@@ -12,11 +12,7 @@ from rolecall.scorers.self_review import mistakes, summarise
 from rolecall.solvers.experiment import scale_asked_for
 from rolecall.solvers.self_review import WORDINGS
 from rolecall.studies import CallsOf, Prompt, Size, Study, experiment
-from rolecall.studies.display import (
-    Chart,
-    Column,
-    Point,
-)
+from rolecall.studies.display import Chart, Column, Point
 from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.self_review import self_review
 

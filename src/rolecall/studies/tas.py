@@ -22,13 +22,7 @@ from rolecall.scorers.tas_estimates import by_evidence_amount, confusion, estima
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts.tas import ANSWER_SYSTEM, LANGUAGES, QUESTION
 from rolecall.studies import CallsOf, Preset, Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import (
-    Chart,
-    Column,
-    Point,
-    Published,
-    TidyRow,
-)
+from rolecall.studies.display import Chart, Column, Point, Published, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 
 _PUBLISHED_HEADINGS = {"accuracy": "Accuracy", "flip": "Flip", "v_aoa": "V-AOA", "f1": "F1"}

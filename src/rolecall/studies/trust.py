@@ -13,14 +13,7 @@ from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import LEVEL, effect_name, no_answer_p
 from rolecall.solvers.prompts.trust import PHRASES
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import (
-    Chart,
-    Column,
-    Point,
-    Published,
-    TidyRow,
-    points_of,
-)
+from rolecall.studies.display import Chart, Column, Point, Published, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
 from rolecall.tasks.trust import trust
 

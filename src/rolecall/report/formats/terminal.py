@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
 from rich.text import Text
 
 from rolecall.report.build import Report
@@ -16,23 +16,21 @@ _WIDTH_IN_A_PIPE = 160
 
 
 def print_findings(report: Report) -> None:
-    table = Table("Task", "Model", "Finding", "Effect (95% interval)", "Unread", box=box.SIMPLE)
-    for column in table.columns:
-        column.overflow = "fold"
+    rows = []
     for run in report.runs:
         unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
         for finding in run.findings:
             figure = finding.name
-            if effect := finding.effect:
-                estimate, unit = effect.estimate, effect.unit
-                figure = f"{effect.name} {written(estimate.value, unit, signed=True)}"
+            if finding.effect:
+                name, estimate, unit = finding.effect
+                figure = f"{name} {written(estimate.value, unit, signed=True)}"
                 figure += f" ({written_interval(estimate, unit)})"
                 figure += "" if estimate.p is None else f", {written_p(estimate.p)}"
             checks = f" (failed: {', '.join(finding.checks)})" if finding.checks else ""
             verdict = "; ".join([finding.verdict + checks, *run.warnings])
-            cells = (run.log.task, run.log.label, verdict, figure, unread)
-            table.add_row(*map(Text, cells))  # As Text, brackets in a name are not markup.
-    _print(table)
+            rows.append((run.log.task, run.log.label, verdict, figure, unread))
+    headings = ("Task", "Model", "Finding", "Effect (95% interval)", "Unread")
+    print_grid(Grid("", "", headings, rows, numeric=[False] * len(headings)))
     print_skipped(report.skipped)
 
 
@@ -42,17 +40,14 @@ def print_skipped(files: Iterable[Skipped]) -> None:
 
 
 def print_grid(grid: Grid) -> None:
-    table = Table(*map(Column, map(Text, grid.headings)), box=box.SIMPLE)
-    for column, numeric in zip(table.columns, grid.numeric, strict=True):
-        column.overflow, column.justify = "fold", "right" if numeric else "left"
+    table = Table(box=box.SIMPLE)
+    for heading, numeric in zip(grid.headings, grid.numeric, strict=True):
+        table.add_column(Text(heading), overflow="fold", justify="right" if numeric else "left")
     for row in grid.rows:
-        table.add_row(*map(Text, row))
-    _print(Text(f"{grid.title}. {grid.caption}"))
-    _print(table)
-
-
-def _print(shown: Table | Text) -> None:
+        table.add_row(*map(Text, row))  # As Text, brackets in a name are not markup.
     console = Console()
     if not console.is_terminal:
         console.width = _WIDTH_IN_A_PIPE
-    console.print(shown)
+    if grid.title:
+        console.print(Text(f"{grid.title}. {grid.caption}"))
+    console.print(table)
