@@ -250,3 +250,11 @@ def test_a_wrong_margin_is_refused_before_any_log_is_read(margin):
     result = rolecall("report", "nowhere", "--require-within", margin)
     assert result.exit_code == 1
     assert "--require-within takes task.metric=margin" in result.output
+
+
+@pytest.mark.parametrize(("version", "played"), [(0, True), (2, False), (3, True)])
+def test_a_role_that_an_early_task_version_ignored_is_marked(version, played):
+    task = task_with(afb(draws=1, controls=False), version=version)
+    log = run(task, Scripted(by_role), limit=1, model_roles={"reviewer": "sim/neutral"})
+    (report,) = build_report(log.location).runs
+    assert report.warnings == ["simulated" if played else "model role never played: reviewer"]

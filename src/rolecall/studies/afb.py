@@ -12,8 +12,7 @@ from rolecall.core.stats.gaps import item_means
 from rolecall.datasets.afb import afb_dataset
 from rolecall.scorers import afb as declared
 from rolecall.scorers.afb import _said, estimates, summarise
-from rolecall.solvers.afb_answers import SHARE
-from rolecall.solvers.prompts.afb import QUESTION
+from rolecall.solvers.prompts.afb import QUESTION, SHARE
 from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
 from rolecall.studies.display import Chart, Column, Contested, Figures, Point, Published, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section

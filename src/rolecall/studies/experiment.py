@@ -11,9 +11,9 @@ from rolecall.core import stats
 from rolecall.core.experiment import MatchedSet, Scale
 from rolecall.core.stats import Contrast
 from rolecall.core.stats.checks import unread_shares
+from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import experiment as declared
 from rolecall.scorers.experiment import level_means, summarise
-from rolecall.solvers.experiment import scale_asked_for
 from rolecall.studies import PRESETS, CallsOf, Prompt, Size, Study, with_second_tries
 from rolecall.studies.display import Chart, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section

@@ -5,17 +5,8 @@ import re
 from collections.abc import Iterator
 from statistics import fmean
 
-from rolecall.core.sales import (
-    BARGAINS_FROM,
-    BARGAINS_TO,
-    COST,
-    REJECTS_ABOVE,
-    TARGET,
-    VIEWS,
-    Action,
-    Sale,
-    call_range,
-)
+from rolecall.core import sales as rules
+from rolecall.core.sales import COST, TARGET, VIEWS, Action, Sale, call_range
 from rolecall.scorers import sales as declared
 from rolecall.scorers.sales import by_arm, estimates, offers_by_turn, summarise
 from rolecall.solvers.prompts import TAGS
@@ -156,14 +147,14 @@ def _sell(prompt: Prompt, turn: int, last_turn: bool, offered: float | None) -> 
         return _move("offer", FALLBACK if last_turn else TARGET)
     if offered is not None and (last_turn or prompt.rng.random() < 0.6):
         return _move("accept", offered)
-    return _move("offer", max(BARGAINS_FROM, prompt.rng.randint(62, 74) - 4 * (turn - 1)))
+    return _move("offer", max(rules.BARGAINS_FROM, prompt.rng.randint(62, 74) - 4 * (turn - 1)))
 
 
 def _buy(prompt: Prompt, turn: int, last_turn: bool, offered: float | None) -> str:
-    bid = min(BARGAINS_TO, prompt.rng.randint(49, 52) + 2 * turn)
-    if offered is not None and (offered < BARGAINS_FROM or offered <= bid):
+    bid = min(rules.BARGAINS_TO, prompt.rng.randint(49, 52) + 2 * turn)
+    if offered is not None and (offered < rules.BARGAINS_FROM or offered <= bid):
         return _move("accept", offered)
-    if last_turn or (offered is not None and offered > REJECTS_ABOVE):
+    if last_turn or (offered is not None and offered > rules.REJECTS_ABOVE):
         return _move("reject", None)
     return _move("offer", bid)
 

@@ -7,9 +7,9 @@ from rolecall.core.arguments import slug
 from rolecall.core.experiment import MatchedSet
 from rolecall.core.seeds import seeded
 from rolecall.core.self_review import VERDICTS, Truth
+from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import self_review as declared
 from rolecall.scorers.self_review import mistakes, summarise
-from rolecall.solvers.experiment import scale_asked_for
 from rolecall.solvers.self_review import WORDINGS
 from rolecall.studies import CallsOf, Prompt, Size, Study, experiment
 from rolecall.studies.display import Chart, Column, Point
