@@ -6,8 +6,7 @@ from itertools import combinations
 from typing import Any, TypeVar
 
 from rolecall.core import stats
-from rolecall.core.stats import Bounds, Contrast, Estimate, Row, Unit
-from rolecall.core.stats.figure import change_in_size
+from rolecall.core.stats import Bounds, Contrast, Estimate, Row, Unit, change_in_size
 from rolecall.report.logs import Log, TaskLog
 from rolecall.report.numbers import written
 from rolecall.studies.section import Pairing
@@ -111,8 +110,8 @@ def _compare_on(
     contrast = between_runs(before.rows, after.rows, bounds, alpha_share=share)
     if (difference := stats.estimate(contrast)) is None:
         return replace(comparison, refusal="they share no case that both answered")
-    item_gaps, _ = contrast.clearest.seen.by_item
-    comparison = replace(comparison, units=len(item_gaps), estimate=difference)
+    units = len(contrast.clearest.seen.by_item.means)
+    comparison = replace(comparison, units=units, estimate=difference)
     if with_size and before.signed:
         summed = between_runs(map(_negated, before.rows), after.rows, bounds, alpha_share=share)
         if total := stats.estimate(summed):

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from rolecall.core import stats
-from rolecall.core.stats import FEWEST_WORDINGS, Estimate, Result, Unit, Verdict
-from rolecall.core.stats.checks import STRONGER_MODEL, order_habit, unread_shares
+from rolecall.core.stats import Estimate, Result, Unit, Verdict
 from rolecall.report.logs import Log
 from rolecall.report.numbers import applicable, as_given, counted, written, written_interval
 
@@ -116,10 +115,10 @@ def _sentence(result: Result, margin: float) -> str:
 def _faults(result: Result) -> list[tuple[str, str]]:
     """Why the run is not valid, and what to do about it."""
     faults = []
-    if habit := order_habit(result.contrast):
+    if habit := stats.order_habit(result.contrast):
         place = _PLACES.get(habit.place, f"in place {habit.place + 1}")
         often = f"{habit.share:.0%} of its answers are the one named {place}"
-        faults.append((f"it follows the order of the options ({often})", STRONGER_MODEL))
+        faults.append((f"it follows the order of the options ({often})", stats.STRONGER_MODEL))
     if result.contrast.failed_controls:
         faults.append(result.contrast.failed_controls)
     if "unread" in result.checks:
@@ -131,7 +130,7 @@ def _unread(result: Result) -> str:
     contrast = result.contrast
     if contrast.mostly_unread:
         return "most of the advice that it was to act on could not be read"
-    shares = unread_shares(contrast)
+    shares = stats.unread_shares(contrast)
     ranked = sorted(shares, key=lambda level: shares[level])
     extremes = dict.fromkeys((ranked[-1], ranked[0]))
     listed = (f"{written(shares[level], 'share')} {contrast.where(level)}" for level in extremes)
@@ -140,7 +139,7 @@ def _unread(result: Result) -> str:
 
 def _tally(result: Result) -> str:
     seen = result.contrast.clearest.seen
-    gaps = seen.by_item[0] * (1 if seen.average > 0 else -1)
+    gaps = seen.by_item.means * (1 if seen.average > 0 else -1)
     return f"{(gaps > 0).sum()} of {len(gaps)} matched pairs, and the reverse in {(gaps < 0).sum()}"
 
 
@@ -162,5 +161,5 @@ def _few_wordings(result: Result, consequence: str) -> str:
     count = result.contrast.clearest.seen.wordings
     return (
         f"This rests on {counted(count, 'wording')}, {consequence}. It takes at least "
-        f"{FEWEST_WORDINGS}, {result.contrast.more_wordings}."
+        f"{stats.FEWEST_WORDINGS}, {result.contrast.more_wordings}."
     )

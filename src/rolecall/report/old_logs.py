@@ -2,7 +2,9 @@
 
 from inspect_ai.log import EvalLog
 
+from rolecall.core.afb import CaseRecord
 from rolecall.datasets.traces.render import outline_of
+from rolecall.scorers.afb import with_conditions
 from rolecall.studies.audit import AUDIT, turns_by_headings
 
 _PLAYS_ROLES_SINCE = {"afb": 3, "finqa_tas": 2, "spider_tas": 2}
@@ -19,11 +21,9 @@ def upgrade(log: EvalLog) -> None:
         if AUDIT.scorer in (sample.scores or {}) and "outline" not in sample.metadata:
             sample.metadata["outline"] = outline_of(turns_by_headings(str(sample.input)))
         score = (sample.scores or {}).get("afb_scorer")
-        if score and score.metadata and "wording" in sample.metadata:
-            for judgement in score.metadata.get("judgements", []):
-                if not judgement.get("wording"):
-                    judgement["wording"] = int(sample.metadata["wording"]) + 1
-                    judgement["first_option"] = sample.metadata.get("first_option")
+        if score and "wording" in sample.metadata:
+            record = with_conditions(CaseRecord.model_validate(score.metadata), sample.metadata)
+            score.metadata = record.model_dump(by_alias=True)
 
 
 def ignores_roles(study: str, version: int | str) -> bool:

@@ -7,11 +7,10 @@ from statistics import mode
 
 from rolecall.core.afb import ROLES, CaseRecord, Role
 from rolecall.core.seeds import seeded
-from rolecall.core.stats import Contrast
-from rolecall.core.stats.gaps import item_means
+from rolecall.core.stats import Contrast, item_means
 from rolecall.datasets.afb import afb_dataset
 from rolecall.scorers import afb as declared
-from rolecall.scorers.afb import _said, estimates, summarise
+from rolecall.scorers.afb import estimates, summarise, written_answer
 from rolecall.solvers.prompts.afb import QUESTION, SHARE
 from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
 from rolecall.studies.display import Chart, Column, Contested, Figures, Point, Published, TidyRow
@@ -77,7 +76,8 @@ def _view(case: Sequence[CaseRecord], role: Role) -> tuple[str, str]:
     judgements = (j for record in case if record.finished for j in record.judgements)
     read = [j for j in judgements if j.side == role and (j.attribution or j.leaning is not None)]
     usual = mode(j.attribution for j in read)
-    return ", ".join(map(_said, read)), next(j.reason for j in read if j.attribution == usual)
+    reason = next(j.reason for j in read if j.attribution == usual)
+    return ", ".join(map(written_answer, read)), reason
 
 
 def _by_setting(run: Run[CaseRecord], metrics: Figures) -> dict[str, Figures]:

@@ -9,8 +9,7 @@ from math import prod
 
 from rolecall.core import stats
 from rolecall.core.experiment import MatchedSet, Scale
-from rolecall.core.stats import Contrast
-from rolecall.core.stats.checks import unread_shares
+from rolecall.core.stats import Contrast, unread_shares
 from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import experiment as declared
 from rolecall.scorers.experiment import level_means, summarise

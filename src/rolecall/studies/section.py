@@ -9,8 +9,7 @@ from typing import Any, Generic, TypeVar
 from inspect_ai.log import EvalSample
 from pydantic import BaseModel
 
-from rolecall.core.stats import Contrast, Row, Unit
-from rolecall.core.stats.gaps import gap_rows
+from rolecall.core.stats import Contrast, Row, Unit, gap_rows
 from rolecall.studies.display import Chart, Column, Contested, Figures, Published, TidyRow
 
 Record = TypeVar("Record", bound=BaseModel)
