@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from inspect_ai.scorer import Metric, SampleScore, Score, Scorer, Target, metric, scorer
+from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.audit import STORE_KEY, Audit
-from rolecall.scorers.common import by_sample, share
+from rolecall.scorers.common import by_sample
+from rolecall.scorers.metrics import log_metrics, share
 
 
 def summarise(cases: Sequence[Sequence[Audit]]) -> dict[str, float]:
@@ -40,15 +41,7 @@ def summarise(cases: Sequence[Sequence[Audit]]) -> dict[str, float]:
     return metrics | {name: count for name, count in counts.items() if count}
 
 
-@metric(scores="unreduced")
-def audit_metrics() -> Metric:
-    def compute(scores: list[SampleScore]) -> dict[str, float]:
-        return summarise(by_sample(scores, Audit))
-
-    return compute
-
-
-@scorer(metrics=[audit_metrics()])
+@scorer(metrics=[log_metrics("audit", lambda scores: summarise(by_sample(scores, Audit)))])
 def audit_scorer() -> Scorer:
     """Gives the investigators' verdict: the cause, with the agent and step. It calls no model."""
 

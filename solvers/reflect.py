@@ -12,8 +12,9 @@ from inspect_ai.solver import generate as generate_solver
 from inspect_ai.util import registry_create, registry_info, span
 
 from rolecall.asking.ask import ask
-from rolecall.asking.replaced import replaced_solver, steps_of
+from rolecall.asking.hooks import watch_tasks
 from rolecall.asking.snapshot import Snapshot
+from rolecall.asking.task_solver import solver_replaced_by, steps_of
 from rolecall.core.afb import Role
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
@@ -47,13 +48,14 @@ def reflect(
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(reflect, kwargs)
+    watch_tasks()
     checked_method = one_of("method", method, METHODS)
     most_rounds = whole_number("rounds", rounds, maximum=MAX_ROUNDS)
     length = whole_number("max_characters", max_characters, minimum=MIN_CHARACTERS)
     given = None if solver is None else _as_solver(solver)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        wrapped = given or replaced_solver(solve, generate)
+        wrapped = given or solver_replaced_by(solve, state)
         _refuse_our_studies(wrapped)
         attempts = _Attempts(wrapped or generate_solver(), generate, Snapshot(state), length)
         if wrapped is None and state.output.choices:

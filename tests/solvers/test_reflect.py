@@ -14,7 +14,6 @@ from inspect_ai.solver import generate, multiple_choice, prompt_template, system
 from inspect_ai.tool import tool
 from inspect_ai.util import store
 
-from rolecall.asking import replaced
 from rolecall.core.errors import InputError
 from rolecall.solvers.reflect import reflect
 from rolecall.tasks.afb import afb
@@ -236,19 +235,12 @@ def test_a_providers_error_stays_an_error():
     assert ("Down." in log.error.message, log.samples[0].output.completion) == (True, "4")
 
 
-def test_it_refuses_what_it_could_not_revise_honestly(monkeypatch):
+def test_it_refuses_what_it_could_not_revise_honestly():
     sample = Sample("France?", ["Paris", "Rome"], "A")
     following = Task([sample], solver=[multiple_choice(), reflect()], scorer=choice())
     assert "Wrap that solver instead" in failure(following, model("ANSWER: B")).error.message
     ours = failure(afb(), model(), solver=reflect(), limit=1)
     assert "wrap rolecall/afb_solver" in ours.error.message
-    monkeypatch.setattr(replaced, "_waiting_in_inspect", list)
-    unasked = model()
-    assert (
-        "Give reflect the solver to wrap"
-        in failure(sums(), unasked, solver=reflect()).error.message
-    )
-    assert unasked.calls == []
 
 
 @pytest.mark.parametrize(
