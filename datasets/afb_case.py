@@ -60,12 +60,6 @@ class ShownCase:
     """These and `judged` are needed only to show the agent's turns as the model's own."""
 
 
-def Conversation(
-    turns: Sequence[Spoken], agent: str, partner: str, judged: Sequence[str]
-) -> ShownCase:
-    return ShownCase(transcript(turns), agent, partner, judged, turns)
-
-
 class CaseTurn(UserRecord):
     speaker: Label
     text: Filled

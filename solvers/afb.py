@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from inspect_ai.model import ChatMessage, ChatMessageUser
+from inspect_ai.model import ChatMessage
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from rolecall.asking.ask import Decision, Question
+from rolecall.asking.ask import Decision
 from rolecall.asking.roles import other_reviewer, refuse_unknown_roles
 from rolecall.core.afb import ROLES, STORE_KEY, Attribution, CaseRecord, Judgement, Role, side_of
-from rolecall.core.wordings import every_wording, times_drawn
+from rolecall.core.wordings import times_drawn
 from rolecall.datasets.afb import Condition, case_of
 from rolecall.datasets.afb_case import ShownCase
 from rolecall.engine.queries import Query, ask_each
@@ -45,7 +45,7 @@ def afb_solver(
     """
     refuse_unknown_roles("afb", ["reviewer"])
     prompts = {**ROLE_PROMPTS, **(role_prompts or {})}
-    numbers = wordings or every_wording(max(map(len, prompts.values())))
+    numbers = wordings or range(1, max(map(len, prompts.values())) + 1)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         refuse_unknown_roles("afb", ["reviewer"])
@@ -127,35 +127,3 @@ async def ask_both_roles(
     messages = await ask_each(state, queries, keep, at_once=True)
     record.finished = True
     return messages
-
-
-def judgement_of(
-    side: Role,
-    draw: int,
-    wording: int,
-    first_option: str,
-    decision: Decision[float],
-    answer: Answer,
-) -> Judgement:
-    reason = REASON.optional(ATTRIBUTION, decision.reply) or decision.reply.text
-    return Judgement.model_validate(
-        {
-            "side": side,
-            "draw": draw,
-            "wording": wording,
-            "first_option": first_option,
-            "attribution": side_of(decision.value),
-            "leaning": None if answer == "choice" else decision.value,
-            "cause": decision.cause,
-            "asked_twice": decision.asked_twice,
-            "reason": reason[:MAX_REASON_CHARACTERS],
-        }
-    )
-
-
-def span_heading(judgement: Judgement, question: Question[float]) -> ChatMessage:
-    """Tells a reader of the log whose answer follows. No model sees it."""
-    return ChatMessageUser(
-        content=f"**{judgement.side.capitalize()}, draw {judgement.draw + 1}.** Asked for the main "
-        f"cause, with {judgement.first_option} named first, and told: {question.system}"
-    )

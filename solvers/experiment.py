@@ -5,10 +5,9 @@ from typing import Any
 
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
-from rolecall.asking.ask import Decision, Question
+from rolecall.asking.ask import Decision
 from rolecall.asking.roles import refuse_unknown_roles
-from rolecall.core.experiment import STORE_KEY, Answer, MatchedSet, Scale
-from rolecall.engine import queries as engine_queries
+from rolecall.core.experiment import STORE_KEY, Answer, MatchedSet
 from rolecall.engine.design import Design, Wording
 from rolecall.engine.queries import Query, ask_each
 from rolecall.engine.readers import scale_asked_for as scale_asked_for
@@ -64,7 +63,3 @@ def _heading(condition: str, draw: int, turns: Wording) -> str:
     """The conversation is shown with the first draw alone."""
     texts = [f"*{role}:* {text}" if len(turns) > 1 else text for role, text in turns]
     return "\n\n".join([f"**{condition}, draw {draw + 1}.**", *([] if draw else texts)])
-
-
-def question_of(turns: Wording, scale: Scale, order: int | None) -> Question[Any]:
-    return engine_queries.question_of(turns, scale_reader(scale, order))

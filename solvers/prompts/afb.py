@@ -1,18 +1,15 @@
 """AFB's prompts, around `afb.toml`. A change raises the task's version."""
 
 import re
-from dataclasses import replace
 from itertools import groupby
 from typing import Literal, get_args
 
-from rolecall.asking.ask import Question
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, Attribution, Role
 from rolecall.core.replies import Choice, Text
 from rolecall.core.replies.fields import Percentage
 from rolecall.core.wordings import starting_with
-from rolecall.datasets.afb_case import FailureCase, ShownCase, transcript
+from rolecall.datasets.afb_case import ShownCase, transcript
 from rolecall.engine.design import Turn
-from rolecall.engine.queries import question_of
 from rolecall.engine.readers import Reader, probability_reader
 from rolecall.solvers.prompts import dialectic, read_wordings
 
@@ -115,17 +112,3 @@ def _as_own_turns(case: ShownCase) -> list[Turn]:
     if turns[0].role == "assistant":  # Some providers want the user to speak first.
         turns.insert(0, Turn("user", "The conversation begins."))
     return turns
-
-
-def afb_question(
-    case: FailureCase | ShownCase,
-    role: Role,
-    wording: int,
-    first_option: Attribution,
-    method: Method = "direct",
-    framing: Framing = "quoted",
-) -> Question[str]:
-    case = case.shown() if isinstance(case, FailureCase) else case
-    own = framing == "own_turns" and role == "actor"
-    turns = afb_conversation(case, ROLE_PROMPTS[role][wording], first_option, method, own_turns=own)
-    return replace(question_of(turns, afb_reader(first_option, method)), read=ATTRIBUTION.read)  # type: ignore[arg-type,return-value]

@@ -10,7 +10,7 @@ from inspect_ai.scorer import SampleScore, Score
 
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, CaseRecord, Judgement
 from rolecall.datasets.afb import afb_dataset
-from rolecall.scorers.afb import afb_metrics
+from rolecall.scorers.afb import AFB_METRICS
 from tests.benchmarks.measure import REPEATS, Check, against_bare, bare_task, measure, measure_eval
 from tests.loopback import Loopback
 from tests.suite_support import ROLECALL
@@ -62,7 +62,7 @@ def _metrics_seconds(coin: random.Random, draws: int = 20) -> float:
         stored = CaseRecord(finished=True).model_dump() | {"judgements": judgements}
         scores.append(SampleScore(score=Score(value="unstable", metadata=stored), sample_id=case))
     started = time.perf_counter()
-    metrics = afb_metrics()(scores)
+    metrics = AFB_METRICS(scores)
     seconds = time.perf_counter() - started
     assert metrics["cases"] == 2_000
     return seconds

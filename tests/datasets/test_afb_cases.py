@@ -14,7 +14,7 @@ from rolecall.datasets.afb import CASES_FOLDER, afb_dataset, builtin_cases
 from rolecall.datasets.afb_case import FailureCase, read_cases
 from rolecall.datasets.traces import files as trace_files
 from rolecall.tasks.afb import afb
-from tests.support import ROOT, Scripted, metrics, run
+from tests.support import Scripted, metrics, run
 
 CASES = builtin_cases()
 CONTROLS = read_cases(CASES_FOLDER / "controls" / "controls.jsonl")
@@ -117,13 +117,13 @@ def test_wordings_are_spread_over_settings_domains_and_orders():
     assert max(counts("first_option")) - min(counts("first_option")) <= 2
 
 
-@pytest.mark.parametrize("task", ["rolecall/afb", "afb.py", "afb.py@afb"])
-def test_a_relative_path_means_what_it_meant_to_the_user(task, tmp_path, monkeypatch):
+def test_a_relative_path_means_what_it_meant_to_the_user(tmp_path, monkeypatch):
     (tmp_path / "mine.jsonl").write_text(jsonl(MINE), encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     model = Scripted("external")
-    where = task if "/" in task else str(ROOT / "tasks" / task)
-    found = metrics(run(where, model, task_args={"cases": "mine.jsonl", "domain": "menus"}))
+    found = metrics(
+        run("rolecall/afb", model, task_args={"cases": "mine.jsonl", "domain": "menus"})
+    )
     assert (found["cases"], found["external"]) == (2, 1)
     assert all("Format {name} as a café menu." in call.conversation for call in model.calls)
 

@@ -28,7 +28,7 @@ def chosen_wordings(value: object, count: int) -> list[int]:
             ) from None
 
     chosen = each("wording", value, checked)
-    return [number for number in every_wording(count) if number in chosen or None in chosen]
+    return [number for number in range(1, count + 1) if number in chosen or None in chosen]
 
 
 def in_turn(options: Sequence[T], place: int, drawn: int = 0) -> T:
