@@ -10,7 +10,6 @@ from rolecall.asking.roles import refuse_unknown_roles
 from rolecall.core.experiment import STORE_KEY, Answer, MatchedSet
 from rolecall.engine.design import Design, Wording
 from rolecall.engine.queries import Query, ask_each
-from rolecall.engine.readers import scale_asked_for as scale_asked_for
 from rolecall.engine.readers import scale_reader
 from rolecall.engine.subjects import model_subject
 

@@ -1,3 +1,0 @@
-"""Until its last user has moved."""
-
-from rolecall.solvers.prompts.afb import SHARE as SHARE
