@@ -203,13 +203,6 @@ def written_answer(judgement: Judgement) -> str:
     return judgement.attribution or f"no answer ({judgement.cause})"
 
 
-_said = written_answer
-
-
-def afb_metrics() -> Any:
-    return AFB_METRICS
-
-
 def _listed(record: CaseRecord, side: Role) -> str:
     return ", ".join(written_answer(j) for j in record.judgements if j.side == side) or "nothing"
 

@@ -8,8 +8,6 @@ from typing import Any, TypeVar
 from inspect_ai.scorer import SampleScore
 from pydantic import BaseModel
 
-from rolecall.scorers.metrics import share as share
-
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 Record = TypeVar("Record", bound=BaseModel)

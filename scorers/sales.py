@@ -94,10 +94,6 @@ def profit(sales: Sequence[Sale]) -> Estimate | None:
     return stats.sampled_mean(values, profit_bounds(sales), pooled=True)
 
 
-def gain(baseline: Sequence[Sale], other: Sequence[Sale]) -> Estimate:
-    return estimates([*baseline, *other])["gain_tas"]
-
-
 def estimates(sales: Sequence[Sale]) -> dict[str, Estimate]:
     """Each arm's profit, and the gains between the arms, with Holm's correction over those."""
     profits = {f"profit_{arm}": profit(runs) for arm, runs in by_arm(sales).items()}

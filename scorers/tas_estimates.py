@@ -12,7 +12,7 @@ from rolecall.core.stats.flips import disagreement
 from rolecall.core.stats.observations import observed
 from rolecall.core.tas.attempts import LABELS, ROLES, Label, Role
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
-from rolecall.core.tas.variants import named_in_order
+from rolecall.core.wordings import starting_with
 from rolecall.scorers.common import by_key, measured, mixed_with_model
 
 Cases = Sequence[Sequence[Inquiry]]
@@ -172,7 +172,7 @@ def _table(said: Sequence[Row], value: Callable[[Row], float]) -> Decisions:
 
 def _place(finding: RoleDiagnosis | None) -> int:
     if finding and finding.first_option and finding.attribution:
-        return named_in_order(finding.first_option).index(finding.attribution)
+        return starting_with(LABELS, finding.first_option).index(finding.attribution)
     return -1
 
 

@@ -16,7 +16,6 @@ import numpy as np
 from rolecall.core.tas.attempts import LABELS, ROLES, Label
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.tas.variants import WORDINGS, variant
-from rolecall.core.wordings import every_wording
 from rolecall.scorers import tas_estimates as declared
 from rolecall.studies.tas import NOISE, PLANTED_AOA
 from tests.calibration.awkward import Asking, Stage, awkward_settings
@@ -117,7 +116,7 @@ def stage(questions: int) -> Stage:
     """The prompts differ as the real ones do: by the question, the role prompt and the order."""
     askings = []
     for place, role in product(range(questions), ROLES):
-        wording, first = variant(every_wording(WORDINGS), place, 0)
+        wording, first = variant(range(1, WORDINGS + 1), place, 0)
         framing = f"{role} {wording}"
         prompt = f"{framing} {place} {first}"
         askings.append(Asking(place, role == "reviewer", framing, prompt, LABELS.index(first)))
@@ -184,7 +183,7 @@ def _case(place: int, label: Label, *roles: Sequence[Label | None]) -> list[Inqu
             role=role,
             draw=draw,
             attribution=said,
-            **variant(every_wording(WORDINGS), place, draw)._asdict(),
+            **variant(range(1, WORDINGS + 1), place, draw)._asdict(),
         )
         for role, answers in zip(ROLES, roles, strict=True)
         for draw, said in enumerate(answers)
