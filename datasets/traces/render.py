@@ -97,7 +97,7 @@ def _turns(steps: Sequence[Step], numbered: bool) -> list[ShownTurn]:
     turns: list[ShownTurn] = []
     for step in steps:
         text, number = _step_text(step), step.number if numbered else None
-        if step.continues and turns and turns[-1].step == number:
+        if step.continues and turns and not numbered:
             turns[-1] = turns[-1]._replace(text=f"{turns[-1].text}\n{text}")
         else:
             turns.append(ShownTurn(step.speaker, text, number))
@@ -112,8 +112,12 @@ def _step_text(step: Step) -> str:
         if message.error and text[:5].casefold() != "error":
             text = f"Error: {text}".strip()
         return (f"From {message.function}: " if step.names_tool else "") + (text or "(no output)")
-    calls = [f"Calls {call.function}({arguments_text(call)})" for call in step.calls]
-    text = "\n".join(filter(None, [message.text, *calls])) or "(an empty message)"
+    lines, start = [], 0
+    offsets = step.call_offsets or [len(message.text)] * len(step.calls)
+    for call, offset in zip(step.calls, offsets, strict=True):
+        lines += [message.text[start:offset], f"Calls {call.function}({arguments_text(call)})"]
+        start = offset + len("\n") if offset else 0
+    text = "\n".join(filter(None, [*lines, message.text[start:]])) or "(an empty message)"
     return f"{step.aside} {text}" if step.aside else text
 
 

@@ -47,8 +47,10 @@ class Step:
     """What the file takes the speaker for, whatever its name."""
     aside: str = ""
     """What the file adds to the speaker's name, such as "(thought)"."""
+    call_offsets: Sequence[int] = ()
+    """How much of the text comes before each call. By default, all of it."""
     continues: bool = False
-    """Whether it is part of the same turn as the step before it."""
+    """Whether it is a step of its own in the file, and yet part of the turn before it."""
     names_tool: bool = False
     """Whether a result has to name its tool, as it does not follow a lone call of that tool."""
 

@@ -66,11 +66,10 @@ def test_a_transcript_holds_calls_and_results_as_inspects_own_types():
         {"role": "user", "content": [failure]},
     ]
     transcript = plain.trace(messages).transcript
-    first, then, result = transcript.steps
-    assert (first.speaker, first.number, first.message.text) == ("Buyer", 0, "First.")
+    first, result = transcript.steps
+    assert (first.speaker, first.number, first.message.text) == ("Buyer", 0, "First.\nThen.")
     assert first.message.tool_calls == [ToolCall("c1", "order", {"sacks": 90})]
-    assert (then.number, then.continues, result.number) == (0, True, 1)
-    assert (result.message.function, result.message.text) == ("order", "No rye.")
+    assert (result.number, result.message.function, result.message.text) == (1, "order", "No rye.")
     assert render(transcript, 1000, numbered=True).text == (
         '[step 0: Buyer]\nFirst.\nCalls order({"sacks": 90})\nThen.\n\n'
         "[step 1: tool]\nError: No rye."

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from inspect_ai.model import ChatMessageTool
+from inspect_ai.model import ChatMessage, ChatMessageTool
 from inspect_ai.tool import ToolCall, ToolCallError
 
 from rolecall.datasets.traces.formats.content import (
@@ -146,24 +146,19 @@ class _Reader:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
 
     def _add_speech(self, fields: dict[str, Any], role: str, content: Any) -> None:
-        """One message is several steps if it holds results, or has more text after a call."""
+        """One message is several steps if it holds results."""
         speaker, aside = _speaker_of(fields, role)
         stated = _STATED_ROLES.get(ROLES.get(plain_name(role)), "other")
         first = len(self.steps)
-        texts: list[str] = []
-        calls: list[ToolCall] = []
+        parts: list[str | ToolCall] = []
 
         def end_step(even_if_empty: bool = False) -> None:
-            if texts or calls or even_if_empty:
-                continues = len(self.steps) > first and self.steps[-1].message.role != "tool"
-                message = message_from(speaker, "\n".join(texts), calls)
-                step = Step(speaker, message, self.number, stated, "" if continues else aside)
-                step.continues = continues
-                self.steps.append(step)
-            texts.clear()
-            calls.clear()
+            if parts or even_if_empty:
+                message, offsets = _message_of(speaker, parts)
+                self.steps.append(Step(speaker, message, self.number, stated, aside, offsets))
+            parts.clear()
 
-        for block in blocks_of(content) + blocks_of(first_text(fields, "refusal")):
+        for block in blocks_of(content):
             kind = kind_of(block)
             if kind == "reasoning":
                 self.omitted.add("reasoning")
@@ -171,15 +166,13 @@ class _Reader:
                 end_step()
                 self._add_result(fields_of(block))
             elif kind == "call":
-                calls.append(self._call(call := fields_of(block)))
+                parts.append(self._call(call := fields_of(block)))
                 if any(key in call for key in _RESULT_KEYS):
                     end_step()
                     self._add_inline_result(call)
             elif text := self._without_reasoning(block_text(block), speaker):
-                if calls:
-                    end_step()
-                texts.append(text)
-        calls += map(self._call, _calls_of(fields))
+                parts.append(text)
+        parts += filter(None, [first_text(fields, "refusal"), *map(self._call, _calls_of(fields))])
         end_step(even_if_empty=len(self.steps) == first and speaker != "system")
 
     def _without_reasoning(self, text: str, speaker: str) -> str:
@@ -229,6 +222,18 @@ class _Reader:
         names_tool = bool(tool) and self.latest_tools != [tool]
         self.steps.append(Step("tool", message, self.number, names_tool=names_tool))
         self.answered = True
+
+
+def _message_of(speaker: str, parts: list[str | ToolCall]) -> tuple[ChatMessage, list[int]]:
+    """With each call's offset in the text, since Inspect's messages keep the two apart."""
+    text, calls, offsets = "", [], []
+    for part in parts:
+        if isinstance(part, str):
+            text += f"\n{part}" if text else part
+        else:
+            calls.append(part)
+            offsets.append(len(text))
+    return message_from(speaker, text, calls), offsets
 
 
 def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
