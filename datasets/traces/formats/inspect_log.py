@@ -104,8 +104,8 @@ def _timed_calls(
             run = ToolRun(speaker, event.function, event.arguments, result, error, event.id)
             yield event.completed or event.timestamp, run
         else:
-            said = [] if event.error else [choice.message for choice in event.output.choices[:1]]
-            request, reply = (read_messages(_items(side), omitted) for side in (event.input, said))
+            output = [] if event.error else [choice.message for choice in event.output.choices[:1]]
+            request, reply = (read_messages(_items(m), omitted) for m in (event.input, output))
             yield event.timestamp, ModelCall(speaker, request, reply, speaker != "assistant")
 
 
