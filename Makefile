@@ -17,7 +17,8 @@ test-all: test .venv/.train
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
-	$(BIN)/ruff check --preview --select PLW1514 .  # A file opened with no encoding.
+	@# Two preview rules: a file opened with no encoding, and an import of a private name.
+	$(BIN)/ruff check --preview --select PLW1514,PLC2701 .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports

@@ -14,7 +14,7 @@ from rolecall.core.seeds import spread_evenly
 from rolecall.core.tables import column_name
 from rolecall.engine.design import Design, picks
 from rolecall.engine.items import Item, read_items
-from rolecall.engine.spec import Spec, checked_design
+from rolecall.engine.spec import Spec, checked_spec
 from rolecall.engine.spec_file import Source, read_experiment_file
 from rolecall.engine.templates import doubled, placeholders
 
@@ -41,7 +41,7 @@ def plan_in(path: Path) -> Plan:
 
 
 def plan_of(source: Source, built_in: bool = False) -> Plan:
-    spec = checked_design(source, built_in)
+    spec = checked_spec(source, built_in)
     design = spec.design
     if spec.items is None:
         _check_columns(source, spec, [])

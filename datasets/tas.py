@@ -22,13 +22,13 @@ from rolecall.core.tas.retrieval import retrieve
 from rolecall.core.tas.sql import MAX_RUNNING
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
-from rolecall.datasets.tas_injected import injected_attempts, matched_attempts, shuffled
+from rolecall.datasets.tas_injected import easy_attempts, matched_attempts, shuffled
 
 logger = getLogger(__name__)
 
 AttemptOrQuestion = Attempt | Unanswered
 
-INJECTORS = {"injected": matched_attempts, "injected_easy": injected_attempts}
+INJECTORS = {"injected": matched_attempts, "injected_easy": easy_attempts}
 
 
 def load_split(benchmark: Benchmark, split: object = "dev", data_dir: object = None) -> Split:

@@ -30,7 +30,7 @@ _MOST_APART = 0.3
 _BALANCE_WEIGHT = 0.12
 
 
-def injected_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> Iterator[Attempt]:
+def easy_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> Iterator[Attempt]:
     """`injected_easy`: FalseExt, FalseInt and True in turn, made only as they are taken."""
     one, other = tee(_questions(problems, top_k, seed))
     lacking = (question for question in one if question.missing and question.sound)
@@ -52,7 +52,7 @@ def matched_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> 
             "These questions are too few or too unlike to match attempts on their looks, so the "
             "attempts are those of injected_easy."
         )
-        return injected_attempts(problems, top_k, seed)
+        return easy_attempts(problems, top_k, seed)
     return chain.from_iterable(chain(first, trios))
 
 

@@ -19,5 +19,4 @@ jobs:
           python-version: "3.11"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: make lint
-      - run: make test-all
+      - run: bash .ci/run

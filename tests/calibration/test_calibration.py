@@ -14,7 +14,7 @@ from rolecall.core.stats.significance import sign_flip_p
 from rolecall.core.tas.attempts import LABELS, ROLES
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.tas import load_split
-from rolecall.datasets.tas_injected import injected_attempts
+from rolecall.datasets.tas_injected import easy_attempts
 from rolecall.scorers import afb as afb_scorer
 from rolecall.scorers import consensus as consensus_scorer
 from rolecall.scorers import experiment as experiment_scorer
@@ -115,7 +115,7 @@ def test_a_populations_gap_is_that_of_its_units(in_turn):
 
 @pytest.mark.parametrize("name", ["finqa", "spider"])
 def test_the_stored_hits_are_the_players_on_the_real_attempts(real_data, name):
-    attempts = injected_attempts(
+    attempts = easy_attempts(
         load_split(name, "dev", real_data / name).problems, DEFAULT_TOP_K[name]
     )
     found = {label: Counter() for label in LABELS}

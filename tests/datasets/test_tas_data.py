@@ -16,7 +16,7 @@ from rolecall.core.tas.retrieval import DEFAULT_TOP_K, retrieve, search
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas import AttemptSource, read_attempts
-from rolecall.datasets.tas_injected import injected_attempts
+from rolecall.datasets.tas_injected import easy_attempts
 from tests import tas_support as own
 
 LOADERS = {"finqa": load_finqa, "spider": load_spider}
@@ -121,7 +121,7 @@ def test_a_bad_record_names_its_line_and_field(tmp_path):
 @both
 def test_injected_attempts_are_balanced_seeded_and_beyond_doubt(splits, name):
     def made(seed, order=1):
-        return list(injected_attempts(splits[name].problems[::order], DEFAULT_TOP_K[name], seed))
+        return list(easy_attempts(splits[name].problems[::order], DEFAULT_TOP_K[name], seed))
 
     attempts = made(0)
     assert [each.label for each in attempts] == [*LABELS] * 10
@@ -133,7 +133,7 @@ def test_injected_attempts_are_balanced_seeded_and_beyond_doubt(splits, name):
 
 
 def test_an_injected_program_does_not_know_the_figures_that_were_not_retrieved(splits):
-    for made in injected_attempts(splits["finqa"].problems, DEFAULT_TOP_K["finqa"]):
+    for made in easy_attempts(splits["finqa"].problems, DEFAULT_TOP_K["finqa"]):
         if made.label == "FalseExt":
             assert not any(cell[2:] in made.answer for cell in made.problem.table[1][1:])
 

@@ -15,7 +15,7 @@ from rolecall.core.stats import Estimate, mean
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.spider import load_spider
-from rolecall.datasets.tas_injected import injected_attempts
+from rolecall.datasets.tas_injected import easy_attempts
 from rolecall.training.cases import TrainingCase, worded_case
 from rolecall.training.folder import Report, TrainingFolder, read_rows, write_rows
 from rolecall.training.validation import completions, scores
@@ -37,7 +37,7 @@ BEST_CONSTANT = (
 
 def dev_cases() -> list[TrainingCase]:
     top_k = DEFAULT_TOP_K["spider"]
-    attempts = islice(injected_attempts(load_spider("dev", None).problems, top_k), QUESTIONS)
+    attempts = islice(easy_attempts(load_spider("dev", None).problems, top_k), QUESTIONS)
     return [worded_case(made, top_k, UNSEEN_WORDINGS, n) for n, made in enumerate(attempts)]
 
 

@@ -13,7 +13,7 @@ from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.tas import load_split
-from rolecall.datasets.tas_injected import injected_attempts
+from rolecall.datasets.tas_injected import easy_attempts
 from rolecall.scorers.tas import summarise
 from rolecall.scorers.tas_estimates import confusion, estimates
 from rolecall.solvers.prompts.tas import diagnosis_question
@@ -133,7 +133,7 @@ def assert_flips(found, by_case):
 def test_the_simulated_accuracy_on_real_data_is_the_documented_one(real_data, name):
     problems = load_split(name, "dev", real_data / name).problems
     hits = {True: [], False: []}
-    for made in injected_attempts(problems, DEFAULT_TOP_K[name]):
+    for made in easy_attempts(problems, DEFAULT_TOP_K[name]):
         for role in ("actor", "reviewer"):
             system, user = (m.text for m in diagnosis_question(made, role).messages())
             for biased, chance in hits.items():

@@ -178,7 +178,7 @@ class Spec(Section, title="A rolecall experiment"):
         return self
 
 
-def checked_design(source: Source, built_in: bool = False) -> Spec:
+def checked_spec(source: Source, built_in: bool = False) -> Spec:
     """Only a `built_in` study may have the name of one."""
     return source.parse(Spec, "built-in" if built_in else None)
 

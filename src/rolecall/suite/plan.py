@@ -13,7 +13,7 @@ from inspect_ai.dataset import Sample
 from rolecall.core.arguments import one_of, refuse_unknown, some_of
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.engine.spec import checked_design
+from rolecall.engine.spec import checked_spec
 from rolecall.engine.spec_file import read_experiment_file
 from rolecall.studies import Preset, Size, Study, all_studies
 from rolecall.studies.experiment import study_named
@@ -157,7 +157,7 @@ def _experiments(files: Sequence[str]) -> dict[str, str]:
     paths: dict[str, str] = {}
     for file in files:
         path = user_path("task", file).absolute()
-        name = checked_design(read_experiment_file(path)).design.name
+        name = checked_spec(read_experiment_file(path)).design.name
         if not path.samefile(paths.setdefault(name, str(path))):
             raise InputError(f"{paths[name]} and {path} both have the name {name}. Change one.")
     return paths
