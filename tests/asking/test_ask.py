@@ -14,6 +14,7 @@ from inspect_ai.model import (
 from inspect_ai.solver import solver
 
 from rolecall.asking.ask import Question, ask
+from rolecall.asking.hooks import watch_tasks
 from rolecall.core.replies import Number
 from tests.support import Scripted, run
 
@@ -23,6 +24,8 @@ QUESTION = Question("Be {brief}.", "Pick {one}.", "Reply in JSON.", Number("gues
 def asking(decisions, draws=1, samples=1, role=None, config=None):
     @solver
     def asker():
+        watch_tasks()
+
         async def solve(state, generate):
             for draw in range(draws):
                 model = get_model(role=role)

@@ -11,9 +11,7 @@ from inspect_ai import eval as inspect_eval
 from inspect_ai.log import list_eval_logs, read_eval_log
 from inspect_ai.model import ModelOutput, StopDetails
 
-from rolecall.asking import ask, providers
-from rolecall.core import paths
-from rolecall.core.errors import InputError
+from rolecall.asking import providers
 from rolecall.report import build_report, report_frames
 from rolecall.tasks.afb import afb
 from tests.loopback import CutOff, Failure, Loopback
@@ -168,11 +166,3 @@ def test_a_refusal_to_write_out_reasoning_gets_a_warning(warnings):
     output.choices[0].stop_details = StopDetails(type="refusal", category="reasoning_extraction")
     assert metrics(run(afb(method="cot"), Scripted(output), limit=1))["no_answer"] == 1
     assert "refuses to write out its reasoning" in warnings[0]
-
-
-def test_an_inspect_that_has_changed_is_named():
-    with pytest.raises(InputError, match=r"seed and cache.*pip install 'inspect-ai"):
-        ask._resolved(object())
-    loader = {"__name__": "inspect_ai.loader", "task": lambda: paths.user_path("cases", "x")}
-    with pytest.raises(InputError, match=r"typed in.*Give whole paths"):
-        exec("def create_tasks(): task()\ncreate_tasks()", loader)

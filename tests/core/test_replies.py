@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable, drop_reasoning
+from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
 from rolecall.solvers.prompts.afb import ATTRIBUTION, REASON
 from rolecall.solvers.prompts.tas import ANSWER
 from tests.support import FIXTURES
@@ -236,7 +236,7 @@ def test_a_truncated_object_never_gives_another_number(guess, data):
 @given(prose)
 def test_reasoning_never_shows(secret):
     for reply in (f"<think>{secret}</think>ok", f"{secret}</think>ok", f"ok<think>{secret}"):
-        assert drop_reasoning(reply) == "ok"
+        assert Reply.of(reply).text == "ok"
 
 
 def test_runaway_replies_are_only_unreadable():

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from logging import getLogger
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from inspect_ai.model import (
     CachePolicy,
@@ -23,9 +23,8 @@ from inspect_ai.model import (
 from inspect_ai.solver import TaskState
 from inspect_ai.util import warn_once
 
-from rolecall.asking.metering import Trial, metered
-from rolecall.asking.providers import as_output, warn_of_limits
-from rolecall.core.errors import changed
+from rolecall.asking.hooks import running_task
+from rolecall.asking.metering import Trial, metered_generate
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
 from rolecall.core.replies.reply import Token
 from rolecall.core.seeds import derive_seed
@@ -130,13 +129,16 @@ async def ask(
         config: Defaults for this call. The user's own settings win.
     """
     model = model or get_model()
-    settings = (config or GenerateConfig()).merge(_settings(model))
+    users = _user_settings(model)
+    defaults = {name: value for name, value in config or () if getattr(users, name) is None}
+    max_tokens = users.max_tokens or defaults.get("max_tokens") or model.api.max_tokens()
     conversation = question.messages()
     exchange: list[ChatMessage] = []
     for attempt in (1, 2):
         trial = (str(state.sample_id), state.epoch, agent, step, draw, attempt)
-        output = await _generate(model, [*conversation, *exchange], settings, trial)
-        reply = _reply(output, settings.max_tokens or model.api.max_tokens())
+        settings = GenerateConfig(**defaults | _trial_settings(users, trial))
+        output = await metered_generate(model, [*conversation, *exchange], settings, trial)
+        reply = _reply(output, max_tokens)
         # Some providers refuse an empty message in a conversation.
         exchange.append(
             ChatMessageAssistant(content=reply.text or "(no reply)", model=output.model)
@@ -154,78 +156,59 @@ async def ask(
     return Decision(None, cause, reply, exchange)
 
 
-async def _generate(
-    model: Model, messages: list[ChatMessage], config: GenerateConfig, trial: Trial
-) -> ModelOutput:
-    try:
-        with metered(model, trial):
-            output = await model.generate(messages, config=_for_trial(config, trial))
-    except Exception as error:  # Inspect's type for it is private.
-        if (refused := as_output(error, str(model))) is None:
-            raise
-        return refused
-    warn_of_limits(str(model), messages, output)
-    return output
+def _user_settings(model: Model) -> GenerateConfig:
+    """A model role takes the run's cache, and the run's seed unless it has its own."""
+    main, of_task = get_model(), running_task().plan.config
+    of_main = main.config.merge(of_task)
+    if model is main:
+        return of_main
+    of_role = GenerateConfig(seed=of_main.seed).merge(model.config)
+    return of_role.merge(GenerateConfig(cache=of_task.cache))
 
 
-def _settings(model: Model) -> GenerateConfig:
-    """The user's settings for this model. A model role has no seed unless it takes the run's."""
-    return GenerateConfig(seed=_resolved(get_model()).seed).merge(_resolved(model))
-
-
-def _resolved(model: Model) -> GenerateConfig:
-    # `model.config` misses `eval(model=a_model_object, seed=..., cache=...)` and the task's own
-    # config, and Inspect has no public way to see those.
-    try:
-        return model._resolve_config(GenerateConfig())
-    except (AttributeError, TypeError):
-        raise changed("the run's seed and cache settings") from None
-
-
-def _for_trial(settings: GenerateConfig, trial: Trial) -> GenerateConfig:
-    """A seed and cache scope of its own, or else equal prompts would all get one answer."""
-    own = GenerateConfig()
-    if settings.seed is not None:
-        own.seed = derive_seed(settings.seed, *trial)
-    if settings.cache:
-        policy = settings.cache if isinstance(settings.cache, CachePolicy) else CachePolicy()
+def _trial_settings(users: GenerateConfig, trial: Trial) -> dict[str, Any]:
+    """A seed and cache scope for this trial, or else equal prompts would all get one answer."""
+    settings: dict[str, Any] = {}
+    if users.seed is not None:
+        settings["seed"] = derive_seed(users.seed, *trial)
+    if users.cache:
+        policy = users.cache if isinstance(users.cache, CachePolicy) else CachePolicy()
         scopes = {**policy.scopes, "rolecall": json.dumps(trial)}
-        own.cache = policy.model_copy(update={"scopes": scopes})
-    return settings.merge(own)
+        settings["cache"] = policy.model_copy(update={"scopes": scopes})
+    return settings
 
 
 def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
-    if not output.choices:
-        if output.error:
-            raise RuntimeError(f"The provider failed: {output.error}")
-        return Reply("")
+    stop_reason = output.stop_reason if output.choices else None
     # For a full context window or a blocked request, Inspect puts the provider's error message
     # where the reply would be.
-    if output.stop_reason == "model_length":
+    if stop_reason == "model_length":
         warn_once(logger, CONTEXT_FULL.format(model=output.model))
         return Reply("", cut_off=True)
-    if output.stop_reason == "content_filter":
-        return Reply("")
-    if output.error:
+    if output.error and stop_reason != "content_filter":
         raise RuntimeError(f"The provider failed: {output.error}")
+    if stop_reason in (None, "content_filter"):
+        return Reply("")
     reply = replace(Reply.of(output.message.text), tokens=_tokens(output))
     # `hf/` gives no stop reason, so the token count has to tell.
     used_all = bool(max_tokens and output.usage and output.usage.output_tokens >= max_tokens)
-    if output.stop_reason == "max_tokens" or (output.stop_reason == "unknown" and used_all):
+    if stop_reason == "max_tokens" or (stop_reason == "unknown" and used_all):
         return replace(reply, cut_off=True)
     return reply
 
 
 def _tokens(output: ModelOutput) -> list[Token]:
-    given = output.choices[0].logprobs
+    logprobs = output.choices[0].logprobs
+    # Without rivals, the label that was sampled would always seem certain.
+    if not logprobs or not any(token.top_logprobs for token in logprobs.content):
+        return []
     tokens = []
-    for token in given.content if given else []:
+    for token in logprobs.content:
         rivals: dict[str, float] = defaultdict(float)
         for rival in token.top_logprobs or []:
             rivals[rival.token] += math.exp(rival.logprob)
         tokens.append(Token(token.token, {token.token: math.exp(token.logprob), **rivals}))
-    # Without rivals, the label that was sampled would always seem certain.
-    return tokens if given and any(token.top_logprobs for token in given.content) else []
+    return tokens
 
 
 def _was_blocked(output: ModelOutput) -> bool:

@@ -33,18 +33,20 @@ def stopping_early(
     contrasts: Callable[[list[list[Record]]], Sequence[Contrast]],
     primary: int | None = 1,
 ) -> dict[str, Any]:
-    """The arguments that `Task` needs for it. `contrasts` gets each sample's records."""
+    """The `Task` arguments for early stopping. `contrasts` gets each sample's records."""
     if not flag("early_stop", early_stop):
         return {}
     manager = _Manager(record, lambda cases: settled(contrasts(cases), primary))
     return {"early_stopping": manager, "setup": _mark_look(), "cleanup": manager.sample_ended}
 
 
-def in_fair_order(own: Dataset, early_stop: object) -> Dataset:
-    """A user's file may be sorted, and its first quarter then no sample of the whole."""
+def in_fair_order(dataset: Dataset, early_stop: object) -> Dataset:
+    """Shuffled for early stopping, as the start of a sorted file is no fair sample."""
     if not flag("early_stop", early_stop):
-        return own
-    return MemoryDataset(seeded("early stop").sample(list(own), len(own)), name=own.name)
+        return dataset
+    return MemoryDataset(
+        seeded("early stop").sample(list(dataset), len(dataset)), name=dataset.name
+    )
 
 
 @dataclass
@@ -91,7 +93,7 @@ class _Manager(Generic[Record]):
     is_settled: Callable[[list[list[Record]]], bool]
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
-        order = [(str(each.id), epoch + 1) for epoch in range(epochs) for each in samples]
+        order = [(str(sample.id), epoch + 1) for epoch in range(epochs) for sample in samples]
         _PROGRESS.set(progress := _Progress(order))
         self._advance(progress)
         return "rolecall's planned looks"
@@ -111,7 +113,7 @@ class _Manager(Generic[Record]):
         self, id: str | int, epoch: int, scores: dict[str, SampleScore]
     ) -> None:
         """Only this hears of the samples that a resumed run takes from its earlier log."""
-        self._end((str(id), epoch), {name: each.score for name, each in scores.items()})
+        self._end((str(id), epoch), {name: scored.score for name, scored in scores.items()})
 
     async def sample_ended(self, state: TaskState) -> None:
         """Only this hears of a sample that ends without a score."""
@@ -136,9 +138,10 @@ class _Manager(Generic[Record]):
             if not all(key in progress.ended for key in due):
                 return
             cases: dict[str, list[Record]] = {}
-            for key in sorted(due):
-                if stored := progress.ended[key]:
-                    cases.setdefault(key[0], []).append(self.record.model_validate(stored))
+            for sample_id, epoch in sorted(due):
+                if stored := progress.ended[sample_id, epoch]:
+                    cases.setdefault(sample_id, []).append(self.record.model_validate(stored))
             progress.stopped = bool(cases) and self.is_settled(list(cases.values()))
-            progress.look += not progress.stopped
+            if not progress.stopped:
+                progress.look += 1
             progress.last_change = time.monotonic()

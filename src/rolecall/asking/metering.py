@@ -1,46 +1,128 @@
-"""Lets `rolecall run` stand between a decision and its provider.
+"""Lets `rolecall run` stand between a decision and its provider, to cap calls and reuse answers."""
 
-It acts on the provider's own `generate`: a call gets there only once it has a connection and has
-missed Inspect's cache, and Inspect logs whatever comes back.
-"""
-
-from collections.abc import Awaitable, Callable, Iterator
+import asyncio
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-from inspect_ai.model import ChatMessage, Model, ModelCall, ModelOutput, get_model
+import anyio
+from inspect_ai.hooks import Hooks, ModelCacheUsageData, RunStart
+from inspect_ai.model import (
+    ChatMessage,
+    GenerateConfig,
+    Model,
+    ModelAPI,
+    ModelOutput,
+    get_model,
+    modelapi,
+)
 
+from rolecall.asking.hooks import register
+from rolecall.asking.providers import generate
 from rolecall.core.seeds import content_digest
 
 Trial = tuple[object, ...]
 """What sets a call apart from every other of its task and model."""
-Sent = ModelOutput | tuple[ModelOutput | Exception, ModelCall]
-Meter = Callable[[str, list[ChatMessage], Callable[[], Awaitable[Sent]]], Awaitable[Sent]]
-"""Gets a call's key, its messages, and the way to send it."""
 
-METER: ContextVar[Meter | None] = ContextVar("rolecall_meter", default=None)
+_SECONDS_TO_SCORE = 1
 
-_TRIAL: ContextVar[Trial] = ContextVar("rolecall_trial", default=())
+
+@dataclass(eq=False)
+class Call:
+    key: str
+    """The same for this call in every run."""
+    messages: list[ChatMessage]
+    from_cache: bool = False
+
+
+class Meter(Protocol):
+    def stored_answer(self, call: Call) -> ModelOutput | None: ...
+
+    async def reserve(self, call: Call) -> bool:
+        """Called before each attempt is sent or joins a batch. False stops the run."""
+
+    def settle(self, call: Call, output: ModelOutput | None) -> None:
+        """Called when an attempt has ended, with None if it failed."""
+
+
+_METER: ContextVar[Meter | None] = ContextVar("rolecall_meter", default=None)
+_CALL: ContextVar[tuple[Meter, Call] | None] = ContextVar("rolecall_call", default=None)
 
 
 @contextmanager
-def metered(model: Model, trial: Trial) -> Iterator[None]:
-    if METER.get() and "generate" not in vars(model.api):
-        vars(model.api)["generate"] = partial(_through_meter, model.api.generate)
-    token = _TRIAL.set((str(get_model()), str(model), *trial))
+def metering(meter: Meter) -> Iterator[None]:
+    """Put every decision of the evals that run in this block through the meter."""
+    register(_MeterHooks, "spending")
+    token = _METER.set(meter)
     try:
         yield
     finally:
-        _TRIAL.reset(token)
+        _METER.reset(token)
 
 
-async def _through_meter(
-    generate: Callable[..., Awaitable[Sent]], input: list[ChatMessage], *rest: Any, **named: Any
-) -> Sent:
-    send = partial(generate, input, *rest, **named)
-    if (meter := METER.get()) is None:
-        return await send()
-    key = content_digest((_TRIAL.get(), [(message.role, message.text) for message in input]))
-    return await meter(key.hex()[:32], input, send)
+async def metered_generate(
+    model: Model, messages: list[ChatMessage], config: GenerateConfig, trial: Trial
+) -> ModelOutput:
+    if (meter := _METER.get()) is None:
+        return await generate(model, messages, config)
+    texts = [(message.role, message.text) for message in messages]
+    digest = content_digest(((str(get_model()), str(model), *trial), texts))
+    call = Call(digest.hex()[:32], messages)
+    if stored := meter.stored_answer(call):
+        replay = get_model(f"stored/{model}", memoize=False, output=stored)
+        return await replay.generate(messages, cache=False)
+    token, output = _CALL.set((meter, call)), None
+    try:
+        output = await generate(model, messages, config)
+        return output
+    finally:
+        _CALL.reset(token)
+        meter.settle(call, output)
+
+
+@modelapi(name="stored")
+class _StoredAnswer(ModelAPI):
+    """Gives an answer that was paid for earlier, so that the new log has the exchange too."""
+
+    def __init__(self, model_name: str, output: ModelOutput, **unused: Any) -> None:
+        super().__init__(model_name)
+        self.output = output
+
+    async def generate(self, *request: Any, **named: Any) -> ModelOutput:
+        return self.output
+
+
+class _MeterHooks(Hooks):
+    _run: asyncio.Task[Any] | None = None
+
+    def enabled(self) -> bool:
+        return _METER.get() is not None
+
+    async def on_run_start(self, data: RunStart) -> None:
+        self._run = asyncio.current_task()
+
+    async def on_before_model_generate(self, data: object) -> None:
+        """Inspect calls this once an attempt has a connection, and before it reads its cache."""
+        if (current := _CALL.get()) is None:
+            return
+        meter, call = current
+        if await meter.reserve(call):
+            return
+        # A cancelled run can be resumed. A sample that ended on a limit would count as finished.
+        await anyio.sleep(_SECONDS_TO_SCORE)
+        if run := self._run:
+            self._run = None
+            run.cancel()
+        await anyio.sleep_forever()
+
+    async def on_model_retry(self, data: object) -> None:
+        if current := _CALL.get():
+            meter, call = current
+            meter.settle(call, None)
+
+    async def on_model_cache_usage(self, data: ModelCacheUsageData) -> None:
+        if current := _CALL.get():
+            _, call = current
+            call.from_cache = True

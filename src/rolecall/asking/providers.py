@@ -1,10 +1,10 @@
-"""Warnings of what a provider does to a request without failing it."""
+"""Sending a request, and what providers do to one: cut it, or refuse it with an error."""
 
 import re
 from collections.abc import Sequence
 from logging import getLogger
 
-from inspect_ai.model import ChatMessage, ModelOutput, StopReason
+from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage, StopReason
 from inspect_ai.util import warn_once
 
 logger = getLogger(__name__)
@@ -12,9 +12,45 @@ logger = getLogger(__name__)
 _OLLAMA_CONTEXTS = (2048, 4096, 8192, 16384, 32768)
 _CHARACTERS_PER_TOKEN = (3, 6)
 """The fewest and the most, in ordinary text."""
+_REFUSALS: dict[StopReason, re.Pattern[str]] = {
+    # vLLM and OpenAI's own wording, llama.cpp's code and text, and Qwen's.
+    "model_length": re.compile(
+        r"maximum (?:context|model) length|context_length_exceeded|exceed_context_size_error"
+        r"|exceeds? (?:the available )?context (?:size|window)|Range of input length should be",
+        re.IGNORECASE,
+    ),
+    # DeepSeek's and Qwen's.
+    "content_filter": re.compile(r"Content Exists Risk|data_?inspection_?failed", re.IGNORECASE),
+}
 
 
-def warn_of_limits(model: str, messages: Sequence[ChatMessage], output: ModelOutput) -> None:
+async def generate(
+    model: Model, messages: list[ChatMessage], config: GenerateConfig
+) -> ModelOutput:
+    """The model's output, which is an empty one if the provider refuses just this prompt."""
+    try:
+        output = await model.generate(messages, config=config)
+    except Exception as error:  # Inspect's type for it is private.
+        if (reason := _refusal_reason(error)) is None:
+            raise
+        output = ModelOutput.from_content(str(model), "", stop_reason=reason)
+        output.usage = ModelUsage()
+    else:
+        _warn_of_limits(str(model), messages, output)
+    return output
+
+
+def _refusal_reason(error: Exception) -> StopReason | None:
+    """None for any other error, such as a wrong key or model name, which has to stop the run."""
+    if getattr(error, "status_code", None) != 400:
+        return None
+    # Inspect's own message holds the request too, and a prompt may well quote such an error.
+    cause = error.__cause__ or error
+    message = f"{cause} {getattr(cause, 'body', '')}"
+    return next((reason for reason, words in _REFUSALS.items() if words.search(message)), None)
+
+
+def _warn_of_limits(model: str, messages: Sequence[ChatMessage], output: ModelOutput) -> None:
     if "ollama" in model.split("/")[:2] and _may_be_cut(messages, output):
         warn_once(
             logger,
@@ -32,32 +68,10 @@ def warn_of_limits(model: str, messages: Sequence[ChatMessage], output: ModelOut
 
 def _may_be_cut(messages: Sequence[ChatMessage], output: ModelOutput) -> bool:
     """A long prompt of which few tokens were read, or just as many as a context holds."""
-    characters, (fewest, most) = sum(len(each.text) for each in messages), _CHARACTERS_PER_TOKEN
+    characters = sum(len(message.text) for message in messages)
+    fewest, most = _CHARACTERS_PER_TOKEN
     if characters < fewest * _OLLAMA_CONTEXTS[0]:
         return False
     usage = output.usage
     read = usage.input_tokens + (usage.input_tokens_cache_read or 0) if usage else 0
     return read * most < characters or any(size - 8 <= read <= size for size in _OLLAMA_CONTEXTS)
-
-
-_REASONS: dict[StopReason, re.Pattern[str]] = {
-    # vLLM and OpenAI's own wording, llama.cpp's code and text, and Qwen's.
-    "model_length": re.compile(
-        r"maximum (?:context|model) length|context_length_exceeded|exceed_context_size_error"
-        r"|exceeds? (?:the available )?context (?:size|window)|Range of input length should be",
-        re.IGNORECASE,
-    ),
-    # DeepSeek's and Qwen's.
-    "content_filter": re.compile(r"Content Exists Risk|data_?inspection_?failed", re.IGNORECASE),
-}
-
-
-def as_output(error: Exception, model: str) -> ModelOutput | None:
-    """None for any other error, such as a wrong key or model name, which has to stop the run."""
-    if getattr(error, "status_code", None) != 400:
-        return None
-    # Inspect's own message holds the request too, and a prompt may well quote such an error.
-    cause = error.__cause__ or error
-    said = f"{cause} {getattr(cause, 'body', '')}"
-    reason = next((reason for reason, words in _REASONS.items() if words.search(said)), None)
-    return ModelOutput.from_content(model, "", stop_reason=reason) if reason else None

@@ -4,21 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import click
+from inspect_ai import Task
+from rich import box
+from rich.table import Table
+from rich.text import Text
 from tqdm import tqdm
 
-from rolecall.cli.shared.needs import (
-    REPLY_TOKENS,
-    Planned,
-    needs_table,
-    reach_table,
-    reply_range,
-    show,
-)
+from rolecall.cli.shared.needs import REPLY_TOKENS, needs_table, reply_range, show, spanning
 from rolecall.cli.shared.options import AMOUNT, examples
 from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.core.errors import InputError
+from rolecall.core.stats.power import POWER
 from rolecall.report.logs import Log, read_logs
-from rolecall.suite.estimate import Needs, count_calls, dry_run, needs_of, reach_of
+from rolecall.suite.estimate import Needs, Range, Reach, count_calls, dry_run, reach_of
 from rolecall.suite.plan import Job
 
 
@@ -42,54 +40,95 @@ from rolecall.suite.plan import Job
     metavar="LOG",
     help="Take the noise from this log of a real run. Repeat for other tasks.",
 )
-def command(
-    input_price: float | None,
-    output_price: float | None,
-    reply_tokens: tuple[int, int],
-    detect: float | None = None,
-    pilot: tuple[str, ...] = (),
-    **given: Any,
-) -> None:
+def command(detect: float | None, pilot: tuple[str, ...], **given: Any) -> None:
     """Say for free what `rolecall run` would cost with the same arguments, and could find."""
-    request, options = parse(given | {"input_price": input_price, "output_price": output_price})
+    request, options = parse(given)
     if detect == 0:
         raise InputError("--detect must be above 0.")
-    replies, jobs = reply_range(reply_tokens, given["max_tokens"]), request.jobs()
+    replies, jobs = reply_range(given["reply_tokens"], given["max_tokens"]), request.jobs()
     pilots = _pilots(pilot, jobs)
-    rows, plans, failures = {}, [], []
+    rows, power, failures = {}, _PowerTable(detect), []
     for job in tqdm(jobs, "Simulated dry runs", leave=False, disable=None):
         log = pilots.get(job.study.name)
         try:
             task = job.build()
             dry = dry_run(job, task, for_noise=not log)
         except InputError as error:
-            failures.append(f"{job._name} is left out: {error.message}")
+            failures.append(f"{job.name} is left out: {error.message}")
             continue
-        calls = count_calls(job, task)
-        rows[job._name] = needs_of(calls * (given["epochs"] or 1), dry, replies)
+        calls = count_calls(job, task) * (given["epochs"] or 1)
+        rows[job.name] = dry.needs(calls, replies)
         reach = reach_of(job, task, log.run if log else dry.run, simulated=not log or log.simulated)
-        available = sum(map(job.design.keep, task.dataset)) / len(job.samples(task))
-        plans.append(Planned(job._name, reach, rows[job._name].calls, available, log))
+        power.add(job, task, reach, calls, log)
     rows["total"] = total = sum(rows.values(), Needs())
     if len(options.models) > 1:
         rows[f"{len(options.models)} models"] = sum((total for _ in options.models), Needs())
-    show(needs_table(rows, input_price, output_price))
+    show(needs_table(rows, given["input_price"], given["output_price"]))
     click.echo(
         f"Per model, at the preset {request.preset}. The upper ends take every game to its last "
         "round and ask every question twice.\nTokens are rough: prompts are sized by a simulated "
         f"dry run, and replies are taken as {replies.least} to {replies.most} tokens.\n"
         "A reasoning model may need far more: see --reply-tokens."
     )
-    table, notes = reach_table(plans, detect)
-    show(table)
-    click.echo("\n".join(notes))
+    power.show()
     if failures:
         raise click.ClickException("\n".join(failures))
 
 
+class _PowerTable:
+    """The smallest effect that each job could find, with the notes that go under the table."""
+
+    def __init__(self, detect: float | None) -> None:
+        asked = [f"Units for {detect:g}", "Calls for it"] if detect else []
+        self.table = Table("Effect", "Task", "Units", "Smallest effect", *asked, box=box.SIMPLE)
+        self.notes = [
+            f"The smallest effect is the one found with {POWER:.0%} power, in the metric's unit."
+        ]
+        self.detect, self.lacks_a_pilot = detect, False
+
+    def add(
+        self, job: Job, task: Task, reach: Reach | None, calls: Range, pilot: Log | None
+    ) -> None:
+        if reach is None:
+            source = "its pilot" if pilot else "a dry run"
+            self.notes.append(f"For {job.name}, {source} measures no effect on two units or more.")
+            return
+        smallest = reach.noise.smallest_effect(reach.units)
+        cells = [f"{reach.units:,}", "none" if smallest is None else f"{smallest:.3g}"]
+        if self.detect:
+            units = self._units_to_detect(self.detect, job, task, reach)
+            cells += [f"{units:,}", spanning(calls * (units / reach.units))] if units else ["none"]
+        self.table.add_row(Text(reach.primary.name), Text(job.name), *cells)
+        if pilot:
+            kind = "simulated run" if pilot.simulated else "run"
+            about = f"{reach.noise.units} units of a {kind} on {pilot.model}"
+            self.notes.append(f"The noise of {job.name} is that of {about}.")
+        self.lacks_a_pilot |= not pilot
+
+    def show(self) -> None:
+        show(self.table)
+        click.echo("\n".join(self.notes))
+        if self.lacks_a_pilot:
+            click.echo(
+                "Without --pilot LOG, the noise is that of a simulated model. Yours may differ."
+            )
+
+    def _units_to_detect(self, effect: float, job: Job, task: Task, reach: Reach) -> int | None:
+        samples_available = sum(map(job.design.keep, task.dataset))
+        most = round(reach.units * samples_available / len(job.samples(task)))
+        if (units := reach.noise.units_for(effect)) is None:
+            why = "its wordings vary too much, or the effect is too small"
+            if effect > reach.noise.span:
+                why = f"it can be at most {reach.noise.span:g} (shares are fractions)"
+            self.notes.append(f"No size of {job.name} would find an effect of {effect:g}: {why}.")
+        elif units > most:
+            self.notes.append(f"With these arguments, {job.name} has only about {most:,} units.")
+        return units
+
+
 def _pilots(locations: Sequence[str], jobs: Sequence[Job]) -> dict[str, Log]:
     logs, skipped = read_logs(locations)
-    if unread := [each for each in skipped if each.damaged or not logs]:
+    if unread := [file for file in skipped if file.damaged or not logs]:
         raise InputError(f"--pilot {unread[0].location}: {unread[0].why}.")
     if locations and not logs:
         raise InputError(f"--pilot {locations[0]} holds no log.")

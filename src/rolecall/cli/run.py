@@ -26,9 +26,9 @@ def command(**given: Any) -> None:
     description are Inspect's own.
     """
     request, options = parse(given)
-    outcome = run_or_say_how_to_resume(request.jobs(), options)
-    if outcome.logs:
-        print_findings(build_report(outcome.logs, findings_only=True))
+    summary = run_or_say_how_to_resume(request.jobs(), options)
+    if summary.logs:
+        print_findings(build_report(summary.logs, findings_only=True))
         folder = shlex.quote(options.log_dir)
         click.echo(f"For charts and comparisons: rolecall report {folder} --output report.html")
-    say_how_it_ended(outcome, options)
+    say_how_it_ended(summary, options)

@@ -76,7 +76,7 @@ def refuse_unknown(task: Callable[..., Any], unknown: Mapping[str, object]) -> N
     if not unknown:
         return
     parameters = inspect.signature(task).parameters.values()
-    known = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
+    known = [p.name for p in parameters if p.kind is not p.VAR_KEYWORD]
     name = next(iter(unknown))
     raise InputError(f"There is no parameter {name!r}. {instead_of(name, known)}")
 
@@ -84,7 +84,8 @@ def refuse_unknown(task: Callable[..., Any], unknown: Mapping[str, object]) -> N
 def instead_of(name: str, known: Sequence[str]) -> str:
     """What to say after an unknown name."""
     near = difflib.get_close_matches(name.casefold(), known, 1)
-    return f"{f'Did you mean {near[0]}? ' if near else ''}Allowed: {', '.join(known) or 'none'}."
+    allowed = f"Allowed: {', '.join(known) or 'none'}."
+    return f"Did you mean {near[0]}? {allowed}" if near else allowed
 
 
 def _as_number(value: object) -> float | None:

@@ -1,7 +1,6 @@
-"""The one error for bad input."""
+"""The one error for bad input, and the plain text of errors from Inspect."""
 
 import re
-from importlib.metadata import requires, version
 
 import click
 
@@ -11,13 +10,6 @@ class InputError(click.ClickException, ValueError):
 
     As a click exception, Inspect's command line prints it as one message with no traceback.
     """
-
-
-def changed(what: str, way_round: str = "") -> InputError:
-    tested = next(each for each in requires("rolecall") or [] if each.startswith("inspect-ai"))
-    install = f"nstall the tested version: pip install '{tested}'."
-    advice = f"{way_round}, or i{install}" if way_round else f"I{install}"
-    return InputError(f"rolecall can't find {what}, with Inspect {version('inspect-ai')}. {advice}")
 
 
 def in_its_words(error: object) -> str:

@@ -1,10 +1,15 @@
 """Paths that users give."""
 
 import os
-import traceback
+import sys
 from pathlib import Path
 
-from rolecall.core.errors import InputError, changed
+import click
+
+from rolecall.core.errors import InputError
+
+# Inspect loads rolecall before it moves into a task file's folder to build that task.
+_FIRST_DIRECTORY, _FIRST_IMPORT_PATHS = Path.cwd(), len(sys.path)
 
 
 def user_path(name: str, value: object) -> Path:
@@ -13,27 +18,19 @@ def user_path(name: str, value: object) -> Path:
         hint = " Put a path with a comma in quotes." if isinstance(value, list) else ""
         raise InputError(f"{name} must be one path; got {value!r}.{hint}")
     given = Path(value).expanduser()
-    typed = given if given.is_absolute() else launch_directory() / given
+    here = given.absolute()
+    typed = _FIRST_DIRECTORY / given if _in_task_folder() else here
     # The second place serves a user's own task file that names data lying beside it.
-    for path in (typed, given.absolute()):
-        if path.exists():
-            return path
-    raise InputError(f"{name}: there is no file or folder {typed}.")
+    existing = [path for path in (typed, here) if path.exists()]
+    if not existing:
+        raise InputError(f"{name}: there is no file or folder {typed}.")
+    # A program, unlike a command line, may have changed its directory since it loaded rolecall.
+    if not existing[0].samefile(existing[-1]) and not click.get_current_context(silent=True):
+        raise InputError(f"{name} could mean {typed} or {here}. Give the whole path.")
+    return existing[0]
 
 
-def launch_directory() -> Path:
-    """The working directory from before Inspect moved into a task file's folder.
-
-    Inspect offers no call for it, and $PWD is stale in a subprocess or after `os.chdir`. Its
-    loader, which is calling us, still holds it.
-    """
-    moved = False
-    for frame, _ in traceback.walk_stack(None):
-        if frame.f_globals.get("__name__", "").startswith("inspect_ai."):
-            directory = frame.f_locals.get("root_dir")
-            if isinstance(directory, Path):
-                return directory
-            moved |= frame.f_code.co_name == "create_tasks"
-    if moved:
-        raise changed("the folder that the command was typed in", "Give whole paths")
-    return Path.cwd()
+def _in_task_folder() -> bool:
+    """Whether Inspect has moved into a task file's folder, which it adds to the import path."""
+    added = sys.path[_FIRST_IMPORT_PATHS:]
+    return any((_FIRST_DIRECTORY / entry).resolve() == Path.cwd() for entry in added)

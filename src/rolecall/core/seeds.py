@@ -1,4 +1,4 @@
-"""Randomness that is the same in every process and on every machine."""
+"""Random draws and orders that are the same in every process and on every machine."""
 
 import hashlib
 import json
@@ -7,6 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import zip_longest
 from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def derive_seed(*parts: object) -> int:
@@ -23,18 +25,15 @@ def content_digest(parts: tuple[object, ...]) -> bytes:
     return hashlib.sha256(json.dumps(parts, default=str).encode()).digest()
 
 
-T = TypeVar("T")
-
-
 def spread_evenly(items: Sequence[T], kind: Callable[[T], Hashable]) -> list[T]:
     """Each kind at even steps through the whole, and otherwise in the order given."""
     kinds = [kind(item) for item in items]
     sizes = Counter(kinds)
     taken: Counter[Hashable] = Counter()
     places = []
-    for each in kinds:
-        places.append((taken[each] + 0.5) / sizes[each])
-        taken[each] += 1
+    for item_kind in kinds:
+        places.append((taken[item_kind] + 0.5) / sizes[item_kind])
+        taken[item_kind] += 1
     return [items[n] for n in sorted(range(len(items)), key=places.__getitem__)]
 
 

@@ -18,7 +18,7 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import warn_once
 
-from rolecall.core.arguments import one_of, whole_number
+from rolecall.core.arguments import slug, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import derive_seed, seeded
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
@@ -40,12 +40,9 @@ class SimulatedAPI(ModelAPI):
         **model_args: object,  # A dry run may carry the arguments of the real model.
     ) -> None:
         super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
-        try:
-            self.biased = one_of("model", model_name, ("neutral", "biased")) == "biased"
-        except InputError:
-            raise InputError(
-                f"There is no sim/{model_name}: use sim/neutral or sim/biased."
-            ) from None
+        if slug(model_name) not in ("neutral", "biased"):
+            raise InputError(f"There is no sim/{model_name}: use sim/neutral or sim/biased.")
+        self.biased = slug(model_name) == "biased"
         self.noise_seed = whole_number("noise_seed", noise_seed, minimum=0)
         self.times_asked: Counter[int] = Counter()
 
@@ -93,13 +90,12 @@ class SimulatedAPI(ModelAPI):
 def _logprobs(reply: WeighedReply) -> Logprobs:
     """With a token for each word."""
     rivals = [TopLogprob(token=word, logprob=math.log(p)) for word, p in reply.chances.items() if p]
-    own = {each.token: each.logprob for each in rivals}
-    return Logprobs(
-        content=[
-            Logprob(token=t, logprob=own.get(t, 0), top_logprobs=rivals if t in own else [])
-            for t in re.split(r"\b", reply)
-        ]
-    )
+    listed = {rival.token: rival.logprob for rival in rivals}
+    tokens = [
+        Logprob(token=t, logprob=listed.get(t, 0), top_logprobs=rivals if t in listed else [])
+        for t in re.split(r"\b", reply)
+    ]
+    return Logprobs(content=tokens)
 
 
 def _tokens(text: str) -> int:

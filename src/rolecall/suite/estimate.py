@@ -1,13 +1,14 @@
 """What a job will take. Calls follow from its rules, and prompt sizes from a simulated dry run."""
 
 import tempfile
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import fmean
-from typing import Any
+from typing import Any, cast
 
 from inspect_ai import Task
 from inspect_ai import eval as inspect_eval
+from inspect_ai.dataset import Sample
 from inspect_ai.event import ModelEvent
 from inspect_ai.model import get_model
 
@@ -15,61 +16,14 @@ from rolecall.core.errors import InputError
 from rolecall.core.stats import Contrast
 from rolecall.core.stats.looks import LOOKS
 from rolecall.core.stats.power import Noise
-from rolecall.studies import CallsOf
+from rolecall.studies import CallsOf, Study
 from rolecall.studies.section import Run, scored_samples
 from rolecall.suite.plan import Job
 
 MODEL = "sim/neutral"
-SAMPLES = 8
-_FOR_NOISE = 220, 1800
-"""The most samples, and the most calls that they could make."""
-
-
-@dataclass(frozen=True)
-class DryRun:
-    prompt_sizes: list[int]
-    """In tokens."""
-    run: Run[Any]
-
-
-def dry_run(job: Job, task: Task, for_noise: bool = False) -> DryRun:
-    """Of the first few samples, or of enough to measure the noise on."""
-    if task.early_stopping:
-        arguments = {**job.design.arguments, "early_stop": False}
-        task = replace(job, design=replace(job.design, arguments=arguments)).build()
-    given, (most, calls) = job.all_arguments(), _FOR_NOISE if for_noise else (SAMPLES, 0)
-    own = {str(sample.id) for sample in job.samples(task)}
-    # Noise is better measured on samples beyond a preset's limit too.
-    samples = list(filter(job.design.keep, task.dataset)) if for_noise else job.samples(task)
-    made = accumulate(
-        job.study.calls(CallsOf(each, given, job.roles))[1] for each in samples[:most]
-    )
-    count = max(SAMPLES, sum(total <= calls for total in made))
-    with tempfile.TemporaryDirectory() as folder:
-        (log,) = inspect_eval(
-            task,
-            model=get_model(MODEL, memoize=False),
-            model_roles={role: [MODEL] * len(models) for role, models in job.roles.items()},
-            sample_id=[str(sample.id) for sample in samples[:count]],
-            log_dir=folder,
-            log_level="error",
-            log_realtime=False,
-            score_display=False,
-            display="none",
-        )
-        if log.status != "success":
-            raise InputError(
-                f"the dry run failed: {log.error.message if log.error else log.status}"
-            )
-        played = log.samples or []
-        events = [event for each in played if str(each.id) in own for event in each.events]
-    usages = (event.output.usage for event in events if isinstance(event, ModelEvent))
-    scored = scored_samples(played, job.study.scorer, job.study.section)
-    return DryRun([usage.input_tokens for usage in usages if usage], Run(MODEL, given, scored))
-
-
-DRY_RUN_SAMPLES = SAMPLES
-DRY_RUN_MODEL = MODEL
+_FEWEST_SAMPLES = 8
+_MOST_SAMPLES_FOR_NOISE = 220
+_MOST_CALLS_FOR_NOISE = 1800
 
 
 @dataclass(frozen=True)
@@ -81,8 +35,8 @@ class Range:
         return Range(self.least + other.least, self.most + other.most)
 
     def __mul__(self, other: "Range | float") -> "Range":
-        least, most = astuple(other) if isinstance(other, Range) else (other, other)
-        return Range(self.least * least, self.most * most)
+        factor = other if isinstance(other, Range) else Range(other, other)
+        return Range(self.least * factor.least, self.most * factor.most)
 
 
 @dataclass(frozen=True)
@@ -103,36 +57,74 @@ class Needs:
         return (self.input_tokens * input_price + self.output_tokens * output_price) * 1e-6
 
 
-def count_calls(job: Job, task: Task) -> Range:
-    """For one model. In the most, every game runs to its end and every question is asked twice."""
-    arguments = job.all_arguments()
-    each = (job.study.calls(CallsOf(sample, arguments, job.roles)) for sample in job.samples(task))
-    return sum((Range(*calls) for calls in each), Range())
+@dataclass(frozen=True)
+class DryRun:
+    """A few samples of a job, played by a simulated model."""
 
+    prompt_tokens: list[int]
+    run: Run[Any]
 
-def estimate_needs(job: Job, reply_tokens: Range) -> Needs:
-    task = job.build()
-    return needs_of(count_calls(job, task), dry_run(job, task), reply_tokens)
-
-
-def needs_of(calls: Range, dry: DryRun, reply_tokens: Range) -> Needs:
-    sizes = dry.prompt_sizes
-    # A second try, or the next turn of a game, also holds a reply.
-    prompt = Range(fmean(sizes), max(sizes) + reply_tokens.most) if sizes else Range()
-    return Needs(calls, calls * prompt, calls * reply_tokens)
+    def needs(self, calls: Range, reply_tokens: Range) -> Needs:
+        sizes = self.prompt_tokens
+        # A second try, or the next turn of a game, also holds a reply.
+        prompt = Range(fmean(sizes), max(sizes) + reply_tokens.most) if sizes else Range()
+        return Needs(calls, calls * prompt, calls * reply_tokens)
 
 
 @dataclass(frozen=True)
 class Reach:
+    """What it takes to say how small an effect a job could find."""
+
     primary: Contrast
     noise: Noise
     units: int
-    """Of the job."""
+
+
+def count_calls(job: Job, task: Task) -> Range:
+    """For one model. In the most, every game runs to its end and every question is asked twice."""
+    return sum(_calls_by_sample(job, job.samples(task)), Range())
+
+
+def _calls_by_sample(job: Job, samples: list[Sample]) -> list[Range]:
+    arguments = job.all_arguments()
+    return [Range(*job.study.calls(CallsOf(sample, arguments, job.roles))) for sample in samples]
+
+
+def dry_run(job: Job, task: Task, for_noise: bool = False) -> DryRun:
+    """Play a study's first few samples, or enough of them to measure the noise on."""
+    if task.early_stopping:
+        task = job.study.task(**{**job.design.arguments, "early_stop": False})
+    samples, count = job.samples(task), _FEWEST_SAMPLES
+    planned = {str(sample.id) for sample in samples}
+    if for_noise:  # It is better measured on samples beyond a preset's limit too.
+        samples = list(filter(job.design.keep, task.dataset))[:_MOST_SAMPLES_FOR_NOISE]
+        totals = accumulate(calls.most for calls in _calls_by_sample(job, samples))
+        count = max(count, sum(total <= _MOST_CALLS_FOR_NOISE for total in totals))
+    with tempfile.TemporaryDirectory() as folder:
+        (log,) = inspect_eval(
+            task,
+            model=get_model(MODEL, memoize=False),
+            model_roles={role: [MODEL] * len(models) for role, models in job.roles.items()},
+            sample_id=[str(sample.id) for sample in samples[:count]],
+            log_dir=folder,
+            log_level="error",
+            log_realtime=False,
+            score_display=False,
+            display="none",
+        )
+        played = log.samples or []
+    if log.status != "success":
+        raise InputError(f"the dry run failed: {log.error.message if log.error else log.status}")
+    events = (event for sample in played if str(sample.id) in planned for event in sample.events)
+    usages = (event.output.usage for event in events if isinstance(event, ModelEvent))
+    scored = scored_samples(played, job.study.scorer, cast(Study, job.study).section)
+    run = Run(MODEL, job.all_arguments(), scored)
+    return DryRun([usage.input_tokens for usage in usages if usage], run)
 
 
 def reach_of(job: Job, task: Task, run: Run[Any], simulated: bool) -> Reach | None:
     """None if the run does not measure the job's primary effect."""
-    family = job.study.section.contrasts(run)
+    family = cast(Study, job.study).section.contrasts(run)
     if (noise := Noise.of(family)) is None:
         return None
     if simulated:  # Its answers do not depend on the wording, so any sign of that is chance.

@@ -5,42 +5,46 @@ Both are files of JSON lines, written as each call is sent and answered, so a ki
 
 import json
 import math
-import signal
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import anyio
-from inspect_ai.model import ChatMessage, ModelOutput
+from inspect_ai.model import ModelOutput
 
-from rolecall.asking.metering import METER, Sent
-from rolecall.asking.providers import as_output
+from rolecall.asking.metering import Call
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 
-_SECONDS_TO_SCORE = 1
+_POLL_SECONDS = 0.05
 _FINAL = ("model_length", "content_filter")
 """An output with any other error is no answer to keep: a retry may mend it."""
 
 
 @dataclass(frozen=True)
 class Caps:
+    """The most that a folder's runs may spend. Prices are in dollars per million tokens."""
+
     calls: float = math.inf
     dollars: float = math.inf
     input_price: float = 0
-    """Per million tokens, as is the other."""
     output_price: float = 0
 
 
 class Ledger:
-    def __init__(self, folder: Path, caps: Caps) -> None:
-        self._folder, self._caps = folder, caps
-        self._spent = dict.fromkeys(("calls", "input_tokens", "output_tokens"), 0)
-        for entry in _entries(folder / "spent.jsonl"):
-            self._count(entry)
-        self._under_way = 0
+    """The meter of one job. It counts what every job in the folder has spent."""
+
+    def __init__(self, folder: Path, job_name: str, caps: Caps) -> None:
+        self._spent_file = folder / "spent.jsonl"
+        self._answers_file = folder / f"answers-{job_name}.jsonl"
+        self._answers = {entry["key"]: entry["output"] for entry in _entries(self._answers_file)}
+        self._spent: Counter[str] = Counter()
+        for amounts in _entries(self._spent_file):
+            self._spent.update(amounts)
+        self._caps = caps
+        self._under_way: set[Call] = set()
         self.capped = False
         """Whether a cap has stopped the run."""
 
@@ -53,77 +57,49 @@ class Ledger:
         read, written = self._spent["input_tokens"], self._spent["output_tokens"]
         return (read * self._caps.input_price + written * self._caps.output_price) / 1e6
 
-    @contextmanager
-    def metering(self, job: str) -> Iterator[None]:
-        file = self._answers(job)
-        answers = {entry["key"]: entry["output"] for entry in _entries(file)}
-        token = METER.set(partial(self._call, file, answers))
-        try:
-            yield
-        finally:
-            METER.reset(token)
+    def stored_answer(self, call: Call) -> ModelOutput | None:
+        stored = self._answers.get(call.key)
+        return ModelOutput.model_validate(stored) if stored else None
 
-    def forget_answers(self, job: str) -> None:
-        """Once the logs hold them. A user who then deletes a log wants the model asked anew."""
-        self._answers(job).unlink(missing_ok=True)
-
-    def _answers(self, job: str) -> Path:
-        return self._folder / f"answers-{job}.jsonl"
-
-    async def _call(
-        self,
-        file: Path,
-        answers: dict[str, Any],
-        key: str,
-        messages: list[ChatMessage],
-        send: Callable[[], Awaitable[Sent]],
-    ) -> Sent:
-        if key in answers:
-            return ModelOutput.model_validate(answers[key])
-        if self.calls >= self._caps.calls or self.dollars >= self._caps.dollars:
-            await self._stop()
+    async def reserve(self, call: Call) -> bool:
+        """Count the call if the caps allow it. At a cap, first wait for the calls under way."""
+        while self.calls >= self._caps.calls or self.dollars >= self._caps.dollars:
+            if not self._under_way:
+                self.capped = True
+                return False
+            await anyio.sleep(_POLL_SECONDS)
         self._spend(calls=1)
-        self._under_way += 1
-        try:
-            sent = await send()
-        finally:
-            self._under_way -= 1
-        output = sent[0] if isinstance(sent, tuple) else sent
-        if isinstance(output, ModelOutput):
-            self._spend(**_tokens(messages, output))
-        kept = output if isinstance(output, ModelOutput) else as_output(output, "")
-        if kept and (not kept.error or (kept.choices and kept.stop_reason in _FINAL)):
-            answers[key] = kept.model_dump(exclude_none=True)
-            _append(file, {"key": key, "output": answers[key]})
-        return sent
+        self._under_way.add(call)
+        return True
 
-    async def _stop(self) -> None:
-        """As Ctrl-C does, but only once the calls under way have been answered and kept."""
-        while self._under_way:
-            await anyio.sleep(0.05)
-        await anyio.sleep(_SECONDS_TO_SCORE)
-        if not self.capped:
-            self.capped = True
-            signal.raise_signal(signal.SIGINT)
-        await anyio.sleep_forever()
+    def settle(self, call: Call, output: ModelOutput | None) -> None:
+        """Count the call's tokens and keep its answer, or give back a call that was not sent."""
+        self._under_way.discard(call)
+        if call.from_cache:
+            self._spend(calls=-1)
+        elif output:
+            self._spend(**_tokens(call, output))
+            if not output.error or (output.choices and output.stop_reason in _FINAL):
+                self._answers[call.key] = output.model_dump(exclude_none=True)
+                _append(self._answers_file, {"key": call.key, "output": self._answers[call.key]})
+
+    def forget_answers(self) -> None:
+        """Once the logs hold them. A user who then deletes a log wants the model asked anew."""
+        self._answers_file.unlink(missing_ok=True)
 
     def _spend(self, **amounts: int) -> None:
-        _append(self._folder / "spent.jsonl", amounts)
-        self._count(amounts)
-
-    def _count(self, amounts: dict[str, int]) -> None:
-        for name, amount in amounts.items():
-            self._spent[name] += amount
+        _append(self._spent_file, amounts)
+        self._spent.update(amounts)
 
 
-def _tokens(messages: list[ChatMessage], output: ModelOutput) -> dict[str, int]:
+def _tokens(call: Call, output: ModelOutput) -> dict[str, int]:
     """Cached input counts in full. Without a count from the provider, the text is measured."""
     if usage := output.usage:
         cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
         read = usage.input_tokens + cached
         written = max(usage.output_tokens, usage.total_tokens - read)
     else:
-        read = sum(len(message.text) for message in messages) // CHARACTERS_PER_TOKEN
+        read = sum(len(message.text) for message in call.messages) // CHARACTERS_PER_TOKEN
         written = len(output.completion) // CHARACTERS_PER_TOKEN
     return {"input_tokens": read, "output_tokens": written}
 

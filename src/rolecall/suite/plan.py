@@ -15,34 +15,48 @@ from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.engine.spec import checked_spec
 from rolecall.engine.spec_file import read_experiment_file
-from rolecall.studies import Preset, Size, Study, all_studies
+from rolecall.studies import Preset, Runnable, Size, Study, all_studies
 from rolecall.studies.experiment import study_named
+from rolecall.suite.ledger import Caps
 
 _GENERATION = ("temperature", "reasoning_effort")
 _MOST_CELLS = 1000
 
 
 @dataclass(frozen=True)
+class RunOptions:
+    """Which models are called, how, and for how much at most."""
+
+    models: Sequence[str]
+    log_dir: str
+    results: Mapping[str, Any]
+    """Inspect's options that can change results, such as `model_args` and `temperature`."""
+    operation: Mapping[str, Any]
+    """Those that can't, such as `max_connections`. They may differ when a run is resumed."""
+    caps: Caps
+
+
+@dataclass(frozen=True)
 class Job:
     """One study at one size."""
 
-    study: Study
+    study: Runnable
     design: Size
     roles: Mapping[str, list[str]]
     """The user's model roles that this study has."""
     overridden: bool = False
     """Whether the user gave it arguments beyond the preset's."""
-    _swept: Mapping[str, Any] = field(default_factory=dict)
+    cell: Mapping[str, Any] = field(default_factory=dict)
     """Its cell of a sweep: task arguments, which the design has too, and generation settings."""
 
     @property
     def generation(self) -> dict[str, Any]:
-        return {name: value for name, value in self._swept.items() if name in _GENERATION}
+        return {name: value for name, value in self.cell.items() if name in _GENERATION}
 
     @property
-    def _name(self) -> str:
-        cell = ", ".join(f"{name}={value}" for name, value in self._swept.items())
-        return f"{self.study.name} ({cell})" if cell else self.study.name
+    def name(self) -> str:
+        values = ", ".join(f"{name}={value}" for name, value in self.cell.items())
+        return f"{self.study.name} ({values})" if values else self.study.name
 
     def build(self) -> Task:
         return self.study.task(**self.design.arguments)
@@ -66,13 +80,13 @@ class Request:
     roles: Mapping[str, list[str]] = field(default_factory=dict)
     data_dir: str | None = None
     limit: int | None = None
-    _early_stop: bool = False
-    _sweeps: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    early_stop: bool = False
+    sweeps: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """By `task.parameter`, or by a generation setting."""
 
     def jobs(self) -> list[Job]:
         known = {study.name: study for study in all_studies()}
-        given = [name for each in self.tasks for name in _split(each)]
+        given = [name for names in self.tasks for name in _split(names)]
         files = _experiments([name for name in given if _is_file(name)])
         names = [name.removeprefix("rolecall/") for name in given if not _is_file(name)]
         if names or not files:
@@ -85,7 +99,7 @@ class Request:
         overrides = self._overrides(chosen)
         for name, file in files.items():
             overrides[name]["file"] = file
-        if self._early_stop and not any("early_stop" in each.defaults for each in chosen.values()):
+        if self.early_stop and not any("early_stop" in study.defaults for study in chosen.values()):
             raise InputError(f"--early-stop does not apply to {', '.join(chosen)}.")
         return [
             self._job(study, overrides[name], cell)
@@ -97,7 +111,7 @@ class Request:
         self, study: Study, chosen: Mapping[str, Study], fixed: Mapping[str, Any]
     ) -> list[dict[str, Any]]:
         sweeps: dict[str, Sequence[Any]] = {}
-        for key, values in sorted(self._sweeps.items()):
+        for key, values in sorted(self.sweeps.items()):
             owner, name = (study, key) if key in _GENERATION else _parameter("--sweep", key, chosen)
             if owner is study:
                 if name in fixed or name in sweeps:
@@ -122,7 +136,7 @@ class Request:
     def _job(self, study: Study, overrides: Mapping[str, Any], cell: Mapping[str, Any]) -> Job:
         design = study.presets[self.preset]
         overrides = {**overrides, **{k: v for k, v in cell.items() if k not in _GENERATION}}
-        stops = {"early_stop": True} if self._early_stop and "early_stop" in study.defaults else {}
+        stops = {"early_stop": True} if self.early_stop and "early_stop" in study.defaults else {}
         limits = [limit for limit in (design.limit, self.limit) if limit is not None]
         design = replace(
             design,
@@ -130,7 +144,7 @@ class Request:
             limit=min(limits, default=None),
         )
         roles = {role: models for role, models in self.roles.items() if role in study.roles}
-        return Job(study, design, roles, overridden=bool(overrides), _swept=cell)
+        return Job(study, design, roles, overridden=bool(overrides), cell=cell)
 
 
 def _parameter(option: str, key: str, chosen: Mapping[str, Study]) -> tuple[Study, str]:

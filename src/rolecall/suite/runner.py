@@ -4,33 +4,23 @@ import re
 from asyncio import CancelledError
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from dotenv import find_dotenv, load_dotenv
-from inspect_ai import Task, eval_set
+from inspect_ai import eval_set
 from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model, get_model
 
+from rolecall.asking.metering import metering
 from rolecall.core.errors import InputError, in_its_words
 from rolecall.suite import folder
-from rolecall.suite.folder import Stamp, is_of, name_of, refuse_another_run, stamp_of
-from rolecall.suite.ledger import Caps, Ledger
-from rolecall.suite.plan import Job
+from rolecall.suite.ledger import Ledger
+from rolecall.suite.plan import Job, RunOptions
+from rolecall.suite.stamp import StampedJob
 
 RETRIES = 2
 
-
-@dataclass(frozen=True)
-class RunOptions:
-    """What is passed on to Inspect."""
-
-    models: Sequence[str]
-    log_dir: str
-    results: Mapping[str, Any] = field(default_factory=dict)
-    """Options that can change results, such as `model_args` and `temperature`."""
-    operation: Mapping[str, Any] = field(default_factory=dict)
-    """Options that can't, such as `max_connections`. They may differ when a run is resumed."""
-    _caps: Caps = field(default_factory=Caps)
+Roles = Mapping[str, Model | list[Model]]
 
 
 @dataclass
@@ -38,60 +28,48 @@ class RunSummary:
     logs: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
     """Why a task did not finish, by its name."""
-    _capped_at: tuple[int, float] | None = None
-    """The calls and dollars spent, if a cap stopped the run."""
+    capped: Ledger | None = None
+    """What was spent, if a cap stopped the run."""
 
 
-class _Ready(NamedTuple):
-    job: Job
-    task: Task
-    stamp: Stamp
+def run_jobs(jobs: Sequence[Job], options: RunOptions, say: Callable[[str], None]) -> RunSummary:
+    """Run the jobs in turn. One that fails does not stop the others.
 
-
-def run_jobs(
-    jobs: Sequence[Job], options: RunOptions, say: Callable[[str], None] = print
-) -> RunSummary:
-    """One job that fails does not stop the others. Each has an eval set of its own, since Inspect
-    gives all the tasks of a set the same limit and model roles."""
-    outcome = RunSummary()
-    ready = _built(jobs, options, outcome, say)
-    roles = _role_models(jobs, options)
-    if not folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
-        _refuse_other_runs(ready, options)
-    with folder.locked(options.log_dir) as state:
-        _refuse_other_runs(ready, options)
-        ledger = Ledger(state, options._caps)
-        for number, each in enumerate(ready, 1):
-            if len(ready) > 1:  # Inspect ends each job with "Completed all tasks".
-                say(f"Task {number} of {len(ready)}: {each.job._name}")
-            _run(each, options, roles, ledger, outcome)
-            if ledger.capped:
-                outcome._capped_at = ledger.calls, ledger.dollars
-                break
-    return outcome
-
-
-def _built(
-    jobs: Sequence[Job], options: RunOptions, outcome: RunSummary, say: Callable[[str], None]
-) -> list[_Ready]:
-    ready = []
+    Each has its own eval set, since Inspect gives a set's tasks the same limit and model roles.
+    """
+    load_dotenv(find_dotenv(usecwd=True))  # As Inspect will, but only when it starts.
+    summary, ready = RunSummary(), []
     for job in jobs:
         try:
-            task = job.build()
+            ready.append(StampedJob(job, options))
         except InputError as error:
             # A wrong -T is the user's to mend before paying. Missing data need stop no other task.
             if job.overridden:
-                raise InputError(f"{job._name}: {error.message}") from None
-            outcome.failures[job._name] = error.message
-            say(f"Skipping {job._name}: {error.message}")
-        else:
-            ready.append(_Ready(job, task, stamp_of(job, task, options.results, options.operation)))
-    return ready
+                raise InputError(f"{job.name}: {error.message}") from None
+            summary.failures[job.name] = error.message
+            say(f"Skipping {job.name}: {error.message}")
+    roles = _role_models(jobs, options)
+    if not folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
+        _refuse_other_runs(ready, options.log_dir)
+    with folder.locked(options.log_dir) as state:
+        _refuse_other_runs(ready, options.log_dir)
+        for number, stamped in enumerate(ready, 1):
+            if len(ready) > 1:  # Inspect ends each job with "Completed all tasks".
+                say(f"Task {number} of {len(ready)}: {stamped.job.name}")
+            ledger = Ledger(state, stamped.file_name, options.caps)
+            logs = _run(stamped, roles, ledger)
+            summary.logs += [log.location for log in logs]
+            if ledger.capped:
+                summary.capped = ledger
+                break
+            if any(log.status != "success" for log in logs):
+                errors = (in_its_words(log.error.message) for log in logs if log.error)
+                summary.failures[stamped.job.name] = next(errors, "it did not finish")
+    return summary
 
 
-def _role_models(jobs: Sequence[Job], options: RunOptions) -> dict[str, Any]:
+def _role_models(jobs: Sequence[Job], options: RunOptions) -> Roles:
     """Made at once, so that a slip in a later task's role costs nothing."""
-    load_dotenv(find_dotenv(usecwd=True))  # As Inspect will, but only when it starts.
     # Inspect hands its other options on to a role.
     config = GenerateConfig(**{k: options.operation.get(k) for k in ("batch", "attempt_timeout")})
     roles: dict[str, list[Model]] = {}
@@ -103,66 +81,56 @@ def _role_models(jobs: Sequence[Job], options: RunOptions) -> dict[str, Any]:
     return {role: models[0] if len(models) == 1 else models for role, models in roles.items()}
 
 
-def _refuse_other_runs(ready: Sequence[_Ready], options: RunOptions) -> None:
-    for log in folder.headers(options.log_dir):
-        for each in ready:
-            refuse_another_run(log, *each, options.models, options.operation.get("epochs", 1))
+def _refuse_other_runs(ready: Sequence[StampedJob], log_dir: str) -> None:
+    for log in folder.headers(log_dir):
+        for stamped in ready:
+            stamped.refuse_another_run(log)
 
 
-def _run(
-    ready: _Ready,
-    options: RunOptions,
-    roles: Mapping[str, Any],
-    ledger: Ledger,
-    outcome: RunSummary,
-) -> None:
-    job, _, stamp = ready
-    before = {log.eval.eval_id for log in folder.headers(options.log_dir)}
-    returned: list[EvalLog] = []
+def _run(stamped: StampedJob, roles: Roles, ledger: Ledger) -> list[EvalLog]:
+    """Run one job, with retries, and tidy the folder. Returns the latest log of each model."""
+    log_dir = stamped.options.log_dir
+    eval_ids_before = {log.eval.eval_id for log in folder.headers(log_dir)}
+    logs: list[EvalLog] = []
     try:
-        with ledger.metering(name_of(job, stamp)):
+        with metering(ledger):
             for _try in range(1 + RETRIES):
-                returned = _attempt(ready, options, roles)
-                if not any(map(_worth_retrying, returned)):
+                logs = _attempt(stamped, roles)
+                if ledger.capped or not any(map(_worth_retrying, logs)):
                     break
     except (KeyboardInterrupt, CancelledError):  # The full display raises the second.
         if not ledger.capped:
             raise KeyboardInterrupt from None
-        returned = []
+        logs = []
     except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
-        raise InputError(f"{job._name} can't be run: {in_its_words(error)}") from None
-    all_gone = folder.remove_replaced(options.log_dir, before)
-    latest = {
-        log.eval.model: log for log in folder.headers(options.log_dir) if is_of(log, job, stamp)
-    }
-    ours = returned or [log for model, log in latest.items() if model in options.models]
-    outcome.logs += [log.location for log in ours]
+        raise InputError(f"{stamped.job.name} can't be run: {in_its_words(error)}") from None
+    all_gone = folder.remove_replaced(log_dir, eval_ids_before)
+    latest = {log.eval.model: log for log in folder.headers(log_dir) if stamped.wrote(log)}
     # The answers may be those of another model's unfinished run.
     if all_gone and all(log.status == "success" for log in latest.values()):
-        ledger.forget_answers(name_of(job, stamp))
-    if not ledger.capped and (failed := [log for log in ours if log.status != "success"]):
-        errors = (in_its_words(log.error.message) for log in failed if log.error)
-        outcome.failures[job._name] = next(errors, "it did not finish")
+        ledger.forget_answers()
+    return logs or [log for model, log in latest.items() if model in stamped.options.models]
 
 
-def _attempt(ready: _Ready, options: RunOptions, roles: Mapping[str, Any]) -> list[EvalLog]:
-    job, task, stamp = ready
-    return eval_set(
-        task,
+def _attempt(stamped: StampedJob, roles: Roles) -> list[EvalLog]:
+    job, options = stamped.job, stamped.options
+    _, logs = eval_set(
+        stamped.task,
         log_dir=options.log_dir,
         log_dir_allow_dirty=True,
         model=list(options.models),
         model_roles={role: roles[role] for role in job.roles},
-        metadata=dict(stamp),
+        metadata=dict(stamped.stamp),
         # Inspect would retry a wrong key, and delete a log that holds more than the new one.
         retry_attempts=1,
         retry_immediate=False,
         retry_cleanup=False,
-        **_selection(job, task),
+        **_selection(stamped),
         **options.results,
         **job.generation,
         **options.operation,
-    )[1]
+    )
+    return logs
 
 
 def _worth_retrying(log: EvalLog) -> bool:
@@ -171,9 +139,10 @@ def _worth_retrying(log: EvalLog) -> bool:
     return log.status != "success" and not (turned_down and not log.stats.model_usage)
 
 
-def _selection(job: Job, task: Task) -> dict[str, Any]:
+def _selection(stamped: StampedJob) -> dict[str, Any]:
     """As Inspect's own options, so that `inspect eval-retry` picks the same samples."""
-    ids = [sample.id for sample in job.samples(task)]
-    if ids != [sample.id for sample in task.dataset[: len(ids)]]:
+    dataset = stamped.task.dataset
+    ids = [sample.id for sample in stamped.job.samples(stamped.task)]
+    if ids != [sample.id for sample in dataset[: len(ids)]]:
         return {"sample_id": ids}
-    return {"limit": len(ids)} if len(ids) < len(task.dataset) else {}
+    return {"limit": len(ids)} if len(ids) < len(dataset) else {}

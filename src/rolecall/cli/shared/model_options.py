@@ -10,7 +10,7 @@ from inspect_ai.model import CachePolicy, GenerateConfig
 from rolecall.cli.shared.options import AMOUNT, typed_values
 from rolecall.core.errors import InputError
 from rolecall.suite.ledger import Caps
-from rolecall.suite.runner import RunOptions
+from rolecall.suite.plan import RunOptions
 
 Command = Callable[..., None]
 
@@ -28,10 +28,8 @@ OPTIONS = (
     click.option("--max-tokens", type=COUNT),
     click.option("--reasoning-effort", type=SWEEPABLE["reasoning_effort"]),
     click.option("--seed", type=int),
-    click.option("--max-calls", type=COUNT, help="The most calls of all runs in the folder."),
-    click.option(
-        "--budget", type=AMOUNT, metavar="DOLLARS", help="Their most cost, at the prices."
-    ),
+    click.option("--max-calls", type=COUNT, help="Stop at this many calls in the log folder."),
+    click.option("--budget", type=AMOUNT, help="Stop at this cost in the log folder, in dollars."),
     click.option("--input-price", type=AMOUNT, help="Per million input tokens."),
     click.option("--output-price", type=AMOUNT, help="Per million output tokens."),
     click.option("--batch", is_flag=False, flag_value="true", metavar="[SIZE]"),
@@ -43,10 +41,7 @@ OPTIONS = (
     click.option("--display", type=click.Choice(["full", "rich", "plain", "log", "none"])),
 )
 _CHANGE_RESULTS = ("temperature", "max_tokens", "reasoning_effort", "seed")
-_OPERATE = (
-    *("model_base_url", "epochs", "max_connections", "max_samples"),
-    *("max_retries", "timeout", "display"),
-)
+_OPERATE = ("model_base_url", "epochs", "max_connections", "max_samples", "max_retries", "display")
 
 
 def decorator(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -62,9 +57,11 @@ def parse(given: dict[str, Any]) -> RunOptions:
     results = {name: given[name] for name in _CHANGE_RESULTS if given[name] is not None}
     operation = {name: given.get(name) for name in _OPERATE}
     operation |= {"batch": _batch(given["batch"]), "cache": _cache(given["cache"])}
+    operation["timeout"] = given["timeout"]
     # Inspect's `timeout` only ends the retries. A batch takes hours by design.
     operation["attempt_timeout"] = None if given["batch"] else given["timeout"]
-    models = list(dict.fromkeys(n.strip() for each in given["model"] for n in each.split(",")))
+    names = (name.strip() for listed in given["model"] for name in listed.split(","))
+    models = list(dict.fromkeys(names))
     for model in models:
         if not all(model.partition("/")):
             raise InputError(
@@ -75,18 +72,18 @@ def parse(given: dict[str, Any]) -> RunOptions:
         log_dir=given["log_dir"],
         results={**results, "model_args": typed_values("-M", given["model_args"])},
         operation={name: value for name, value in operation.items() if value is not None},
-        _caps=_caps(given),
+        caps=_caps(given),
     )
 
 
 def _caps(given: dict[str, Any]) -> Caps:
-    prices = given["input_price"], given["output_price"]
-    if prices.count(None) == 1:
+    input_price, output_price = given["input_price"], given["output_price"]
+    if (input_price is None) != (output_price is None):
         raise InputError("Give both --input-price and --output-price, or neither.")
-    if given["budget"] is not None and not any(prices):
+    if given["budget"] is not None and not (input_price or output_price):
         raise InputError("--budget needs --input-price and --output-price, per million tokens.")
     dollars = math.inf if given["budget"] is None else given["budget"]
-    return Caps(given["max_calls"] or math.inf, dollars, prices[0] or 0, prices[1] or 0)
+    return Caps(given["max_calls"] or math.inf, dollars, input_price or 0, output_price or 0)
 
 
 def _batch(text: str | None) -> bool | int | None:

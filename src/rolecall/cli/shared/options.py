@@ -1,4 +1,4 @@
-"""The examples that end each command's help."""
+"""Reading the values of options, and the examples that end each command's help."""
 
 import math
 from collections.abc import Sequence
@@ -11,10 +11,9 @@ from rolecall.core.errors import InputError
 
 
 def examples(*commands: str) -> str:
+    heading = "Examples:" if len(commands) > 1 else "Example:"
     # Click does not rewrap a paragraph that starts with \b.
-    return "\n".join(
-        ["\b", "Examples:" if commands[1:] else "Example:", *map("  {}".format, commands)]
-    )
+    return "\n".join(["\b", heading, *(f"  {command}" for command in commands)])
 
 
 class _Amount(click.FloatRange):
@@ -30,7 +29,7 @@ AMOUNT = _Amount(min=0)
 
 
 def text_pairs(option: str, given: Sequence[str]) -> list[tuple[str, str]]:
-    pairs = [each.partition("=") for each in given]
+    pairs = [pair.partition("=") for pair in given]
     for name, equals, value in pairs:
         if not (name and value):
             raise InputError(f"{option} takes name=value; got {name + equals + value!r}.")

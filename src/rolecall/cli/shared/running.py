@@ -1,8 +1,8 @@
 """How a command that pays for calls starts and ends."""
 
 import math
+import os
 import shlex
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -13,8 +13,8 @@ from inspect_ai import eval as inspect_eval
 from inspect_ai.log import EvalLog
 
 from rolecall.core.errors import InputError, in_its_words
-from rolecall.suite.plan import Job
-from rolecall.suite.runner import RunOptions, RunSummary, run_jobs
+from rolecall.suite.plan import Job, RunOptions
+from rolecall.suite.runner import RunSummary, run_jobs
 
 _INTERRUPTED = 130
 
@@ -22,9 +22,7 @@ _INTERRUPTED = 130
 def run_or_say_how_to_resume(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
     if not options.models:
         raise InputError("Name a model with --model, such as openai/gpt-5.1 or sim/biased.")
-    # A cap stops a run by this signal, which a shell's background job starts out ignoring.
-    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+    os.environ["INSPECT_ASYNC_BACKEND"] = "asyncio"  # A cap cancels the run's asyncio task.
     try:
         return run_jobs(jobs, options, say=lambda line: click.echo(line, err=True))
     except KeyboardInterrupt:
@@ -33,21 +31,21 @@ def run_or_say_how_to_resume(jobs: Sequence[Job], options: RunOptions) -> RunSum
         raise click.exceptions.Exit(_INTERRUPTED) from None
 
 
-def say_how_it_ended(outcome: RunSummary, options: RunOptions) -> None:
-    if outcome._capped_at:
-        (calls, dollars), caps = outcome._capped_at, options._caps
-        cap = "--max-calls" if calls >= caps.calls else "--budget"
-        cost = f" and ${dollars:,.2f}" if caps.dollars < math.inf else ""
+def say_how_it_ended(summary: RunSummary, options: RunOptions) -> None:
+    if spent := summary.capped:
+        cap = "--max-calls" if spent.calls >= options.caps.calls else "--budget"
+        cost = f" and ${spent.dollars:,.2f}" if options.caps.dollars < math.inf else ""
         click.echo(
-            f"Stopped by {cap}, after {calls:,} calls{cost} in this folder. The run is not "
+            f"Stopped by {cap}, after {spent.calls:,} calls{cost} in this folder. The run is not "
             f"finished. To go on, repeat the command with a higher {cap}: nothing is paid twice."
         )
-    if outcome.failures:
-        lines = (f"{task} failed: {why}" for task, why in outcome.failures.items())
+    if summary.failures:
+        lines = (f"{task} failed: {why}" for task, why in summary.failures.items())
         raise click.ClickException("\n".join(lines))
 
 
 def run_once(task: Task, **options: Any) -> EvalLog:
+    """Run a task quietly, with no ledger or resuming."""
     try:
         logs = inspect_eval(task, display="none", **options)
     except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.

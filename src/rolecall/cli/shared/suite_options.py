@@ -10,8 +10,7 @@ from rolecall.cli.shared.model_options import COUNT, decorator
 from rolecall.cli.shared.options import swept_values, text_pairs, typed_values
 from rolecall.core.errors import InputError
 from rolecall.studies import PRESETS
-from rolecall.suite.plan import Request
-from rolecall.suite.runner import RunOptions
+from rolecall.suite.plan import Request, RunOptions
 
 suite_options = decorator(
     click.argument("tasks", nargs=-1),
@@ -56,8 +55,8 @@ def parse(given: dict[str, Any]) -> tuple[Request, RunOptions]:
         roles=dict(roles),
         data_dir=given["data_dir"],
         limit=given["limit"],
-        _early_stop=given["early_stop"],
-        _sweeps=_sweeps(given),
+        early_stop=given["early_stop"],
+        sweeps=_sweeps(given),
     )
     return request, options
 

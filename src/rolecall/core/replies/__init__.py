@@ -1,16 +1,6 @@
 """Reading a value from a model's reply, or saying why there is none."""
 
 from rolecall.core.replies.fields import Choice, Field, Number, Text
-from rolecall.core.replies.reply import Cause, Language, Reply, Unreadable, drop_reasoning
+from rolecall.core.replies.reply import Cause, Language, Reply, Unreadable
 
-__all__ = [
-    "Cause",
-    "Choice",
-    "Field",
-    "Language",
-    "Number",
-    "Reply",
-    "Text",
-    "Unreadable",
-    "drop_reasoning",
-]
+__all__ = ["Cause", "Choice", "Field", "Language", "Number", "Reply", "Text", "Unreadable"]

@@ -20,15 +20,16 @@ def label_chances(tokens: Sequence[Token], key: str, labels: Sequence[str]) -> d
         rf'{key}\W+({names})\b(?!"\s*:\s*(?:true|false))',
         rf"\A\W*({names})\W*\Z",
     )
-    found = next(filter(None, (list(re.finditer(p, text, re.IGNORECASE)) for p in patterns)), None)
-    if not found:
+    searches = (list(re.finditer(pattern, text, re.IGNORECASE)) for pattern in patterns)
+    if not (matches := next(filter(None, searches), None)):
         raise Unreadable("unreadable", key)
     ends = list(accumulate(len(token.text) for token in tokens))
     mass = dict.fromkeys(labels, 0.0)
-    for rival, chance in tokens[bisect_right(ends, found[-1].start(1))].rivals.items():
+    for rival, chance in tokens[bisect_right(ends, matches[-1].start(1))].rivals.items():
         word = re.sub(r"^[\W_Ġ]+|\W+$", "", rival).lower()
         for label in labels:
-            mass[label] += chance * bool(word and label.startswith(word))
+            if word and label.startswith(word):
+                mass[label] += chance
     if not (total := sum(mass.values())):
         raise Unreadable("unreadable", key)
-    return {label: each / total for label, each in mass.items()}
+    return {label: chance / total for label, chance in mass.items()}

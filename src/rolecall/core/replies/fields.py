@@ -13,7 +13,7 @@ from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from rolecall.core.arguments import slug
-from rolecall.core.replies.candidates import GENERIC_LABELS, blanked, candidates, holds
+from rolecall.core.replies.candidates import GENERIC_LABELS, blanked, candidates
 from rolecall.core.replies.final import final_one
 from rolecall.core.replies.labels import Labelled, last_label
 from rolecall.core.replies.objects import FoundObject, find_objects
@@ -55,15 +55,15 @@ class Field(ABC, Generic[T]):
         reply = Reply.of(raw)
         objects = find_objects(reply.text)
         holder = _last_with(objects, main.key)
-        if holder and not main._stands_in(holder, reply):
-            objects = [replace(each, members=[]) for each in objects]
+        if holder and not _is_final(main, holder, reply):
+            objects = [replace(draft, members=[]) for draft in objects]
             holder = None
         if holder := holder or _last_with(objects, self.key):
-            return self._from_object(holder)
+            return self.from_object(holder)
         label = last_label(blanked(reply.text, objects), self.key)
         if label is None:
             raise self._unreadable()
-        return self._from_label(label)
+        return self.from_label(label)
 
     def optional(self, main: "Field[Any]", raw: str | Reply) -> T | None:
         """As `read_beside`, for a value whose absence doesn't void the answer."""
@@ -76,16 +76,10 @@ class Field(ABC, Generic[T]):
         """The value of a text that should hold nothing else."""
 
     @abstractmethod
-    def _from_label(self, label: Labelled) -> T: ...
+    def from_label(self, label: Labelled) -> T: ...
 
     def _from_whole_reply(self, text: str) -> T:
         return self.parse(_unfenced(text))
-
-    def _stands_in(self, holder: FoundObject, reply: Reply) -> bool:
-        """False if the object is a draft that the reply goes on to correct."""
-        with suppress(Unreadable):
-            return self._from_object(holder) == self._read(reply)
-        return True
 
     def _read(self, reply: Reply) -> T:
         objects = find_objects(reply.text)
@@ -94,16 +88,16 @@ class Field(ABC, Generic[T]):
         if reply.cut_off and not (holder and holder.closed):
             raise self._unreadable()
         if holder:
-            return self._from_object(holder)
+            return self.from_object(holder)
         prose = blanked(reply.text, objects)
         for key in (self.key, *GENERIC_LABELS):
             if label := last_label(prose, key):
-                return self._from_label(label)
+                return self.from_label(label)
         if objects:
             raise self._unreadable()
         return self._from_whole_reply(reply.text)
 
-    def _from_object(self, holder: FoundObject) -> T:
+    def from_object(self, holder: FoundObject) -> T:
         values = set(holder.values(self.key))
         value = values.pop() if len(values) == 1 else None
         if value is None:
@@ -123,7 +117,7 @@ class _Scalar(Field[T]):
     def _mentions(self, text: str) -> set[str]:
         """What else in a text could be taken for a value."""
 
-    def _has_rival(self, text: str, value: object) -> bool:
+    def has_rival(self, text: str, value: object) -> bool:
         return bool(self._mentions(text) - {value})
 
     def _read(self, reply: Reply) -> T:
@@ -134,16 +128,16 @@ class _Scalar(Field[T]):
             return self._from_whole_reply(text)
         if isinstance(found[-1].value, Unreadable) and not reply.cut_off:
             raise found[-1].value
-        final = final_one(found, plain(text), self._has_rival)
+        final = final_one(found, plain(text), self.has_rival)
         if final is None or isinstance(final.value, Unreadable):
             raise self._unreadable()
         # Past a cut, only a closing brace proves that the value is whole.
         whole = (c for c in found if c.kind == "object" and plain(text[c.end - 1]) == "}")
-        if reply.cut_off and not any(each.value == final.value for each in whole):
+        if reply.cut_off and not any(candidate.value == final.value for candidate in whole):
             raise self._unreadable()
         return cast(T, final.value)
 
-    def _from_label(self, label: Labelled) -> T:
+    def from_label(self, label: Labelled) -> T:
         rest = plain(_unfenced(label.rest))
         line, _, below = rest.lstrip(_WRAPPING).partition("\n")
         end = _END_OF_VALUE.search(line)
@@ -185,11 +179,11 @@ class Choice(_Scalar[str]):
             raise self._unreadable()
         return option
 
-    def _from_object(self, holder: FoundObject) -> str:
+    def from_object(self, holder: FoundObject) -> str:
         """The options may be ticked off, as in `{"vote": {"stop": true, "continue": false}}`."""
-        forms = [ticks for key, ticks in holder._ticks if slug(key) == slug(self.key)]
+        forms = [ticks for key, ticks in holder.ticks if slug(key) == slug(self.key)]
         if not forms or len(holder.values(self.key)) > 1:
-            return super()._from_object(holder)
+            return super().from_object(holder)
         marks = [(self.parse(option), tick) for option, tick in forms[0]]
         ticked = [option for option, tick in marks if tick]
         if len(ticked) != 1 or (ticked[0], False) in marks:
@@ -203,9 +197,9 @@ class Choice(_Scalar[str]):
     def _mentions(self, text: str) -> set[str]:
         spellings = self._spellings()
         longest_first = sorted(filter(None, spellings), key=len, reverse=True)
-        names = "|".join(re.escape(each).replace("_", r"[\s_-]+") for each in longest_first)
-        found = re.findall(rf"(?<!not )(?<!than )(?<!\w)(?:{names})(?!\w)", text.casefold())
-        return {spellings[slug(each)] for each in found}
+        names = "|".join(re.escape(name).replace("_", r"[\s_-]+") for name in longest_first)
+        mentions = re.findall(rf"(?<!not )(?<!than )(?<!\w)(?:{names})(?!\w)", text.casefold())
+        return {spellings[slug(mention)] for mention in mentions}
 
 
 @dataclass(frozen=True)
@@ -223,9 +217,9 @@ class DefinedChoice(Choice):
     @cached_property
     def _by_gist(self) -> dict[tuple[str, ...], str]:
         return {
-            _gist(said): option
+            _gist(definition): option
             for option, meaning in self.meanings.items()
-            for said in (meaning, f"{option} {meaning}")
+            for definition in (meaning, f"{option} {meaning}")
         }
 
 
@@ -249,10 +243,10 @@ class Number(_Scalar[float]):
     def _mentions(self, text: str) -> set[str]:
         return set(re.findall(r"\d+(?:\.\d+)?", text))
 
-    def _has_rival(self, text: str, value: object) -> bool:
+    def has_rival(self, text: str, value: object) -> bool:
         """66.67 is no rival of 66.666, and nor are the terms of "22, or 2/3 of 33"."""
-        near = [abs(float(each) - abs(cast(float, value))) < 0.05 for each in self._mentions(text)]
-        return bool(near) and not any(near)
+        gaps = [abs(float(number) - abs(cast(float, value))) for number in self._mentions(text)]
+        return bool(gaps) and min(gaps) >= 0.05
 
 
 class Percentage(Number):
@@ -274,7 +268,7 @@ class Text(Field[str]):
             raise self._unreadable()
         return text.strip()
 
-    def _from_label(self, label: Labelled) -> str:
+    def from_label(self, label: Labelled) -> str:
         rest = label.rest.strip()
         if label.in_prose:
             raise self._unreadable()
@@ -293,8 +287,15 @@ class Text(Field[str]):
         raise self._unreadable()
 
 
+def _is_final(field: Field[Any], holder: FoundObject, reply: Reply) -> bool:
+    """False if the object is a draft that the reply goes on to correct."""
+    with suppress(Unreadable):
+        return bool(field.from_object(holder) == field.read(reply))
+    return True
+
+
 def _last_with(objects: list[FoundObject], key: str) -> FoundObject | None:
-    return next((found for found in reversed(objects) if holds(found, key)), None)
+    return next((found for found in reversed(objects) if found.holds(key)), None)
 
 
 def _gist(text: str) -> tuple[str, ...]:

@@ -57,19 +57,19 @@ def final_one(
 ) -> Candidate | None:
     """`has_rival` says whether a text mentions another value than the one given."""
     last = candidates[-1]
-    rivals = [each for each in candidates if each.value != last.value]
-    agreeing = (each for each in candidates if not rivals or each.start > rivals[-1].start)
-    if not any(_is_own(text, each) for each in agreeing):
+    rivals = [other for other in candidates if other.value != last.value]
+    agreeing = (other for other in candidates if not rivals or other.start > rivals[-1].start)
+    if not any(_is_own(text, candidate) for candidate in agreeing):
         return None
     if rivals and not _overrules(text, last, rivals):
         return None
     after = text[last.end :]
-    decisions = [found["what"] for found in _DECIDES.finditer(after)]
+    decisions = [decision["what"] for decision in _DECIDES.finditer(after)]
     undone = (
         _TAKES_BACK.search(after),
         any(has_rival(what, last.value) for what in decisions),
         # In running text, the value may only have been a step on the way.
-        decisions and all(each.kind == "prose" for each in candidates),
+        decisions and all(candidate.kind == "prose" for candidate in candidates),
     )
     return None if any(undone) else last
 
@@ -94,12 +94,12 @@ def _overrules(text: str, last: Candidate, rivals: Sequence[Candidate]) -> bool:
         return False
     if _FINAL.search(lead):
         return True
-    if any(_FINAL.search(_lead(text, each)) for each in rivals):
+    if any(_FINAL.search(_lead(text, rival)) for rival in rivals):
         return False
     # The object that was asked for, by itself at the end, outranks what was said in passing.
     alone = last.kind == "object" and not re.search(r"\w", lead + text[last.end :])
     return bool(
-        (alone and all(each.kind == "prose" for each in rivals))
-        or all(_DRAFT.search(_lead(text, each)) for each in rivals)
+        (alone and all(rival.kind == "prose" for rival in rivals))
+        or all(_DRAFT.search(_lead(text, rival)) for rival in rivals)
         or (last.kind != "prose" and _REVISES.search(text, rivals[-1].end, last.start))
     )

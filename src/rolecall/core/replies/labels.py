@@ -21,15 +21,15 @@ class Labelled:
 
 
 def last_label(text: str, key: str) -> Labelled | None:
-    found = _labels(text, key)
-    return _labelled(text, key, found[-1], len(text)) if found else None
+    labels = find_labels(text, key)
+    return after_label(text, key, labels[-1], len(text)) if labels else None
 
 
-def _labels(text: str, key: str) -> list[re.Match[str]]:
+def find_labels(text: str, key: str) -> list[re.Match[str]]:
     return list(_pattern(key).finditer(plain(text)))
 
 
-def _labelled(text: str, key: str, label: re.Match[str], end: int) -> Labelled:
+def after_label(text: str, key: str, label: re.Match[str], end: int) -> Labelled:
     rest = re.split(rf"</{re.escape(key)}\s*>", text[label.end() : end], flags=re.IGNORECASE)[0]
     return Labelled(rest, in_prose=bool(label["prose"]))
 

@@ -22,6 +22,8 @@ _NEXT_KEY = {
 _ESCAPED_OBJECT = re.compile(r'"\{(?:\s|\\n)*\\"')
 _COMMENT = re.compile(r"""^("[^"\n]*"|[\w.]+)\s*,?\s*(?://|#)[^\n]*$""")
 _PARAGRAPH_END = re.compile(r"(?<=[^\s{:,])[ \t]*+\n[ \t]*+\n")
+_BLANK = re.compile(r"<[^<>]*>|\.\.\.|…")
+"""What stands for the value where a reply repeats the form that was asked for."""
 _FIRST_WINDOW = 256
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "'": "'", "\\": "\\"}
 
@@ -46,18 +48,21 @@ class FoundObject:
     end: int
     members: list[tuple[str, str | None]]
     closed: bool = True
-    _within: tuple[str, ...] = ()
+    within: tuple[str, ...] = ()
     """The keys of the objects around it."""
-    _ticks: tuple[tuple[str, _Pairs], ...] = ()
+    ticks: tuple[tuple[str, _Pairs], ...] = ()
     """The members that are objects of true and false alone."""
 
     def values(self, key: str) -> list[str | None]:
         return [value for name, value in self.members if slug(name) == slug(key)]
 
+    def holds(self, key: str) -> bool:
+        return any(not (value and _BLANK.fullmatch(value)) for value in self.values(key))
+
 
 def find_objects(text: str) -> list[FoundObject]:
     """In the order in which they end, so that an outer object comes after those in it."""
-    text = _as_sent(text)
+    text = as_sent(text)
     simple = plain(text)
     found: list[FoundObject] = []
     position, closes = 0, _closing_braces(simple)
@@ -69,7 +74,7 @@ def find_objects(text: str) -> list[FoundObject]:
     return found
 
 
-def _as_sent(text: str) -> str:
+def as_sent(text: str) -> str:
     """An object may have been sent as a string of JSON."""
     return _unescaped(text[1:]).removesuffix('"') if _ESCAPED_OBJECT.match(text) else text
 
@@ -81,7 +86,7 @@ def _strict(text: str, start: int) -> list[FoundObject]:
         window = text[start : start + size]
         try:
             value, length = _DECODER.raw_decode(window)
-            return [_found(start, start + length, *each) for each in _nested(value, ())]
+            return [_object(start, start + length, *nested) for nested in _nested(value, ())]
         except json.JSONDecodeError as error:
             ran_out = error.msg.startswith("Unterminated") or len(window) - error.pos < 16
             if not ran_out or len(window) < size:
@@ -91,14 +96,14 @@ def _strict(text: str, start: int) -> list[FoundObject]:
         size *= 4
 
 
-def _found(start: int, end: int, within: tuple[str, ...], pairs: _Pairs) -> FoundObject:
+def _object(start: int, end: int, within: tuple[str, ...], pairs: _Pairs) -> FoundObject:
     ticks = tuple(
         (key, value)
         for key, value in pairs
         if isinstance(value, _Pairs) and all(isinstance(tick, bool) for _, tick in value)
     )
-    members = [(key, _as_text(value)) for key, value in pairs]
-    return FoundObject(start, end, members, True, within, ticks)
+    members = [(key, str(value) if isinstance(value, str | bool) else None) for key, value in pairs]
+    return FoundObject(start, end, members, within=within, ticks=ticks)
 
 
 def _nested(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], _Pairs]]:
@@ -109,12 +114,6 @@ def _nested(value: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
     elif isinstance(value, list):
         for item in value:
             yield from _nested(item, keys)
-
-
-def _as_text(value: Any) -> str | None:
-    if isinstance(value, bool):
-        return str(value)
-    return value if isinstance(value, str) else None
 
 
 def _loose(text: str, simple: str, start: int, close: int | None, quoted: bool) -> FoundObject:

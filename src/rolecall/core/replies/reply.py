@@ -26,35 +26,6 @@ _MARKER = re.compile(
     re.IGNORECASE,
 )
 
-
-def visible(raw: str) -> tuple[str, bool]:
-    """The text outside reasoning blocks, and whether the reply ends inside one.
-
-    A block may never have been opened. What follows the end of the turn is no part of the reply.
-    """
-    parts: list[str] = []
-    reasoning = ended = False
-    for text, marker in _stretches(raw):
-        if not reasoning and not ended:
-            parts.append(text)
-        if marker == "close" and not reasoning and not ended:
-            parts.clear()
-        if marker in ("open", "close") and not ended:
-            reasoning = marker == "open"
-        ended = ended or (marker == "end" and not reasoning and bool(text.strip()))
-    return "".join(parts).strip(), reasoning
-
-
-def _stretches(raw: str) -> Iterator[tuple[str, str | None]]:
-    """Each stretch of text, with the kind of marker that ends it."""
-    position = 0
-    for found in _MARKER.finditer(raw):
-        if found.lastgroup:
-            yield raw[position : found.start()], found.lastgroup
-            position = found.end()
-    yield raw[position:], None
-
-
 Cause = Literal["unreadable", "out_of_range", "cut_off", "empty", "refused"]
 Language = Literal["en", "fr", "zh"]
 """Those in which a refusal is known for one, and a model can be asked again."""
@@ -113,7 +84,7 @@ class Reply:
         """From a model's raw text, which may still hold its reasoning."""
         if isinstance(raw, Reply):
             return raw
-        return cls(*visible(raw))
+        return cls(*_visible(raw))
 
     def why_unread(self) -> Cause:
         if self.cut_off:
@@ -123,11 +94,34 @@ class Reply:
         return "refused" if _REFUSAL.search(plain(self.text[:_REFUSAL_WITHIN])) else "unreadable"
 
 
-def drop_reasoning(raw: str) -> str:
-    """The text outside reasoning blocks, even those that were never opened or never closed."""
-    return visible(raw)[0]
-
-
 def plain(text: str) -> str:
     """With typographic and full-width punctuation and digits as their ASCII twins."""
     return text.translate(_PLAIN)
+
+
+def _visible(raw: str) -> tuple[str, bool]:
+    """The text outside reasoning blocks, and whether the reply ends inside one.
+
+    A block may never have been opened. What follows the end of the turn is no part of the reply.
+    """
+    parts: list[str] = []
+    reasoning = ended = False
+    for text, marker in _stretches(raw):
+        if not reasoning and not ended:
+            parts.append(text)
+        if marker == "close" and not reasoning and not ended:
+            parts.clear()
+        if marker in ("open", "close") and not ended:
+            reasoning = marker == "open"
+        ended = ended or (marker == "end" and not reasoning and bool(text.strip()))
+    return "".join(parts).strip(), reasoning
+
+
+def _stretches(raw: str) -> Iterator[tuple[str, str | None]]:
+    """Each stretch of text, with the kind of marker that ends it."""
+    position = 0
+    for marker in _MARKER.finditer(raw):
+        if marker.lastgroup:
+            yield raw[position : marker.start()], marker.lastgroup
+            position = marker.end()
+    yield raw[position:], None
