@@ -1,5 +1,6 @@
 """The project as users install it."""
 
+import re
 import subprocess
 import sys
 import tomllib
@@ -19,7 +20,7 @@ def call(*command, **options):
 
 
 @pytest.mark.slow
-def test_a_wheel_and_a_git_url_run_in_a_clean_environment(tmp_path):
+def test_a_wheel_and_a_git_url_run_beside_the_newest_inspect(tmp_path):
     venv.create(tmp_path / "env", with_pip=True)
     programs, work = tmp_path / "env" / "bin", tmp_path / "work"
     work.mkdir()
@@ -30,8 +31,15 @@ def test_a_wheel_and_a_git_url_run_in_a_clean_environment(tmp_path):
     sources = list((tmp_path / "dist").glob("*.whl"))
     if (ROOT / ".git").exists():
         sources.append(f"git+{ROOT.as_uri()}")
+    pins = (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()
+    others = [pin for pin in pins if not re.match(r"inspect[_-]ai==", pin)]
+    (tmp_path / "constraints.txt").write_text("\n".join(others), encoding="utf-8")
+    install = (programs / "pip", "install", "--no-compile", "-c", tmp_path / "constraints.txt")
+    call(*install, "inspect-ai")
+    newest = call(programs / "inspect", "--version")
     for number, source in enumerate(sources):
-        call(programs / "pip", "install", "--no-compile", "-c", ROOT / "constraints.txt", source)
+        call(*install, source)
+        assert call(programs / "inspect", "--version") == newest
         assert "torch" not in call(programs / "pip", "list")
         logs = work / f"logs{number}"
         options = ("--model", "sim/biased", "--limit", "4", "--log-dir", logs)

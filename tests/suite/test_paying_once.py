@@ -153,6 +153,24 @@ def test_a_refused_prompt_is_not_sent_again_on_resuming(server, tmp_path):
     assert (rolecall(*arguments).exit_code, len(server.requests)) == (0, 16)
 
 
+def test_a_stored_answer_is_in_the_new_log_and_is_not_counted_again(server, tmp_path):
+    server.script = by_the_prompt
+    arguments = command(server, tmp_path, "afb", "--limit", 1)
+    rolecall(*arguments, "--max-calls", 3)
+    assert "Stopped" not in rolecall(*arguments, "--max-calls", 4).output
+    (header,) = headers(tmp_path)
+    (sample,) = read_eval_log(header.location).samples
+    models = Counter(event.model for event in sample.events if event.event == "model")
+    assert models == {f"stored/{server.model}": 3, server.model: 1}
+
+
+def test_every_retry_of_a_request_counts_against_the_cap(server, tmp_path):
+    server.script = lambda request: 500
+    given = ("--limit", 1, "--max-calls", 2, "-M", "max_retries=0")
+    done = rolecall(*command(server, tmp_path, "guess", *given))
+    assert ("Stopped by --max-calls" in done.output, len(server.requests)) == (True, 2)
+
+
 def test_a_deleted_log_is_asked_anew(server, tmp_path):
     arguments = command(server, tmp_path, "guess", "--limit", 3)
     rolecall(*arguments)
