@@ -98,9 +98,8 @@ run(cases="afb.py")
 
 def lookalike(system):
     sample = Sample([ChatMessageUser(content="2 + 2?")], id="sum")
-    return Task(
-        [sample], setup=prompt_template("Q: {prompt}"), solver=[system_message(system), generate()]
-    )
+    steps = [system_message(system), generate()]
+    return Task([sample], setup=prompt_template("Q: {prompt}"), solver=steps)
 
 
 @task

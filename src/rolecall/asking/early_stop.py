@@ -44,9 +44,8 @@ def in_fair_order(dataset: Dataset, early_stop: object) -> Dataset:
     """Shuffled for early stopping, as the start of a sorted file is no fair sample."""
     if not flag("early_stop", early_stop):
         return dataset
-    return MemoryDataset(
-        seeded("early stop").sample(list(dataset), len(dataset)), name=dataset.name
-    )
+    shuffled = seeded("early stop").sample(list(dataset), len(dataset))
+    return MemoryDataset(shuffled, name=dataset.name)
 
 
 @dataclass
