@@ -57,7 +57,7 @@ def test_tasks_that_run_at_once_each_have_their_own_settings():
     seeded.config = GenerateConfig(seed=1)
     inspect_eval([seeded, unseeded], model=model.model, max_tasks=2)
     seeds = [call.config.seed for call in model.calls]
-    assert (seeds.count(None), len(set(seeds) - {None})) == (6, 3)
+    assert (seeds.count(None), len(set(seeds) - {None})) == (18, 9)  # Three opponents a trial.
 
 
 @pytest.mark.parametrize("task_file", ["guess.py", "inner/guess.py@mine"])
