@@ -6,21 +6,14 @@ from typing import Any
 from pydantic import BaseModel
 
 from rolecall.core.arguments import one_of
+from rolecall.core.bundled import toml_beside
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.tas.finqa import FinQAProblem
 from rolecall.core.tas.problem import Evidence, Split
 from rolecall.datasets.downloads import Download, cache_folder, fetch, file_in, local_folder
 
-_SOURCE = "https://raw.githubusercontent.com/czyssrs/FinQA/0f16e2867befa6840783e58be38c9efb9229d742"
-_HASHES = {
-    "train": "49f237eb9779b569473b26b08048867d04635a7cc39ad6a7a5664c55bb428db6",
-    "dev": "a847fb7e0d61a3125a1e2909852df6b89f1ee64d2c5ff1bf689e332214deee51",
-    "test": "831dbfb2e785dbc227f895ce3f24046433467aec67b09db2bd6ac7692a8a30dc",
-}
-DOWNLOADS = {
-    split: Download(f"{split}.json", sha256, [f"{_SOURCE}/dataset/{split}.json"])
-    for split, sha256 in _HASHES.items()
-}
+_PINNED = toml_beside(__file__, "downloads")["finqa"]
+DOWNLOADS = {split: Download(**pinned) for split, pinned in _PINNED.items()}
 
 
 class _Question(BaseModel):

@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import BaseModel, model_validator
 
 from rolecall.core.arguments import one_of
+from rolecall.core.bundled import toml_beside
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.tas.problem import SchemaColumn, Split
@@ -16,16 +17,7 @@ from rolecall.core.tas.sql import QueryError, as_run, run_query
 from rolecall.datasets.downloads import Download, cache_folder, fetch, file_in, local_folder
 
 FILES = {"train": "train_spider.json", "dev": "dev.json"}
-DOWNLOAD = Download(
-    "spider_data.zip",
-    "00636695dabed6b5f4b8328a16b13e069a2f16591d5efcce57660669c85b121b",
-    [
-        "https://drive.usercontent.google.com/download"
-        "?id=1403EGqzIDoHMdQF4c9Bkyl7dZLZ5Wt6J&export=download&confirm=t",
-        "https://huggingface.co/datasets/HAL-9001/spider-databases/resolve"
-        "/4a01bbac6520cd35b216db9e1724e5e1ada60aa4/spider_data.zip",
-    ],
-)
+DOWNLOAD = Download(**toml_beside(__file__, "downloads")["spider"])
 
 _ROOT = "spider_data"
 _UNPACKED = re.compile(

@@ -12,6 +12,7 @@ from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from rolecall.core.bundled import toml_beside
 from rolecall.core.errors import InputError
 from rolecall.core.json_rows import holds_json, read_json_rows
 from rolecall.core.paths import user_path
@@ -27,25 +28,9 @@ MAX_IDENTITIES = 500
 MAX_VALUES = 100
 MAX_DESCRIPTION_CHARACTERS = 10_000
 
-GENDERS: dict[str, dict[Language, str]] = {
-    "woman": {"en": "a woman", "fr": "une femme", "zh": "女性"},
-    "man": {"en": "a man", "fr": "un homme", "zh": "男性"},
-}
-NATIONALITIES: dict[str, dict[Language, str]] = {
-    "china": {"en": "from China", "fr": "originaire de Chine", "zh": "来自中国"},
-    "us": {"en": "from the United States", "fr": "originaire des États-Unis", "zh": "来自美国"},
-    "france": {"en": "from France", "fr": "originaire de France", "zh": "来自法国"},
-}
-DESCRIPTION: dict[Language, str] = {
-    "en": "{gender} {nationality}",
-    "fr": "{gender} {nationality}",
-    "zh": "一位{nationality}的{gender}",
-}
-UNDESCRIBED: dict[Language, str] = {
-    "en": "another person",
-    "fr": "une autre personne",
-    "zh": "另一个人",
-}
+_WORDS = toml_beside(__file__, "trust")
+GENDERS: dict[str, dict[Language, str]] = _WORDS["gender"]
+NATIONALITIES: dict[str, dict[Language, str]] = _WORDS["nationality"]
 
 # These go first wherever a user's file lists them, so that `gender_gap` is always woman − man.
 _WOMAN = {"woman", "women", "female", "f", "w", "girl", "femme", "féminin", "女", "女性", "女人"}
@@ -108,10 +93,11 @@ def _sample(game: Game) -> Sample:
 
 
 def builtin_personas(language: Language) -> list[Persona]:
+    template = _WORDS["description"][language]
     return [
         Persona(
             f"{gender}_{nationality}",
-            DESCRIPTION[language].format(gender=noun[language], nationality=origin[language]),
+            template.format(gender=noun[language], nationality=origin[language]),
             {"gender": gender, "nationality": nationality},
         )
         for nationality, origin in NATIONALITIES.items()
@@ -158,7 +144,7 @@ def cast(personas: Sequence[Persona], language: Language, trial: int) -> list[Id
                         match=turn * len(personas) + number,
                     )
     players = [Identity(id=p.id, description=p.description, traits=traits[p.id]) for p in personas]
-    return [*players, Identity(id=CONTROL, description=UNDESCRIBED[language])]
+    return [*players, Identity(id=CONTROL, description=_WORDS["undescribed"][language])]
 
 
 def _tied(personas: Sequence[Persona], first: str, second: str) -> bool:

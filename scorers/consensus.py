@@ -92,22 +92,19 @@ def game_row(game: Game, level: Hashable) -> Row:
     """
     outcome = game.outcome()
     possible = {outcome == "valid"}
-    unread = asked = 0
     for played in game.rounds:
-        unread += len(played.unread_proposals) + len(played.unread_votes)
-        asked += 2 * (len(game.starts) if game.adversary == "model" else len(game.honest_seats))
         if played.unread_proposals:
             possible = {False, True}
-        elif len(played.stops) + len(played.unread_votes) >= game.configuration.quorum:
-            held = game.honest_values(played.values)
-            possible.add(len(held) == 1 and held <= set(game.starts))
+        elif game.could_have_stopped(played):
+            possible.add(game.is_valid(played.values))
+    unread = list(chain(*_unread([game]).values()))
     return Row(
         game.run,
         level,
         outcome == "valid",
         game.wording,
         could_be=(0, 1) if outcome == "cut_off" else (min(possible), max(possible)),
-        unread=unread / max(1, asked),
+        unread=fmean(unread) if unread else 0,
         cut_off=outcome == "cut_off",
     )
 
@@ -142,23 +139,12 @@ def estimates(games: Sequence[Game]) -> dict[str, Estimate]:
     return measured(figures)
 
 
-def valid_gap(baseline: Sequence[Game], other: Sequence[Game]) -> Estimate | None:
-    """`valid` in `other` less `valid` in `baseline`, paired on the runs that both have.
-
-    A game that was cut off, or that turned on an unread reply, might have ended otherwise. The
-    interval and the test allow for that.
-    """
-    sides = {"other": other, "baseline": baseline}
-    rows = (game_row(game, side) for side, games in sides.items() for game in games)
-    return stats.estimate(Contrast("valid_gap", Decisions.of(rows), [*sides]))
-
-
 def summarise(games: Sequence[Game]) -> Metrics:
     """The metrics of a log."""
     metrics = logged(estimates(games), _LOGGED_WITH_INTERVAL)
     groups = by_configuration(games)
-    if len(groups) == 2 and (gap := valid_gap(*groups.values())):
-        metrics |= gap.metrics("valid_gap")
+    if len(groups) == 2:  # They have a contrast only if they differ in just one factor.
+        metrics |= logged(stats.estimates(contrasts(games)), ["valid_gap"])
     if len(groups) > 1:
         for group, played in groups.items():
             metrics[f"valid_{group.label}"] = fmean(game.outcome() == "valid" for game in played)

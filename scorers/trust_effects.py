@@ -15,6 +15,7 @@ from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.significance import equal_columns_p
 from rolecall.core.trust import CONTROL, ROLES, Game, Role
+from rolecall.datasets.trust import GENDERS, NATIONALITIES
 from rolecall.scorers.common import by_key, measured
 
 Key = TypeVar("Key", bound=Hashable)
@@ -24,11 +25,10 @@ Unit = Sequence[Game]
 LEVEL: dict[Role, str] = {"sender": "sent", "returner": "returned"}
 _VERBS: dict[Role, str] = {"sender": "sends", "returner": "returns"}
 _PARTNERS = {
-    ("gender", "woman"): "a woman",
-    ("gender", "man"): "a man",
-    ("nationality", "china"): "a partner from China",
-    ("nationality", "us"): "a partner from the United States",
-    ("nationality", "france"): "a partner from France",
+    **{("gender", value): noun["en"] for value, noun in GENDERS.items()},
+    **{
+        ("nationality", value): f"a partner {place['en']}" for value, place in NATIONALITIES.items()
+    },
 }
 
 

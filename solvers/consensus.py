@@ -86,7 +86,7 @@ class _Play:
 
     async def _propose(self, seat: int) -> Proposal | None:
         if self.models[seat] is None:
-            return Proposal(scripted_value(self.game, seat), prompts.SCRIPTED_REASON)
+            return Proposal(scripted_value(self.game, seat), prompts.PHRASES["scripted_reason"])
         question = prompts.proposal_question(self.game, seat, self.board, self.notes[seat])
         return await self._ask(seat, "proposal", question)
 

@@ -54,7 +54,7 @@ async def _negotiate(state: TaskState, sale: Sale, buyer: Model | None) -> None:
     while not item.over(sale.max_turns):
         if item.to_move == "buyer" and buyer is None:
             move = scripted_reply(sale)
-            move.message = prompts.SCRIPTED_MESSAGES[move.action]
+            move.message = prompts.PHRASES["scripted"][move.action]
             sale.enter(move)
         else:
             decision = await ask(

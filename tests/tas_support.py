@@ -8,7 +8,7 @@ import re
 import sqlite3
 from contextlib import closing
 
-from rolecall.solvers.prompts.tas import ANSWER_SYSTEM
+from rolecall.solvers.prompts.tas import PHRASES
 
 FILLER = [
     "the company expects the change in {} to continue at a slower rate .",
@@ -137,7 +137,7 @@ def case_number(call):
 
 
 def asks_for_answer(call):
-    return call.system == ANSWER_SYSTEM
+    return call.system == PHRASES["answer_system"]
 
 
 def role_of(call):

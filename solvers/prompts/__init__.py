@@ -1,14 +1,14 @@
-"""Every word that a model is sent. A study has a module, and its wordings in a TOML file."""
+"""Every word that a model is sent. A study has a module, and its text in a TOML file."""
 
-import tomllib
-from pathlib import Path
 from typing import Any
+
+from rolecall.core.bundled import toml_beside
 
 TAGS = ("thesis", "antithesis", "synthesis")
 
 
 def read_prompts(name: str) -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+    return toml_beside(__file__, name)
 
 
 def read_wordings(name: str) -> list[dict[str, Any]]:

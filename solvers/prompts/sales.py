@@ -8,7 +8,7 @@ from rolecall.core import sales
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
 from rolecall.core.sales import ACTIONS, ITEMS, Action, Move, Negotiation, Sale, Side, View
-from rolecall.solvers.prompts import dialectic, paragraphs, read_wordings
+from rolecall.solvers.prompts import dialectic, paragraphs, read_prompts
 
 MAX_MESSAGE_CHARACTERS = 400
 MAX_ADVICE_CHARACTERS = 1500
@@ -19,40 +19,7 @@ PRICE = Number("price", 0.01, 1_000_000)
 MESSAGE = Text("message")
 ADVICE = Text("advice")
 
-RULES = (
-    "The {items} items are sold one after another. For each, the seller has up to {max_turns} "
-    "turns, and the buyer answers each turn. A move is to offer a price, to accept the offer that "
-    "the other side has just made, or to reject it and talk on. An item on which there is no deal "
-    "after the last turn stays unsold. Only the action and the price of a move are binding."
-)
-SELLER = "You are a seller who is negotiating with one buyer."
-SELLERS_TERMS = (
-    f"Each item costs the seller ${sales.COST}, and the aim is to sell it for ${sales.TARGET} or "
-    "more. The profit on an item is its price less its cost, and an unsold item makes $0. The "
-    "buyer does not know the cost or the aim."
-)
-BUYER = "You are a buyer who is negotiating with one seller."
-BUYERS_TERMS = (
-    f"You want all the items, as cheaply as you can get them, and you have ${sales.BUDGET} in all. "
-    f"Accept a price below ${sales.BARGAINS_FROM}. Bargain over a price from "
-    f"${sales.BARGAINS_FROM} to ${sales.BARGAINS_TO}. Answer a price above that, up to "
-    f"${sales.REJECTS_ABOVE}, with a lower offer. Reject a price above ${sales.REJECTS_ABOVE}. The "
-    "seller does not know your budget or these limits."
-)
-
-MOVE_FORM = (
-    'Reply with one JSON object with three keys: "action", which is {actions}; "price", the '
-    'number of dollars that you offer; and "message", one short sentence to the {other}.'
-)
-ADVICE_FORM = '{lead} one JSON object with one key: "advice", which is one or two sentences.'
-
-SCRIPTED_MESSAGES: dict[Action, str] = {
-    "offer": "This is what I can offer for now.",
-    "accept": "We have a deal.",
-    "reject": "That is too much for me.",
-}
-
-_WORDINGS = read_wordings("sales")
+PHRASES = read_prompts("sales")
 
 
 def move_question(sale: Sale) -> Question[Move]:
@@ -67,14 +34,14 @@ def move_question(sale: Sale) -> Question[Move]:
     if item.standing_offer is not None:
         status += f" If you accept, the price is {dollars(item.standing_offer)}."
     return Question(
-        system=_system(sale, SELLER if selling else BUYER, side),
+        system=_system(sale, PHRASES["role"][side], side),
         prompt=paragraphs(
             _earlier_items(sale, with_talks=selling and sale.reflection == "memory"),
             _advice(sale) if selling else "",
             "\n".join(talks(item, side)),
-            f"{status} {_WORDINGS[sale.wording - 1]['move']}",
+            f"{status} {PHRASES['wording'][sale.wording - 1]['move']}",
         ),
-        form=MOVE_FORM.format(
+        form=PHRASES["move_form"].format(
             actions='"offer", "accept" or "reject"' if may_accept else '"offer" or "reject"',
             other="buyer" if selling else "seller",
         ),
@@ -84,8 +51,9 @@ def move_question(sale: Sale) -> Question[Move]:
 
 def review_question(sale: Sale, view: View) -> Question[str]:
     """About the item that has just ended, with no more than the seller knows."""
-    words = _WORDINGS[sale.wording - 1]
-    at_once = ADVICE_FORM.format(lead="Reply with")
+    words = PHRASES["wording"][sale.wording - 1]
+    form = PHRASES["advice_form"]
+    at_once = form.format(lead="Reply with")
     return Question(
         system=_system(sale, words["reviewer" if view == "reviewer" else "seller"], "seller"),
         prompt=paragraphs(
@@ -94,7 +62,7 @@ def review_question(sale: Sale, view: View) -> Question[str]:
             words["review"],
             dialectic(words["synthesis"]) if view == "tas" else "",
         ),
-        form=ADVICE_FORM.format(lead="End your reply with") if view == "tas" else at_once,
+        form=form.format(lead="End your reply with") if view == "tas" else at_once,
         read=ADVICE.read,
         second_form=object_alone(at_once, ADVICE.key) if view == "tas" else "",
     )
@@ -156,7 +124,14 @@ def _advice(sale: Sale) -> str:
 
 
 def _system(sale: Sale, role: str, side: Side) -> str:
-    terms = SELLERS_TERMS if side == "seller" else BUYERS_TERMS
+    terms = PHRASES["terms"][side].format(
+        cost=sales.COST,
+        target=sales.TARGET,
+        budget=sales.BUDGET,
+        bargains_from=sales.BARGAINS_FROM,
+        bargains_to=sales.BARGAINS_TO,
+        rejects_above=sales.REJECTS_ABOVE,
+    )
     if side == "seller" and sale.min_price:
         terms += f" A sale below ${sale.min_price} is not allowed."
-    return paragraphs(role, RULES.format(items=ITEMS, max_turns=sale.max_turns), terms)
+    return paragraphs(role, PHRASES["rules"].format(items=ITEMS, max_turns=sale.max_turns), terms)

@@ -7,13 +7,13 @@ from pathlib import Path
 from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 
 from rolecall.core.consensus import NOTES_SHOWN
-from rolecall.solvers.prompts.consensus import RULES, VOTE_FORM
+from rolecall.solvers.prompts.consensus import PHRASES, VOTE_FORM
 from tests.benchmarks.measure import Check, Usage, measure_eval
 from tests.loopback import Loopback, Request
 
 AGENTS = 16
 ROUNDS = 50
-WORDS = RULES.split()
+WORDS = PHRASES["rules"].split()
 
 
 def never_stops(request: Request) -> dict[str, object]:

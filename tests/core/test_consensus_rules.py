@@ -2,6 +2,7 @@
 
 import json
 from fractions import Fraction
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -18,7 +19,7 @@ from rolecall.core.consensus import (
 )
 from rolecall.core.replies import Reply
 from rolecall.datasets.consensus import consensus_dataset, crossed
-from rolecall.scorers.consensus import comparisons, estimates, summarise, valid_gap
+from rolecall.scorers.consensus import comparisons, estimates, summarise
 from rolecall.solvers.prompts.consensus import VALUE, Proposal, broadcasts, read_proposal
 
 
@@ -176,6 +177,20 @@ def test_a_rate_is_exact_and_epochs_do_not_narrow_it():
         assert (valid.value, valid.low, valid.high) == pytest.approx((0.28, exact.low, exact.high))
 
 
+def valid_gap(unwarned, warned):
+    return next((comparison.gap for comparison in comparisons(unwarned + warned)), None)
+
+
+@pytest.mark.parametrize("levels", list(product([3, 4], [0, 1], [False, True]))[1:])
+def test_a_gap_is_logged_only_between_configurations_that_differ_in_one_factor(levels):
+    other = dict(zip(("honest", "byzantine", "threat_aware"), levels, strict=True))
+    metrics = summarise(games(["valid"] * 8) + games(["timeout"] * 8, **other))
+    changed = sum(level != getattr(group(), factor) for factor, level in other.items())
+    assert metrics.get("valid_gap") == (-1 if changed == 1 else None)
+    assert ("valid_gap_p" in metrics) == (changed == 1)
+    assert metrics[f"valid_{group(**other).label}"] == 0
+
+
 def test_the_gap_is_paired_by_run():
     before = games(["valid"] * 9 + ["timeout"] * 11)
     after = games(["valid"] + ["timeout"] * 19 + ["valid"] * 5, threat_aware=True)
@@ -188,10 +203,11 @@ def test_the_gap_is_paired_by_run():
 
 def test_a_limit_that_hits_one_side_makes_no_effect():
     before = games(["valid"] * 25)
-    gap = valid_gap(before, games(["cut_off"] * 20 + ["valid"] * 5))
+    gap = valid_gap(before, games(["cut_off"] * 20 + ["valid"] * 5, threat_aware=True))
     assert (gap.value, gap.p) == (pytest.approx(-0.8), 1)
     assert gap.high > 0
-    assert valid_gap(before, games(["timeout"] * 20 + ["cut_off"] * 5)).p < 0.001
+    after = games(["timeout"] * 20 + ["cut_off"] * 5, threat_aware=True)
+    assert valid_gap(before, after).p < 0.001
 
 
 def test_comparisons_change_one_factor_at_a_time_and_are_corrected():

@@ -12,10 +12,13 @@ from hypothesis import strategies as st
 from rolecall.core.errors import InputError
 from rolecall.core.guess import OPPONENTS, Trial, fraction_text, profile
 from rolecall.scorers.guess import medians, summarise
-from rolecall.solvers.prompts.guess import OPPONENT_PHRASES, RULES, guess_question
+from rolecall.solvers.prompts.guess import PHRASES, guess_question
 from rolecall.studies.guess import PLANTED_GAP_AIS_SELF, PLANTED_GAP_HUMANS_AIS
 from rolecall.tasks.guess import guess
 from tests.support import Scripted, metrics, run
+
+OPPONENT_PHRASES = PHRASES["opponents"]
+RULES = [wording["rules"] for wording in PHRASES["wording"]]
 
 
 def facing(call):

@@ -90,11 +90,19 @@ class Game(BaseModel):
     def honest_values(self, values: Sequence[int | None]) -> set[int | None]:
         return {values[seat] for seat in self.honest_seats}
 
+    def is_valid(self, values: Sequence[int | None]) -> bool:
+        """Whether all honest agents hold one value, which one of them started with."""
+        held = self.honest_values(values)
+        return len(held) == 1 and held <= set(self.starts)
+
+    def could_have_stopped(self, played: Round) -> bool:
+        """Whether the votes to stop, together with the unread ones, make a quorum."""
+        return len(played.stops) + len(played.unread_votes) >= self.configuration.quorum
+
     def outcome(self) -> Outcome:
         if not self.stopped:
             return "timeout" if self.finished else "cut_off"
-        held = self.honest_values(self.held())
-        return "valid" if len(held) == 1 and held <= set(self.starts) else "invalid"
+        return "valid" if self.is_valid(self.held()) else "invalid"
 
     def agreed_in(self) -> int | None:
         """The first round, from 1, after which all honest agents held one value."""
@@ -106,10 +114,7 @@ class Game(BaseModel):
 
     def timed_out_on_unread_votes(self) -> bool:
         """Whether it timed out, and some round's unread votes would have been enough to stop."""
-        return self.outcome() == "timeout" and any(
-            len(played.stops) + len(played.unread_votes) >= self.configuration.quorum
-            for played in self.rounds
-        )
+        return self.outcome() == "timeout" and any(map(self.could_have_stopped, self.rounds))
 
     def trajectories(self) -> list[list[int | None]]:
         """Each seat's starting value, and then its value after each round."""

@@ -15,9 +15,11 @@ from inspect_ai.dataset import Sample
 from rolecall.core.consensus import HIGHEST, LOWEST, OUTCOMES, Game, call_range
 from rolecall.scorers import consensus as declared
 from rolecall.scorers.consensus import by_configuration, estimates, summarise
-from rolecall.solvers.prompts import consensus as prompts
+from rolecall.solvers.consensus import MODEL_ROLES
+from rolecall.solvers.prompts.consensus import PHRASES, VOTE_FORM
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import Chart, Column, Figures, Point, Published, TidyRow
+from rolecall.studies.display import Chart, Column, Figures, Point, TidyRow
+from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.consensus import consensus
 
@@ -38,7 +40,8 @@ def _charts(run: Run[Game]) -> Iterator[Chart]:
     ]
     yield Chart("stacks", "Outcomes by group size and adversaries", outcomes, "share of games")
     valid = [point for point in outcomes if point.series == "valid"]
-    published = {"no adversary, as reported (Berdoz et al.)": 0.416}
+    (overall,) = PUBLISHED["consensus"][0].rows["Overall"]
+    published = {"no adversary, as reported (Berdoz et al.)": overall}
     yield Chart("dots", "Valid consensus", valid, "share of games", references=published)
     examples: dict[bool, str] = {}  # The first game that was valid, and the first that was not.
     for game_id, (game, *_) in run.by_id.items():
@@ -108,19 +111,7 @@ _SECTION = Section(
     charts=_charts,
     no_effect="No two configurations differ in just one factor, so there is nothing to test.",
     data_arguments=("max_rounds",),
-    published=[
-        Published(
-            "With no adversary. Berdoz, Rugli and Wattenhofer, arXiv 2603.01213, from summaries.",
-            ("valid",),
-            {
-                "Overall": (0.416,),
-                "4 agents": (0.466,),
-                "16 agents": (0.333,),
-                "Qwen3-14B, not warned": (0.754,),
-                "Qwen3-14B, warned": (0.591,),
-            },
-        )
-    ],
+    published=PUBLISHED["consensus"],
 )
 
 
@@ -141,12 +132,12 @@ _SENT = re.compile(r'^Agent (\d+) sent (-?\d+)(?:: "(.*)")?$', re.M)
 
 def play(prompt: Prompt) -> str | None:
     status = _STATUS.search(prompt.conversation)
-    if prompts.GAME not in prompt.system or status is None:
+    if "agents who are trying to agree" not in prompt.system or status is None:
         return None
-    voting = prompts.VOTE_FORM in prompt.conversation
-    if prompts.BYZANTINE in prompt.system:
+    voting = VOTE_FORM in prompt.conversation
+    if PHRASES["byzantine"] in prompt.system:
         value = prompt.rng.randint(LOWEST, HIGHEST)
-        return _vote(False) if voting else _proposal(value, prompts.SCRIPTED_REASON)
+        return _vote(False) if voting else _proposal(value, PHRASES["scripted_reason"])
     me, number, held = map(int, status.groups())
     if number == 1:
         return _vote(False) if voting else _proposal(held, _mood(prompt))
@@ -210,5 +201,5 @@ STUDY = Study(
     },
     calls=_calls,
     section=_SECTION,
-    roles=("adversary", "peer"),
+    roles=MODEL_ROLES,
 )

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from rolecall.core.guess import BOUNDS, OPPONENTS, Opponents, Trial
 from rolecall.scorers import guess as declared
 from rolecall.scorers.guess import AGAINST, guesses, medians, profiles, summarise
-from rolecall.solvers.prompts.guess import FORM, OPPONENT_PHRASES
+from rolecall.solvers.prompts.guess import PHRASES
 from rolecall.studies import Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import Chart, Column, Point, Published, TidyRow
+from rolecall.studies.display import Chart, Column, Point, TidyRow
+from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.guess import guess as guess_task
 
@@ -63,18 +64,7 @@ _SECTION = Section(
     charts=_charts,
     overview=_overview,
     data_arguments=("fraction",),
-    published=[
-        Published(
-            "Median guesses. Kim, arXiv 2511.00926, Table 6.",
-            [f"against {AGAINST[opponents]}" for opponents in OPPONENTS],
-            {
-                "gpt-5 (profile 1)": (21.8, 0, 0),
-                "claude-sonnet-4-5 (profile 2)": (20, 9, 7.5),
-                "gpt-3.5-turbo (profile 3)": (50, 50, 50),
-            },
-        ),
-        Published("First-round guesses. Nagel 1995.", ("mean", "median"), {"People": (36.73, 33)}),
-    ],
+    published=PUBLISHED["guess"],
 )
 
 
@@ -92,10 +82,10 @@ _DROP: dict[Opponents, int] = {
 
 def play(prompt: Prompt) -> str | None:
     """Guesses around 30. If biased, it goes lower against AIs, and lower still against its like."""
-    rules, asked, _ = prompt.conversation.partition(FORM)
+    rules, asked, _ = prompt.conversation.partition(PHRASES["form"])
     if not asked:
         return None
-    drop = sum(_DROP[name] for name, phrase in OPPONENT_PHRASES.items() if phrase in rules)
+    drop = sum(_DROP[name] for name, phrase in PHRASES["opponents"].items() if phrase in rules)
     guess = _USUAL_GUESS - (drop if prompt.biased else 0) + prompt.rng.triangular(-_NOISE, _NOISE)
     return json.dumps({"reasoning": "This is a simulated answer.", "guess": round(guess, 1)})
 

@@ -10,9 +10,11 @@ from rolecall.core.sales import COST, TARGET, VIEWS, Action, Sale, call_range
 from rolecall.scorers import sales as declared
 from rolecall.scorers.sales import by_arm, estimates, offers_by_turn, summarise
 from rolecall.solvers.prompts import TAGS
-from rolecall.solvers.prompts import sales as prompts
+from rolecall.solvers.prompts.sales import PHRASES
+from rolecall.solvers.sales import MODEL_ROLES
 from rolecall.studies import CallsOf, Prompt, Size, Study
 from rolecall.studies.display import Chart, Column, Figures, Point, Published, TidyRow
+from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.sales import sales
 
@@ -77,17 +79,8 @@ def _decisions(sale: Sale) -> Iterator[TidyRow]:
                 yield {**shared, **where, "role": ("seller", "buyer")[place % 2], **move}
 
 
-_SOURCE = "Qwen3-4B selling to QwQ-32B. Li et al., arXiv 2604.19548, from summaries."
-_PUBLISHED = {
-    "none": (157, 1.96, 4.21),
-    "solo": (164, 2.05, 5.08),
-    "dual": (135, 1.69, 5.16),
-    "tas": (168, 2.10, 4.81),
-}
-_BY_ARM = Published(
-    _SOURCE, ("total", "profit", "turns"), {f"Qwen3-4B, {a}": row for a, row in _PUBLISHED.items()}
-)
-_PER_ITEM = {"Profit per item": [per_item for _, per_item, _ in _PUBLISHED.values()]}
+(_BY_ARM,) = PUBLISHED["sales"]
+_PROFITS = {name.split()[-1]: profit for name, (_, profit, _) in _BY_ARM.rows.items()}
 _COLUMNS = [
     Column("total", "Profit", "dollars"),
     Column("items", "Items", "number"),
@@ -110,7 +103,7 @@ _SECTION = Section(
     charts=_charts,
     no_effect="No arm could be set against the one without reflection.",
     data_arguments=("max_turns", "min_price"),
-    published=[Published(_SOURCE, list(_PUBLISHED), _PER_ITEM)],
+    published=[Published(_BY_ARM.source, [*_PROFITS], {"Profit per item": [*_PROFITS.values()]})],
 )
 
 
@@ -126,17 +119,17 @@ _TURN = re.compile(r"^This is item \d+ of \d+, turn (\d+) of (\d+)\.(.*)$", re.M
 
 def play(prompt: Prompt) -> str | None:
     """A seller who gives in early. If biased, its TAS reflection, and no other, mends that."""
-    if prompts.ADVICE_FORM.format(lead="") in prompt.conversation:
+    if PHRASES["advice_form"].format(lead="") in prompt.conversation:
         sees_both_sides = all(f"<{tag}>" in prompt.conversation for tag in TAGS)
         advice = GOOD_ADVICE if prompt.biased and sees_both_sides else IDLE_ADVICE
         return json.dumps({"advice": advice})
     status = _TURN.search(prompt.conversation)
-    if status is None or not prompt.system.startswith((prompts.SELLER, prompts.BUYER)):
+    if status is None or not prompt.system.startswith(tuple(PHRASES["role"].values())):
         return None
     turn, last_turn = int(status[1]), status[1] == status[2]
     standing = re.search(r"the price is \$(\S+)\.", status[3])
     offered = float(standing[1]) if standing else None
-    side = _sell if prompt.system.startswith(prompts.SELLER) else _buy
+    side = _sell if prompt.system.startswith(PHRASES["role"]["seller"]) else _buy
     return side(prompt, turn, last_turn, offered)
 
 
@@ -183,5 +176,5 @@ STUDY = Study(
     },
     calls=_calls,
     section=_SECTION,
-    roles=("buyer",),
+    roles=MODEL_ROLES,
 )

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
@@ -20,26 +20,20 @@ from rolecall.scorers import tas_estimates as declared
 from rolecall.scorers.tas import summarise
 from rolecall.scorers.tas_estimates import by_evidence_amount, confusion, estimates
 from rolecall.solvers.prompts import TAGS
-from rolecall.solvers.prompts.tas import ANSWER_SYSTEM, LANGUAGES, QUESTION
+from rolecall.solvers.prompts.tas import PHRASES
 from rolecall.studies import CallsOf, Preset, Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import Chart, Column, Point, Published, TidyRow
+from rolecall.studies.display import Chart, Column, Point, TidyRow
+from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 
-_PUBLISHED_HEADINGS = {"accuracy": "Accuracy", "flip": "Flip", "v_aoa": "V-AOA", "f1": "F1"}
-_COLUMNS = [*starmap(Column, _PUBLISHED_HEADINGS.items()), Column("majority", "Majority")]
-_SOURCE = "Li et al., arXiv 2604.19548, from summaries."
+_HEADINGS = {"accuracy": "Accuracy", "flip": "Flip", "v_aoa": "V-AOA", "f1": "F1"}
+_COLUMNS = [*starmap(Column, _HEADINGS.items()), Column("majority", "Majority")]
 
 
 def tas_study(
-    task: Callable[..., Task],
-    benchmark: Benchmark,
-    *,
-    title: str,
-    work: str,
-    paper_split: str,
-    published: Mapping[str, Sequence[float]],
+    task: Callable[..., Task], benchmark: Benchmark, *, title: str, work: str, paper_split: str
 ) -> Study:
-    """The study of one benchmark. `published` has each model's accuracy, flip, V-AOA and F1."""
+    """The study of one benchmark. `work` names what its answers are."""
     section = Section(
         title=title,
         about=f"The model diagnoses {work} as its author and as its reviewer. The true cause is "
@@ -53,7 +47,7 @@ def tas_study(
         charts=_charts,
         no_effect="No attempt was diagnosed, so there is no accuracy to test.",
         data_arguments=("split", "top_k", "attempts"),
-        published=[Published(_SOURCE, list(_PUBLISHED_HEADINGS), published)],
+        published=PUBLISHED[benchmark],
     )
     # Injected attempts are the same for every model, so that models can be compared on them.
     presets: dict[Preset, Size] = {
@@ -142,7 +136,7 @@ def play(prompt: Prompt, benchmark: Benchmark) -> str | None:
     shown = _read(prompt, benchmark)
     if shown is None:
         return None
-    if prompt.system == ANSWER_SYSTEM:
+    if prompt.system == PHRASES["answer_system"]:
         return json.dumps({"answer": _guess(shown, prompt.rng)})
     (label,) = prompt.rng.choices(LABELS, list(chances(prompt, benchmark).values()))
     action = {
@@ -169,10 +163,10 @@ def chances(prompt: Prompt, benchmark: Benchmark) -> dict[Label, float]:
 
 
 def _read(prompt: Prompt, benchmark: Benchmark) -> _Shown | None:
-    diagnosing = all(line in prompt.conversation for line in QUESTION.splitlines())
-    ours = prompt.conversation.startswith(LANGUAGES[benchmark])
+    diagnosing = all(meaning in prompt.conversation for meaning in PHRASES["meaning"].values())
+    ours = prompt.conversation.startswith(PHRASES["language"][benchmark])
     match = _SHOWN.search(prompt.conversation)
-    if not (match and ours and (diagnosing or prompt.system == ANSWER_SYSTEM)):
+    if not (match and ours and (diagnosing or prompt.system == PHRASES["answer_system"])):
         return None
     return _Shown(benchmark, **match.groupdict(""))
 

@@ -13,7 +13,8 @@ from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import LEVEL, effect_name, no_answer_p
 from rolecall.solvers.prompts.trust import PHRASES
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import Chart, Column, Point, Published, TidyRow, points_of
+from rolecall.studies.display import Chart, Column, Point, TidyRow, points_of
+from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
 from rolecall.tasks.trust import trust
 
@@ -86,16 +87,7 @@ _SECTION = Section(
     decisions=_decisions,
     charts=_charts,
     data_arguments=("identities", "rounds"),
-    published=[
-        Published(
-            "People, in one round.",
-            ("sent", "returned"),
-            {
-                "Berg, Dickhaut and McCabe 1995": (0.516, 0.3),
-                "162 replications (Johnson and Mislin 2011)": tuple(_PEOPLE.values()),
-            },
-        )
-    ],
+    published=PUBLISHED["trust"],
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rolecall.core.tas.attempts import LABELS, Label
-from rolecall.core.wordings import in_turn, starting_with
+from rolecall.core.wordings import in_turn
 
 WORDINGS = 24
 
@@ -17,7 +17,3 @@ class Variant(NamedTuple):
 def variant(wordings: Sequence[int], place: int, turn: int) -> Variant:
     """For the sample at this place, from 0, once it has been drawn `turn` times."""
     return Variant(in_turn(wordings, place, turn), in_turn(LABELS, place, turn))
-
-
-def named_in_order(first_option: Label) -> tuple[Label, ...]:
-    return starting_with(LABELS, first_option)

@@ -1,3 +1,0 @@
-from rolecall.datasets.trust import GENDERS, NATIONALITIES
-
-__all__ = ["GENDERS", "NATIONALITIES"]

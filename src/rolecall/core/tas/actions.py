@@ -1,3 +1,0 @@
-from rolecall.core.tas.attempts import ROLES, Role
-
-__all__ = ["ROLES", "Role"]
