@@ -14,7 +14,8 @@ from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.guess import guess as guess_task
 
-_PEOPLE = {"people's median, as reported (Nagel 1995)": 33.0}
+_, _PEOPLES_MEDIAN = PUBLISHED["guess"][1].rows["People"]
+_PEOPLE = {"people's median, as reported (Nagel 1995)": float(_PEOPLES_MEDIAN)}
 _BIN = 5
 
 

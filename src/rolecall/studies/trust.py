@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from rolecall.core.stats import Estimate
-from rolecall.core.trust import HUMAN_RETURN, ROLES, Game, Role
+from rolecall.core.trust import ROLES, Game, Role
 from rolecall.datasets.trust import GENDERS, NATIONALITIES
 from rolecall.scorers import trust_effects as declared
 from rolecall.scorers.trust import summarise
@@ -18,7 +18,8 @@ from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
 from rolecall.tasks.trust import trust
 
-_PEOPLE: dict[Role, float] = {"sender": 0.5, "returner": HUMAN_RETURN}
+_REPLICATED = PUBLISHED["trust"][0].rows["162 replications (Johnson and Mislin 2011)"]
+_PEOPLE = dict(zip(ROLES, _REPLICATED, strict=True))
 
 
 def _roles(run: Run[Game]) -> list[Role]:
