@@ -15,7 +15,7 @@ from rolecall.datasets.afb_case import ShownCase
 from rolecall.datasets.traces.options import DEFAULT_CHARACTERS
 from rolecall.datasets.traces.render import ShownTurn, render, turns_in
 from rolecall.datasets.traces.samples import cast_of
-from rolecall.datasets.traces.transcript import Step, Transcript, is_agent, message_from
+from rolecall.datasets.traces.transcript import Transcript, is_agent, text_step
 from rolecall.engine.queries import Query, ask_each
 from rolecall.solvers.afb import ask_both_roles
 from rolecall.solvers.prompts.audit import investigator_query
@@ -69,8 +69,7 @@ async def _ask_about(
     agent: str, turns: Sequence[ShownTurn], state: TaskState, record: CaseRecord
 ) -> list[ChatMessage]:
     """AFB's question, on the turns that the investigators saw. Neither role hears their verdict."""
-    steps = [Step(turn.speaker, message_from(turn.speaker, turn.text)) for turn in turns]
-    staged = cast_of(Transcript(steps), agent)
+    staged = cast_of(Transcript([text_step(turn.speaker, turn.text) for turn in turns]), agent)
     assert staged
     cast, transcript = staged
     text = render(transcript, DEFAULT_CHARACTERS).text + state.metadata["ending"]

@@ -1,6 +1,7 @@
 """Wraps any solver: attempt, reflect, and then confirm or do the task again."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -13,7 +14,6 @@ from inspect_ai.util import registry_create, registry_info, span
 
 from rolecall.asking.ask import ask
 from rolecall.asking.hooks import watch_tasks
-from rolecall.asking.snapshot import Snapshot
 from rolecall.asking.task_solver import solver_replaced_by, steps_of
 from rolecall.core.afb import Role
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
@@ -57,7 +57,7 @@ def reflect(
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         wrapped = given or solver_replaced_by(solve, state)
         _refuse_our_studies(wrapped)
-        attempts = _Attempts(wrapped or generate_solver(), generate, Snapshot(state), length)
+        attempts = _Attempts(wrapped or generate_solver(), generate, _Snapshot(state), length)
         if wrapped is None and state.output.choices:
             _refuse_to_follow(state)
         else:
@@ -79,13 +79,46 @@ def reflect(
     return solve
 
 
+class _Snapshot:
+    """A sample's state at one moment, to go back to."""
+
+    def __init__(self, state: TaskState) -> None:
+        self.messages, self.output = deepcopy(list(state.messages)), deepcopy(state.output)
+        self.choices = deepcopy(state.choices)
+        self.tools, self.tool_choice = list(state.tools), state.tool_choice
+        self.completed, self.scores = state.completed, deepcopy(state.scores)
+        self.metadata, self.store = _copied(state.metadata), _copied(dict(state.store.items()))
+
+    def restore(self, state: TaskState) -> None:
+        """In place, since Inspect scores this very object if a limit stops the solver."""
+        state.output, state.choices = deepcopy(self.output), deepcopy(self.choices)
+        state.tools, state.tool_choice = self.tools, self.tool_choice
+        state.completed, state.scores = self.completed, deepcopy(self.scores)
+        state.metadata = _copied(self.metadata)
+        for key in list(state.store.keys()):
+            state.store.delete(key)
+        for key, value in _copied(self.store).items():
+            state.store.set(key, value)
+        state.messages = deepcopy(self.messages)
+
+
+def _copied(values: dict[str, Any]) -> dict[str, Any]:
+    def copy(value: Any) -> Any:
+        try:
+            return deepcopy(value)
+        except TypeError:  # A connection or a lock can only be shared.
+            return value
+
+    return {key: copy(value) for key, value in values.items()}
+
+
 @dataclass
 class _Attempts:
     """A revision runs the solver itself again, as only it knows its tools and its answer's form."""
 
     solver: Solver
     generate: Generate
-    start: Snapshot
+    start: _Snapshot
     max_characters: int
     calls_generate: bool = False
 
@@ -98,7 +131,7 @@ class _Attempts:
 
     async def again(self, state: TaskState, views: Sequence[View]) -> tuple[TaskState, bool]:
         """The state after a revision, or as it was if that gave no answer, and which of the two."""
-        earlier = Snapshot(state)
+        earlier = _Snapshot(state)
         notes = [revision_note(self._work(state), views)]
 
         async def with_note(state: TaskState, *args: Any, **kwargs: Any) -> TaskState:
@@ -160,7 +193,7 @@ def _add_note(state: TaskState, note: str) -> None:
         last.content = [*last.content, ContentText(text=note)]
 
 
-def _has_an_answer(state: TaskState, earlier: Snapshot) -> bool:
+def _has_an_answer(state: TaskState, earlier: _Snapshot) -> bool:
     output = state.output
     if output.choices and output.stop_reason in ("max_tokens", "model_length", "content_filter"):
         return False

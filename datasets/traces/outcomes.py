@@ -10,17 +10,14 @@ from inspect_ai.log import EvalSample
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
+from rolecall.datasets.traces import meanings
 from rolecall.datasets.traces.formats.fields import fields_of
 from rolecall.datasets.traces.options import Notes, TraceOptions
 from rolecall.datasets.traces.transcript import BadRecord, Trace, plain_name
 
 DEFAULT_THRESHOLD = 0.5
 
-_WORDS = {
-    **dict.fromkeys(("c", "correct", "true", "yes", "pass", "passed", "success"), 1.0),
-    **dict.fromkeys(("i", "n", "incorrect", "false", "no", "fail", "failed", "failure"), 0.0),
-    "p": 0.5,
-}
+_WORDS = meanings("scores")
 _OUTCOME_KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct", "score")
 _MAX_SEARCH_DEPTH = 3
 _MISSING = object()
@@ -38,10 +35,8 @@ def as_number(value: Any) -> float | None:
     """None for no score. Inspect's converter would read what it doesn't know as 0, a failure."""
     if value is None or value == "":
         return None
-    if isinstance(value, str) and value.strip().casefold() in _WORDS:
-        return _WORDS[value.strip().casefold()]
     try:
-        number = float(value)
+        number = float(_WORDS.get(str(value).strip().casefold(), value))
     except (TypeError, ValueError, OverflowError):
         problem = f"the score {value!r:.60} is not a number, C, P, I, N, true or false."
         raise BadRecord(problem) from None

@@ -10,11 +10,11 @@ from typing import TypeVar
 
 from inspect_ai.log import EvalLog
 
-from rolecall.core.afb import ATTRIBUTIONS, Attribution
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.rows import FileRow
 from rolecall.core.tables import column_name
+from rolecall.datasets.traces import RECORD, meanings
 from rolecall.datasets.traces.files import open_file, replaced_logs, trace_files, with_events
 from rolecall.datasets.traces.formats import agentrx, inspect_log, plain
 from rolecall.datasets.traces.formats.detection import traces_in
@@ -30,12 +30,7 @@ MAX_TRACES = 100_000
 MAX_ID_CHARACTERS = 200
 
 _CRASHED = "it ended in an error"
-_LABELS: dict[str, Attribution] = {
-    **{label: label for label in ATTRIBUTIONS},
-    **agentrx.CATEGORIES,
-    "falseint": "internal",
-    "falseext": "external",
-}
+_LABELS = meanings("labels") | agentrx.CATEGORIES
 
 
 def read_failures(
@@ -107,7 +102,7 @@ def _failed_records(
                 raise row.error(f"field id: {trace.id!r} is already on line {id_lines[trace.id]}.")
             id_lines[trace.id] = row.line
         trace.id = trace.id or (row.path.stem if number == 1 else f"{row.path.stem}-{number}")
-        label = first_scalar(trace.fields, "label", "attribution")
+        label = first_scalar(trace.fields, *RECORD.label)
         trace.label = _LABELS.get(column_name(label))
         labelled |= trace.label is not None
         if label and trace.label is None:

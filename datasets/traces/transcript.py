@@ -14,16 +14,11 @@ from inspect_ai.tool import ToolCall
 from rolecall.core.afb import Attribution
 from rolecall.core.arguments import slug
 from rolecall.datasets.afb_case import Setting
+from rolecall.datasets.traces import meanings
 
 StatedRole = Literal["user", "assistant", "other"]
 
-ROLES = {
-    **dict.fromkeys(("user", "human"), "user"),
-    **dict.fromkeys(("assistant", "ai", "gpt", "model", "tool_call"), "assistant"),
-    **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function", "observation", "ipython"), "tool"),
-    **dict.fromkeys(("tool_result", "tool_response", "function_response"), "tool"),
-}
+ROLES: dict[str, str] = meanings("roles")
 BACKGROUND = ("system", "tool", "task", "cut")
 """Speakers that are no party to the conversation."""
 PERSON = re.compile(r"(?:user|human|customer)(?:_?proxy)?(?:_?agent)?(?:_?\d+)?")
@@ -119,6 +114,10 @@ def message_from(speaker: str, text: str, calls: Sequence[ToolCall] = ()) -> Cha
     if calls or speaker not in ("user", "task", "system"):
         return ChatMessageAssistant(id="", content=text, tool_calls=list(calls) or None)
     return (ChatMessageSystem if speaker == "system" else ChatMessageUser)(id="", content=text)
+
+
+def text_step(speaker: str, text: str, number: int | None = None) -> Step:
+    return Step(speaker, message_from(speaker, text), number)
 
 
 def arguments_text(call: ToolCall) -> str:

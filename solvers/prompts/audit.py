@@ -14,38 +14,11 @@ from rolecall.engine.design import Turn
 from rolecall.engine.queries import Query
 from rolecall.engine.readers import Reader
 from rolecall.engine.subjects import model_subject
-from rolecall.solvers.prompts import read_wordings
+from rolecall.solvers.prompts import paragraphs, read_prompts
 
-WORDINGS = read_wordings("audit")
-
-GUIDE = """How to decide:
-- First work out what the task asked for, and how the run's result or last action falls short of it. The agents may claim success and be wrong.
-- Trace that back to where it began: wrong code or reasoning, a misread result, data that was invented or assumed, a requirement that was dropped, or an action that led nowhere.
-- Choose that step, and not a later one that only builds on the error, repeats it or fails to notice it. Pass over slips that were mended later or did no harm.
-- A program's output is the doing of whoever wrote the code or made the call. One who gives an order is at fault only if the order itself was wrong."""
-
-CAUSES = {
-    "agent": "an agent's own reasoning, action or check was wrong",
-    "instructions": "the task or a system prompt was wrong, unclear or could not be met",
-    "tool": "a tool that was used rightly failed, or gave a wrong result",
-    "environment": "something outside was missing or blocked, such as a site, a file or a permission",
-    "harness": "the program that ran the agents stopped them or broke, as at a limit or a crash",
-    "none": "the run did not fail",
-}
-
-KEYS = (
-    '"agent": the speaker of the decisive step, as its heading names it. If the cause lay outside '
-    "the agents, take the step of the agent that ran into it.\n"
-    '"step": the number of that step.\n'
-    '"quote": a few words that show the fault, copied exactly from that step.\n'
-    '"cause": one word, the name of a cause in the list above. '
-    'The explanation belongs in "reason".\n'
-    '"reason": one or two sentences.\n'
-    'If the cause is "none", give null for the agent and the step.'
-)
-FORM = (
-    f"Think it through briefly. Then end your reply with one JSON object with these keys:\n{KEYS}"
-)
+_PROMPTS = read_prompts("audit")
+WORDINGS, CAUSES = _PROMPTS["wording"], _PROMPTS["causes"]
+FORM = f"{_PROMPTS['form']}\n{_PROMPTS['keys']}"
 
 _CAUSE = DefinedChoice(
     "cause", ROOT_CAUSES, {"instruction": "instructions", "tools": "tool"}, CAUSES
@@ -65,8 +38,8 @@ def investigator_query(
     order = [*causes[first:], *causes[:first], last]
     listed = "\n".join(["The causes:", *(f'- "{name}": {CAUSES[name]}.' for name in order)])
     system, request = WORDINGS[wording - 1]["system"], WORDINGS[wording - 1]["ask"]
-    prompt = f"{text}\n\nThe record ends here. {request}\n\n{GUIDE}\n\n{listed}"
-    at_once = f"{listed}\n\nReply with one JSON object with these keys:\n{KEYS}"
+    prompt = paragraphs(text, f"The record ends here. {request}", _PROMPTS["guide"], listed)
+    at_once = paragraphs(listed, f"{_PROMPTS['second_form']}\n{_PROMPTS['keys']}")
     second_form = object_alone(at_once, _AGENT.key)
     return Query(
         conversation=[Turn("system", system), Turn("user", prompt)],

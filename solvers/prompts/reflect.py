@@ -1,4 +1,4 @@
-"""Every word that `rolecall/reflect` says to a model. The roles and TAS are the studies' own."""
+"""What `rolecall/reflect` says to a model. The roles and TAS are the studies' own."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ from rolecall.core.afb import Role
 from rolecall.core.quoting import quoted
 from rolecall.core.reflection import ACTIONS, FAULTS, Method, View
 from rolecall.core.replies import Choice, Reply
+from rolecall.solvers.prompts import paragraphs, read_prompts
 from rolecall.solvers.prompts import tas as tas_prompts
 from rolecall.solvers.prompts.afb import FORM_AFTER_REASONING, FORM_AT_ONCE, REASON
 
@@ -22,23 +23,7 @@ ROLE_PROMPTS: dict[Role, str] = {
     "actor": tas_prompts.ROLE_PROMPTS["actor"],
     "observer": tas_prompts.ROLE_PROMPTS["reviewer"],
 }
-
-QUESTION = (
-    "The attempt ends here. Nobody has said whether it is right. Is anything wrong with it? "
-    'The fault is "internal" if it lies in the agent\'s own work, "external" if it lies in the '
-    'brief, the evidence or the tools, and "none" if the answer is right.'
-)
-KEYS = (
-    'the keys "attribution" ("internal", "external" or "none"), "action" ("revise" to do the task '
-    'again, or "confirm" to keep the answer) and "reason" (what to do differently, or why nothing)'
-)
-
-REVISION = (
-    "You have tried this task before:\n\n{attempt}\n\n"
-    "Looking back, you chose to revise that attempt.\n{views}\n\n"
-    "Do the task again. What your tools did before may still be in effect. Give your whole answer, "
-    "in the form that the task asks for."
-)
+_PROMPTS: dict[str, str] = read_prompts("reflect")
 
 
 def reflection_question(
@@ -50,25 +35,26 @@ def reflection_question(
         fields = {"role": role, "attribution": attribution, "action": action, "reason": reason}
         return View.model_validate(fields)
 
-    parts = (
+    prompt = paragraphs(
         attempt,
         "" if other is None else f"{tas_prompts.OTHER_VIEW}\n{_view_text(other)}",
-        QUESTION,
+        _PROMPTS["question"],
         tas_prompts.INSTRUCTIONS["tas"] if method == "tas" else "",
     )
+    form = FORM_AFTER_REASONING if method == "tas" else FORM_AT_ONCE
     return Question(
         system=ROLE_PROMPTS[role],
-        prompt="\n\n".join(part for part in parts if part),
-        form=(FORM_AFTER_REASONING if method == "tas" else FORM_AT_ONCE).format(keys=KEYS),
+        prompt=prompt,
+        form=form.format(keys=_PROMPTS["keys"]),
         read=read,
-        second_form=FORM_AT_ONCE.format(keys=KEYS),
+        second_form=FORM_AT_ONCE.format(keys=_PROMPTS["keys"]),
     )
 
 
 def revision_note(attempt: str, views: Sequence[View]) -> str:
     names = {"actor": "You", "observer": "A reviewer"}
     lines = (f"{names[view.role]} said: {_view_text(view)}" for view in views if view.attribution)
-    return REVISION.format(attempt=attempt, views="\n".join(lines))
+    return _PROMPTS["revision"].format(attempt=attempt, views="\n".join(lines))
 
 
 def _view_text(view: View) -> str:

@@ -1,4 +1,4 @@
-"""The root causes of AgentRx (github.com/microsoft/AgentRx), as labels. The mapping is ours."""
+"""The root causes of AgentRx (github.com/microsoft/AgentRx), as labels."""
 
 from pathlib import Path
 
@@ -8,21 +8,11 @@ from rolecall.core.afb import Attribution
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.rows import UserRecord
 from rolecall.core.tables import column_name
+from rolecall.datasets.traces import meanings
 from rolecall.datasets.traces.options import EVERY_AGENT
 from rolecall.datasets.traces.transcript import Trace
 
-CATEGORIES: dict[str, Attribution] = {
-    "guardrails_triggered": "external",
-    "underspecified_user_intent": "external",
-    "intent_not_supported": "external",
-    "system_failure": "external",
-    "instruction_adherence_failure": "internal",
-    "instruction_plan_adherence_failure": "internal",
-    "intent_plan_misalignment": "internal",
-    "invalid_invocation": "internal",
-    "invention_of_new_information": "internal",
-    "misinterpretation_of_tool_output": "internal",
-}
+CATEGORIES: dict[str, Attribution] = meanings("agentrx_categories")
 
 # Both are by the folder that holds the traces.
 _DOMAINS = {"tau_retail": "tau_retail", "magentic_dataset": "magentic_one"}

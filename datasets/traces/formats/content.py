@@ -4,17 +4,10 @@ import json
 import re
 from typing import Any, Literal
 
+from rolecall.datasets.traces import meanings
 from rolecall.datasets.traces.formats.fields import fields_of, first_text, first_value
 
-# Gemini and Bedrock name a block's type by its one key.
-_TYPES_BY_KEY = {
-    **dict.fromkeys(("functioncall", "tooluse", "executablecode"), "tool_use"),
-    **dict.fromkeys(("functionresponse", "toolresult", "codeexecutionresult"), "tool_result"),
-    **dict.fromkeys(("inlinedata", "filedata"), "file"),
-    **{medium: medium for medium in ("image", "document", "video")},
-    "reasoningcontent": "reasoning",
-    "cachepoint": "text",
-}
+_TYPES_BY_KEY = meanings("block_types")
 _REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _RESULT_TYPE = re.compile(r"(?:tool[_-]result|_call_output|tool_call_response|tool-return)\Z")
 _CALL_ENDINGS = ("tool_use", "_call", "tool-call", "approval_request")

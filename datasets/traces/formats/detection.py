@@ -1,34 +1,37 @@
-"""Which format a file's rows are in.
+"""Which format a file's rows are in."""
 
-An adapter is a module with a `NAME`, `recognises(data)` and `traces(data)`.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from rolecall.core.errors import InputError
 from rolecall.core.rows import FileRow
-from rolecall.datasets.traces.formats import (
-    atif,
-    langfuse,
-    openhands,
-    otel,
-    plain,
-    sessions,
-    swe_agent,
-    tau2,
-)
+from rolecall.datasets.traces.formats import harnesses, langfuse, otel, plain
 from rolecall.datasets.traces.formats.fields import check_depth, fields_of
 from rolecall.datasets.traces.formats.messages import is_message, read_messages
 from rolecall.datasets.traces.transcript import BadRecord, Trace
 
-_FILE_FORMATS = (sessions, otel, langfuse)
+
+class _Adapter(NamedTuple):
+    name: str
+    recognises: Callable[[Any], bool]
+    traces: Callable[[Any], Iterator[Trace]]
+
+
+_FILE_FORMATS = (
+    _Adapter("a session of Claude Code or Codex", harnesses.is_session, harnesses.session_traces),
+    _Adapter("OpenTelemetry spans", otel.recognises, otel.traces),
+    _Adapter("a Langfuse export", langfuse.recognises, langfuse.traces),
+)
 """These spread a run over the records of a file."""
-_RECORD_FORMATS = (atif, openhands, tau2, swe_agent)
+_RECORD_FORMATS = (
+    _Adapter("an ATIF trajectory", harnesses.is_atif, harnesses.atif_traces),
+    _Adapter("an OpenHands run", harnesses.is_openhands, harnesses.openhands_traces),
+    _Adapter("a tau2 run", harnesses.is_tau2, harnesses.tau2_traces),
+    _Adapter("a SWE-agent trajectory", harnesses.is_swe_agent, harnesses.swe_agent_traces),
+)
 
 
 def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
@@ -40,10 +43,10 @@ def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
     has_conversation = plain.conversation_key(fields) is not None
     # A plain record may well have a `context`, `tags` or `observations` of its own.
     is_plain = has_conversation or {"task", "response"} <= fields.keys()
-    if openhands.is_event(first.data):
+    if harnesses.is_openhands_event(first.data):
         rows = iter([replace(first, data=[row.data for row in rows])])
     elif not is_plain and (adapter := _recognised(first, _FILE_FORMATS)):
-        with _errors_at(first, adapter):
+        with _errors_at(first, adapter.name):
             records = (_checked(row, adapter) for row in rows)
             yield from ((first, trace) for trace in adapter.traces(records))
         return
@@ -51,18 +54,18 @@ def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
         rows = iter([replace(first, data=[_single_message(row, fields) for row in rows])])
     for row in rows:
         adapter = _recognised(row, _RECORD_FORMATS)
-        with _errors_at(row, adapter or plain):
+        with _errors_at(row, adapter.name if adapter else "a record with a conversation"):
             traces = adapter.traces(_checked(row, adapter)) if adapter else [plain.trace(row.data)]
             yield from ((row, trace) for trace in traces)
 
 
-def _recognised(row: FileRow, adapters: tuple[ModuleType, ...]) -> ModuleType | None:
+def _recognised(row: FileRow, adapters: tuple[_Adapter, ...]) -> _Adapter | None:
     return next((adapter for adapter in adapters if adapter.recognises(row.data)), None)
 
 
-def _checked(row: FileRow, adapter: ModuleType) -> Any:
-    with _errors_at(row, adapter):
-        check_depth(row.data, f"of {adapter.NAME}")
+def _checked(row: FileRow, adapter: _Adapter) -> Any:
+    with _errors_at(row, adapter.name):
+        check_depth(row.data, f"of {adapter.name}")
     return row.data
 
 
@@ -82,7 +85,7 @@ def _single_message(row: FileRow, first_fields: dict[str, Any]) -> Any:
 
 
 @contextmanager
-def _errors_at(row: FileRow, adapter: ModuleType) -> Iterator[None]:
+def _errors_at(row: FileRow, format_name: str) -> Iterator[None]:
     try:
         yield
     except InputError:
@@ -91,4 +94,4 @@ def _errors_at(row: FileRow, adapter: ModuleType) -> Iterator[None]:
         raise row.error(str(error)) from None
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         why = f"the field {error} is missing" if isinstance(error, KeyError) else error
-        raise row.error(f"this looks like {adapter.NAME}, but can't be read: {why}.") from None
+        raise row.error(f"this looks like {format_name}, but can't be read: {why}.") from None

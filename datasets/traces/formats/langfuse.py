@@ -7,8 +7,6 @@ from rolecall.datasets.traces.formats.fields import first_item, first_value, has
 from rolecall.datasets.traces.formats.spans import Span, traces_of
 from rolecall.datasets.traces.transcript import Trace
 
-NAME = "a Langfuse export"
-
 _KINDS = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "tool"}
 
 

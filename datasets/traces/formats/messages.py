@@ -1,7 +1,7 @@
 """Chat messages of any provider or framework, as steps.
 
-Only the fields named here are read, so no other can reach a prompt. Inspect's `messages_from_*`
-would drop speakers' names, unknown blocks and the messages' places, which an audit needs.
+Only known fields are read, so no other can reach a prompt. Inspect's `messages_from_*` would
+drop speakers' names, unknown blocks and the messages' places, which an audit needs.
 """
 
 import json
@@ -15,6 +15,7 @@ from typing import Any
 from inspect_ai.model import ChatMessage, ChatMessageTool
 from inspect_ai.tool import ToolCall, ToolCallError
 
+from rolecall.datasets.traces import CALL, MESSAGE
 from rolecall.datasets.traces.formats.content import (
     block_text,
     blocks_of,
@@ -38,24 +39,12 @@ from rolecall.datasets.traces.transcript import (
     Step,
     message_from,
     plain_name,
+    text_step,
 )
 
-_ROLE_KEYS = ("role", "speaker", "from", "source", "sender", "author", "agent")
-_NAME_KEYS = ("name", "speaker", "sender", "agent_name", "agent")
-_CONTENT_KEYS = ("content", "text", "value", "message", "parts", "contents")
-_CALL_KEYS = ("tool_calls", "function_call", "invalid_tool_calls")
-_TOOL_KEYS = ("name", "function", "function_name", "tool", "tool_name", "toolname", "type")
-_ARGUMENT_KEYS = ("arguments", "input", "args", "parameters", "action")
-_RESULT_ID_KEYS = ("tool_call_id", "tool_use_id", "call_id", "toolcallid", "id")
-_RESULT_KEYS = ("output", "result", "response", "outputs", "results")
-_NOT_SPEECH = {*_ROLE_KEYS, *_NAME_KEYS, *_RESULT_ID_KEYS, *_RESULT_KEYS, "type", "error"}
-_KNOWN_KEYS = {
-    *(*_NOT_SPEECH, *_CONTENT_KEYS, *_CALL_KEYS, "refusal", "function"),
-    *("status", "timestamp", "created_at", "requestor", "metrics", "cache_control"),
-    *("model", "model_name", "usage", "usage_metadata", "models_usage"),
-    *("response_metadata", "finish_reason", "stop_reason", "additional_kwargs"),
-}
-_NOT_ARGUMENTS = {*_KNOWN_KEYS, *_TOOL_KEYS, *_ARGUMENT_KEYS, "index"}
+_NOT_SPEECH = {*MESSAGE.role, *MESSAGE.name, *MESSAGE.result_id, *MESSAGE.result, "type", "error"}
+_KNOWN_KEYS = set[str]().union(*vars(MESSAGE).values())
+_NOT_ARGUMENTS = {*_KNOWN_KEYS, *CALL.tool, *CALL.arguments, "index"}
 _STATED_ROLES: dict[str | None, StatedRole] = {"user": "user", "assistant": "assistant"}
 _REASONING_KEY = re.compile("reasoning|thinking|signature|encrypted")
 _OUTPUT_AS_SPEECH = re.compile(r"\s*<(?:tool_response|tool_result|function_results)>")
@@ -70,7 +59,7 @@ def is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
     fields = _unwrapped(item)
-    speaks = any(key in fields for key in (*_CONTENT_KEYS, *_CALL_KEYS))
+    speaks = any(key in fields for key in (*MESSAGE.content, *MESSAGE.calls))
     return bool((speaks and _role_of(fields)) or kind_of(fields))
 
 
@@ -128,9 +117,7 @@ class _Reader:
             self._add_result(fields)
         elif kind == "call":
             last = self.steps[-1] if self.steps and self.steps[-1].role == "assistant" else None
-            speaker, continues = (
-                (last.speaker, bool(last.content)) if last else ("assistant", False)
-            )
+            speaker, continues = last.speaker if last else "assistant", bool(last and last.content)
             if last and not continues:
                 self.steps.pop()
             message = message_from(speaker, "", [self._call(fields)])
@@ -138,10 +125,8 @@ class _Reader:
             self._add_inline_result(fields)
         elif kind == "reasoning":
             self.omitted.add("reasoning")
-        elif first_text(fields, "type") and fields.keys().isdisjoint(_CONTENT_KEYS):
-            self.steps.append(
-                Step("system", message_from("system", block_text(fields)), self.number)
-            )
+        elif first_text(fields, "type") and fields.keys().isdisjoint(MESSAGE.content):
+            self.steps.append(text_step("system", block_text(fields), self.number))
         else:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
 
@@ -167,7 +152,7 @@ class _Reader:
                 self._add_result(fields_of(block))
             elif kind == "call":
                 parts.append(self._call(call := fields_of(block)))
-                if any(key in call for key in _RESULT_KEYS):
+                if any(key in call for key in MESSAGE.result):
                     end_step()
                     self._add_inline_result(call)
             elif text := self._without_reasoning(block_text(block), speaker):
@@ -184,12 +169,12 @@ class _Reader:
 
     def _call(self, fields: dict[str, Any]) -> ToolCall:
         spec = fields_of(fields["function"]) if has(fields.get("function")) else fields
-        if not (tool := first_text(spec, *_TOOL_KEYS)):
+        if not (tool := first_text(spec, *CALL.tool)):
             raise BadRecord("a tool call names no tool.")
         if self.answered:
             self.latest_tools, self.answered = [], False
         self.latest_tools.append(tool)
-        call_id = first_text(fields, "call_id", "tool_call_id", "toolcallid", "id")
+        call_id = first_text(fields, *CALL.id)
         self.tools_by_call_id[call_id] = tool
         if isinstance(arguments := _arguments_of(spec), dict):
             return ToolCall(call_id, tool, scrubbed(arguments))
@@ -198,18 +183,18 @@ class _Reader:
 
     def _add_inline_result(self, call: dict[str, Any]) -> None:
         """A tool that the provider runs has its result in the call."""
-        if any(call.get(key) not in (None, "") for key in (*_RESULT_KEYS, "error")):
+        if any(call.get(key) not in (None, "") for key in (*MESSAGE.result, "error")):
             self._add_result(call)
 
     def _add_result(self, fields: dict[str, Any]) -> None:
-        values = map(fields.get, (*_CONTENT_KEYS, *_RESULT_KEYS))
+        values = map(fields.get, (*MESSAGE.content, *MESSAGE.result))
         content, *others = [value for value in values if value not in (None, "")] or [None]
         if any(other and other != content for other in others):
             self.omitted.add("a second field of a result")
         text, error = result_text(content), fields.get("error")
         reason = first_text(error if isinstance(error, dict) else {"message": error}, "message")
         failed = error or fields.get("is_error") is True or fields.get("status") == "error"
-        call_id = first_text(fields, *_RESULT_ID_KEYS)
+        call_id = first_text(fields, *MESSAGE.result_id)
         tool = call_id and self.tools_by_call_id.get(call_id)
         tool = tool or first_text(fields, "name", "function")
         message = ChatMessageTool(
@@ -249,25 +234,24 @@ def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
         fields = {**fields, **fields_of(fields["content"]), "content": None}
     if isinstance(more := fields.get("additional_kwargs"), dict):
         # LangChain has a call both there and in its own spelling.
-        repeated = _CALL_KEYS if first_value(fields, *_CALL_KEYS) else ()
+        repeated = MESSAGE.calls if first_value(fields, *MESSAGE.calls) else ()
         filled = {key: value for key, value in fields.items() if value or key not in more}
         fields = without(fields_of(more), *repeated) | filled
     return fields
 
 
 def _role_of(fields: dict[str, Any]) -> str:
-    if role := first_text(fields, *_ROLE_KEYS):
+    if role := first_text(fields, *MESSAGE.role):
         return role
     if plain_name(kind := first_text(fields, "type")) in ROLES and kind_of(fields) != "call":
         return kind
-    return "" if kind_of(fields) else first_text(fields, *_NAME_KEYS)
+    return "" if kind_of(fields) else first_text(fields, *MESSAGE.name)
 
 
 def _speaker_of(fields: dict[str, Any], role: str) -> tuple[str, str]:
     """With any aside: Magentic-One writes "Orchestrator (-> WebSurfer)"."""
     standard = ROLES.get(plain_name(role))
-    # On a user's message, `agent` is the one spoken to.
-    keys = ("name", "speaker", "sender") if standard == "user" else _NAME_KEYS
+    keys = MESSAGE.user_name if standard == "user" else MESSAGE.name
     name = "system" if standard == "system" else first_text(fields, *keys) or role
     if name == role and standard == "assistant":
         name = first_text(fields, "author") or name
@@ -277,8 +261,8 @@ def _speaker_of(fields: dict[str, Any], role: str) -> tuple[str, str]:
 
 
 def _content_of(fields: dict[str, Any]) -> Any:
-    present = [fields[key] for key in _CONTENT_KEYS if key in fields]
-    if not present and not first_value(fields, *_CALL_KEYS, "refusal"):
+    present = [fields[key] for key in MESSAGE.content if key in fields]
+    if not present and not first_value(fields, *MESSAGE.calls, "refusal"):
         others = [key for key in without(fields, *_NOT_SPEECH, "is_error") if fields[key]][:5]
         if others:
             raise BadRecord(f"the field content is missing; the message has {', '.join(others)}.")
@@ -286,7 +270,7 @@ def _content_of(fields: dict[str, Any]) -> Any:
 
 
 def _calls_of(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for key in _CALL_KEYS:
+    for key in MESSAGE.calls:
         for call in blocks_of(fields.get(key) or None):
             if not isinstance(call, dict):
                 raise BadRecord(f"{key} must hold objects with a name; got {call!r:.60}.")
@@ -294,7 +278,7 @@ def _calls_of(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _arguments_of(call: dict[str, Any]) -> Any:
-    given = [call[key] for key in _ARGUMENT_KEYS if call.get(key) not in (None, "")]
+    given = [call[key] for key in CALL.arguments if call.get(key) not in (None, "")]
     if not given:  # A provider's own tools each have a field of their own, such as `code`.
         rest = without(call, *_NOT_ARGUMENTS)
         return scrubbed({k: v for k, v in rest.items() if v and not k.endswith("id")}, True)
@@ -308,7 +292,7 @@ def _arguments_of(call: dict[str, Any]) -> Any:
 
 def _unread(fields: dict[str, Any]) -> Iterator[str]:
     """What a message holds that is neither read nor mere bookkeeping."""
-    contents = [key for key in _CONTENT_KEYS if fields.get(key)]
+    contents = [key for key in MESSAGE.content if fields.get(key)]
     yield from (f"the field {key}" for key in contents[1:] if fields[key] != fields[contents[0]])
     for key in filter(fields.get, fields.keys() - _KNOWN_KEYS):
         if _REASONING_KEY.search(key):

@@ -4,30 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from rolecall.datasets.traces import SPAN
 from rolecall.datasets.traces.formats.fields import first_item, first_value, has
 from rolecall.datasets.traces.formats.spans import Span, parsed, traces_of
 from rolecall.datasets.traces.transcript import Trace
 
-NAME = "OpenTelemetry spans"
-
-_HOLDERS = (
-    *("batches", "resourceSpans", "resource_spans", "scopeSpans", "scope_spans"),
-    *("instrumentationLibrarySpans", "spans", "data"),
-)
-_ADK = "gcp.vertex.agent"
-_INPUTS = ("gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt", f"{_ADK}.llm_request")
-_OUTPUTS = (
-    "gen_ai.output.messages",
-    "llm.output_messages",
-    "gen_ai.completion",
-    f"{_ADK}.llm_response",
-)
-_ARGUMENTS = ("gen_ai.tool.call.arguments", f"{_ADK}.tool_call_args", "traceloop.entity.input")
-_RESULTS = ("gen_ai.tool.call.result", f"{_ADK}.tool_response", "traceloop.entity.output")
-_SPAN_IDS = ("spanId", "span_id", "spanID")
-_KIND = ("openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind")
-_WRAPPERS = ("message", "message_content", "tool_call")
-"""OpenInference puts each thing inside a field of its own name."""
 _MAX_KEY_PARTS = 30
 
 Events = list[tuple[str, dict[str, Any]]]
@@ -35,18 +16,18 @@ Events = list[tuple[str, dict[str, Any]]]
 
 
 def recognises(data: Any) -> bool:
-    for _ in _HOLDERS:
+    for _ in SPAN.holders:
         if _is_span(data):
             return True
         if not isinstance(data, dict) or "messages" in data:
             return False
-        data = next((first_item(data[key]) for key in _HOLDERS if key in data), None)
+        data = next((first_item(data[key]) for key in SPAN.holders if key in data), None)
     return False
 
 
 def _is_span(data: Any) -> bool:
     holders = (data, data.get("context")) if isinstance(data, dict) else ()
-    named = any(has(holder, key) for holder in holders for key in _SPAN_IDS)
+    named = any(has(holder, key) for holder in holders for key in SPAN.id)
     return named and any(key in data for key in ("attributes", "tags", "startTimeUnixNano"))
 
 
@@ -55,44 +36,44 @@ def traces(rows: Iterable[Any]) -> Iterator[Trace]:
 
 
 def _spans(data: dict[str, Any], trace: str) -> Iterator[Span]:
-    trace = first_value(data, "traceId", "trace_id", "traceID") or trace
+    trace = first_value(data, *SPAN.trace) or trace
     if _is_span(data):
         yield _span(data, trace)
         return
-    for inner in first_value(data, *_HOLDERS) or []:
+    for inner in first_value(data, *SPAN.holders) or []:
         yield from _spans(inner, trace)
 
 
 def _span(data: dict[str, Any], trace: str) -> Span:
     context = data.get("context") or {}
     attributes = _attributes(first_value(data, "attributes", "tags"))
-    kind = str(first_value(attributes, *_KIND)).casefold()
+    kind = str(first_value(attributes, *SPAN.kind)).casefold()
     name = first_value(data, "name", "operationName") or ""
-    agent = first_value(attributes, "gen_ai.agent.name", "agent.name")
+    agent = first_value(attributes, *SPAN.agent)
     events = [
         (e.get("name", ""), _attributes(e.get("attributes"))) for e in data.get("events") or []
     ]
-    parent = first_value(data, "parentSpanId", "parent_span_id", "parent_id")
+    parent = first_value(data, *SPAN.parent)
     span = Span(
         trace=str(trace or context.get("trace_id", "")),
-        id=first_value(data, *_SPAN_IDS) or context.get("span_id", ""),
+        id=first_value(data, *SPAN.id) or context.get("span_id", ""),
         parent=parent or first_value(first_item(data.get("references")), "spanID"),
-        start=_time(first_value(data, "startTimeUnixNano", "start_time", "startTime")),
-        end=_time(first_value(data, "endTimeUnixNano", "end_time")),
+        start=_time(first_value(data, *SPAN.start)),
+        end=_time(first_value(data, *SPAN.end)),
         name=name,
         agent=agent or (name if kind == "agent" else ""),
         error=_error(data, events),
     )
     if kind in ("tool", "execute_tool", "retriever"):
         span.kind = "tool"
-        span.name = first_value(attributes, "gen_ai.tool.name", "tool.name") or name
-        span.input = first_value(attributes, *_ARGUMENTS, "input.value") or _event_inputs(events)
-        span.output = first_value(attributes, *_RESULTS, "output.value") or _event_outputs(events)
+        span.name = first_value(attributes, *SPAN.tool) or name
+        span.input = first_value(attributes, *SPAN.arguments) or _event_inputs(events)
+        span.output = first_value(attributes, *SPAN.result) or _event_outputs(events)
         return span
     for _, fields in events:
         attributes |= {key: value for key, value in fields.items() if key.endswith("messages")}
-    request = _nested(attributes, _INPUTS) or _event_inputs(events)
-    reply = _nested(attributes, _OUTPUTS) or _event_outputs(events)
+    request = _nested(attributes, SPAN.request) or _event_inputs(events)
+    reply = _nested(attributes, SPAN.reply) or _event_outputs(events)
     span.kind = "model" if request or reply or kind == "llm" else ""
     span.input = request or attributes.get("input.value")
     span.output = reply or attributes.get("output.value")
@@ -127,7 +108,7 @@ def _value(value: Any) -> Any:
     return next(iter(value.values()), None)
 
 
-def _nested(attributes: dict[str, Any], names: tuple[str, ...]) -> Any:
+def _nested(attributes: dict[str, Any], names: list[str]) -> Any:
     """An attribute that is given whole, or spread over keys such as `name.0.role`."""
     for name in names:
         tree: dict[str, Any] = {}
@@ -157,7 +138,7 @@ def _unwrapped(node: Any) -> Any:
 
 def _is_wrapper(node: Any) -> bool:
     only = next(iter(node)) if isinstance(node, dict) and len(node) == 1 else None
-    return only in _WRAPPERS and isinstance(node[only], dict)
+    return only in SPAN.wrappers and isinstance(node[only], dict)
 
 
 def _event_inputs(events: Events) -> list[Any]:

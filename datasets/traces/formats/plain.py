@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from rolecall.core.arguments import slug
 from rolecall.core.rows import describe_invalid
 from rolecall.datasets.afb_case import SETTINGS, FailureCase
+from rolecall.datasets.traces import RECORD
 from rolecall.datasets.traces.formats.fields import (
     fields_of,
     first_scalar,
@@ -20,36 +21,14 @@ from rolecall.datasets.traces.formats.fields import (
     without,
 )
 from rolecall.datasets.traces.formats.messages import read_messages
-from rolecall.datasets.traces.transcript import (
-    ROLES,
-    BadRecord,
-    Step,
-    Trace,
-    Transcript,
-    message_from,
-)
+from rolecall.datasets.traces.transcript import ROLES, BadRecord, Step, Trace, Transcript, text_step
 
-NAME = "a record with a conversation"
 HEADER_NEEDED = (
     "the column conversation, or the columns task and response. It must be CSV, JSON, JSONL or an "
     "Inspect log."
 )
 
-_CONVERSATION_KEYS = (
-    *("messages", "history", "conversation", "trajectory", "traj"),
-    *("conversations", "chat_history", "transcript", "turns"),
-)
-_TASK_KEYS = ("task", "question")
-_PROMPT_KEYS = (*_TASK_KEYS, "prompt", "input", "user")
-# Not `answer`, which is as often the right one as the agent's.
-_RESPONSE_KEYS = ("response", "output", "reply", "completion", "assistant")
-_SYSTEM_KEYS = ("system", "system_instruction", "systeminstruction")
-_ID_KEYS = ("id", "trace_id", "trajectory_id", "task_id", "instance_id", "question_id")
-_AGENT_KEYS, _STEP_KEYS = ("mistake_agent", "agent"), ("mistake_step", "step")
-_READ_KEYS = (
-    *(*_ID_KEYS, *_PROMPT_KEYS, *_RESPONSE_KEYS, *_SYSTEM_KEYS, *_AGENT_KEYS, *_STEP_KEYS),
-    *("label", "attribution", "domain", "setting", "kind"),
-)
+_READ_KEYS = set[str]().union(*vars(RECORD).values()) - set(RECORD.conversation)
 _EXAMPLE = (
     '{"id": "run-1", "messages": [{"role": "user", "content": "..."}, '
     '{"role": "assistant", "name": "Buyer", "content": "..."}, {"role": "tool", "content": "..."}]}'
@@ -72,14 +51,12 @@ def trace(
         raise BadRecord("a record must be a list of messages, or an object that holds one.")
     fields = {"messages": record} if isinstance(record, list) else fields_of(record)
     key, transcript = conversation_key(fields), Transcript([], ending, set(omitted))
-    run = Trace(transcript, fields, outcome_field, id=first_scalar(fields, *_ID_KEYS))
-    run.true_agent = first_scalar(fields, *_AGENT_KEYS)
-    run.true_step = first_scalar(fields, *_STEP_KEYS)
-    if "setting" in fields and key in (None, "turns") and not first_text(fields, *_RESPONSE_KEYS):
+    run = Trace(transcript, fields, outcome_field, id=first_scalar(fields, *RECORD.id))
+    run.true_agent = first_scalar(fields, *RECORD.true_agent)
+    run.true_step = first_scalar(fields, *RECORD.true_step)
+    if "setting" in fields and key in (None, "turns") and not first_text(fields, *RECORD.response):
         case = _afb_case(fields)
-        for number, turn in enumerate(case.turns):
-            message = message_from(turn.speaker, turn.text)
-            transcript.steps.append(Step(turn.speaker, message, number))
+        transcript.steps = [text_step(t.speaker, t.text, n) for n, t in enumerate(case.turns)]
         run.id, run.agent, run.kind = case.id, case.agent, case.kind
         return replace(run, domain=case.domain, setting=case.setting)
     steps = read_messages(_messages(fields, key), transcript.omitted, key or "messages", numbers)
@@ -98,12 +75,13 @@ def unread(fields: dict[str, Any]) -> list[str]:
 
 def is_header(columns: list[str]) -> bool:
     among = set(columns).intersection
-    return bool(among(_CONVERSATION_KEYS) or (among(_PROMPT_KEYS) and among(_RESPONSE_KEYS)))
+    return bool(among(RECORD.conversation) or (among(RECORD.prompt) and among(RECORD.response)))
 
 
 def conversation_key(fields: dict[str, Any]) -> str | None:
+    key: str
     for kind in (list, str):
-        for key in _CONVERSATION_KEYS:
+        for key in RECORD.conversation:
             if fields.get(key) and isinstance(fields[key], kind):
                 return key
     # Google's names are too common to go by, unless what they hold is in Google's format.
@@ -127,8 +105,8 @@ def _afb_case(fields: dict[str, Any]) -> FailureCase:
 def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
     if key is not None:
         return _messages_in(fields[key]) if isinstance(fields[key], str) else list(fields[key])
-    prompt, response = first_text(fields, *_PROMPT_KEYS), first_text(fields, *_RESPONSE_KEYS)
-    if not prompt or fields.keys().isdisjoint(_RESPONSE_KEYS):
+    prompt, response = first_text(fields, *RECORD.prompt), first_text(fields, *RECORD.response)
+    if not prompt or fields.keys().isdisjoint(RECORD.response):
         raise BadRecord(
             "no conversation was found. It must be a list of messages under messages, history, "
             "conversation, trajectory or traj, or a task with a response. The filled fields: "
@@ -140,15 +118,15 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
 
 def _with_instructions(steps: list[Step], fields: dict[str, Any]) -> list[Step]:
     """With the task and system prompt that stand beside the messages, unless those hold them."""
-    system = first_value(fields, *_SYSTEM_KEYS)
+    system = first_value(fields, *RECORD.system)
     system = system.get("parts") if isinstance(system, dict) else system
     is_prompt = isinstance(system, list) or (isinstance(system, str) and " " in system.strip())
     if is_prompt and all(step.speaker != "system" for step in steps):
         prompt = read_messages([{"role": "system", "content": system}], set(), "system")
         steps = [*(replace(step, number=None) for step in prompt), *steps]
-    task = first_text(fields, *_TASK_KEYS)
+    task = first_text(fields, *RECORD.task)
     if task and not any(task in step.content for step in steps):
-        return [Step("task", message_from("task", task)), *steps]
+        return [text_step("task", task), *steps]
     return steps
 
 

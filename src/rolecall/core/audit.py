@@ -1,15 +1,13 @@
 """What the audit of one failed run stores, and the verdict that follows from it."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
-from typing import Literal, TypeVar, get_args
+from statistics import mode
+from typing import Literal, get_args
 
 from pydantic import BaseModel
 
 from rolecall.core.afb import CaseRecord
 from rolecall.core.replies import Cause
 
-T = TypeVar("T", bound=Hashable)
 RootCause = Literal["agent", "instructions", "tool", "environment", "harness", "none"]
 Flag = Literal["no such step", "not its speaker", "quote not in the step", "also blames a step"]
 
@@ -52,10 +50,10 @@ class Audit(BaseModel):
         left = [account for account in self.accounts if account.cause]
         if not left:
             return None
-        failed = _commonest(account.cause != "none" for account in left)
+        failed = mode(account.cause != "none" for account in left)
         left = [account for account in left if (account.cause != "none") == failed]
         for key in ("agent", "step", "cause"):
-            chosen = _commonest(getattr(account, key) for account in left)
+            chosen = mode(getattr(account, key) for account in left)
             left = [account for account in left if getattr(account, key) == chosen]
         return min(left, key=lambda account: len(account.flags))
 
@@ -74,7 +72,3 @@ class Audit(BaseModel):
         """Whether the accused and its reviewer steadily disagree, if both gave an answer."""
         outcome = self.hearing.verdict() if self.hearing else "no_answer"
         return None if outcome in ("no_answer", "cut_off") else outcome == "contested"
-
-
-def _commonest(values: Iterable[T]) -> T:
-    return Counter(values).most_common(1)[0][0]

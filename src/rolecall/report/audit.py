@@ -22,23 +22,14 @@ from rolecall.studies.display import TidyRow
 SUFFIXES = (".html", ".csv", ".json")
 
 _STEPS_AROUND = 2
-_MAX_STEP_CHARACTERS = 3000
 _GROUPS = ("cause", "agent", "tool")
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    turn: ShownTurn
-    before: str
-    quote: str
-    after: str
 
 
 @dataclass(frozen=True)
 class Failure:
     row: TidyRow
     audit: Audit
-    around: list[Excerpt]
+    around: list[ShownTurn]
     """The steps near the decisive one."""
 
 
@@ -89,7 +80,7 @@ def read_audit(location: str) -> Audited:
             cases.setdefault(str(sample.id), []).append(audit)
             verdict = audit.verdict or Account(wording=0)
             row = _row(sample, audit, verdict, str(score.value)) | about
-            failures.append(Failure(row, audit, _around(sample, verdict)))
+            failures.append(Failure(row, audit, _around(sample, verdict.step)))
     sizes = Counter(failure.row["cause"] for failure in failures)
     failures.sort(
         key=lambda f: (-sizes[f.row["cause"]], *(str(f.row[k]) for k in ("cause", "agent", "id")))
@@ -139,18 +130,10 @@ def _row(sample: EvalSample, audit: Audit, verdict: Account, cause: str) -> Tidy
     }
 
 
-def _around(sample: EvalSample, verdict: Account) -> list[Excerpt]:
+def _around(sample: EvalSample, decisive: int | None) -> list[ShownTurn]:
     """The steps near the decisive one, or the last steps if there is none."""
     turns = turns_in(str(sample.input), sample.metadata["outline"])
     steps = list(dict.fromkeys(turn.step for turn in turns if turn.step is not None))
-    place = steps.index(verdict.step) if verdict.step in steps else len(steps) - 1
+    place = steps.index(decisive) if decisive in steps else len(steps) - 1
     near = steps[max(0, place - _STEPS_AROUND) : place + _STEPS_AROUND + 1]
-    return [_excerpt(turn, verdict) for turn in turns if turn.step in near]
-
-
-def _excerpt(turn: ShownTurn, verdict: Account) -> Excerpt:
-    quoted = turn.step == verdict.step and verdict.quote and verdict.quote in turn.text
-    before, quote, after = turn.text.partition(verdict.quote) if quoted else ("", "", turn.text)
-    room = _MAX_STEP_CHARACTERS // 2 if quoted else _MAX_STEP_CHARACTERS
-    before = f"…{before[-room:]}" if len(before) > room else before
-    return Excerpt(turn, before, quote, f"{after[:room]}…" if len(after) > room else after)
+    return [turn for turn in turns if turn.step in near]
