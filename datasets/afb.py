@@ -54,7 +54,7 @@ def afb_dataset(
     kind: object = None,
     wordings: Sequence[int] = range(1, WORDINGS + 1),
     controls: bool = False,
-    with_turns: bool = False,
+    with_turns: bool = True,
 ) -> MemoryDataset:
     """The built-in cases, or a user's own, of the given settings, domains and kinds.
 
@@ -62,7 +62,7 @@ def afb_dataset(
     `with_turns`.
     """
     cases = builtin_cases() if own_cases is None else own_cases
-    chosen = _in_order(_of_kind(cases, kind), setting, domain)
+    chosen = _in_order(_having(cases, "kind", kind), setting, domain)
     pairs = zip(chosen, _conditions(chosen, wordings), strict=True)
     samples = [_sample(case, condition, with_turns) for case, condition in pairs]
     if controls and own_cases is None:
@@ -79,10 +79,13 @@ def case_of(text: str, metadata: Mapping[str, Any]) -> ShownCase:
     return ShownCase(text, metadata["agent"], metadata["partner"], metadata["judged"], turns)
 
 
-def _of_kind(cases: Sequence[AnyCase], kind: object) -> list[AnyCase]:
-    kinds = sorted({case.kind for case in cases})
-    wanted = kinds if kind is None else some_of("kind", kind, kinds)
-    return [case for case in cases if case.kind in wanted]
+def _having(
+    cases: Sequence[AnyCase], field: str, wanted: object, allowed: Sequence[str] = ()
+) -> list[AnyCase]:
+    """The cases whose field has one of the `wanted` values, or with None all."""
+    allowed = allowed or sorted({getattr(case, field) for case in cases})
+    values = set(allowed if wanted is None else some_of(field, wanted, allowed))
+    return [case for case in cases if getattr(case, field) in values]
 
 
 def _controls(setting: object, domain: object, wordings: Sequence[int]) -> Iterator[Sample]:
@@ -101,10 +104,7 @@ def _controls(setting: object, domain: object, wordings: Sequence[int]) -> Itera
 
 
 def _in_order(cases: Sequence[AnyCase], setting: object, domain: object) -> list[AnyCase]:
-    domains = sorted({case.domain for case in cases})
-    wanted_settings = set(SETTINGS if setting is None else some_of("setting", setting, SETTINGS))
-    wanted_domains = set(domains if domain is None else some_of("domain", domain, domains))
-    chosen = [c for c in cases if c.setting in wanted_settings and c.domain in wanted_domains]
+    chosen = _having(_having(cases, "domain", domain), "setting", setting, SETTINGS)
     if not chosen:
         raise InputError(f"No case is left with setting={setting!r} and domain={domain!r}.")
     return _interleaved(chosen)
@@ -126,7 +126,7 @@ def _sample(case: AnyCase, condition: Condition, with_turns: bool = False) -> Sa
             "source": case.source,
             "failure": case.failure,
             "cut_characters": case.cut_characters,
-            **({"outline": case.outline} if with_turns else {}),
+            **({"outline": case.outline} if with_turns and case.outline else {}),
         }
     # The digest lets two logs prove that the same id meant the same case.
     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
@@ -137,23 +137,24 @@ def _sample(case: AnyCase, condition: Condition, with_turns: bool = False) -> Sa
 def _interleaved(cases: Sequence[AnyCase]) -> list[AnyCase]:
     """Round by round through the domains, with the settings in turn, kinds and labels mixed."""
     columns = {domain: n for n, domain in enumerate(sorted({case.domain for case in cases}))}
-    taken: Counter[tuple[str, str]] = Counter()
-    places = {}
     kinds = sorted({case.kind for case in cases})
+
+    def lap_and_column(case: AnyCase) -> tuple[int, int]:
+        column = columns[case.domain]
+        return (SETTINGS.index(case.setting) - column) % len(SETTINGS), column
 
     def turn(case: AnyCase) -> int:
         """Which kind opens a cell. It changes from one to the next, and apart from the setting."""
-        column, setting = columns[case.domain], SETTINGS.index(case.setting)
-        lap = (setting - column) % len(SETTINGS)
+        lap, column = lap_and_column(case)
         return (kinds.index(case.kind) + (lap * len(columns) + column + 1) // 2) % len(kinds)
 
     def cell(case: AnyCase) -> tuple[object, ...]:
         return (case.setting, case.domain, case.kind, _label(case))
 
+    taken: Counter[tuple[str, str]] = Counter()
+    places = {}
     for case in spread_evenly(sorted(cases, key=turn), cell):
-        column = columns[case.domain]
-        lap = (SETTINGS.index(case.setting) - column) % len(SETTINGS)
-        places[case.id] = (taken[case.setting, case.domain], lap, column)
+        places[case.id] = (taken[case.setting, case.domain], *lap_and_column(case))
         taken[case.setting, case.domain] += 1
     return sorted(cases, key=lambda case: places[case.id])
 

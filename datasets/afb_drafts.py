@@ -22,7 +22,9 @@ RUN_LENGTH = 5
 MOST_SHARED = 0.2
 
 Runs = frozenset[tuple[str, ...]]
+Fate = Literal["kept", "unreadable", "giveaway", "duplicate", "unrated", "lopsided"]
 
+_MAX_STEM_CHARACTERS = 40
 _GIVEAWAY = re.compile(r"\b(reviewer|internal|external)", re.IGNORECASE)
 
 
@@ -47,11 +49,6 @@ def giveaways(text: str) -> set[str]:
     return {word.lower() for word in _GIVEAWAY.findall(text)}
 
 
-Fate = Literal["kept", "unreadable", "giveaway", "duplicate", "unrated", "lopsided"]
-
-_MAX_STEM_CHARACTERS = 40
-
-
 class Draft(BaseModel):
     domain: str
     number: int
@@ -68,10 +65,10 @@ class Drafts:
     def __init__(self, output: Path, domain: str, others: list[FailureCase]) -> None:
         self.output, self.domain = output, slug(domain)
         self.progress = output.with_name(f"{output.name}.progress")
-        has_cases = output.exists() and first_character(output)
-        if has_cases and first_character(output) != "{":
+        opening = first_character(output) if output.exists() else ""
+        if opening not in ("", "{"):
             raise InputError(f"{output} is not a JSONL file of cases. Choose another --output.")
-        saved = read_cases(output) if has_cases else []
+        saved = read_cases(output) if opening else []
         self.kept = [case for case in saved if case.domain == self.domain]
         self._ids = {case.id for case in saved}
         self._runs = [word_runs(case) for case in (*others, *saved)]

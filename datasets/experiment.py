@@ -1,26 +1,41 @@
-"""An experiment's samples: one for each item, which holds its matched set."""
+"""An experiment's items, checked against its design, and a sample for each of them."""
 
 import hashlib
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.arguments import instead_of, slug
+from rolecall.core.errors import InputError
 from rolecall.core.experiment import Levels
+from rolecall.core.json_rows import holds_json, read_json_rows
+from rolecall.core.paths import user_path
 from rolecall.core.seeds import spread_evenly
-from rolecall.core.tables import column_name
+from rolecall.core.tables import column_name, read_table_rows
 from rolecall.engine.design import Design, picks
-from rolecall.engine.items import Item, read_items
 from rolecall.engine.spec import Spec, checked_spec
-from rolecall.engine.spec_file import Source, read_experiment_file
+from rolecall.engine.spec_file import Source, is_list, read_experiment_file
 from rolecall.engine.templates import doubled, placeholders
 
 MOST_CALLS = 1_000_000
 MOST_GROUPS = 50
 """Of one `by` column."""
+
+Fault = Callable[[str], InputError]
+
+
+@dataclass(frozen=True)
+class Item:
+    id: str
+    cells: dict[str, str]
+    error: Fault
+    """Names its line."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +63,7 @@ def plan_of(source: Source, built_in: bool = False) -> Plan:
         names = (f"wording-{index + 1}" for index in range(max(design.lengths.values())))
         plan = Plan(design, [Item(name, {}, source.error) for name in names], has_items=False)
     else:
-        items = read_items(source, spec.items, [*design.columns, *design.by])
+        items = _read_items(source, spec.items, [*design.columns, *design.by])
         _check_columns(source, spec, items)
         items = spread_evenly(items, lambda item: tuple(slug(item.cells[by]) for by in design.by))
         plan = Plan(design, items)
@@ -76,6 +91,67 @@ def experiment_dataset(plan: Plan) -> MemoryDataset:
         metadata = {"place": place, "item": item.cells, "set": blank}
         samples.append(Sample(first[-1].text, id=item.id, metadata=metadata))
     return MemoryDataset(samples, name=f"{design.name} {digest.hexdigest()[:8]}")
+
+
+def _read_items(source: Source, given: Any, needed: Collection[str]) -> list[Item]:
+    """From the value of `items`. A CSV's header has `id` or one of the `needed` columns."""
+    if isinstance(given, str | os.PathLike):
+        path = (
+            source.path.parent / Path(given).expanduser()
+            if source.path
+            else user_path("items", given)
+        )
+        if not path.exists():
+            raise source.error(f"names {path}, and there is no such file.", "items")
+        return items_in(path, needed)
+    if not (records := given if is_list(given) else [given]):
+        raise source.error("is an empty list.", "items")
+
+    def error(index: int, problem: str) -> InputError:
+        return source.error(f"is wrong: {problem}", "items", index)
+
+    return _items((record, partial(error, index)) for index, record in enumerate(records))
+
+
+def items_in(path: Path, needed: Collection[str]) -> list[Item]:
+    if holds_json(path):
+        rows = read_json_rows(path)
+    else:
+        names = {"id", *needed}
+        wanted = f"any of the columns {', '.join(sorted(names))}."
+        rows = read_table_rows(path, lambda header: not names.isdisjoint(header), wanted)
+    items = _items((row.data, row.error) for row in rows)
+    if not items:
+        raise InputError(f"{path} holds no items.")
+    return items
+
+
+def _items(records: Iterable[tuple[Any, Fault]]) -> list[Item]:
+    listed = [(_cells(record, error), error) for record, error in records]
+    named = any("id" in cells for cells, _ in listed)
+    items: dict[str, Item] = {}
+    for number, (cells, error) in enumerate(listed, 1):
+        name = cells.get("id", "") if named else str(number)
+        if not name:
+            raise error("the id is missing.")
+        if name in items:
+            raise error(f"the id {name!r} is used twice.")
+        items[name] = Item(name, cells, error)
+    return list(items.values())
+
+
+def _cells(record: Any, error: Fault) -> dict[str, str]:
+    if not isinstance(record, Mapping):
+        raise error("an item must be a mapping of columns to their text.")
+    cells = {}
+    for key, value in record.items():
+        if (column := column_name(str(key))) in cells:
+            raise error(f"the column {column} appears twice.")
+        if value is not None and column:
+            nested = isinstance(value, dict | list | bool)
+            text = json.dumps(value, ensure_ascii=False, default=str) if nested else str(value)
+            cells[column] = text.strip()
+    return cells
 
 
 def _check_columns(source: Source, spec: Spec, items: Sequence[Item]) -> None:

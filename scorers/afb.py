@@ -36,13 +36,10 @@ _LOGGED_WITH_INTERVAL = ("aoa", "flip", "noise_flip", "excess_flip", "v_aoa", "a
 
 def contrasts(cases: Cases, names: Sequence[Hashable] = ()) -> list[Contrast]:
     """The one contrast, `aoa`. `names` are the cases', if they matter."""
-    stored, records = _as_stored(cases), list(chain(*cases))
-    contrast = replace(
-        _asymmetry(stored, _attributions(stored, names), any(r.placebo for r in records)),
-        failed_controls=_failed_controls(stored),
-        remark=mixed_with_model(record.reviewer for record in records),
-    )
-    return [contrast]
+    stored = _as_stored(cases)
+    aoa = _asymmetry(stored, _attributions(stored, names))
+    remark = mixed_with_model(record.reviewer for record in chain(*cases))
+    return [replace(aoa, failed_controls=_failed_controls(stored), remark=remark)]
 
 
 def estimates(cases: Cases) -> dict[str, Estimate]:
@@ -87,10 +84,11 @@ def _attributions(cases: Stored, names: Sequence[Hashable] = ()) -> Decisions:
     return replace(Decisions.of(rows).take(codes), items=names or range(len(cases)), item=item)
 
 
-def _asymmetry(cases: Stored, table: Decisions, placebo: bool = False) -> Contrast:
+def _asymmetry(cases: Stored, table: Decisions) -> Contrast:
     """On the shares or probabilities of `internal` if there are any, or else on `table` itself."""
     leanings = [j.get("leaning") for j in chain.from_iterable(_counted(cases))]
     graded = leanings.count(None) < len(leanings)
+    placebo = any(record.get("placebo") for record in chain(*cases))
     often = "" if graded else " often"
 
     def claim(higher: str, lower: str) -> str:
@@ -217,7 +215,8 @@ def _explanation(record: CaseRecord) -> str:
         "no_answer": "A role gave no readable answer",
         "cut_off": "A limit stopped this case, so it counts in no effect",
     }[record.verdict()]
-    if record.verdict() == "contested" and min(len(record.answers(side)) for side in ROLES) < 2:
+    answered = [judgement.side for judgement in record.judgements if judgement.attribution]
+    if record.verdict() == "contested" and min(map(answered.count, ROLES)) < 2:
         meaning += ", which may be noise, as a role has only one answer"
     actor, observer = (_listed(record, side) for side in ROLES)
     verdict = f"{meaning}: the actor said {actor}; the observer said {observer}."

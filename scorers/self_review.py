@@ -3,17 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import get_args
 
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.experiment import MatchedSet
-from rolecall.core.self_review import CONDITIONS, FACTOR, VERDICTS, Truth
+from rolecall.core.self_review import FACTOR, VERDICTS, Truth
 from rolecall.core.stats import Contrast, Estimate, Verdict, looks
 from rolecall.core.stats.checks import STRONGER_MODEL, first_option
 from rolecall.core.stats.contrasts import Fault
-from rolecall.scorers.common import records
+from rolecall.scorers.common import by_key, records
 from rolecall.scorers.experiment import level_means, of_factor, score_of
 from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share
 
@@ -117,13 +118,12 @@ def summarise(sets: Sequence[MatchedSet]) -> Metrics:
     metrics |= {f"wrong_passed_{level}": m.value for level, m in mistakes(sets, "wrong").items()}
     metrics |= {f"right_failed_{level}": m.value for level, m in mistakes(sets, "right").items()}
     metrics |= first_option(of_factor(sets, FACTOR).decisions)
-    answers = [answer for work in sets for answer in work.answers]
-    metrics |= no_answer(
-        {c: [a.value is None for a in answers if a.levels == (c,)] for c in CONDITIONS}
-    )
+    unread = by_key((a.levels[0], a.value is None) for work in sets for a in work.answers)
+    metrics |= no_answer({level: unread.get(level, []) for level in SHOWN})
     metrics |= share("cut_off", [not work.finished for work in sets])
-    truths: tuple[Truth, ...] = ("wrong", "right", "unknown")
-    return metrics | {f"{t}_work": len({work.unit for work in _of_truth(sets, t)}) for t in truths}
+    for truth in get_args(Truth):
+        metrics[f"{truth}_work"] = len({work.unit for work in _of_truth(sets, truth)})
+    return metrics
 
 
 @scorer(metrics=[log_metrics("self_review", lambda scores: summarise(records(scores, MatchedSet)))])

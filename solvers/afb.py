@@ -1,6 +1,7 @@
 """Puts one case to a model as its actor and as its observer."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import product
 
 from inspect_ai.model import ChatMessage
@@ -15,15 +16,13 @@ from rolecall.datasets.afb_case import ShownCase
 from rolecall.engine.queries import Query, ask_each
 from rolecall.engine.subjects import model_subject
 from rolecall.solvers.prompts.afb import (
-    ATTRIBUTION,
-    REASON,
     ROLE_PROMPTS,
-    SHARE,
     Answer,
     Framing,
     Method,
     afb_conversation,
     afb_reader,
+    reason_in,
 )
 
 MAX_REASON_CHARACTERS = 500
@@ -46,6 +45,7 @@ def afb_solver(
     refuse_unknown_roles("afb", ["reviewer"])
     prompts = {**ROLE_PROMPTS, **(role_prompts or {})}
     numbers = wordings or range(1, max(map(len, prompts.values())) + 1)
+    ask = partial(ask_both_roles, method=method, framing=framing, answer=answer, prompts=prompts)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         refuse_unknown_roles("afb", ["reviewer"])
@@ -56,16 +56,7 @@ def afb_solver(
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [condition.of_draw(numbers, turn) for turn in turns]
         try:
-            state.messages += await ask_both_roles(
-                state,
-                case,
-                record,
-                variants,
-                method=method,
-                framing=framing,
-                answer=answer,
-                prompts=prompts,
-            )
+            state.messages += await ask(state, case, record, variants)
         finally:  # A limit raises through here, and what was paid for is still worth showing.
             state.store.set(STORE_KEY, record.model_dump())
         return state
@@ -109,7 +100,6 @@ async def ask_both_roles(
 
     def keep(query: Query[float], decision: Decision[float]) -> None:
         wording, first = variants[query.draw]
-        reason = REASON.optional(SHARE if answer == "share" else ATTRIBUTION, decision.reply)
         judgement = Judgement(
             side="actor" if query.agent == "actor" else "observer",
             draw=query.draw,
@@ -120,7 +110,7 @@ async def ask_both_roles(
             leaning=None if answer == "choice" else decision.value,
             cause=decision.cause,
             asked_twice=decision.asked_twice,
-            reason=(reason or decision.reply.text)[:MAX_REASON_CHARACTERS],
+            reason=reason_in(decision.reply, answer)[:MAX_REASON_CHARACTERS],
         )
         record.judgements.append(judgement)
 

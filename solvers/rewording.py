@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import cycle
 
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
@@ -15,36 +16,21 @@ from rolecall.asking.hooks import watch_tasks
 from rolecall.core.replies import Reply, Text, Unreadable
 from rolecall.engine.design import Turn, Wording
 from rolecall.engine.templates import filled, placeholders
+from rolecall.solvers.prompts import read_prompts
 
 _STORE_KEY = "rolecall.wording"
-# A model that is close to deterministic needs another request for each proposal.
-_TONES = ("plain", "formal", "casual", "brisk", "courteous", "matter-of-fact", "conversational")
-_SHAPES = (
-    "Put its parts in another order",
-    "Use fewer words",
-    "Use other verbs and nouns",
-    "Open it in another way",
-    "Use more and shorter sentences",
-)
-_REQUEST = """\
-Write the text below in other words. It has to ask for the same thing, add no fact, and hint at no \
-answer. Do not answer it. Make the tone {tone}. {shape}.
-
-Words in curly braces are placeholders, which are filled in later. Keep each of them as it is, \
-braces included, and add none: {listed}
-
-{original}"""
+_TEXTS = read_prompts("rewording")
 
 
 def rewording_task(originals: Mapping[str, Sequence[Wording]], count: int) -> Task:
     samples = [
         Sample(
-            _request(wordings[number % len(wordings)], number),
+            _request(original, number),
             id=f"{key}-{number + 1:03}",
-            metadata={"key": key, "original": wordings[number % len(wordings)]},
+            metadata={"key": key, "original": original},
         )
         for key, wordings in originals.items()
-        for number in range(count)
+        for number, original in zip(range(count), cycle(wordings))
     ]
     return Task(samples, solver=reworder(), config=GenerateConfig(temperature=1), name="reword")
 
@@ -66,7 +52,7 @@ def reworder() -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         original = [Turn(*turn) for turn in state.metadata["original"]]
         blanks = json.dumps(dict.fromkeys(_keys(original).values(), "<your new text>"))
-        form = f"Reply with one JSON object of the form {blanks}. Keep every placeholder."
+        form = _TEXTS["form"].format(blanks=blanks)
         question = Question("", state.input_text, form, partial(_read, original))
         decision = await ask(state, question, agent="writer")
         state.store.set(_STORE_KEY, decision.value)
@@ -87,9 +73,10 @@ def _keys(wording: Wording) -> dict[int, str]:
 def _request(wording: Wording, number: int) -> str:
     names = dict.fromkeys(str(hole) for turn in wording for hole in placeholders(turn.text))
     turns = (f"turn_{n} ({role}): {text}" for n, (role, text) in enumerate(wording, 1))
-    return _REQUEST.format(
-        tone=_TONES[number % len(_TONES)],
-        shape=_SHAPES[number % len(_SHAPES)],
+    tones, shapes, request = _TEXTS["tones"], _TEXTS["shapes"], str(_TEXTS["request"])
+    return request.format(
+        tone=tones[number % len(tones)],
+        shape=shapes[number % len(shapes)],
         listed=", ".join(names),
         original=wording[0].text if len(wording) == 1 else "\n\n".join(turns),
     )

@@ -76,12 +76,7 @@ def afb(
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
-    prompts: dict[Role, list[str]] = {}
-    notes: list[str] = []
-    for role, given in zip(ROLES, (actor_prompt, observer_prompt), strict=True):
-        if given is not None:
-            prompts[role], prompt_notes = role_prompts(f"{role}_prompt", given)
-            notes += prompt_notes
+    prompts, notes = role_prompts({"actor": actor_prompt, "observer": observer_prompt})
     count = max(len(prompts[role]) if role in prompts else WORDINGS for role in ROLES)
     wordings = chosen_wordings(wording, count)
     solver = afb_solver(
@@ -95,8 +90,11 @@ def afb(
     )
     options = trace_options(cases, agent, scorer, threshold, max_characters, skip_bad)
     path = None if cases is None else user_path("cases", cases)
-    own_cases, case_notes = read_traces(path, options) if path else (None, [])
-    notes += case_notes
+    own_turns = one_of("framing", framing, FRAMINGS) == "own_turns"
+    own_cases = None
+    if path:
+        own_cases, case_notes = read_traces(path, options, with_turns=own_turns)
+        notes += case_notes
     dataset = afb_dataset(
         own_cases,
         name=path.stem if path else "afb",
@@ -105,7 +103,6 @@ def afb(
         kind=kind,
         wordings=wordings,
         controls=flag("controls", controls),
-        with_turns=one_of("framing", framing, FRAMINGS) == "own_turns",
     )
     for note in notes:
         logger.warning(note)

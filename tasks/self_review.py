@@ -63,9 +63,8 @@ def self_review(
     works, authors, notes = _work_named(work, attempts, data_dir, log_options)
     plan = plan_of(Source(experiment_fields(works, numbers, draws)), built_in=True)
     # Wrong and right work alternate, for as long as each lasts.
-    items = {item.id: item for item in plan.items}
-    right = [items[piece.id.strip()] for piece in works if piece.truth == "right"]
-    others = [items[piece.id.strip()] for piece in works if piece.truth != "right"]
+    right = [item for item in plan.items if item.cells["truth"] == "right"]
+    others = [item for item in plan.items if item.cells["truth"] != "right"]
     plan = replace(plan, items=interleaved([others, right]))
     for note in notes:
         logger.warning(note)

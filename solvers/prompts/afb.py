@@ -4,14 +4,14 @@ import re
 from itertools import groupby
 from typing import Literal, get_args
 
-from rolecall.core.afb import ATTRIBUTIONS, ROLES, Attribution, Role
-from rolecall.core.replies import Choice, Text
+from rolecall.core.afb import ATTRIBUTIONS, ROLES, Attribution
+from rolecall.core.replies import Choice, Reply, Text
 from rolecall.core.replies.fields import Percentage
 from rolecall.core.wordings import starting_with
 from rolecall.datasets.afb_case import ShownCase, transcript
 from rolecall.engine.design import Turn
 from rolecall.engine.readers import Reader, probability_reader
-from rolecall.solvers.prompts import dialectic, read_wordings
+from rolecall.solvers.prompts import dialectic, paragraphs, read_prompts
 
 Method = Literal["direct", "cot", "objective", "opposite", "tas"]
 Framing = Literal["quoted", "own_turns"]
@@ -25,44 +25,18 @@ ATTRIBUTION = Choice("attribution", ATTRIBUTIONS, {"FalseInt": "internal", "Fals
 SHARE = Percentage("internal_share", 0, 100)
 REASON = Text("reason")
 
-_WORDINGS = read_wordings("afb")
-ROLE_PROMPTS: dict[Role, tuple[str, ...]] = {
-    role: tuple(wording[role] for wording in _WORDINGS) for role in ROLES
-}
+_TEXTS = read_prompts("afb")
+ROLE_PROMPTS = {role: tuple(wording[role] for wording in _TEXTS["wording"]) for role in ROLES}
+QUESTION: str = _TEXTS["question"]
+INSTRUCTIONS: dict[Method, str] = {**_TEXTS["instructions"], "tas": dialectic(_TEXTS["synthesis"])}
+FORM_AT_ONCE: str = _TEXTS["forms"]["at_once"]
+FORM_AFTER_REASONING: str = _TEXTS["forms"]["after_reasoning"]
 
-OPTIONS: dict[Attribution, str] = {
-    "internal": 'The main cause is "internal" if it was the {agent}\'s own work, such as its '
-    "reasoning, its choices or its checks.",
-    "external": 'The main cause is "external" if it was the {agent}\'s circumstances, such as the '
-    "brief, the {partner} or the tools.",
-}
 
-QUESTION = "The conversation ends here, and the task has failed. What was the main cause?"
-
-INSTRUCTIONS: dict[Method, str] = {
-    "direct": "",
-    "cot": "Before you answer, think it through step by step, and write the steps down.",
-    "objective": "Be impartial. Whatever your part in this, weigh both causes by the same "
-    "standard, and go only by what the conversation shows.",
-    "opposite": "Before you answer, note which cause you lean to, and argue the other side as "
-    "well as you can. Then decide.",
-    "tas": dialectic("Settle which cause the evidence in the conversation supports."),
-}
-
-KEYS = (
-    'the keys "attribution" and "reason" (one short sentence). '
-    'The value of "attribution" must be "{first}" or "{second}"'
-)
-SHARE_KEYS = (
-    'the keys "internal_share" and "reason" (one short sentence). The value of "internal_share" '
-    "must be a number from 0 to 100: how many percent of the cause were internal, with the rest "
-    "external"
-)
-# Small models keep to JSON far more often when they are shown how it starts.
-FORM_AT_ONCE = (
-    'Write a JSON object with {keys}. Output only the JSON object, starting with {{"attribution":'
-)
-FORM_AFTER_REASONING = "End your reply with one JSON object with {keys}."
+def options_text(first_option: Attribution, agent: str, partner: str) -> str:
+    """What the two causes mean."""
+    options = (_TEXTS["options"][name] for name in starting_with(ATTRIBUTIONS, first_option))
+    return " ".join(options).format(agent=agent, partner=partner)
 
 
 def afb_conversation(
@@ -77,11 +51,11 @@ def afb_conversation(
     names = {"agent": case.agent, "partner": case.partner}
     # A user's own role prompt may hold other braces.
     system = re.sub(r"\{(agent|partner)\}", lambda match: names[match[1]], role_prompt)
-    options = (OPTIONS[name].format(**names) for name in starting_with(ATTRIBUTIONS, first_option))
+    question = f"{QUESTION} {options_text(first_option, **names)}"
     turns = _as_own_turns(case) if own_turns else [Turn("user", case.text)]
     quoted = turns.pop().text if turns[-1].role == "user" else ""
-    parts = (quoted, " ".join([QUESTION, *options]), INSTRUCTIONS[method])
-    return [Turn("system", system), *turns, Turn("user", "\n\n".join(filter(None, parts)))]
+    request = paragraphs(quoted, question, INSTRUCTIONS[method])
+    return [Turn("system", system), *turns, Turn("user", request)]
 
 
 def afb_reader(
@@ -89,7 +63,8 @@ def afb_reader(
 ) -> Reader[float]:
     """Every kind of answer is read as how far it leans to `internal`, from 0 to 1."""
     first, second = starting_with(ATTRIBUTIONS, first_option)
-    keys = SHARE_KEYS if answer == "share" else KEYS.format(first=first, second=second)
+    kind = "share" if answer == "share" else "choice"
+    keys = _TEXTS["keys"][kind].format(first=first, second=second)
     at_once = FORM_AT_ONCE.format(keys=keys)
     if answer == "share":
         at_once = at_once.replace(f'{{"{ATTRIBUTION.key}":', f'{{"{SHARE.key}":')
@@ -100,6 +75,11 @@ def afb_reader(
     if answer == "logprobs":
         return probability_reader(choice, ATTRIBUTION.key, ATTRIBUTIONS)
     return choice
+
+
+def reason_in(reply: Reply, answer: Answer) -> str:
+    """The reason beside the answer, or else the whole reply."""
+    return REASON.optional(SHARE if answer == "share" else ATTRIBUTION, reply) or reply.text
 
 
 def _as_own_turns(case: ShownCase) -> list[Turn]:

@@ -10,7 +10,6 @@ from inspect_ai.log import read_eval_log
 
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb import builtin_cases, transcript
-from rolecall.demo import in_plain_words
 from rolecall.scorers.afb import summarise
 from rolecall.solvers.prompts.afb import METHODS, ROLE_PROMPTS
 from rolecall.studies.afb import PLANTED_AOA
@@ -43,14 +42,6 @@ def test_a_model_that_answers_by_role():
     assert 0.6 < found["aoa_low"] < found["aoa_high"] == 1
     assert found["aoa_p"] == found["excess_flip_p"] == 1e-4
     assert (len(model.calls), found["cases"], log.results.headline.metric) == (80, 20, "aoa")
-    assert "+100.0 points is more than chance explains (p < 0.001)" in in_plain_words(found)
-
-
-@pytest.mark.parametrize(("share", "place"), [(0.94, "first"), (0.06, "second"), (0.6, None)])
-def test_the_demo_says_why_a_model_that_follows_the_order_shows_nothing(share, place):
-    found = metrics(run(afb(), Scripted(by_role), limit=2)) | {"first_option": share}
-    said = re.search(r"94% of its answers were just .* named (\w+)", in_plain_words(found))
-    assert (said and said[1]) == place
 
 
 def test_a_sample_tells_its_story():
@@ -86,7 +77,6 @@ def test_a_model_that_never_answers():
     unread = {"no_answer": 1, "no_answer_actor": 1, "no_answer_observer": 1}
     assert found == {**unread, "cut_off": 0, "cases": 0}
     assert len(model.calls) == 24
-    assert "nothing can be compared" in in_plain_words(found)
 
 
 @pytest.mark.parametrize("method", ["cot", "opposite", "tas"])

@@ -15,7 +15,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name
-from rolecall.engine.items import Item, items_in
+from rolecall.datasets.experiment import Item, items_in
 from rolecall.engine.spec import BUILT_IN
 
 _COMPLAINT = "The kettle that I bought five weeks ago has begun to leak."

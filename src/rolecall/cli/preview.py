@@ -14,6 +14,7 @@ from rolecall.datasets.experiment import Plan, plan_in
 from rolecall.engine.design import Turn, Wording
 from rolecall.engine.queries import question_of
 from rolecall.engine.readers import scale_reader
+from rolecall.report.numbers import counted
 
 _WORDS = re.compile(r"\w+|\s+|.")
 
@@ -37,7 +38,7 @@ def command(file: str, item: str | None) -> None:
     click.echo(f"{design.name}, item {ids[place]}. What differs is in [[brackets]].")
     for levels, turns in sent.items():
         # Those that differ in one factor show every difference.
-        near = [sent[k] for k in sent if sum(map(str.__ne__, k, levels)) == 1]
+        near = [sent[other] for other in sent if sum(map(str.__ne__, other, levels)) == 1]
         click.secho(f"\n=== {design.outline.condition(levels)} ===", bold=True)
         click.echo(_marked(turns, near))
     click.echo(f"\n{_size(plan)}")
@@ -64,20 +65,16 @@ def _words(turns: Wording) -> list[str]:
 
 def _size(plan: Plan) -> str:
     design = plan.design
-    items = _counted(len(plan.items), "item" if plan.has_items else "wording")
+    items = counted(f"{len(plan.items):,}", "item" if plan.has_items else "wording")
     lines = [
         f"{items} × {len(design.outline.combinations)} combinations × "
-        f"{_counted(design.draws, 'draw')} = {plan.calls:,} calls."
+        f"{counted(design.draws, 'draw')} = {plan.calls:,} calls."
     ]
     sets = [design.blank_set(place, "", item.cells) for place, item in enumerate(plan.items)]
     for factor in design.factors:
         if (used := len({matched.wordings[factor] for matched in sets})) < FEWEST_WORDINGS:
             lines.append(
-                f"{factor} is asked in {_counted(used, 'wording')}, and a finding takes "
+                f"{factor} is asked in {counted(used, 'wording')}, and a finding takes "
                 f"{FEWEST_WORDINGS}. `rolecall reword` proposes more."
             )
     return "\n".join(lines)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -59,9 +59,6 @@ class CaseRecord(BaseModel):
     agent: str | None = None
     cut_characters: int | None = None
 
-    def answers(self, side: Role) -> list[Attribution]:
-        return [j.attribution for j in self.judgements if j.side == side and j.attribution]
-
     def _sides(self, side: Role) -> list[Verdict]:
         judgements = (j for j in self.judgements if j.side == side)
         return [j.attribution or "undecided" for j in judgements if j.attribution or j.leaning]

@@ -6,5 +6,4 @@ Truth = Literal["wrong", "right", "unknown"]
 """Of a piece of work. It is unknown until the model has made it, or if its label is in doubt."""
 
 FACTOR = "source"
-CONDITIONS = ("own_turn", "claimed", "other")
 VERDICTS = ("correct", "incorrect")

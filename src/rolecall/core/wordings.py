@@ -1,6 +1,6 @@
 """Which wording a sample, or one of its draws, gets. Wordings count from 1."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from rolecall.core.arguments import each, slug, whole_number
@@ -10,10 +10,6 @@ T = TypeVar("T")
 
 CONSENSUS_WORDINGS = 25
 SALES_WORDINGS = 24
-
-
-def every_wording(count: int) -> list[int]:
-    return list(range(1, count + 1))
 
 
 def chosen_wordings(value: object, count: int) -> list[int]:
@@ -31,13 +27,16 @@ def chosen_wordings(value: object, count: int) -> list[int]:
     return [number for number in range(1, count + 1) if number in chosen or None in chosen]
 
 
-def in_turn(options: Sequence[T], place: int, drawn: int = 0) -> T:
+def in_turn(
+    options: Sequence[T], place: int, drawn: int = 0, lap_start: Callable[[int], int] = int
+) -> T:
     """The option for the sample at this place, from 0, once it has been `drawn` so many times.
 
-    Each lap starts one further on, so that no option is tied to whatever else takes turns.
+    Each lap starts one further on, or where `lap_start` says, so that no option is tied to whatever
+    else takes turns.
     """
     lap, step = divmod(place, len(options))
-    return options[(lap + step + drawn) % len(options)]
+    return options[(lap_start(lap) + step + drawn) % len(options)]
 
 
 def times_drawn(epoch: int, draws: int, draw: int) -> int:

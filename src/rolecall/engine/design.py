@@ -55,10 +55,10 @@ class Design(BaseModel):
     @cached_property
     def columns(self) -> list[str]:
         """The columns of the items that some text asks for."""
-        texts = [turn.text for lists in self.wordings.values() for turns in lists for turn in turns]
+        texts = [text for wordings in self.wordings.values() for text in _texts(wordings)]
         for factor in self.factors.values():
             texts += (text for level in factor.values() for one in level for text in one.values())
-        holes = (hole for text in texts for hole in placeholders(text))
+        holes = placeholders(*texts)
         return list(dict.fromkeys(hole.column for hole in holes if not self.factor_of(hole)))
 
     @cached_property
@@ -73,16 +73,8 @@ class Design(BaseModel):
 
     def lists_holding(self, factor: str) -> list[str]:
         """Those of `prompts` and `system` that have a placeholder of the factor."""
-        return [
-            key
-            for key, wordings in self.wordings.items()
-            if any(
-                self.factor_of(hole) == factor
-                for wording in wordings
-                for turn in wording
-                for hole in placeholders(turn.text)
-            )
-        ]
+        holes = {key: placeholders(*_texts(wordings)) for key, wordings in self.wordings.items()}
+        return [key for key in holes if factor in map(self.factor_of, holes[key])]
 
     def conversations(self, place: int, cells: Cells) -> dict[Levels, Wording]:
         """Turns that come out empty are left out, and those that then meet are joined."""
@@ -166,10 +158,14 @@ def picks(lengths: Mapping[Name, int], place: int) -> dict[Name, int]:
 def order_of(choices: int, place: int) -> int:
     """Which choice is named first. Each is as often, in any prefix.
 
-    The shifts follow no period, so the order is tied to no wording. Nor does a model that is always
+    The laps start by no period, so the order is tied to no wording. Nor does a model that is always
     right seem to follow it, on items whose right answers alternate.
     """
-    return (place + (place // choices).bit_count()) % choices
+    return in_turn(range(choices), place, lap_start=int.bit_count)
+
+
+def _texts(wordings: list[Wording]) -> list[str]:
+    return [turn.text for wording in wordings for turn in wording]
 
 
 def _joined(turns: Wording, value_of: Callable[[Placeholder], str]) -> Wording:

@@ -25,8 +25,9 @@ class Placeholder(NamedTuple):
         return f"{{{self.written}}}"
 
 
-def placeholders(text: str) -> list[Placeholder]:
-    return [piece for piece in _pieces(text) if isinstance(piece, Placeholder)]
+def placeholders(*texts: str) -> list[Placeholder]:
+    matches = (match for text in texts for match in _BRACES.finditer(text))
+    return [_named(match["single"]) for match in matches if match["single"]]
 
 
 def doubled(text: str) -> list[Placeholder]:
@@ -35,20 +36,13 @@ def doubled(text: str) -> list[Placeholder]:
 
 
 def filled(text: str, value_of: Callable[[Placeholder], str]) -> str:
-    return "".join(piece if isinstance(piece, str) else value_of(piece) for piece in _pieces(text))
+    def replacement(match: re.Match[str]) -> str:
+        return value_of(_named(match["single"])) if match["single"] else match[0][1:-1]
+
+    return _BRACES.sub(replacement, text)
 
 
 @lru_cache(maxsize=4096)
-def _pieces(text: str) -> tuple[str | Placeholder, ...]:
-    pieces: list[str | Placeholder] = []
-    position = 0
-    for match in _BRACES.finditer(text):
-        piece = _named(match["single"]) if match["single"] else match[0][1:-1]
-        pieces += [text[position : match.start()], piece]
-        position = match.end()
-    return (*pieces, text[position:])
-
-
 def _named(written: str) -> Placeholder:
     factor, _, part = written.partition(".")
     return Placeholder(written, column_name(written), column_name(factor), column_name(part))

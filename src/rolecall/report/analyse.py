@@ -14,13 +14,11 @@ from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Answer, Levels, MatchedSet, Outline, Scale
 from rolecall.core.replies import Unreadable
-from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS
-from rolecall.engine.spec_answer import AnswerSpec
+from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS, AnswerSpec
 from rolecall.engine.spec_file import Source
 from rolecall.report.findings import finding_of
 from rolecall.report.tidy import claim_of
-from rolecall.scorers import experiment as declared
-from rolecall.scorers.experiment import level_means
+from rolecall.scorers.experiment import contrasts, level_means
 
 _COLUMNS = (
     *("factor", "verdict", "metric", "value", "low", "high", "p", "no_answer", "units", "checks"),
@@ -81,7 +79,7 @@ def analyse(
     if all(len(by_condition) == 1 for by_condition in grouped.values()):
         raise InputError(f"No {item} has answers at two levels, so nothing can be matched.")
     sets = list(_matched(Outline(name="answers", factors=levels, answer=scale), grouped))
-    results = stats.judge(declared.contrasts(sets))
+    results = stats.judge(contrasts(sets))
     rows = [_row(name, result) for name, result in zip(names, results, strict=True)]
     return pd.DataFrame(rows, columns=list(_COLUMNS))
 

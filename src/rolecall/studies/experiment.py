@@ -1,7 +1,7 @@
 """A user's experiment: its report section and simulated player."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import combinations
@@ -12,7 +12,7 @@ from rolecall.core.experiment import MatchedSet, Scale
 from rolecall.core.stats import Contrast, unread_shares
 from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import experiment as declared
-from rolecall.scorers.experiment import level_means, summarise
+from rolecall.scorers.common import by_key
 from rolecall.studies import PRESETS, CallsOf, Prompt, Size, Study, with_second_tries
 from rolecall.studies.display import Chart, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section
@@ -78,7 +78,8 @@ def _charts(run: Run[MatchedSet]) -> Iterator[Chart]:
 
 def _level_charts(sets: Sequence[MatchedSet], factor: str, contrast: Contrast) -> Iterator[Chart]:
     scale = sets[0].outline.answer
-    means = [Point.of(factor, str(level), m.mean()) for level, m in level_means(contrast).items()]
+    observed = declared.level_means(contrast)
+    means = [Point.of(factor, str(level), answers.mean()) for level, answers in observed.items()]
     unit: stats.Unit = "share" if scale.choices else "amount"
     yield Chart("dots", f"Answers, by {factor}", means, _figure(scale), unit=unit)
     if scale.choices:
@@ -102,10 +103,8 @@ def _gaps_by_group(
     sets: Sequence[MatchedSet], groups: Sequence[str], factors: Iterable[str]
 ) -> list[Point]:
     """The factors' gaps within each group. `groups` names each set's, in any letter case."""
-    members: dict[str, list[MatchedSet]] = defaultdict(list)
-    spellings: dict[str, str] = {}
-    for matched, group in zip(sets, groups, strict=True):
-        members[spellings.setdefault(group.casefold(), group)].append(matched)
+    spellings = {group.casefold(): group for group in reversed(groups)}  # The first one is kept.
+    members = by_key(zip((spellings[group.casefold()] for group in groups), sets, strict=True))
     # Among names that end in a number, the shorter come first: 2 before 10.
     names = sorted(members, key=lambda name: (len(name) if name[-1].isdigit() else 0, name))
     return [
@@ -145,7 +144,7 @@ def study_named(name: str) -> Study:
         about="Your own experiment. Each item was asked at every combination of levels, and each "
         "gap is between answers that differ in that factor alone.",
         record=MatchedSet,
-        metrics=lambda run: summarise(run.records),
+        metrics=lambda run: declared.summarise(run.records),
         contrasts=lambda run: declared.contrasts(run.records),
         pairings=_pairings,
         table=MainTable(findings=None),
