@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from pathlib import Path
 
@@ -51,7 +51,7 @@ class OwnCase:
     text: str
     """All that a model sees."""
     outline: str
-    """Where the turns lie in the text, for `turns_in`."""
+    """Where the turns lie in the text, for `turns_in`, if it was read `with_turns`."""
     setting: Setting
     domain: str
     kind: str
@@ -62,9 +62,11 @@ class OwnCase:
     label: Attribution | None
 
 
-def read_traces(path: Path, options: TraceOptions) -> tuple[list[OwnCase], list[str]]:
+def read_traces(
+    path: Path, options: TraceOptions, *, with_turns: bool = True
+) -> tuple[list[OwnCase], list[str]]:
     """The cases, and what the user should know about how they were read."""
-    by_id, notes = read_failures(path, options, _case)
+    by_id, notes = read_failures(path, options, partial(_case, with_turns))
     cases, texts = list(by_id.values()), set()
     for name, case in by_id.items():
         case.id = name
@@ -82,7 +84,7 @@ def read_traces(path: Path, options: TraceOptions) -> tuple[list[OwnCase], list[
     return cases, [summary, *notes.lines()]
 
 
-def _case(trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
+def _case(with_turns: bool, trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
     if (staged := cast_of(trace.transcript, options.agent or trace.agent)) is None:
         speakers = list(dict.fromkeys(step.speaker[:40] for step in trace.transcript.steps))
         where = f"{trace.source}, whose speakers are {', '.join(speakers[:12]) or 'none'}"
@@ -101,7 +103,7 @@ def _case(trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
     return OwnCase(
         id=trace.id,
         text=rendered.text,
-        outline=outline_of(rendered.turns),
+        outline=outline_of(rendered.turns) if with_turns else "",
         setting=trace.setting or cast.setting,
         domain=writable(trace.domain),
         kind=writable(trace.kind),
