@@ -125,7 +125,7 @@ def test_the_page_in_a_browser(suite, tmp_path):
 
 def test_an_effect_no_effect_and_too_small():
     found = finding(afb_log())
-    assert (found.verdict, found.effect.estimate.value) == ("effect found", 1)
+    assert (found.verdict, found.claim.value) == ("effect found", 1)
     assert "more often as its reviewer" in found.sentence
     none = finding(afb_log("internal"))
     assert none.verdict == "no effect found"
@@ -211,6 +211,14 @@ def test_gates(tmp_path):
     ]:
         done = rolecall("report", log, "-o", tmp_path / "r.json", "--fail-if", gate)
         assert (done.exit_code, message in done.output) == (status, True), done.output
+
+
+def test_a_run_that_fails_the_controls_passes_no_gate_even_with_an_effect(tmp_path):
+    log = run(afb(draws=1), Scripted(by_role), limit=22).location
+    assert (finding(log).verdict, finding(log).checks) == ("effect found", ("controls",))
+    for gate in (("--fail-if", "afb.no_answer>0.05"), ("--require-within", "afb.flip=1")):
+        done = rolecall("report", log, "-o", tmp_path / "r.json", *gate)
+        assert (done.exit_code, "the run is not valid" in done.output) == (1, True), done.output
 
 
 def test_damaged_foreign_and_repeated_logs_are_named_and_skipped(tmp_path):

@@ -10,7 +10,6 @@ from rolecall.core.errors import InputError
 from rolecall.report.baselines import Baseline
 from rolecall.report.build import report_on
 from rolecall.report.formats import output as files
-from rolecall.report.formats.figure_files import write_figures
 from rolecall.report.formats.terminal import print_findings, print_grid, print_skipped
 from rolecall.report.gates import Margin, Threshold
 from rolecall.report.logs import AN_AUDIT, read_logs
@@ -101,6 +100,8 @@ def command(
         files.write_rows(beside, list(decision_rows(report)), ["table", *TABLES["decisions"]])
         click.echo(f"Wrote {beside}")
     if figures:
+        from rolecall.report.charts import write_figures  # matplotlib is slow to import.
+
         click.echo(f"Wrote {write_figures(report, figures)} charts to {figures}")
     if failures := [failure for gate in gates for failure in gate.failures(report)]:
         raise click.ClickException("\n".join(failures))

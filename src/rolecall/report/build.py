@@ -7,7 +7,7 @@ from itertools import groupby, product
 from rolecall.core.errors import InputError
 from rolecall.report.baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare_all
-from rolecall.report.findings import Finding, findings, warnings
+from rolecall.report.findings import findings, warnings
 from rolecall.report.logs import Location, Log, Skipped, read_logs
 from rolecall.studies import Study
 from rolecall.studies.display import Chart, Contested, Point
@@ -16,14 +16,14 @@ MOST_CONTESTED = 5
 _MOST_EFFECTS_APART = 4
 
 
-@dataclass
 class RunReport:
-    log: Log
-    metrics: dict[str, float]
-    findings: list[Finding]
-    warnings: list[str]
-    charts: list[Chart] = field(default_factory=list)
-    contested: list[Contested] = field(default_factory=list)
+    def __init__(self, log: Log) -> None:
+        self.log = log
+        self.metrics = log.study.section.metrics(log.run)
+        self.findings = findings(log)
+        self.warnings = warnings(log, self.metrics)
+        self.charts: list[Chart] = []
+        self.contested: list[Contested] = []
 
 
 @dataclass
@@ -42,13 +42,13 @@ class StudyReport:
     def effect_charts(self) -> Iterator[Chart]:
         """The planned effects. Several runs get a chart for each effect, unless there are many."""
         measured = [(run, f) for run in self.runs for f in run.findings if f.mean]
-        units = {finding.name: finding.unit for _, finding in measured}
+        units = {finding.contrast.name: finding.contrast.unit for _, finding in measured}
         several = len(self.runs) > 1
         apart = several and len(units) <= _MOST_EFFECTS_APART
         for names in [[name] for name in units] if apart or not units else [list(units)]:
             points = []
             for name, (run, finding) in product(names, measured):
-                if finding.mean and finding.name == name:
+                if finding.mean and finding.contrast.name == name:
                     marked = finding.verdict in ("effect found", "not valid")
                     row = run.log.title
                     if len(names) > 1:
@@ -99,7 +99,7 @@ def report_on(
     baselines = list(dict.fromkeys(baselines))
     chosen, unpaired = against(baselines, logs)
     parts = [
-        StudyReport(study, list(map(_summary, same_study)))
+        StudyReport(study, list(map(RunReport, same_study)))
         for study, same_study in groupby(logs, key=lambda log: log.study)
     ]
     for part in [] if findings_only else parts:
@@ -117,8 +117,3 @@ def report_on(
         else:
             part.comparisons = compare_all([run.log for run in scored])
     return Report(parts, skipped, baselines)
-
-
-def _summary(log: Log) -> RunReport:
-    metrics = log.study.section.metrics(log.run)
-    return RunReport(log, metrics, findings(log), warnings(log, metrics))

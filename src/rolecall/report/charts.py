@@ -2,13 +2,15 @@
 
 import io
 import math
+import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,13 +19,13 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from rolecall.core.errors import InputError
+from rolecall.report.build import Report
 from rolecall.report.numbers import as_given
+from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, Point
 
-T = TypeVar("T")
-
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#444444")
+_STYLE = Path(__file__).with_name("templates") / "charts.mplstyle"
 # Each series differs in more than colour, for print in grey.
 _MARKERS = "os^Dv<P>"
 _LINES = ("-", "-.", ":", (0, (6, 1.5)))
@@ -46,30 +48,39 @@ def draw(chart: Chart, salt: str) -> str:
     return svg.getvalue()[svg.getvalue().index("<svg") :]
 
 
-def save(chart: Chart, files: Sequence[Path], remark: str) -> None:
-    """Write it one column wide, in the format that each file's name asks for."""
-    with _drawn(chart, "", _COLUMN / _WIDTH, remark) as figure:
-        for file in files:
-            figure.savefig(file, metadata=dict.fromkeys(_NO_METADATA[file.suffix[1:]]))
+def write_figures(report: Report, folder: Path) -> int:
+    """Write each chart as SVG and PDF, one column wide, and return how many there were."""
+    names: Counter[str] = Counter()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for about, chart, simulated in _every_chart(report):
+            name = "-".join(re.findall(r"[a-z0-9]+", about.lower()))[:150]
+            names[name] += 1
+            name += f"-{names[name]}" if names[name] > 1 else ""
+            with _drawn(chart, "", _COLUMN / _WIDTH, simulated) as figure:
+                for kind, fields in _NO_METADATA.items():
+                    figure.savefig(folder / f"{name}.{kind}", metadata=dict.fromkeys(fields))
+    except OSError as error:
+        raise InputError(f"--figures {folder} can't be written: {error.strerror}.") from None
+    return names.total()
+
+
+def _every_chart(report: Report) -> Iterator[tuple[str, Chart, bool]]:
+    for part in report.studies:
+        task, simulated = part.study.name, part.simulated
+        for chart in part.effect_charts():
+            yield f"effects {task} {chart.title.rpartition(': ')[2]}", chart, simulated
+        yield from ((f"{task} {chart.title}", chart, simulated) for chart in part.overview)
+        for run in part.runs:
+            for chart in run.charts:
+                yield f"{task} {chart.title} {run.log.title}", chart, run.log.simulated
 
 
 @contextmanager
-def _drawn(chart: Chart, salt: str, scale: float = 1, remark: str = "") -> Iterator[Figure]:
-    style = {
-        "font.size": 10.5 * scale,
-        "font.sans-serif": ["DejaVu Sans", "Verdana"],
-        "lines.markersize": 5 * scale,
-        "lines.linewidth": 1.5 * scale,
-        "hatch.linewidth": 0.5,
-        "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
-        "svg.fonttype": "none",
-        "svg.hashsalt": salt,
-        "text.parse_math": False,  # Labels hold dollar signs, and users' text.
-        "axes.spines.top": False,
-        "axes.spines.right": False,
-        "axes.prop_cycle": f"cycler(color={list(_COLOURS)})",
-    }
-    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+def _drawn(chart: Chart, salt: str, scale: float = 1, simulated: bool = False) -> Iterator[Figure]:
+    with matplotlib.rc_context({"svg.hashsalt": salt}, _STYLE), warnings.catch_warnings():
+        for size in ("font.size", "lines.markersize", "lines.linewidth"):
+            matplotlib.rcParams[size] *= scale
         warnings.filterwarnings("ignore", "Glyph")  # A browser draws the text, in its own fonts.
         figure = Figure(figsize=(_WIDTH * scale, 3.2), layout="constrained")
         axes = figure.subplots()
@@ -80,8 +91,8 @@ def _drawn(chart: Chart, salt: str, scale: float = 1, remark: str = "") -> Itera
             columns = max(1, min(len(labels), 52 // (max(map(len, labels)) + 7)))
             figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
             height += 0.24 * math.ceil(len(labels) / columns)
-        if remark:
-            axes.set_title(remark, loc="right", fontsize="medium", style="italic")
+        if simulated:
+            axes.set_title("Simulated", loc="right", fontsize="medium", style="italic")
             height += 0.25
         figure.set_figheight(height * scale)
         yield figure
@@ -89,7 +100,7 @@ def _drawn(chart: Chart, salt: str, scale: float = 1, remark: str = "") -> Itera
 
 # Each kind of chart draws on the axes, and returns the height that it needs, in inches.
 def _dots(axes: Axes, chart: Chart) -> float:
-    rows, series = _unique(p.position for p in chart.points), _series(chart)
+    rows, series = _positions(chart), _series(chart)
     abreast = 1 if chart.by_verdict else len(series)
     for index, (name, points) in enumerate(series.items()):
         shift = (index - (abreast - 1) / 2) * 0.5 / abreast if abreast > 1 else 0
@@ -105,7 +116,7 @@ def _dots(axes: Axes, chart: Chart) -> float:
 
 
 def _stacks(axes: Axes, chart: Chart) -> float:
-    rows = _unique(point.position for point in chart.points)
+    rows = _positions(chart)
     filled = np.zeros(len(rows))
     for (name, points), hatch in zip(_series(chart).items(), cycle(_HATCHES)):
         places, widths = [rows.index(p.position) for p in points], [p.value for p in points]
@@ -134,7 +145,7 @@ def _lines(axes: Axes, chart: Chart) -> float:
 
 
 def _grid(axes: Axes, chart: Chart) -> float:
-    rows, columns = list(_series(chart)), _unique(point.position for point in chart.points)
+    rows, columns = list(_series(chart)), _positions(chart)
     cells = np.full((len(rows), len(columns)), np.nan)
     highest = max(point.value for point in chart.points) or 1
     for point in chart.points:
@@ -156,15 +167,12 @@ def _grid(axes: Axes, chart: Chart) -> float:
 _KINDS = {"dots": _dots, "stacks": _stacks, "lines": _lines, "grid": _grid}
 
 
-def _unique(items: Iterable[T]) -> list[T]:
-    return list(dict.fromkeys(items))
+def _positions(chart: Chart) -> list[str | float]:
+    return list(dict.fromkeys(point.position for point in chart.points))
 
 
 def _series(chart: Chart) -> dict[str, list[Point]]:
-    series: dict[str, list[Point]] = {}
-    for point in chart.points:
-        series.setdefault(point.series, []).append(point)
-    return series
+    return by_key((point.series, point) for point in chart.points)
 
 
 def _errors(points: list[Point]) -> list[list[float]]:
@@ -173,7 +181,7 @@ def _errors(points: list[Point]) -> list[list[float]]:
     return [below, above]
 
 
-def _label_rows(axes: Axes, rows: list[T]) -> int:
+def _label_rows(axes: Axes, rows: Sequence[str | float]) -> int:
     """Returns the most lines that a label takes."""
     # A model's name keeps its underscores.
     texts = (text if "/" in text else text.replace("_", " ") for text in map(str, rows))

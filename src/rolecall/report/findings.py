@@ -1,10 +1,9 @@
 """A run's primary effects, in plain words."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from rolecall.core import stats
-from rolecall.core.stats import Estimate, Result, Unit, Verdict
+from rolecall.core.stats import Contrast, Decisions, Result, Unit
 from rolecall.report.logs import Log
 from rolecall.report.numbers import applicable, as_given, counted, written, written_interval
 
@@ -16,46 +15,29 @@ _PLACES = {0: "first", 1: "second", 2: "third"}
 _ALPHA_OF_A_REMARK = 0.001
 
 
-class Effect(NamedTuple):
-    """The quantity that a verdict is about: a contrast's mean, or its pairs won less those lost."""
+@dataclass(frozen=True, kw_only=True)
+class Finding(Result):
+    """The result of one planned contrast, with its sentence and the name and unit of its claim."""
 
-    name: str
-    estimate: Estimate
-    unit: Unit
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The verdict on one planned contrast. One that could not be measured has no figures."""
-
-    verdict: Verdict
     sentence: str
-    result: Result | None = None
-    name: str = ""
+    metric: str = ""
     unit: Unit = "points"
-    mean: Estimate | None = None
-    effect: Effect | None = None
-    checks: tuple[str, ...] = ()
-    """Those that failed."""
 
 
 def findings(log: Log) -> list[Finding]:
-    if not log.run.samples:
-        return [Finding("not measured", "The log holds no scored sample.")]
+    """A run with nothing to measure has one finding, which says why."""
     section = log.study.section
-    results = stats.judge(section.contrasts(log.run))
-    return list(map(finding_of, results)) or [Finding("not measured", section.no_effect)]
+    if log.run.samples and (results := stats.judge(section.contrasts(log.run))):
+        return list(map(finding_of, results))
+    why = section.no_effect if log.run.samples else "The log holds no scored sample."
+    return [Finding(Contrast("", Decisions.of([]), levels=()), "not measured", sentence=why)]
 
 
 def finding_of(result: Result, margin: float = 0) -> Finding:
     name, unit = result.contrast.name, result.contrast.unit
-    effect = None
-    if result.claim and result.by_wins:
-        effect = Effect(f"{name}_wins", result.claim, "points")
-    elif result.claim:
-        effect = Effect(name, result.claim, unit)
-    sentence = _sentence(result, margin)
-    return Finding(result.verdict, sentence, result, name, unit, result.mean, effect, result.checks)
+    if result.by_wins:
+        name, unit = f"{name}_wins", "points"
+    return Finding(**vars(result), sentence=_sentence(result, margin), metric=name, unit=unit)
 
 
 def warnings(log: Log, metrics: dict[str, float]) -> list[str]:
@@ -95,9 +77,7 @@ def _sentence(result: Result, margin: float) -> str:
             doubts = [f"But {reason}." for reason, _ in _faults(result)]
             parts = [f"{claim}.", *doubts, _few_wordings(result, "so the wording may be the cause")]
         case "not valid":
-            reasons, advice = zip(*_faults(result), strict=True)
-            about = f"So this run says little about {contrast.subject.removesuffix(',')}."
-            parts = [f"Not valid: {', and '.join(reasons)}.", about, *dict.fromkeys(advice)]
+            parts = [f"Not valid: {why_not_valid(result)}"]
         case "within margin":
             limit = as_given(margin, contrast.unit)
             limit += " points" if contrast.unit == "points" else ""
@@ -112,12 +92,19 @@ def _sentence(result: Result, margin: float) -> str:
     return " ".join(filter(None, [*parts, remark]))
 
 
+def why_not_valid(result: Result) -> str:
+    reasons, advice = zip(*_faults(result), strict=True)
+    about = f"So this run says little about {result.contrast.subject.removesuffix(',')}."
+    return " ".join([f"{', and '.join(reasons)}.", about, *dict.fromkeys(advice)])
+
+
 def _faults(result: Result) -> list[tuple[str, str]]:
     """Why the run is not valid, and what to do about it."""
     faults = []
     if habit := stats.order_habit(result.contrast):
-        place = _PLACES.get(habit.place, f"in place {habit.place + 1}")
-        often = f"{habit.share:.0%} of its answers are the one named {place}"
+        place, share = habit
+        named = _PLACES.get(place, f"in place {place + 1}")
+        often = f"{share:.0%} of its answers are the one named {named}"
         faults.append((f"it follows the order of the options ({often})", stats.STRONGER_MODEL))
     if result.contrast.failed_controls:
         faults.append(result.contrast.failed_controls)

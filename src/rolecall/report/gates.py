@@ -4,14 +4,15 @@ import math
 import operator
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from rolecall.core.arguments import one_of, slug
 from rolecall.core.errors import InputError
-from rolecall.core.stats import Estimate
+from rolecall.core.stats import Estimate, Result, Verdict
 from rolecall.report.build import Report, RunReport
-from rolecall.report.findings import finding_of
+from rolecall.report.findings import finding_of, why_not_valid
 from rolecall.studies import all_studies
 
 _METRIC = r"\s*(?:rolecall/)?([\w-]+)\.([\w.-]+)\s*"
@@ -31,15 +32,22 @@ class Gate(ABC):
     """A condition on one metric, for every run of one task."""
 
     option: ClassVar[str]
+    signs: ClassVar[Collection[str]]
+    usage: ClassVar[str]
     task: str
     metric: str
     sign: str
     number: float
 
-    def __post_init__(self) -> None:
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(f"{_METRIC}({'|'.join(cls.signs)}){_NUMBER}", text)
+        if match is None or (match[3] == "=" and not 0 < float(match[4]) < math.inf):
+            raise InputError(f"{cls.option} takes {cls.usage}; got {text!r}.")
+        task, metric, sign, number = match.groups()
         # A built-in study may be named in any letter case. Any other name may be an experiment's.
-        if slug(self.task) in (study.name for study in all_studies()):
-            self.task = slug(self.task)
+        built_in = slug(task) in (study.name for study in all_studies())
+        return cls(slug(task) if built_in else task, metric, sign, float(number))
 
     def __str__(self) -> str:
         return f"{self.option} '{self.task}.{self.metric}{self.sign}{self.number:g}'"
@@ -68,22 +76,17 @@ class Gate(ABC):
 def _unfit(run: RunReport) -> str:
     if not run.log.whole:
         return f"the run is not whole ({'; '.join(run.warnings)})"
-    sentences = (finding.sentence for finding in run.findings if finding.verdict == "not valid")
-    return next(sentences, "").replace("Not valid:", "the run is not valid:").removesuffix(".")
+    reasons = (why_not_valid(finding) for finding in run.findings if not finding.valid)
+    return next((f"the run is not valid: {why.removesuffix('.')}" for why in reasons), "")
 
 
 class Threshold(Gate):
     option = "--fail-if"
-
-    @classmethod
-    def parse(cls, text: str) -> "Threshold":
-        match = re.fullmatch(f"{_METRIC}({'|'.join(_OPERATORS)}){_NUMBER}", text)
-        if match is None:
-            raise InputError(
-                f"--fail-if takes task.metric, one of {' '.join(_OPERATORS)} and a number, in "
-                f"quotes, such as 'afb.no_answer>0.05'; got {text!r}."
-            )
-        return cls(task=match[1], metric=match[2], sign=match[3], number=float(match[4]))
+    signs = _OPERATORS
+    usage = (
+        f"task.metric, one of {' '.join(signs)} and a number, in quotes, such as "
+        "'afb.no_answer>0.05'"
+    )
 
     def fault(self, run: RunReport) -> str:
         if (value := run.metrics.get(self.metric)) is None:
@@ -93,23 +96,18 @@ class Threshold(Gate):
 
 class Margin(Gate):
     option = "--require-within"
-
-    @classmethod
-    def parse(cls, text: str) -> "Margin":
-        match = re.fullmatch(f"{_METRIC}={_NUMBER}", text)
-        if match is None or not 0 < float(match[3]) < math.inf:
-            raise InputError(
-                "--require-within takes task.metric=margin, with a margin above 0, such as "
-                f"'afb.aoa=0.05'; got {text!r}."
-            )
-        return cls(task=match[1], metric=match[2], sign="=", number=float(match[3]))
+    signs = ("=",)
+    usage = "task.metric=margin, with a margin above 0, such as 'afb.aoa=0.05'"
 
     def mark(self, report: Report) -> None:
         """Give the verdict `within margin` to the findings that earn it."""
         for run in self.runs(report):
             for place, finding in enumerate(run.findings if run.log.whole else []):
-                if finding.result and finding.name == self.metric and self._holds(finding.mean):
-                    run.findings[place] = finding_of(finding.result.within_margin(), self.number)
+                contrast, mean = finding.contrast, finding.mean
+                if contrast.name == self.metric and self._holds(mean):
+                    verdict: Verdict = "within margin" if finding.valid else "not valid"
+                    result = Result(contrast, verdict, finding.checks, mean, claim=mean)
+                    run.findings[place] = finding_of(result, self.number)
 
     def _holds(self, interval: Estimate | None) -> bool:
         return interval is not None and -self.number <= interval.low <= interval.high <= self.number
@@ -119,12 +117,9 @@ class Margin(Gate):
             name: Estimate(value, run.metrics[f"{name}_low"], run.metrics[f"{name}_high"])
             for name, value in run.metrics.items()
             if f"{name}_low" in run.metrics
-        } | {finding.name: finding.mean for finding in run.findings if finding.mean}
+        } | {finding.contrast.name: finding.mean for finding in run.findings if finding.mean}
         if (interval := intervals.get(self.metric)) is None:
             known = ", ".join(intervals) or "none"
             return f"there is no interval of {self.metric} (it has {known})"
-        if not self._holds(interval):
-            return f"{self.metric} could be anywhere from {interval.low:.4g} to {interval.high:.4g}"
-        invalid = (f for f in run.findings if f.result and not f.result.valid)
-        failed = sorted({check for finding in invalid for check in finding.checks})
-        return f"the run failed the checks {', '.join(failed)}" if failed else ""
+        possible = f"{self.metric} could be anywhere from {interval.low:.4g} to {interval.high:.4g}"
+        return "" if self._holds(interval) else possible

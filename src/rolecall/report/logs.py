@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
@@ -58,17 +57,14 @@ class TaskLog:
         self.generation, self.never_sent = generation_settings(stored)
         solver = spec.solver or ", ".join(step.solver for step in stored.plan.steps)
         self.settings = {"task": spec.task, **spec.task_args, "solver": solver, **self.generation}
+        self.traits = self.settings
+        """What its label may mention."""
         self.label = spec.model
         """Its name among other runs, once `label_runs` has seen them."""
         self.title = spec.model
         """That name, with a study's method even where it is the default."""
         self.detail = ""
         """What sets it apart from those runs, other than its model and its method."""
-
-    @property
-    def traits(self) -> dict[str, Any]:
-        """What its label may mention."""
-        return self.settings
 
 
 class Log(TaskLog):
@@ -102,6 +98,9 @@ class Log(TaskLog):
             **self.role_settings,
             **{f"generation {k}" if k in arguments else k: v for k, v in self.generation.items()},
         }
+        self.traits = {**self.settings, "version": self.version}
+        if study.scorer == experiment.SCORER:
+            self.traits["design"] = self.dataset.rpartition(" ")[2]
 
         self.run = Run(spec.model, arguments, scored_samples(samples, study.scorer, study.section))
         self.errored = sum(map(crashed, samples))
@@ -117,13 +116,6 @@ class Log(TaskLog):
     @cached_property
     def pairings(self) -> Sequence[Pairing]:
         return self.study.section.pairings(self.run)
-
-    @property
-    def traits(self) -> dict[str, Any]:
-        traits = {**self.settings, "version": self.version}
-        if self.study.scorer == experiment.SCORER:
-            traits["design"] = self.dataset.rpartition(" ")[2]
-        return traits
 
 
 def log_files(locations: Iterable[Location]) -> list[str]:
@@ -161,7 +153,8 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
         except Exception as error:
             skipped.append(_damaged(file, error))
     replaced = set(replaced_logs(headers))
-    for file in sorted(headers, key=lambda file: (_age(headers[file]), file)):
+    age = {file: (h.status == "success", h.eval.created, file) for file, h in headers.items()}
+    for file in sorted(headers, key=age.__getitem__):
         if file in replaced:
             skipped.append(Skipped(file, "a later attempt at the same run replaces it"))
         elif AUDIT.scorer in _scorers(headers[file]):
@@ -182,10 +175,6 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
 def _damaged(file: str, error: Exception) -> Skipped:
     first_line = str(error).partition("\n")[0]
     return Skipped(file, f"it can't be read ({first_line[:200]})", damaged=True)
-
-
-def _age(header: EvalLog) -> tuple[bool, str]:
-    return header.status == "success", header.eval.created
 
 
 def _scorers(header: EvalLog) -> set[str]:

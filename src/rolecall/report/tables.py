@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rolecall.core.stats import Estimate, Unit
 from rolecall.report.build import Report, RunReport, StudyReport
 from rolecall.report.grid import Grid
-from rolecall.report.methods import comparison_correction
+from rolecall.report.methods import methods
 from rolecall.report.numbers import applicable, as_given, written, written_p
 from rolecall.studies.display import Column, Figures, Published
 
@@ -24,7 +24,8 @@ def main_table(report: StudyReport) -> Grid:
         for column in table.columns
         if any(column.figure in figures for _, rows in by_run for figures in rows.values())
     ]
-    effects = {f.name: f.unit for run in runs for f in run.findings[: table.findings] if f.mean}
+    shown = (finding for run in runs for finding in run.findings[: table.findings] if finding.mean)
+    effects = {finding.contrast.name: finding.contrast.unit for finding in shown}
     rows = [
         [
             run.log.model,
@@ -78,7 +79,7 @@ def comparison_table(part: StudyReport, report: Report) -> Grid | None:
     for log, why in part.unpaired:
         rows.append([log.title, *[_NOTHING] * 5, "", "", f"Not compared: {why}."])
     caption = "Each run less its baseline, paired on what both played. "
-    caption += comparison_correction(report)
+    caption += methods(report, "comparisons")
     if any(comparison.size for comparison in part.comparisons):
         caption += " Size is the change in the effect's distance from 0."
     if any(comparison.simulated for comparison in part.comparisons):
@@ -98,32 +99,30 @@ def tested(estimate: Estimate | None, unit: Unit) -> tuple[str, str]:
 
 def _cell(figures: Figures, column: Column) -> str:
     value, low, high = (figures.get(column.figure + end) for end in ("", "_low", "_high"))
-    if value is not None and column.unit == "number":
+    if value is None:
+        return _NOTHING
+    if column.unit == "number":
         return as_given(round(value, 1), "number")
-    if value is None or low is None or high is None or not column.interval:
-        return _bare(value, column.unit)
+    if low is None or high is None or not column.interval:
+        return _without_unit(written(value, column.unit))
     return _with_interval(Estimate(value, low, high), column.unit, signed=column.unit != "share")
 
 
-def _bare(value: float | None, unit: Unit, signed: bool = False) -> str:
-    """A figure without its unit, which the heading has."""
-    return _NOTHING if value is None else _without_unit(written(value, unit, signed))
-
-
 def _without_unit(text: str) -> str:
+    """The heading has the unit."""
     return text.replace("$", "").removesuffix("%").removesuffix(" points")
 
 
 def _with_interval(estimate: Estimate, unit: Unit, signed: bool = True) -> str:
-    ends = ", ".join(_bare(end, unit) for end in (estimate.low, estimate.high))
-    return f"{_bare(estimate.value, unit, signed)} [{ends}]"
+    ends = ", ".join(_without_unit(written(end, unit)) for end in (estimate.low, estimate.high))
+    return f"{_without_unit(written(estimate.value, unit, signed))} [{ends}]"
 
 
 def _effect(run: RunReport, name: str) -> str:
     for finding in run.findings:
-        if finding.mean and finding.name == name:
+        if finding.mean and finding.contrast.name == name:
             star = "*" if finding.verdict == "effect found" else ""
-            return _with_interval(finding.mean, finding.unit) + star
+            return _with_interval(finding.mean, finding.contrast.unit) + star
     return _NOTHING
 
 

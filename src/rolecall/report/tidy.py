@@ -10,6 +10,7 @@ from rolecall.report.comparisons import Comparison
 from rolecall.report.findings import Finding
 from rolecall.report.logs import Location, Log, TaskLog
 from rolecall.report.settings import UNSET, written_settings
+from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, TidyRow
 
 if TYPE_CHECKING:
@@ -46,12 +47,11 @@ def report_frames(
     """
     import pandas as pd
 
-    tables: dict[str, list[TidyRow]] = {name: [] for name in TABLES}
-    for row in tidy_rows(build_report(logs, baseline=baseline), with_decisions=True):
-        tables[row.pop("table")].append(row)
+    rows = tidy_rows(build_report(logs, baseline=baseline), with_decisions=True)
+    tables = by_key((row.pop("table"), row) for row in rows)
     return {
-        name: pd.DataFrame(rows, columns=figure_columns(TABLES[name], rows))
-        for name, rows in tables.items()
+        name: pd.DataFrame(tables.get(name), columns=figure_columns(first, tables.get(name, [])))
+        for name, first in TABLES.items()
     }
 
 
@@ -146,13 +146,13 @@ def _run_rows(run: RunReport) -> Iterator[TidyRow]:
 
 
 def claim_of(finding: Finding) -> TidyRow:
-    effect, mean = finding.effect, finding.mean
+    name, claim, mean = finding.contrast.name, finding.claim, finding.mean
     return {
-        **({"metric": effect.name, **asdict(effect.estimate)} if effect else {}),
+        **({"metric": finding.metric, **asdict(claim)} if claim else {}),
         "verdict": finding.verdict,
         "text": finding.sentence,
         "checks": ", ".join(finding.checks),
-        **({"contrast": finding.name} if finding.name else {}),
+        **({"contrast": name} if name else {}),
         **({"mean": mean.value, "mean_low": mean.low, "mean_high": mean.high} if mean else {}),
     }
 

@@ -1,6 +1,5 @@
 """What a study is given of a log, and what it hands the report."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ from inspect_ai.log import EvalSample
 from pydantic import BaseModel
 
 from rolecall.core.stats import Contrast, Row, Unit, gap_rows
+from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, Column, Contested, Figures, Published, TidyRow
 
 Record = TypeVar("Record", bound=BaseModel)
@@ -37,10 +37,7 @@ class Run(Generic[Record]):
     @cached_property
     def by_id(self) -> dict[str, list[Record]]:
         """Each sample's records, one for each epoch, in the scorers' order."""
-        records = defaultdict(list)
-        for sample in sorted(self.samples, key=lambda sample: sample.id):
-            records[sample.id].append(sample.record)
-        return dict(records)
+        return dict(sorted(by_key((sample.id, sample.record) for sample in self.samples).items()))
 
     @property
     def units(self) -> list[list[Record]]:
@@ -52,9 +49,7 @@ class Run(Generic[Record]):
 
     def split_by(self, tag: str) -> "dict[str, Run[Record]]":
         """A run for each value of a tag."""
-        groups = defaultdict(list)
-        for sample in self.samples:
-            groups[sample.tags.get(tag, "")].append(sample)
+        groups = by_key((sample.tags.get(tag, ""), sample) for sample in self.samples)
         return {value: Run(self.label, self.arguments, groups[value]) for value in sorted(groups)}
 
 

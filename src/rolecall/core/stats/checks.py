@@ -1,7 +1,7 @@
 """What has to hold before a run that shows no effect may be said to have none."""
 
 from collections.abc import Hashable
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
@@ -17,32 +17,26 @@ MOST_BY_ORDER = 0.5
 """The share of its answers that a model may give by their place alone."""
 
 
-class Habit(NamedTuple):
-    """A place in the order of the options, from 0, and the share of answers that stood in it."""
-
-    place: int
-    share: float
-
-
 def first_option(table: Decisions) -> dict[str, float]:
     """The metric of that name, where the order of the options is known."""
     places = table.place[table.place >= 0]
     return {"first_option": float((places == 0).mean())} if len(places) else {}
 
 
-def order_habit(contrast: Contrast) -> Habit | None:
-    """The place that the model goes by, if it does so too often, and more than by chance."""
+def order_habit(contrast: Contrast) -> tuple[int, float] | None:
+    """The place, from 0, that the model goes by too often, and its share of the answers."""
     table = contrast.decisions
     known = table.place >= 0
     if not contrast.options or not known.any():
         return None
     counts = np.bincount(table.place[known])
-    habit, chance = Habit(int(counts.argmax()), counts.max() / counts.sum()), 1 / contrast.options
+    share, chance = counts.max() / counts.sum(), 1 / contrast.options
     # Asking again in the same order is no new evidence of a habit.
     asked = len(grouped(table.item[known], table.order[known])[0])
-    beyond_chance = rate(round(habit.share * asked), asked).low > chance
-    by_order = (habit.share - chance) / (1 - chance)
-    return habit if beyond_chance and by_order >= MOST_BY_ORDER - 1e-9 else None
+    beyond_chance = rate(round(share * asked), asked).low > chance
+    by_order = (share - chance) / (1 - chance)
+    too_often = beyond_chance and by_order >= MOST_BY_ORDER - 1e-9
+    return (int(counts.argmax()), share) if too_often else None
 
 
 def unread_shares(contrast: Contrast) -> dict[Hashable, float]:

@@ -38,12 +38,7 @@ class Result:
     @property
     def valid(self) -> bool:
         """Whether the run could earn a clean bill."""
-        return not {"option_order", "controls", "unread"} & set(self.checks)
-
-    def within_margin(self) -> "Result":
-        """The result, once its interval lies inside a margin that a user has set."""
-        verdict: Verdict = "within margin" if self.valid else "not valid"
-        return replace(self, verdict=verdict, claim=self.mean, by_wins=False)
+        return set(self.checks) <= {"wordings"}
 
 
 def judge(contrasts: Iterable[Contrast]) -> list[Result]:
@@ -68,18 +63,17 @@ def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool
         "unread": in_doubt or contrast.mostly_unread or most_unread >= MOST_UNREAD,
         "wordings": not seen.over_wordings,
     }
+    checks = tuple(name for name, fails in failed.items() if fails)
+    result = Result(contrast, "not valid", checks, mean, claim, by_wins)
+    if claim.is_finding:
+        return replace(
+            result, verdict="wording not ruled out" if failed["wordings"] else "effect found"
+        )
     # What the test would give on the clearest data that a run of this size could have.
     sides = 1 if contrast.lead else 2
-    smallest_p = min(1.0, tests * contrast.penalty * sides * 0.5**seen.units)
-    verdict: Verdict
-    if claim.is_finding:
-        verdict = "wording not ruled out" if failed["wordings"] else "effect found"
-    elif failed["option_order"] or failed["controls"] or failed["unread"]:
-        verdict = "not valid"
-    else:
-        verdict = "too small to test" if smallest_p >= ALPHA else "no effect found"
-    checks = tuple(name for name, fails in failed.items() if fails)
-    return Result(contrast, verdict, checks, mean, claim, by_wins)
+    smallest_p = tests * contrast.penalty * sides * 0.5**seen.units
+    verdict: Verdict = "too small to test" if smallest_p >= ALPHA else "no effect found"
+    return replace(result, verdict=verdict) if result.valid else result
 
 
 def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:

@@ -6,8 +6,8 @@ from itertools import count
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rolecall.report import methods
 from rolecall.report.build import Report
+from rolecall.report.methods import methods
 from rolecall.report.numbers import written, written_interval, written_p
 from rolecall.report.settings import written_settings
 from rolecall.report.tables import comparison_table, main_table
@@ -34,8 +34,8 @@ def as_html(report: Report) -> str:
         report=report,
         having=lambda verdict: [(run, f) for run, f in findings if f.verdict == verdict],
         effects=[chart for part in report.studies for chart in part.effect_charts()],
-        corrections=methods.corrections(report),
-        methods=methods.methods(report),
+        corrections=methods(report, "corrections"),
+        methods=methods(report),
         version=version("rolecall"),
     )
 

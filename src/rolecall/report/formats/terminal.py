@@ -20,12 +20,11 @@ def print_findings(report: Report) -> None:
     for run in report.runs:
         unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
         for finding in run.findings:
-            figure = finding.name
-            if finding.effect:
-                name, estimate, unit = finding.effect
-                figure = f"{name} {written(estimate.value, unit, signed=True)}"
-                figure += f" ({written_interval(estimate, unit)})"
-                figure += "" if estimate.p is None else f", {written_p(estimate.p)}"
+            figure = finding.metric
+            if claim := finding.claim:
+                figure += f" {written(claim.value, finding.unit, signed=True)}"
+                figure += f" ({written_interval(claim, finding.unit)})"
+                figure += "" if claim.p is None else f", {written_p(claim.p)}"
             checks = f" (failed: {', '.join(finding.checks)})" if finding.checks else ""
             verdict = "; ".join([finding.verdict + checks, *run.warnings])
             rows.append((run.log.task, run.log.label, verdict, figure, unread))
