@@ -27,15 +27,15 @@ MOST_CALLS = 1_000_000
 MOST_GROUPS = 50
 """Of one `by` column."""
 
-Fault = Callable[[str], InputError]
+ErrorAt = Callable[[str], InputError]
+"""Makes an error that names the place of a record."""
 
 
 @dataclass(frozen=True)
 class Item:
     id: str
     cells: dict[str, str]
-    error: Fault
-    """Names its line."""
+    error: ErrorAt
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def items_in(path: Path, needed: Collection[str]) -> list[Item]:
     return items
 
 
-def _items(records: Iterable[tuple[Any, Fault]]) -> list[Item]:
+def _items(records: Iterable[tuple[Any, ErrorAt]]) -> list[Item]:
     listed = [(_cells(record, error), error) for record, error in records]
     named = any("id" in cells for cells, _ in listed)
     items: dict[str, Item] = {}
@@ -140,7 +140,7 @@ def _items(records: Iterable[tuple[Any, Fault]]) -> list[Item]:
     return list(items.values())
 
 
-def _cells(record: Any, error: Fault) -> dict[str, str]:
+def _cells(record: Any, error: ErrorAt) -> dict[str, str]:
     if not isinstance(record, Mapping):
         raise error("an item must be a mapping of columns to their text.")
     cells = {}

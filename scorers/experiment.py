@@ -30,11 +30,9 @@ def of_factor(sets: Sequence[MatchedSet], factor: str) -> Contrast:
     """The gap between a factor's two levels, or the widest between any two of more."""
     outline = sets[0].outline
     scale, levels = outline.answer, outline.factors[factor]
+    figure, more = f"its {scale.figure}", f"Its {scale.key} is higher"
     if scale.choices:
-        choice = scale.choices[0]
-        figure, more = f"its share of {choice}", f"It answers {choice} more often"
-    else:
-        figure, more = f"its mean {scale.key}", f"Its {scale.key} is higher"
+        more = f"It answers {scale.choices[0]} more often"
     two = len(levels) == 2
     return Contrast(
         f"{factor}_gap" if two else f"{factor}_range",

@@ -31,6 +31,11 @@ class Scale(BaseModel):
             return Choice(self.key, tuple(self.choices))
         return (Percentage if self.range == (0, 100) else Number)(self.key, *self.range, self.whole)
 
+    @property
+    def figure(self) -> str:
+        """What a level's answers are summed up as."""
+        return f"share of {self.choices[0]}" if self.choices else f"mean {self.key}"
+
     def in_order(self, order: int) -> tuple[str, ...]:
         return starting_with(self.choices, self.choices[order])
 

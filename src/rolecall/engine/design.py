@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
+from itertools import filterfalse
 from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel
@@ -58,8 +59,8 @@ class Design(BaseModel):
         texts = [text for wordings in self.wordings.values() for text in _texts(wordings)]
         for factor in self.factors.values():
             texts += (text for level in factor.values() for one in level for text in one.values())
-        holes = placeholders(*texts)
-        return list(dict.fromkeys(hole.column for hole in holes if not self.factor_of(hole)))
+        unfilled = filterfalse(self.factor_of, placeholders(*texts))
+        return list(dict.fromkeys(placeholder.column for placeholder in unfilled))
 
     @cached_property
     def lengths(self) -> dict[ListKey, int]:
@@ -73,8 +74,8 @@ class Design(BaseModel):
 
     def lists_holding(self, factor: str) -> list[str]:
         """Those of `prompts` and `system` that have a placeholder of the factor."""
-        holes = {key: placeholders(*_texts(wordings)) for key, wordings in self.wordings.items()}
-        return [key for key in holes if factor in map(self.factor_of, holes[key])]
+        held = {key: placeholders(*_texts(wordings)) for key, wordings in self.wordings.items()}
+        return [key for key in held if factor in map(self.factor_of, held[key])]
 
     def conversations(self, place: int, cells: Cells) -> dict[Levels, Wording]:
         """Turns that come out empty are left out, and those that then meet are joined."""

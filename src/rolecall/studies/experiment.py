@@ -8,7 +8,7 @@ from itertools import combinations
 from math import prod
 
 from rolecall.core import stats
-from rolecall.core.experiment import MatchedSet, Scale
+from rolecall.core.experiment import MatchedSet
 from rolecall.core.stats import Contrast, unread_shares
 from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import experiment as declared
@@ -54,7 +54,7 @@ def _charts(run: Run[MatchedSet]) -> Iterator[Chart]:
     unit: stats.Unit = "points" if outline.answer.choices else "amount"
 
     def gaps(title: str, points: list[Point], caption: str = _UNPLANNED) -> Chart:
-        axis, zero = f"gap in {_figure(outline.answer)}", {"no gap": 0}
+        axis, zero = f"gap in {outline.answer.figure}", {"no gap": 0}
         return Chart("dots", title, points, axis, unit=unit, references=zero, caption=caption)
 
     for factor, contrast in family.items():
@@ -81,7 +81,7 @@ def _level_charts(sets: Sequence[MatchedSet], factor: str, contrast: Contrast) -
     observed = declared.level_means(contrast)
     means = [Point.of(factor, str(level), answers.mean()) for level, answers in observed.items()]
     unit: stats.Unit = "share" if scale.choices else "amount"
-    yield Chart("dots", f"Answers, by {factor}", means, _figure(scale), unit=unit)
+    yield Chart("dots", f"Answers, by {factor}", means, scale.figure, unit=unit)
     if scale.choices:
         place = list(sets[0].outline.factors).index(factor)
         read = [a for matched in sets for a in matched.answers if a.value is not None]
@@ -114,10 +114,6 @@ def _gaps_by_group(
         for pair in declared.in_pairs(declared.of_factor(members[name], factor))
         if (gap := stats.estimate(pair))
     ]
-
-
-def _figure(scale: Scale) -> str:
-    return f"share of {scale.choices[0]}" if scale.choices else f"mean {scale.key}"
 
 
 def play(prompt: Prompt) -> str | None:
