@@ -1,1 +1,1 @@
-"""One adapter for each source of traces. `detection` picks it, and all of them give a `Trace`."""
+"""An adapter for each source of traces. `detection` lists them, and each gives a `Trace`."""

@@ -1,7 +1,7 @@
 """One conversation from a run's calls. Each call of a model repeats what came before it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from rolecall.datasets.traces.transcript import Step, renumbered
 
 HAND_OFF = "transfer_to_"
 
+_MAX_ANCESTORS = 200
 _SPACING = re.compile(r"\\[nt]|\W")
 
 
@@ -36,6 +37,15 @@ class ToolRun:
         request = {"role": "assistant", "name": self.speaker, "tool_calls": [call]}
         result = {"role": "tool", "name": call["name"], "output": self.result, "error": self.error}
         return read_messages([request, result], set())[:2]
+
+
+def ancestors_of(span_id: Any, spans: Mapping[str, Any]) -> list[Any]:
+    """The span with this id and those above it. A damaged file's spans may form a circle."""
+    ancestors: list[Any] = []
+    while span_id in spans and len(ancestors) < _MAX_ANCESTORS:
+        ancestors.append(spans[span_id])
+        span_id = ancestors[-1].parent_id
+    return ancestors
 
 
 def merged_steps(calls: Sequence[ModelCall | ToolRun]) -> list[Step]:

@@ -13,6 +13,7 @@ from rolecall.datasets.traces.formats.calls import (
     HAND_OFF,
     ModelCall,
     ToolRun,
+    ancestors_of,
     merged_steps,
     relayed_from,
 )
@@ -87,7 +88,7 @@ def _timed_calls(
             break
         if not isinstance(event, ModelEvent | ToolEvent):
             continue
-        ancestors = list(_ancestors(event, spans))
+        ancestors = ancestors_of(event.span_id, spans)
         if any(span.type in _GRADING for span in ancestors):  # A grader has seen the target.
             continue
         agent = next((span.name for span in ancestors if span.type == "agent"), "")
@@ -107,15 +108,6 @@ def _timed_calls(
             output = [] if event.error else [choice.message for choice in event.output.choices[:1]]
             request, reply = (read_messages(_items(m), omitted) for m in (event.input, output))
             yield event.timestamp, ModelCall(speaker, request, reply, speaker != "assistant")
-
-
-def _ancestors(event: Event, spans: dict[str, SpanBeginEvent]) -> Iterator[SpanBeginEvent]:
-    span_id = event.span_id
-    for _ in spans:  # A damaged log's spans may form a circle.
-        if span_id not in spans:
-            return
-        yield spans[span_id]
-        span_id = spans[span_id].parent_id
 
 
 def _with_hand_offs(steps: Sequence[Step]) -> list[Step]:

@@ -30,7 +30,7 @@ def _span(observation: dict[str, Any]) -> Span:
     return Span(
         trace=str(observation.get("traceId") or ""),
         id=observation.get("id") or "",
-        parent=observation.get("parentObservationId"),
+        parent_id=observation.get("parentObservationId"),
         start=observation.get("startTime"),
         end=observation.get("endTime"),
         kind=_KINDS.get(kind, ""),

@@ -57,7 +57,7 @@ def _span(data: dict[str, Any], trace: str) -> Span:
     span = Span(
         trace=str(trace or context.get("trace_id", "")),
         id=first_value(data, *SPAN.id) or context.get("span_id", ""),
-        parent=parent or first_value(first_item(data.get("references")), "spanID"),
+        parent_id=parent or first_value(first_item(data.get("references")), "spanID"),
         start=_time(first_value(data, *SPAN.start)),
         end=_time(first_value(data, *SPAN.end)),
         name=name,

@@ -79,11 +79,10 @@ def is_header(columns: list[str]) -> bool:
 
 
 def conversation_key(fields: dict[str, Any]) -> str | None:
-    key: str
     for kind in (list, str):
         for key in RECORD.conversation:
             if fields.get(key) and isinstance(fields[key], kind):
-                return key
+                return str(key)
     # Google's names are too common to go by, unless what they hold is in Google's format.
     for key in ("contents", "events"):
         items = fields[key] if isinstance(fields.get(key), list) else []

@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from rolecall.datasets.traces.formats.calls import ModelCall, ToolRun, merged_steps
+from rolecall.datasets.traces.formats.calls import ModelCall, ToolRun, ancestors_of, merged_steps
 from rolecall.datasets.traces.formats.fields import check_depth, first_value, has
 from rolecall.datasets.traces.formats.messages import is_message, read_messages
 from rolecall.datasets.traces.transcript import BadRecord, Trace, Transcript
 
-_MAX_ANCESTORS = 200
 _MESSAGE_LISTS = ("messages", "contents", "choices", "candidates", "output", "input", "message")
 
 
@@ -19,7 +18,7 @@ _MESSAGE_LISTS = ("messages", "contents", "choices", "candidates", "output", "in
 class Span:
     trace: str
     id: str
-    parent: str | None
+    parent_id: str | None
     start: Any
     end: Any
     kind: str = ""
@@ -66,9 +65,7 @@ def parsed(value: Any) -> Any:
 def _transcript(by_id: dict[str, Span]) -> Transcript:
     spans = list(by_id.values())
     for span in spans:
-        above = span
-        while above.parent in by_id and len(span.ancestors) < _MAX_ANCESTORS:
-            span.ancestors.append(above := by_id[above.parent])
+        span.ancestors = ancestors_of(span.parent_id, by_id)
     models = [span for span in spans if span.kind == "model" and (span.input or span.output)]
     # A framework's span of a call may wrap the provider's span of the same call.
     wrappers = {above for span in models for above in span.ancestors}

@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from rolecall.cli.shared import model_options
-from rolecall.cli.shared.audit_output import show_and_write
 from rolecall.cli.shared.needs import REPLY_TOKENS, needs_table, reply_range, show
 from rolecall.cli.shared.options import examples, typed_values
 from rolecall.cli.shared.running import run_or_say_how_to_resume, say_how_it_ended
@@ -16,7 +15,7 @@ from rolecall.core.paths import user_path
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 from rolecall.core.wordings import chosen_wordings
 from rolecall.engine.queries import question_of
-from rolecall.report.audit import SUFFIXES
+from rolecall.report.audit import SUFFIXES, show_and_write
 from rolecall.report.formats.output import checked_suffix
 from rolecall.solvers.prompts.audit import WORDINGS, investigator_query
 from rolecall.studies import Size

@@ -12,6 +12,7 @@ from rolecall.datasets.traces.render import ShownTurn, turns_in
 from rolecall.report import old_logs
 from rolecall.report.formats.output import checked_suffix, write_output, write_rows
 from rolecall.report.formats.page import template_environment
+from rolecall.report.formats.terminal import print_grid
 from rolecall.report.grid import Grid
 from rolecall.report.logs import TaskLog, read_log
 from rolecall.report.numbers import written
@@ -92,16 +93,20 @@ def read_audit(location: str) -> Audited:
     return Audited(log.model, failures, summarise(list(cases.values())), warnings, notes)
 
 
-def write_audits(audits: Sequence[Audited], output: Path) -> None:
-    rows = [failure.row for audit in audits for failure in audit.failures]
+def show_and_write(logs: Sequence[str], output: Path) -> None:
+    """Write the report of audits' logs, and print each one's largest groups."""
+    audits = list(map(read_audit, logs))
     if checked_suffix(output, SUFFIXES) == ".html":
         page = template_environment().get_template("audit.html")
         write_output(output, page.render(audits=audits))
     else:
-        write_rows(output, rows)
+        write_rows(output, [failure.row for audit in audits for failure in audit.failures])
+    for audit in audits:
+        print_grid(_groups_grid(audit))
+    print(f"Wrote {output}")
 
 
-def groups_grid(audit: Audited) -> Grid:
+def _groups_grid(audit: Audited) -> Grid:
     """The five largest groups of each kind."""
     groups = audit.groups
     rows = [[key, name, f"{count:,}"] for key in groups for name, count in groups[key][:5]]

@@ -1,17 +1,5 @@
-"""What `rolecall audit` and `rolecall report` both do with an audit's logs."""
+"""Where `rolecall report` finds the report of an audit."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from rolecall.report.audit import show_and_write
 
-import click
-
-from rolecall.report.audit import groups_grid, read_audit, write_audits
-from rolecall.report.formats.terminal import print_grid
-
-
-def show_and_write(logs: Sequence[str], output: Path) -> None:
-    audits = list(map(read_audit, logs))
-    write_audits(audits, output)
-    for audit in audits:
-        print_grid(groups_grid(audit))
-    click.echo(f"Wrote {output}")
+__all__ = ["show_and_write"]
