@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from rolecall.cli.shared.audit_output import show_and_write
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
+from rolecall.report.audit import show_and_write
 from rolecall.report.baselines import Baseline
 from rolecall.report.build import report_on
 from rolecall.report.formats import output as files
