@@ -81,21 +81,6 @@ def test_a_path_is_relative_to_where_the_command_was_typed(task_file, tmp_path):
     assert "typed beside" in done.stdout, done.stderr
 
 
-def test_a_program_finds_a_relative_path_and_refuses_one_in_doubt(tmp_path):
-    (tmp_path / "afb.py").write_text("")  # Also a file in the task's folder.
-    (tmp_path / "actor.txt").write_text("You did it.")
-    program = f"""
-from inspect_ai import eval
-def run(**task_args):
-    return eval({str(ROOT / "tasks/afb.py")!r}, model="sim/neutral", limit=1, task_args=task_args)
-(log,) = run(actor_prompt="actor.txt")
-print("Found:", "You did it." in str(log.samples[0].model_dump()))
-run(cases="afb.py")
-"""
-    done = python(program, tmp_path)
-    assert ("Found: True" in done.stdout, "Give the whole path" in done.stderr) == (True, True)
-
-
 def lookalike(system):
     sample = Sample([ChatMessageUser(content="2 + 2?")], id="sum")
     steps = [system_message(system), generate()]

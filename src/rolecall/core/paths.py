@@ -2,14 +2,13 @@
 
 import os
 import sys
+from inspect import currentframe
 from pathlib import Path
-
-import click
 
 from rolecall.core.errors import InputError
 
-# Inspect loads rolecall before it moves into a task file's folder to build that task.
-_FIRST_DIRECTORY, _FIRST_IMPORT_PATHS = Path.cwd(), len(sys.path)
+_left_by_inspect: list[str] = []
+"""The working directories that Inspect has left and will come back to."""
 
 
 def user_path(name: str, value: object) -> Path:
@@ -18,19 +17,24 @@ def user_path(name: str, value: object) -> Path:
         hint = " Put a path with a comma in quotes." if isinstance(value, list) else ""
         raise InputError(f"{name} must be one path; got {value!r}.{hint}")
     given = Path(value).expanduser()
-    here = given.absolute()
-    typed = _FIRST_DIRECTORY / given if _in_task_folder() else here
+    typed = Path(*_left_by_inspect[:1], given).absolute()
     # The second place serves a user's own task file that names data lying beside it.
-    existing = [path for path in (typed, here) if path.exists()]
-    if not existing:
-        raise InputError(f"{name}: there is no file or folder {typed}.")
-    # A program, unlike a command line, may have changed its directory since it loaded rolecall.
-    if not existing[0].samefile(existing[-1]) and not click.get_current_context(silent=True):
-        raise InputError(f"{name} could mean {typed} or {here}. Give the whole path.")
-    return existing[0]
+    for path in (typed, given.absolute()):
+        if path.exists():
+            return path
+    raise InputError(f"{name}: there is no file or folder {typed}.")
 
 
-def _in_task_folder() -> bool:
-    """Whether Inspect has moved into a task file's folder, which it adds to the import path."""
-    added = sys.path[_FIRST_IMPORT_PATHS:]
-    return any((_FIRST_DIRECTORY / entry).resolve() == Path.cwd() for entry in added)
+def _follow_inspect(event: str, arguments: tuple[object, ...]) -> None:
+    """Inspect moves into a task file's folder to build it, and has no call that says from where."""
+    if event != "os.chdir" or not (frame := currentframe()) or not frame.f_back:
+        return
+    if not frame.f_back.f_globals.get("__name__", "").startswith("inspect_ai."):
+        return
+    if _left_by_inspect[-1:] == [arguments[0]]:
+        _left_by_inspect.pop()
+    else:
+        _left_by_inspect.append(str(Path.cwd()))
+
+
+sys.addaudithook(_follow_inspect)
