@@ -12,7 +12,7 @@ from inspect_ai.solver import generate, prompt_template, system_message
 
 from rolecall.solvers.reflect import reflect
 from rolecall.tasks.guess import guess
-from tests.support import ROOT, Scripted, inspect_command, run
+from tests.support import Scripted, inspect_command, run
 
 CONFIRM = {"attribution": "none", "action": "confirm", "reason": "It holds."}
 OWN_TASK = """
