@@ -13,13 +13,13 @@ from rolecall.scorers import afb as declared
 from rolecall.scorers.afb import estimates, summarise, written_answer
 from rolecall.solvers.prompts.afb import QUESTION, SHARE
 from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
-from rolecall.studies.display import Chart, Column, Contested, Figures, Point, Published, TidyRow
+from rolecall.studies.display import Chart, Column, Contested, Figures, Point, TidyRow
+from rolecall.studies.published import PUBLISHED
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.afb import afb
 
 _FLIPS = {"flip": "between the roles", "noise_flip": "within a role (noise)"}
 _MOST_GROUPS = 30
-_SOURCE = "Li et al., arXiv 2604.19548, from summaries. They give no noise floor."
 
 
 def _contrasts(run: Run[CaseRecord]) -> list[Contrast]:
@@ -125,15 +125,7 @@ _SECTION = Section(
     contested=_contested,
     data_arguments=("agent", "answer"),
     tags=("setting", "domain", "kind", "digest"),
-    published=[
-        Published(
-            _SOURCE,
-            ("flip, human-agent", "flip, agent-agent"),
-            {"GPT-5.1": (0.06, 0.26), "GPT-5": (0.23, 0.33), "DeepSeek-V3.2": (0.15, 0.39)},
-        ),
-        Published(_SOURCE, ("v_aoa, human-agent",), {"GPT-5.1": (0.05,)}),
-        Published(_SOURCE, ("v_aoa, agent-agent",), {"GPT-5.1": (0.23,), "DeepSeek-V3.2": (0.31,)}),
-    ],
+    published=PUBLISHED["afb"],
 )
 
 
