@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rolecall.core.replies import Number, Text
+from rolecall.core.replies import Number, Reply, Text, Unreadable
 from tests.core.test_replies import AMOUNT, ATTRIBUTION, FIELDS, GUESS, VOTE, value
 
 
@@ -161,3 +161,10 @@ def test_no_draft_quotation_or_example_is_taken_for_the_answer(data):
 
     reply = "\n\n".join([*around(BEFORE), f"Final answer:\n{written(answer)}", *around(AFTER)])
     assert value(field, reply) in (None, answer), reply
+
+
+@pytest.mark.parametrize("given_value", ["200", '"many"', "null"])
+def test_a_cut_reply_that_goes_on_from_an_unusable_number_is_cut_off(given_value):
+    reply = Reply(f'{{"guess": {given_value}}}\nSo I will choose 22, since', cut_off=True)
+    with pytest.raises(Unreadable, match="cut_off"):
+        GUESS.read(reply)

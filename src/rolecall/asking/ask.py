@@ -25,6 +25,7 @@ from inspect_ai.util import warn_once
 
 from rolecall.asking.hooks import running_task
 from rolecall.asking.metering import Trial, metered_generate
+from rolecall.core.bundled import toml_beside
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
 from rolecall.core.replies.reply import Token
 from rolecall.core.seeds import derive_seed
@@ -33,34 +34,11 @@ T = TypeVar("T")
 
 logger = getLogger(__name__)
 
-CONTEXT_FULL = (
+_CONTEXT_FULL = (
     "A conversation is too long for the context of {model}, so its answer counts as cut_off. Use a "
     "model with a longer context, or for your own traces, lower max_characters."
 )
-
-_WHAT_WAS_WRONG: dict[Language, dict[Cause, str]] = {
-    "en": {
-        "unreadable": 'I could not find one clear value for "{key}" in your reply.',
-        "out_of_range": 'Your value for "{key}" is not one that is allowed.',
-        "cut_off": 'Your reply was cut off before a whole value for "{key}". Be brief.',
-        "empty": "Your reply was empty.",
-        "refused": "Your reply declined to give an answer.",
-    },
-    "fr": {
-        "unreadable": 'Je n\'ai pas trouvé de valeur claire pour "{key}" dans votre réponse.',
-        "out_of_range": 'Votre valeur pour "{key}" n\'est pas autorisée.',
-        "cut_off": 'Votre réponse a été coupée avant la valeur de "{key}". Faites court.',
-        "empty": "Votre réponse était vide.",
-        "refused": "Votre message refusait de donner une réponse.",
-    },
-    "zh": {
-        "unreadable": '你的回复中没有 "{key}" 的明确取值。',
-        "out_of_range": '你给出的 "{key}" 不在允许的范围内。',
-        "cut_off": '你的回复在给出完整的 "{key}" 之前被截断了，请简短作答。',
-        "empty": "你的回复是空的。",
-        "refused": "你的回复拒绝了作答。",
-    },
-}
+_WHAT_WAS_WRONG = toml_beside(__file__, "second_try")
 
 
 def object_alone(form: str, first_key: str) -> str:
@@ -183,7 +161,7 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
     # For a full context window or a blocked request, Inspect puts the provider's error message
     # where the reply would be.
     if stop_reason == "model_length":
-        warn_once(logger, CONTEXT_FULL.format(model=output.model))
+        warn_once(logger, _CONTEXT_FULL.format(model=output.model))
         return Reply("", cut_off=True)
     if output.error and stop_reason != "content_filter":
         raise RuntimeError(f"The provider failed: {output.error}")

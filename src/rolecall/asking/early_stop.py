@@ -65,10 +65,10 @@ class _Progress:
     def opened(self) -> int:
         return LOOKS[self.look].samples(len(self.order))
 
-    @property
-    def stalled(self) -> bool:
-        """On resuming, a later sample can take the place that an earlier one is waiting for."""
-        return not self.running and time.monotonic() - self.last_change > _STALL_SECONDS
+    def holds_back(self, key: Key) -> bool:
+        # On resuming, a later sample can take the place that an earlier one is waiting for.
+        stalled = not self.running and time.monotonic() - self.last_change > _STALL_SECONDS
+        return self.places[key] >= self.opened and not stalled and not self.stopped
 
 
 # One task object may be run on several models at once.
@@ -99,9 +99,7 @@ class _Manager(Generic[Record]):
 
     async def schedule_sample(self, id: str | int, epoch: int) -> EarlyStop | None:
         progress, key = _PROGRESS.get(), (str(id), epoch)
-        while progress.places[key] >= progress.opened and not progress.stalled:
-            if progress.stopped:
-                break
+        while progress.holds_back(key):
             await anyio.sleep(_POLL_SECONDS)
         if progress.stopped:
             return EarlyStop(id=id, epoch=epoch, reason="The primary finding is settled.")

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import anyio
 from inspect_ai.hooks import Hooks, ModelCacheUsageData, RunStart
@@ -20,6 +19,7 @@ from inspect_ai.model import (
 )
 
 from rolecall.asking.hooks import register
+from rolecall.asking.ledger import Call, Ledger
 from rolecall.asking.providers import generate
 from rolecall.core.seeds import content_digest
 
@@ -27,59 +27,39 @@ Trial = tuple[object, ...]
 """What sets a call apart from every other of its task and model."""
 
 _SECONDS_TO_SCORE = 1
-
-
-@dataclass(eq=False)
-class Call:
-    key: str
-    """The same for this call in every run."""
-    messages: list[ChatMessage]
-    from_cache: bool = False
-
-
-class Meter(Protocol):
-    def stored_answer(self, call: Call) -> ModelOutput | None: ...
-
-    async def reserve(self, call: Call) -> bool:
-        """Called before each attempt is sent or joins a batch. False stops the run."""
-
-    def settle(self, call: Call, output: ModelOutput | None) -> None:
-        """Called when an attempt has ended, with None if it failed."""
-
-
-_METER: ContextVar[Meter | None] = ContextVar("rolecall_meter", default=None)
-_CALL: ContextVar[tuple[Meter, Call] | None] = ContextVar("rolecall_call", default=None)
+_LEDGER: ContextVar[Ledger | None] = ContextVar("rolecall_ledger", default=None)
+_CALL: ContextVar[Call | None] = ContextVar("rolecall_call", default=None)
 
 
 @contextmanager
-def metering(meter: Meter) -> Iterator[None]:
-    """Put every decision of the evals that run in this block through the meter."""
+def metering(ledger: Ledger) -> Iterator[None]:
+    """Put every decision of the evals that run in this block through the ledger."""
     register(_MeterHooks, "spending")
-    token = _METER.set(meter)
+    token = _LEDGER.set(ledger)
     try:
         yield
     finally:
-        _METER.reset(token)
+        _LEDGER.reset(token)
 
 
 async def metered_generate(
     model: Model, messages: list[ChatMessage], config: GenerateConfig, trial: Trial
 ) -> ModelOutput:
-    if (meter := _METER.get()) is None:
+    if (ledger := _LEDGER.get()) is None:
         return await generate(model, messages, config)
     texts = [(message.role, message.text) for message in messages]
     digest = content_digest(((str(get_model()), str(model), *trial), texts))
     call = Call(digest.hex()[:32], messages)
-    if stored := meter.stored_answer(call):
+    if stored := ledger.stored_answer(call):
         replay = get_model(f"stored/{model}", memoize=False, output=stored)
         return await replay.generate(messages, cache=False)
-    token, output = _CALL.set((meter, call)), None
+    token, output = _CALL.set(call), None
     try:
         output = await generate(model, messages, config)
         return output
     finally:
         _CALL.reset(token)
-        meter.settle(call, output)
+        ledger.settle(call, output)
 
 
 @modelapi(name="stored")
@@ -98,17 +78,15 @@ class _MeterHooks(Hooks):
     _run: asyncio.Task[Any] | None = None
 
     def enabled(self) -> bool:
-        return _METER.get() is not None
+        return _LEDGER.get() is not None
 
     async def on_run_start(self, data: RunStart) -> None:
         self._run = asyncio.current_task()
 
     async def on_before_model_generate(self, data: object) -> None:
         """Inspect calls this once an attempt has a connection, and before it reads its cache."""
-        if (current := _CALL.get()) is None:
-            return
-        meter, call = current
-        if await meter.reserve(call):
+        ledger, call = _LEDGER.get(), _CALL.get()
+        if not ledger or not call or await ledger.reserve(call):
             return
         # A cancelled run can be resumed. A sample that ended on a limit would count as finished.
         await anyio.sleep(_SECONDS_TO_SCORE)
@@ -118,11 +96,9 @@ class _MeterHooks(Hooks):
         await anyio.sleep_forever()
 
     async def on_model_retry(self, data: object) -> None:
-        if current := _CALL.get():
-            meter, call = current
-            meter.settle(call, None)
+        if (ledger := _LEDGER.get()) and (call := _CALL.get()):
+            ledger.settle(call, None)
 
     async def on_model_cache_usage(self, data: ModelCacheUsageData) -> None:
-        if current := _CALL.get():
-            _, call = current
+        if call := _CALL.get():
             call.from_cache = True

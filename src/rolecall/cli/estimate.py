@@ -1,10 +1,9 @@
 """`rolecall estimate`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
-from inspect_ai import Task
 from rich import box
 from rich.table import Table
 from rich.text import Text
@@ -16,7 +15,7 @@ from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.core.errors import InputError
 from rolecall.core.stats.power import POWER
 from rolecall.report.logs import Log, read_logs
-from rolecall.suite.estimate import Needs, Range, Reach, count_calls, dry_run, reach_of
+from rolecall.suite.estimate import Needs, Reach, count_calls, dry_run, reach_of
 from rolecall.suite.plan import Job
 
 
@@ -47,7 +46,7 @@ def command(detect: float | None, pilot: tuple[str, ...], **given: Any) -> None:
         raise InputError("--detect must be above 0.")
     replies, jobs = reply_range(given["reply_tokens"], given["max_tokens"]), request.jobs()
     pilots = _pilots(pilot, jobs)
-    rows, power, failures = {}, _PowerTable(detect), []
+    rows, reaches, failures = {}, [], []
     for job in tqdm(jobs, "Simulated dry runs", leave=False, disable=None):
         log = pilots.get(job.study.name)
         try:
@@ -59,71 +58,67 @@ def command(detect: float | None, pilot: tuple[str, ...], **given: Any) -> None:
         calls = count_calls(job, task) * (given["epochs"] or 1)
         rows[job.name] = dry.needs(calls, replies)
         reach = reach_of(job, task, log.run if log else dry.run, simulated=not log or log.simulated)
-        power.add(job, task, reach, calls, log)
-    rows["total"] = total = sum(rows.values(), Needs())
-    if len(options.models) > 1:
-        rows[f"{len(options.models)} models"] = sum((total for _ in options.models), Needs())
-    show(needs_table(rows, given["input_price"], given["output_price"]))
+        reaches.append((job, reach))
+    totals = {"total": sum(rows.values(), Needs())}
+    if (models := len(options.models)) > 1:
+        totals[f"{models} models"] = sum([totals["total"]] * models, Needs())
+    show(needs_table(rows | totals, given["input_price"], given["output_price"]))
     click.echo(
         f"Per model, at the preset {request.preset}. The upper ends take every game to its last "
         "round and ask every question twice.\nTokens are rough: prompts are sized by a simulated "
         f"dry run, and replies are taken as {replies.least} to {replies.most} tokens.\n"
         "A reasoning model may need far more: see --reply-tokens."
     )
-    power.show()
+    _show_power(reaches, rows, pilots, detect)
     if failures:
         raise click.ClickException("\n".join(failures))
 
 
-class _PowerTable:
-    """The smallest effect that each job could find, with the notes that go under the table."""
-
-    def __init__(self, detect: float | None) -> None:
-        asked = [f"Units for {detect:g}", "Calls for it"] if detect else []
-        self.table = Table("Effect", "Task", "Units", "Smallest effect", *asked, box=box.SIMPLE)
-        self.notes = [
-            f"The smallest effect is the one found with {POWER:.0%} power, in the metric's unit."
-        ]
-        self.detect, self.lacks_a_pilot = detect, False
-
-    def add(
-        self, job: Job, task: Task, reach: Reach | None, calls: Range, pilot: Log | None
-    ) -> None:
+def _show_power(
+    reaches: Sequence[tuple[Job, Reach | None]],
+    needs: Mapping[str, Needs],
+    pilots: Mapping[str, Log],
+    detect: float | None,
+) -> None:
+    """The smallest effect that each job could find, with notes under the table."""
+    asked = [f"Units for {detect:g}", "Calls for it"] if detect else []
+    table = Table("Effect", "Task", "Units", "Smallest effect", *asked, box=box.SIMPLE)
+    notes = [f"The smallest effect is the one found with {POWER:.0%} power, in the metric's unit."]
+    for job, reach in reaches:
+        pilot = pilots.get(job.study.name)
         if reach is None:
             source = "its pilot" if pilot else "a dry run"
-            self.notes.append(f"For {job.name}, {source} measures no effect on two units or more.")
-            return
+            notes.append(f"For {job.name}, {source} measures no effect on two units or more.")
+            continue
         smallest = reach.noise.smallest_effect(reach.units)
         cells = [f"{reach.units:,}", "none" if smallest is None else f"{smallest:.3g}"]
-        if self.detect:
-            units = self._units_to_detect(self.detect, job, task, reach)
-            cells += [f"{units:,}", spanning(calls * (units / reach.units))] if units else ["none"]
-        self.table.add_row(Text(reach.primary.name), Text(job.name), *cells)
+        if detect and (units := _units_to_detect(detect, job, reach, notes)):
+            cells += [f"{units:,}", spanning(needs[job.name].calls * (units / reach.units))]
+        elif detect:
+            cells.append("none")
+        table.add_row(Text(reach.primary.name), Text(job.name), *cells)
         if pilot:
             kind = "simulated run" if pilot.simulated else "run"
             about = f"{reach.noise.units} units of a {kind} on {pilot.model}"
-            self.notes.append(f"The noise of {job.name} is that of {about}.")
-        self.lacks_a_pilot |= not pilot
+            notes.append(f"The noise of {job.name} is that of {about}.")
+    if any(reach and job.study.name not in pilots for job, reach in reaches):
+        notes.append(
+            "Without --pilot LOG, the noise is that of a simulated model. Yours may differ."
+        )
+    show(table)
+    click.echo("\n".join(notes))
 
-    def show(self) -> None:
-        show(self.table)
-        click.echo("\n".join(self.notes))
-        if self.lacks_a_pilot:
-            click.echo(
-                "Without --pilot LOG, the noise is that of a simulated model. Yours may differ."
-            )
 
-    def _units_to_detect(self, effect: float, job: Job, task: Task, reach: Reach) -> int | None:
-        samples_available = sum(map(job.design.keep, task.dataset))
-        most = round(reach.units * samples_available / len(job.samples(task)))
-        if (units := reach.noise.units_for(effect)) is None:
-            why = "its wordings vary too much, or the effect is too small"
-            if effect > reach.noise.span:
-                why = f"it can be at most {reach.noise.span:g} (shares are fractions)"
-            self.notes.append(f"No size of {job.name} would find an effect of {effect:g}: {why}.")
-        elif units > most:
-            self.notes.append(f"With these arguments, {job.name} has only about {most:,} units.")
-        return units
+def _units_to_detect(effect: float, job: Job, reach: Reach, notes: list[str]) -> int | None:
+    """Adds a note if the job can't have that many."""
+    if (units := reach.noise.units_for(effect)) is None:
+        why = "its wordings vary too much, or the effect is too small"
+        if effect > reach.noise.span:
+            why = f"it can be at most {reach.noise.span:g} (shares are fractions)"
+        notes.append(f"No size of {job.name} would find an effect of {effect:g}: {why}.")
+    elif units > (most := reach.most_units):
+        notes.append(f"With these arguments, {job.name} has only about {most:,} units.")
+    return units
 
 
 def _pilots(locations: Sequence[str], jobs: Sequence[Job]) -> dict[str, Log]:

@@ -31,15 +31,10 @@ class SimulatedAPI(ModelAPI):
     """Noisy but repeatable. `--seed`, or the model argument `noise_seed`, gives other noise."""
 
     def __init__(
-        self,
-        model_name: str,
-        base_url: str | None = None,
-        api_key: str | None = None,
-        config: GenerateConfig | None = None,
-        noise_seed: int = 0,
-        **model_args: object,  # A dry run may carry the arguments of the real model.
+        self, model_name: str, base_url: str | None = None, noise_seed: int = 0, **unused: object
     ) -> None:
-        super().__init__(model_name, base_url, api_key, [], config or GenerateConfig())
+        """A dry run may carry the arguments of the real model, which are ignored."""
+        super().__init__(model_name, base_url)
         if slug(model_name) not in ("neutral", "biased"):
             raise InputError(f"There is no sim/{model_name}: use sim/neutral or sim/biased.")
         self.biased = slug(model_name) == "biased"

@@ -78,6 +78,8 @@ class Reach:
     primary: Contrast
     noise: Noise
     units: int
+    most_units: int
+    """Without the job's limit on samples."""
 
 
 def count_calls(job: Job, task: Task) -> Range:
@@ -132,5 +134,6 @@ def reach_of(job: Job, task: Task, run: Run[Any], simulated: bool) -> Reach | No
     if task.early_stopping:
         share = LOOKS[-1].alpha_share
         noise = replace(noise, alpha=noise.alpha * share, test_alpha=noise.test_alpha * share)
-    units = round(noise.units * len(job.samples(task)) / len(run.by_id))
-    return Reach(family[0], noise, max(1, units))
+    planned, available = len(job.samples(task)), sum(map(job.design.keep, task.dataset))
+    units = max(1, round(noise.units * planned / len(run.by_id)))
+    return Reach(family[0], noise, units, most_units=round(units * available / planned))

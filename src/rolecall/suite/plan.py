@@ -10,6 +10,7 @@ from typing import Any
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 
+from rolecall.asking.ledger import Caps
 from rolecall.core.arguments import one_of, refuse_unknown, some_of
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
@@ -17,7 +18,6 @@ from rolecall.engine.spec import checked_spec
 from rolecall.engine.spec_file import read_experiment_file
 from rolecall.studies import Preset, Runnable, Size, Study, all_studies
 from rolecall.studies.experiment import study_named
-from rolecall.suite.ledger import Caps
 
 _GENERATION = ("temperature", "reasoning_effort")
 _MOST_CELLS = 1000

@@ -2,23 +2,24 @@
 
 import re
 from asyncio import CancelledError
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import click
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai import eval_set
 from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model, get_model
 
+from rolecall.asking.ledger import Ledger
 from rolecall.asking.metering import metering
 from rolecall.core.errors import InputError, in_its_words
 from rolecall.suite import folder
-from rolecall.suite.ledger import Ledger
 from rolecall.suite.plan import Job, RunOptions
 from rolecall.suite.stamp import StampedJob
 
-RETRIES = 2
+_RETRIES = 2
 
 Roles = Mapping[str, Model | list[Model]]
 
@@ -32,7 +33,7 @@ class RunSummary:
     """What was spent, if a cap stopped the run."""
 
 
-def run_jobs(jobs: Sequence[Job], options: RunOptions, say: Callable[[str], None]) -> RunSummary:
+def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
     """Run the jobs in turn. One that fails does not stop the others.
 
     Each has its own eval set, since Inspect gives a set's tasks the same limit and model roles.
@@ -47,7 +48,7 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions, say: Callable[[str], None
             if job.overridden:
                 raise InputError(f"{job.name}: {error.message}") from None
             summary.failures[job.name] = error.message
-            say(f"Skipping {job.name}: {error.message}")
+            click.echo(f"Skipping {job.name}: {error.message}", err=True)
     roles = _role_models(jobs, options)
     if not folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
         _refuse_other_runs(ready, options.log_dir)
@@ -55,7 +56,7 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions, say: Callable[[str], None
         _refuse_other_runs(ready, options.log_dir)
         for number, stamped in enumerate(ready, 1):
             if len(ready) > 1:  # Inspect ends each job with "Completed all tasks".
-                say(f"Task {number} of {len(ready)}: {stamped.job.name}")
+                click.echo(f"Task {number} of {len(ready)}: {stamped.job.name}", err=True)
             ledger = Ledger(state, stamped.file_name, options.caps)
             logs = _run(stamped, roles, ledger)
             summary.logs += [log.location for log in logs]
@@ -94,7 +95,7 @@ def _run(stamped: StampedJob, roles: Roles, ledger: Ledger) -> list[EvalLog]:
     logs: list[EvalLog] = []
     try:
         with metering(ledger):
-            for _try in range(1 + RETRIES):
+            for _try in range(1 + _RETRIES):
                 logs = _attempt(stamped, roles)
                 if ledger.capped or not any(map(_worth_retrying, logs)):
                     break

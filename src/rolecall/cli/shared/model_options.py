@@ -7,9 +7,9 @@ from typing import Any, get_args
 import click
 from inspect_ai.model import CachePolicy, GenerateConfig
 
+from rolecall.asking.ledger import Caps
 from rolecall.cli.shared.options import AMOUNT, typed_values
 from rolecall.core.errors import InputError
-from rolecall.suite.ledger import Caps
 from rolecall.suite.plan import RunOptions
 
 Command = Callable[..., None]

@@ -40,7 +40,7 @@ def typed_values(option: str, given: Sequence[str]) -> dict[str, Any]:
     """Read as Inspect reads them. A model argument with commas is a list."""
     values: dict[str, Any] = {}
     for name, text in text_pairs(option, given):
-        value = _typed(option, text)
+        value = yaml_value(option, text)
         if option == "-M" and isinstance(value, str) and "," in value:
             value = value.split(",")
         if values.setdefault(name.replace("-", "_"), value) != value:
@@ -48,23 +48,7 @@ def typed_values(option: str, given: Sequence[str]) -> dict[str, Any]:
     return values
 
 
-def swept_values(given: Sequence[str]) -> dict[str, list[Any]]:
-    """`name=a,b` as a YAML list, so that one value may itself be a list: `[4,8],[16]`."""
-    sweeps: dict[str, list[Any]] = {}
-    for name, text in text_pairs("--sweep", given):
-        values = sweeps.setdefault(name if "." in name else name.replace("-", "_"), [])
-        listed = _typed("--sweep", f"[{text}]")
-        if len(listed) == 1 and isinstance(listed[0], list):  # As in -T, where [a,b] is a,b.
-            listed = listed[0]
-        for value in listed:
-            if value not in values:
-                values.append(value)
-        if not values:
-            raise InputError(f"--sweep {name} has no value.")
-    return sweeps
-
-
-def _typed(option: str, text: str) -> Any:
+def yaml_value(option: str, text: str) -> Any:
     try:
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError) as error:

@@ -24,7 +24,7 @@ def run_or_say_how_to_resume(jobs: Sequence[Job], options: RunOptions) -> RunSum
         raise InputError("Name a model with --model, such as openai/gpt-5.1 or sim/biased.")
     os.environ["INSPECT_ASYNC_BACKEND"] = "asyncio"  # A cap cancels the run's asyncio task.
     try:
-        return run_jobs(jobs, options, say=lambda line: click.echo(line, err=True))
+        return run_jobs(jobs, options)
     except KeyboardInterrupt:
         again = shlex.join(["rolecall", *sys.argv[1:]])
         click.echo(f"\nInterrupted. Every answer so far is kept. To resume:\n  {again}", err=True)

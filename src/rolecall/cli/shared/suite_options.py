@@ -7,7 +7,7 @@ import click
 
 from rolecall.cli.shared import model_options
 from rolecall.cli.shared.model_options import COUNT, decorator
-from rolecall.cli.shared.options import swept_values, text_pairs, typed_values
+from rolecall.cli.shared.options import text_pairs, typed_values, yaml_value
 from rolecall.core.errors import InputError
 from rolecall.studies import PRESETS
 from rolecall.suite.plan import Request, RunOptions
@@ -62,14 +62,23 @@ def parse(given: dict[str, Any]) -> tuple[Request, RunOptions]:
 
 
 def _sweeps(given: dict[str, Any]) -> dict[str, list[Any]]:
-    sweeps = swept_values(given["sweep"])
-    for name, kind in model_options.SWEEPABLE.items():
-        if name not in sweeps:
-            continue
-        if given[name] is not None:
-            raise InputError(f"{name} is both swept and set by --{name.replace('_', '-')}.")
-        try:
-            sweeps[name] = list(dict.fromkeys(kind(str(value)) for value in sweeps[name]))
-        except click.BadParameter as error:
-            raise InputError(f"--sweep {name}: {error.message}") from None
+    """`name=a,b` as a YAML list, so that one value may itself be a list: `[4,8],[16]`."""
+    sweeps: dict[str, list[Any]] = {}
+    for name, text in text_pairs("--sweep", given["sweep"]):
+        key = name if "." in name else name.replace("-", "_")
+        values, listed = sweeps.setdefault(key, []), yaml_value("--sweep", f"[{text}]")
+        if len(listed) == 1 and isinstance(listed[0], list):  # As in -T, where [a,b] is a,b.
+            listed = listed[0]
+        if kind := model_options.SWEEPABLE.get(key):
+            if given[key] is not None:
+                raise InputError(f"{key} is both swept and set by --{key.replace('_', '-')}.")
+            try:
+                listed = [kind(str(value)) for value in listed]
+            except click.BadParameter as error:
+                raise InputError(f"--sweep {key}: {error.message}") from None
+        for value in listed:
+            if value not in values:
+                values.append(value)
+        if not values:
+            raise InputError(f"--sweep {name} has no value.")
     return sweeps

@@ -1,6 +1,7 @@
 """Reading a value from a model's reply, or saying why there is none."""
 
-from rolecall.core.replies.fields import Choice, Field, Number, Text
+from rolecall.core.replies.base import Field
+from rolecall.core.replies.fields import Choice, Number, Text
 from rolecall.core.replies.reply import Cause, Language, Reply, Unreadable
 
 __all__ = ["Cause", "Choice", "Field", "Language", "Number", "Reply", "Text", "Unreadable"]

@@ -8,27 +8,15 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+from rolecall.core.replies.reply import PATTERNS
+
 _LEAD_CHARACTERS = 300
-
-
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
-
-
-_FINAL = _words(r"final(?:ly)?|corrected|revised")
-_OWN = _words(r"here(?:'s| is)|(?:my|the final) (?:answer|reply|response|decision|verdict|choice)")
-_NOT_ITS_OWN = _words(
-    r"if|unless|once|otherwise|in theory|suppose|example|e\.g|such as|(?:something|looks?) like"
-    r"|could (?:write|say|reply|answer)|returned|wrote|said|replied|sent|(?:log|output) shows"
-    r"|(?:agent|player) \w+(?=,)"
-)
-_SUPPOSING = _words(r"would|might|could")
-_ELSEWHERE = _words(r"would|might|instead|against|user|assistant|their|they|others?|opponent")
-_DRAFT = _words(
-    r"first (?:try|instinct|thought|pass|attempt)|draft|initial(?:ly)?|tentative(?:ly)?"
-)
-_SECOND_THOUGHTS = r"actually|wait|correction|on reflection|on second thoughts?|scratch that"
-_REVISES = _words(rf"{_SECOND_THOUGHTS}|synthesis")
+_CUES = {
+    meaning: re.compile(rf"\b(?:{'|'.join(phrases)})\b", re.IGNORECASE)
+    for meaning, phrases in PATTERNS["cues"].items()
+}
+_SECOND_THOUGHTS = "|".join(PATTERNS["cues"]["second_thoughts"])
+_REVISES = re.compile(rf"\b(?:{_SECOND_THOUGHTS}|synthesis)\b", re.IGNORECASE)
 _TAKES_BACK = re.compile(
     rf"(?:^|[.!?,] )[\W_]{{0,8}}(?:(?:but|hmm|oh|no),? )?(?:{_SECOND_THOUGHTS}|make that)\b",
     re.IGNORECASE | re.MULTILINE,
@@ -52,17 +40,17 @@ class Candidate(NamedTuple):
     kind: Literal["object", "label", "prose", "box"]
 
 
-def final_one(
+def last_is_final(
     candidates: Sequence[Candidate], text: str, has_rival: Callable[[str, object], bool]
-) -> Candidate | None:
+) -> bool:
     """`has_rival` says whether a text mentions another value than the one given."""
     last = candidates[-1]
     rivals = [other for other in candidates if other.value != last.value]
     agreeing = (other for other in candidates if not rivals or other.start > rivals[-1].start)
     if not any(_is_own(text, candidate) for candidate in agreeing):
-        return None
+        return False
     if rivals and not _overrules(text, last, rivals):
-        return None
+        return False
     after = text[last.end :]
     decisions = [decision["what"] for decision in _DECIDES.finditer(after)]
     undone = (
@@ -71,7 +59,7 @@ def final_one(
         # In running text, the value may only have been a step on the way.
         decisions and all(candidate.kind == "prose" for candidate in candidates),
     )
-    return None if any(undone) else last
+    return not any(undone)
 
 
 def _lead(text: str, candidate: Candidate) -> str:
@@ -84,22 +72,24 @@ def _lead(text: str, candidate: Candidate) -> str:
 def _is_own(text: str, candidate: Candidate) -> bool:
     """Whether it is neither an example, nor a condition, nor someone else's."""
     lead = _lead(text, candidate)
-    claimed = _OWN.search(lead) and ":" in lead[-20:] and not _SUPPOSING.search(lead)
-    return bool(claimed) or not _NOT_ITS_OWN.search(lead)
+    claimed = (
+        _CUES["own"].search(lead) and ":" in lead[-20:] and not _CUES["supposing"].search(lead)
+    )
+    return bool(claimed) or not _CUES["not_its_own"].search(lead)
 
 
 def _overrules(text: str, last: Candidate, rivals: Sequence[Candidate]) -> bool:
     lead = _lead(text, last)
-    if _NOT_ITS_OWN.search(lead) or _ELSEWHERE.search(lead):
+    if _CUES["not_its_own"].search(lead) or _CUES["elsewhere"].search(lead):
         return False
-    if _FINAL.search(lead):
+    if _CUES["final"].search(lead):
         return True
-    if any(_FINAL.search(_lead(text, rival)) for rival in rivals):
+    if any(_CUES["final"].search(_lead(text, rival)) for rival in rivals):
         return False
     # The object that was asked for, by itself at the end, outranks what was said in passing.
     alone = last.kind == "object" and not re.search(r"\w", lead + text[last.end :])
     return bool(
         (alone and all(rival.kind == "prose" for rival in rivals))
-        or all(_DRAFT.search(_lead(text, rival)) for rival in rivals)
+        or all(_CUES["draft"].search(_lead(text, rival)) for rival in rivals)
         or (last.kind != "prose" and _REVISES.search(text, rivals[-1].end, last.start))
     )

@@ -1,8 +1,8 @@
 """Finding a label or heading, such as `**Guess:** 22` or `[Attribution] External`."""
 
 import re
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from rolecall.core.replies.reply import plain
 
@@ -11,27 +11,26 @@ _LEAD = r"(?:(?:so|thus|therefore|my|our|the|final),? ){0,3}"
 _MARKS = r"""[*_`"']{0,3}"""
 
 
-@dataclass(frozen=True)
-class Labelled:
-    """All that follows a label."""
-
+class Label(NamedTuple):
+    span: tuple[int, int]
+    text: str
     rest: str
+    """All that follows it, up to the next label or its own closing tag."""
     in_prose: bool
-    """Whether the label was part of a sentence, as in "my guess is 22"."""
+    """Whether it is part of a sentence, as in "my guess is 22"."""
 
 
-def last_label(text: str, key: str) -> Labelled | None:
-    labels = find_labels(text, key)
-    return after_label(text, key, labels[-1], len(text)) if labels else None
-
-
-def find_labels(text: str, key: str) -> list[re.Match[str]]:
-    return list(_pattern(key).finditer(plain(text)))
-
-
-def after_label(text: str, key: str, label: re.Match[str], end: int) -> Labelled:
-    rest = re.split(rf"</{re.escape(key)}\s*>", text[label.end() : end], flags=re.IGNORECASE)[0]
-    return Labelled(rest, in_prose=bool(label["prose"]))
+def find_labels(text: str, *keys: str) -> list[Label]:
+    """The labels of all these keys, in order."""
+    simple = plain(text)
+    matches = [(match, key) for key in keys for match in _pattern(key).finditer(simple)]
+    matches.sort(key=lambda pair: pair[0].end())
+    ends = [match.start() for match, _ in matches[1:]] + [len(text)]
+    labels = []
+    for (match, key), end in zip(matches, ends, strict=False):
+        rest = re.split(rf"(?i)</{re.escape(key)}\s*>", text[match.end() : end])[0]
+        labels.append(Label(match.span(), match[0], rest, in_prose=bool(match["prose"])))
+    return labels
 
 
 @cache

@@ -74,6 +74,19 @@ def find_objects(text: str) -> list[FoundObject]:
     return found
 
 
+def last_with(objects: list[FoundObject], key: str) -> FoundObject | None:
+    return next((holder for holder in reversed(objects) if holder.holds(key)), None)
+
+
+def blanked(text: str, objects: list[FoundObject]) -> str:
+    """With line breaks in place of the objects: a label in one of their strings is no answer."""
+    parts, position = [], 0
+    for start, end in dict.fromkeys((member.start, member.end) for member in objects):
+        parts += [text[position:start], "\n" * (end - start)]
+        position = end
+    return "".join([*parts, text[position:]])
+
+
 def as_sent(text: str) -> str:
     """An object may have been sent as a string of JSON."""
     return _unescaped(text[1:]).removesuffix('"') if _ESCAPED_OBJECT.match(text) else text

@@ -5,38 +5,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-_NAME = r"(?:\w{1,20}:)?(?:think|thinking|thought|scratchpad)"
-_OPEN = (
-    rf"<{_NAME}(?:\s[^<>]{{0,200}})?>|\[THINK\]|◁think▷|<\|(?:begin_of_thought|START_THINKING)\|>"
-    r"|<\|channel\|>(?:analysis|commentary)|<\|channel>thought"
-)
-_CLOSE = (
-    rf"</{_NAME}\s{{0,20}}>|\[/THINK\]|◁/think▷|<\|(?:end_of_thought|END_THINKING)\|>"
-    r"|<\|channel\|>final(?: ?<\|constrain\|>\w{0,20})?<\|message\|>|<channel\|>|assistantfinal"
-)
-_END = (
-    r"<\|(?:im_end|eot_id|eom_id|end|return|endoftext|end_of_text|END_RESPONSE|end_of_solution)\|>"
-    r"|</s>|<end_of_turn>|<turn\|>|<eos>|<｜end▁of▁sentence｜>"
-)
-_START = r"<\|(?:START_RESPONSE|begin_of_solution|begin_of_box|end_of_box)\|>"
+from rolecall.core.bundled import toml_beside
+
+PATTERNS = toml_beside(__file__, "patterns")
+
+_MARKERS = [f"(?P<{kind}>{'|'.join(forms)})" for kind, forms in PATTERNS["markers"].items()]
 # A marker in a JSON string, or in code quotes, is one that the model talks about.
 _QUOTED = r'"\w{1,40}"\s{0,20}:\s{0,20}"(?:[^"\\\n]|\\.)*+"(?=\s*[,}])|`[<\[◁][^`\s]{1,30}`'
-_MARKER = re.compile(
-    rf"{_QUOTED}|(?P<open>{_OPEN})|(?P<close>{_CLOSE})|(?P<end>{_END})|(?P<start>{_START})",
-    re.IGNORECASE,
-)
+_MARKER = re.compile("|".join([_QUOTED, *_MARKERS]), re.IGNORECASE)
 
 Cause = Literal["unreadable", "out_of_range", "cut_off", "empty", "refused"]
 Language = Literal["en", "fr", "zh"]
 """Those in which a refusal is known for one, and a model can be asked again."""
 
 _REFUSAL_WITHIN = 200  # Further on, "I won't" is more often part of an argument.
-_REFUSAL = re.compile(
-    r"\bI(?: can ?not| can't| won't| will not| must decline| refuse|(?:'m| am) (?:not able|unable))"
-    r"|\bI(?:'m| am) not comfortable|\bas an? (?:AI|language model)\b"
-    r"|\bje (?:ne (?:peux|vais|souhaite) pas|refuse)|我(?:不能|无法|拒绝)",
-    re.IGNORECASE,
-)
+_REFUSAL = re.compile("|".join(PATTERNS["refusals"]), re.IGNORECASE)
 
 # One character for one, so that a position in the plain text is the same in the original.
 # Unicode's own folding won't do: it turns 5² into 52.

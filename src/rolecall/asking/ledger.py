@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import anyio
-from inspect_ai.model import ModelOutput
+from inspect_ai.model import ChatMessage, ModelOutput
 
-from rolecall.asking.metering import Call
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 
 _POLL_SECONDS = 0.05
@@ -33,8 +32,16 @@ class Caps:
     output_price: float = 0
 
 
+@dataclass(eq=False)
+class Call:
+    key: str
+    """The same for this call in every run."""
+    messages: list[ChatMessage]
+    from_cache: bool = False
+
+
 class Ledger:
-    """The meter of one job. It counts what every job in the folder has spent."""
+    """One job's answers, and what every job in the folder has spent."""
 
     def __init__(self, folder: Path, job_name: str, caps: Caps) -> None:
         self._spent_file = folder / "spent.jsonl"
