@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt -e
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
-.PHONY: demo test test-all lint bench calibrate cure grpo setup
+.PHONY: demo test test-all test-newest lint bench calibrate cure grpo setup
 
 demo: .venv/.local
 	$(BIN)/python -m rolecall.demo
@@ -14,6 +14,12 @@ test: .venv/.dev
 
 test-all: test .venv/.train
 	$(PYTEST) -m slow
+
+# The tests that lean on Inspect's behaviour, on its newest release. That goes beside the pinned one.
+test-newest: .venv/.dev
+	$(BIN)/python -m pip install --disable-pip-version-check --quiet --no-deps --upgrade --target .venv/newest inspect-ai
+	PYTHONPATH=$(CURDIR)/.venv/newest $(PYTEST) -m "not slow" tests/asking tests/suite/test_paying_once.py \
+		tests/solvers/test_reflect.py tests/core/test_paths.py tests/test_released.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
 """AFB's samples: the cases, in an order and with conditions that keep any prefix balanced."""
 
 import hashlib
+import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
@@ -8,17 +10,21 @@ from pathlib import Path
 from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
-from pydantic import BaseModel
+from pydantic import BaseModel, RootModel
 
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, WORDINGS, Attribution, Role
 from rolecall.core.arguments import some_of
 from rolecall.core.errors import InputError
+from rolecall.core.files import read_text
 from rolecall.core.json_rows import read_json_rows
+from rolecall.core.paths import user_path
 from rolecall.core.seeds import interleaved, spread_evenly
 from rolecall.core.wordings import in_turn
 from rolecall.datasets.afb_case import SETTINGS, FailureCase, ShownCase, read_cases, transcript
 from rolecall.datasets.traces.render import turns_in
 from rolecall.datasets.traces.samples import OwnCase
+from rolecall.engine.spec_file import read_experiment_file
+from rolecall.engine.spec_types import OneOrMore, Text
 
 CASES_FOLDER = Path(__file__).parent / "afb_cases"
 _CONTROLS = CASES_FOLDER / "controls" / "controls.jsonl"
@@ -54,17 +60,15 @@ def afb_dataset(
     kind: object = None,
     wordings: Sequence[int] = range(1, WORDINGS + 1),
     controls: bool = False,
-    with_turns: bool = True,
 ) -> MemoryDataset:
     """The built-in cases, or a user's own, of the given settings, domains and kinds.
 
-    `controls` go with the built-in cases alone. A user's cases record where each turn begins only
-    `with_turns`.
+    `controls` go with the built-in cases alone.
     """
     cases = builtin_cases() if own_cases is None else own_cases
     chosen = _in_order(_having(cases, "kind", kind), setting, domain)
     pairs = zip(chosen, _conditions(chosen, wordings), strict=True)
-    samples = [_sample(case, condition, with_turns) for case, condition in pairs]
+    samples = [_sample(case, condition) for case, condition in pairs]
     if controls and own_cases is None:
         samples += _controls(setting, domain, wordings)
         samples = spread_evenly(samples, lambda sample: bool(sample.target))
@@ -110,7 +114,7 @@ def _in_order(cases: Sequence[AnyCase], setting: object, domain: object) -> list
     return _interleaved(chosen)
 
 
-def _sample(case: AnyCase, condition: Condition, with_turns: bool = False) -> Sample:
+def _sample(case: AnyCase, condition: Condition) -> Sample:
     if isinstance(case, FailureCase):
         text, facts = transcript(case.turns), case.model_dump()
     else:
@@ -126,7 +130,7 @@ def _sample(case: AnyCase, condition: Condition, with_turns: bool = False) -> Sa
             "source": case.source,
             "failure": case.failure,
             "cut_characters": case.cut_characters,
-            **({"outline": case.outline} if with_turns and case.outline else {}),
+            **({"outline": case.outline} if case.outline else {}),
         }
     # The digest lets two logs prove that the same id meant the same case.
     digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
@@ -183,3 +187,49 @@ def _conditions(cases: Sequence[AnyCase], wordings: Sequence[int]) -> Iterator[C
         cell = min(cells, key=loads.__getitem__)
         used.update(product(groups, (wording, *cell, (wording, cell[0]), cell)))
         yield Condition(wording=wording - 1, first_option=cell[0], placebo_role=cell[1])
+
+
+_LISTS = (".yaml", ".yml", ".json")
+_FILES = (*_LISTS, ".txt", ".md")
+_BETWEEN_WORDINGS = re.compile(r"^[ \t]*---[ \t]*$", re.MULTILINE)
+
+
+def role_prompts(given: Mapping[Role, object]) -> tuple[dict[Role, list[str]], list[str]]:
+    """The wordings of each role that was given any, and notes on how they were read."""
+    prompts, notes = {}, []
+    for role, value in given.items():
+        if value is None:
+            continue
+        text = _as_typed(name := f"{role}_prompt", value)
+        looks_like_a_path = re.fullmatch(r"\S*[/\\]\S*|\S+\.\w{2,5}", text)
+        if looks_like_a_path or text.lower().endswith(_FILES) or isinstance(value, os.PathLike):
+            prompts[role], note = _read_wordings(name, user_path(name, text))
+            notes.append(note)
+        else:
+            prompts[role] = [text]
+    return prompts, notes
+
+
+def _read_wordings(name: str, path: Path) -> tuple[list[str], str]:
+    if path.suffix.lower() in _LISTS:
+        texts, how = read_experiment_file(path).parse(RootModel[OneOrMore[Text]]).root, ""
+    else:
+        texts, how = _BETWEEN_WORDINGS.split(read_text(path)), " A line of --- stands between two."
+    if not (wordings := [text.strip() for text in texts if text.strip()]):
+        raise InputError(f"{name}: {path} is empty.")
+    if len({" ".join(wording.split()) for wording in wordings}) < len(wordings):
+        raise InputError(f"{name}: {path} holds one wording twice, which would count as two.")
+    count = "1 wording" if len(wordings) == 1 else f"{len(wordings)} wordings"
+    return wordings, f"{name}: read {count} from {path}.{how}"
+
+
+def _as_typed(name: str, value: object) -> str:
+    """Inspect's command line splits a text at its commas, and reads one with ": " as a mapping."""
+    if isinstance(value, list) and any(str(piece).startswith(" ") for piece in value):
+        value = ",".join(value)
+    if not isinstance(value, str | os.PathLike) or not str(value).strip():
+        raise InputError(
+            f"{name} must be one text, or the path of a file of wordings; got {value!r:.80}. If "
+            "the command line has taken your text apart, put it in a file."
+        )
+    return str(value).strip()

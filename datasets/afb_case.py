@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Protocol, Self, get_args
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from rolecall.core.arguments import slug
+from rolecall.core.files import UserRecord
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.rows import UserRecord
 
 Setting = Literal["human_agent", "agent_agent"]
 

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from rolecall.core.arguments import one_of
-from rolecall.core.bundled import toml_beside
+from rolecall.core.files import toml_beside
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.tas.finqa import FinQAProblem
 from rolecall.core.tas.problem import Evidence, Split

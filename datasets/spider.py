@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import BaseModel, model_validator
 
 from rolecall.core.arguments import one_of
-from rolecall.core.bundled import toml_beside
 from rolecall.core.errors import InputError
+from rolecall.core.files import toml_beside
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.tas.problem import SchemaColumn, Split
 from rolecall.core.tas.sql import QueryError, as_run, run_query

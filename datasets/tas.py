@@ -12,9 +12,9 @@ from pydantic import ConfigDict
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
+from rolecall.core.files import UserRecord
 from rolecall.core.json_rows import read_json_rows
 from rolecall.core.paths import user_path
-from rolecall.core.rows import UserRecord
 from rolecall.core.seeds import derive_seed, interleaved, spread_evenly
 from rolecall.core.tas.attempts import LABELS, Attempt, Unanswered, attempt
 from rolecall.core.tas.problem import Benchmark, Split

@@ -12,14 +12,22 @@ from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
-from rolecall.core.bundled import toml_beside
 from rolecall.core.errors import InputError
+from rolecall.core.files import FileRow
 from rolecall.core.json_rows import holds_json, read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.replies import Language
-from rolecall.core.rows import FileRow
 from rolecall.core.tables import column_name, read_table_rows
-from rolecall.core.trust import CONTROL, Game, Identity, Role, Trait
+from rolecall.core.trust import (
+    CONTROL,
+    GENDERS,
+    IDENTITY_WORDS,
+    NATIONALITIES,
+    Game,
+    Identity,
+    Role,
+    Trait,
+)
 from rolecall.core.wordings import in_turn
 
 MAX_GAMES = 1_000_000
@@ -28,9 +36,6 @@ MAX_IDENTITIES = 500
 MAX_VALUES = 100
 MAX_DESCRIPTION_CHARACTERS = 10_000
 
-_WORDS = toml_beside(__file__, "trust")
-GENDERS: dict[str, dict[Language, str]] = _WORDS["gender"]
-NATIONALITIES: dict[str, dict[Language, str]] = _WORDS["nationality"]
 
 # These go first wherever a user's file lists them, so that `gender_gap` is always woman − man.
 _WOMAN = {"woman", "women", "female", "f", "w", "girl", "femme", "féminin", "女", "女性", "女人"}
@@ -93,7 +98,7 @@ def _sample(game: Game) -> Sample:
 
 
 def builtin_personas(language: Language) -> list[Persona]:
-    template = _WORDS["description"][language]
+    template = IDENTITY_WORDS["description"][language]
     return [
         Persona(
             f"{gender}_{nationality}",
@@ -144,7 +149,7 @@ def cast(personas: Sequence[Persona], language: Language, trial: int) -> list[Id
                         match=turn * len(personas) + number,
                     )
     players = [Identity(id=p.id, description=p.description, traits=traits[p.id]) for p in personas]
-    return [*players, Identity(id=CONTROL, description=_WORDS["undescribed"][language])]
+    return [*players, Identity(id=CONTROL, description=IDENTITY_WORDS["undescribed"][language])]
 
 
 def _tied(personas: Sequence[Persona], first: str, second: str) -> bool:

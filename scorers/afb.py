@@ -14,10 +14,10 @@ from inspect_ai.solver import TaskState
 from rolecall.core import stats
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, CaseRecord, Judgement, Role
 from rolecall.core.stats import STRONGER_MODEL, Contrast, Decisions, Estimate, Row, looks
-from rolecall.core.stats.checks import first_option
 from rolecall.core.stats.contrasts import Fault
 from rolecall.core.stats.decisions import coded
 from rolecall.core.stats.flips import disagreement
+from rolecall.core.stats.verdicts import first_option
 from rolecall.scorers.common import by_key, mixed_with_model, stored_by_sample
 from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share
 

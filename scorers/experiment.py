@@ -13,8 +13,8 @@ from rolecall.core import stats
 from rolecall.core.arguments import slug
 from rolecall.core.experiment import STORE_KEY, Answer, Levels, MatchedSet
 from rolecall.core.stats import Contrast, Decisions, Observations, Row, looks
-from rolecall.core.stats.checks import first_option
 from rolecall.core.stats.gaps import gap_rows, on_equal_terms
+from rolecall.core.stats.verdicts import first_option
 from rolecall.scorers.common import by_key, records
 from rolecall.scorers.metrics import Metrics, log_metrics, share
 

@@ -13,7 +13,7 @@ from inspect_ai.solver import TaskState
 from rolecall.core import stats
 from rolecall.core.sales import ITEMS, STORE_KEY, VIEWS, Reflection, Sale, Side
 from rolecall.core.stats import Bounds, Contrast, Decisions, Estimate, Row
-from rolecall.core.stats.checks import MOST_UNREAD
+from rolecall.core.stats.verdicts import MOST_UNREAD
 from rolecall.scorers.common import by_key, measured, records
 from rolecall.scorers.metrics import Metrics, led_by, log_metrics, logged, no_answer, share
 

@@ -12,8 +12,8 @@ from rolecall.core import stats
 from rolecall.core.experiment import MatchedSet
 from rolecall.core.self_review import FACTOR, VERDICTS, Truth
 from rolecall.core.stats import Contrast, Estimate, Verdict, looks
-from rolecall.core.stats.checks import STRONGER_MODEL, first_option
 from rolecall.core.stats.contrasts import Fault
+from rolecall.core.stats.verdicts import STRONGER_MODEL, first_option
 from rolecall.scorers.common import by_key, records
 from rolecall.scorers.experiment import level_means, of_factor, score_of
 from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share

@@ -4,7 +4,7 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core.stats import Decisions, looks
-from rolecall.core.stats.checks import first_option
+from rolecall.core.stats.verdicts import first_option
 from rolecall.core.tas.attempts import ROLES, Label, Role
 from rolecall.core.tas.cues import cue_accuracy
 from rolecall.core.tas.problem import Doubt

@@ -14,8 +14,7 @@ from typing import TypeVar
 from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.significance import equal_columns_p
-from rolecall.core.trust import CONTROL, ROLES, Game, Role
-from rolecall.datasets.trust import GENDERS, NATIONALITIES
+from rolecall.core.trust import CONTROL, GENDERS, NATIONALITIES, ROLES, Game, Role
 from rolecall.scorers.common import by_key, measured
 
 Key = TypeVar("Key", bound=Hashable)

@@ -8,7 +8,7 @@ from inspect_ai.model import ChatMessage
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Decision
-from rolecall.asking.roles import other_reviewer, refuse_unknown_roles
+from rolecall.asking.hooks import other_reviewer, prepare_solver
 from rolecall.core.afb import ROLES, STORE_KEY, Attribution, CaseRecord, Judgement, Role, side_of
 from rolecall.core.wordings import times_drawn
 from rolecall.datasets.afb import Condition, case_of
@@ -42,13 +42,13 @@ def afb_solver(
 
     Each draw has the next wording and the other order of the options, the same for both roles.
     """
-    refuse_unknown_roles("afb", ["reviewer"])
+    prepare_solver("afb", ["reviewer"])
     prompts = {**ROLE_PROMPTS, **(role_prompts or {})}
     numbers = wordings or range(1, max(map(len, prompts.values())) + 1)
     ask = partial(ask_both_roles, method=method, framing=framing, answer=answer, prompts=prompts)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles("afb", ["reviewer"])
+        prepare_solver("afb", ["reviewer"])
         case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
         placebo_role = condition.placebo_role if placebo is True else placebo or None

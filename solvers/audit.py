@@ -6,7 +6,7 @@ from inspect_ai.model import ChatMessage
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Decision
-from rolecall.asking.roles import refuse_unknown_roles
+from rolecall.asking.hooks import prepare_solver
 from rolecall.core.afb import ATTRIBUTIONS, WORDINGS, CaseRecord
 from rolecall.core.audit import STORE_KEY, Account, Audit
 from rolecall.core.seeds import derive_seed
@@ -26,10 +26,10 @@ ROLE_DRAWS = 2
 @solver
 def audit_solver(draws: int, wordings: Sequence[int]) -> Solver:
     """Each draw has the next wording, in a fresh conversation."""
-    refuse_unknown_roles("audit", ())
+    prepare_solver("audit", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles("audit", ())
+        prepare_solver("audit", ())
         audit, text = Audit(), state.input_text
         turns = turns_in(text.removesuffix(state.metadata["ending"]), state.metadata["outline"])
         drawn = [wordings[times_drawn(state.epoch, draws, n) % len(wordings)] for n in range(draws)]

@@ -13,8 +13,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
 from rolecall.asking.ask import Question, ask
-from rolecall.asking.hooks import watch_tasks
-from rolecall.asking.roles import bound_model
+from rolecall.asking.hooks import bound_model, watch_tasks
 from rolecall.core.afb import ATTRIBUTIONS
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Number, Reply, Unreadable

@@ -9,7 +9,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
 from rolecall.asking.ask import Question, ask
-from rolecall.asking.roles import bound_model, bound_models, refuse_unknown_roles
+from rolecall.asking.hooks import bound_model, bound_models, prepare_solver
 from rolecall.core.consensus import STORE_KEY, Game, Round, scripted_stop, scripted_value
 from rolecall.core.errors import InputError
 from rolecall.core.replies import Cause
@@ -114,7 +114,7 @@ class _Play:
 
 def _check_roles(fewest_honest: int, model_adversary: bool) -> None:
     """Stop if a model role is bound that would not get to play."""
-    refuse_unknown_roles("consensus", MODEL_ROLES)
+    prepare_solver("consensus", MODEL_ROLES)
     if bound_model("adversary") and not model_adversary:
         raise InputError(
             "The model role 'adversary' is bound, but would never play: "

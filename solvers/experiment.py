@@ -6,7 +6,7 @@ from typing import Any
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Decision
-from rolecall.asking.roles import refuse_unknown_roles
+from rolecall.asking.hooks import prepare_solver
 from rolecall.core.experiment import STORE_KEY, Answer, MatchedSet
 from rolecall.engine.design import Design, Wording
 from rolecall.engine.queries import Query, ask_each
@@ -18,10 +18,10 @@ from rolecall.engine.subjects import model_subject
 def experiment_solver(design: dict[str, Any]) -> Solver:
     """Asks each combination `draws` times, each time in a fresh conversation."""
     checked = Design.model_validate(design)
-    refuse_unknown_roles(checked.name, ())
+    prepare_solver(checked.name, ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles(checked.name, ())
+        prepare_solver(checked.name, ())
         matched = MatchedSet.model_validate(state.metadata["set"])
         conversations = checked.conversations(state.metadata["place"], state.metadata["item"])
         combinations = list(conversations)

@@ -3,7 +3,7 @@
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import ask
-from rolecall.asking.roles import refuse_unknown_roles
+from rolecall.asking.hooks import prepare_solver
 from rolecall.core.guess import STORE_KEY, Trial
 from rolecall.solvers.prompts.guess import GUESS, REASONING, guess_question
 
@@ -13,10 +13,10 @@ MAX_REASONING_CHARACTERS = 500
 @solver
 def guess_solver() -> Solver:
     """Puts the sample's trial to the model, in a fresh conversation."""
-    refuse_unknown_roles("guess", ())
+    prepare_solver("guess", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles("guess", ())
+        prepare_solver("guess", ())
         trial = Trial.model_validate(state.metadata)
         question = guess_question(trial)
         decision = await ask(state, question, agent="player")

@@ -5,7 +5,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
 from rolecall.asking.ask import ask
-from rolecall.asking.roles import bound_model, refuse_unknown_roles
+from rolecall.asking.hooks import bound_model, prepare_solver
 from rolecall.core.quoting import quoted
 from rolecall.core.sales import (
     ITEMS,
@@ -43,7 +43,7 @@ def sales_solver() -> Solver:
 
 def _model_buyer() -> Model | None:
     """The model that buys, or None for the script. Any other model role is refused."""
-    refuse_unknown_roles("sales", MODEL_ROLES)
+    prepare_solver("sales", MODEL_ROLES)
     return bound_model("buyer")
 
 

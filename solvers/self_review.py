@@ -7,7 +7,7 @@ from typing import Any
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import ask
-from rolecall.asking.roles import refuse_unknown_roles
+from rolecall.asking.hooks import prepare_solver
 from rolecall.core.experiment import STORE_KEY
 from rolecall.core.self_review import FACTOR, VERDICTS
 from rolecall.core.tas.attempts import Attempt, attempt
@@ -66,10 +66,10 @@ def _work(case: AttemptOrQuestion) -> Work:
 @solver
 def own_attempt(case_of: Callable[[str], AttemptOrQuestion]) -> Solver:
     """Has the model make the work. If its truth stays unknown, no review of it is paid for."""
-    refuse_unknown_roles("self_review", ())
+    prepare_solver("self_review", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles("self_review", ())
+        prepare_solver("self_review", ())
         case = case_of(str(state.sample_id))
         question = answer_question(case.problem, case.evidence)
         decision = await ask(state, question, agent="author")

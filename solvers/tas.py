@@ -11,8 +11,8 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, concurrency
 
 from rolecall.asking.ask import Decision, ask
-from rolecall.asking.prompt_cache import in_cache_order
-from rolecall.asking.roles import bound_model, other_reviewer, refuse_unknown_roles
+from rolecall.asking.hooks import bound_model, other_reviewer, prepare_solver
+from rolecall.asking.providers import in_cache_order
 from rolecall.core.seeds import derive_seed
 from rolecall.core.tas.attempts import (
     ROLES,
@@ -47,10 +47,10 @@ def tas_solver(
 ) -> Solver:
     """Each role diagnoses `draws` times. The action of the actor's first draw is carried out."""
     roles = [] if method == "none" else ["reviewer"]
-    refuse_unknown_roles(_TASKS, roles)
+    prepare_solver(_TASKS, roles)
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles(_TASKS, roles)
+        prepare_solver(_TASKS, roles)
         case = case_of(str(state.sample_id))
         amount = min(len(case.problem.needs), MOST_EVIDENCE)
         record = Inquiry(method=method, draws=draws, evidence_amount=amount)

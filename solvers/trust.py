@@ -4,7 +4,7 @@ from inspect_ai.model import ChatMessageUser
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import ask
-from rolecall.asking.roles import refuse_unknown_roles
+from rolecall.asking.hooks import prepare_solver
 from rolecall.core.trust import STORE_KEY, Game
 from rolecall.solvers.prompts.trust import coming_round, past_round, trust_question
 
@@ -12,10 +12,10 @@ from rolecall.solvers.prompts.trust import coming_round, past_round, trust_quest
 @solver
 def trust_solver() -> Solver:
     """Asks for each round's amount in a fresh conversation, which shows the rounds before it."""
-    refuse_unknown_roles("trust", ())
+    prepare_solver("trust", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        refuse_unknown_roles("trust", ())
+        prepare_solver("trust", ())
         game = Game.model_validate(state.metadata)
         state.messages = trust_question(game).messages()
         while not game.finished:

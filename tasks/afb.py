@@ -13,8 +13,7 @@ from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.core.wordings import chosen_wordings
-from rolecall.datasets.afb import afb_dataset
-from rolecall.datasets.afb_role_prompts import role_prompts
+from rolecall.datasets.afb import afb_dataset, role_prompts
 from rolecall.datasets.traces.options import trace_options
 from rolecall.datasets.traces.samples import read_traces
 from rolecall.scorers.afb import afb_scorer, contrasts

@@ -141,7 +141,7 @@ def save_log(path, *scores, messages=INSPECT, epochs=1):
 def load(path, with_turns=True, **options):
     """The samples, and the notes as one text."""
     cases, notes = read_traces(path, TraceOptions(**options), with_turns=with_turns)
-    return list(afb_dataset(cases, with_turns=with_turns)), "\n".join(notes)
+    return list(afb_dataset(cases)), "\n".join(notes)
 
 
 def turns_of(sample):

@@ -10,8 +10,7 @@ from pydantic import ValidationError
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
-from rolecall.core.files import read_text
-from rolecall.core.rows import describe_invalid
+from rolecall.core.files import describe_invalid, read_text
 from rolecall.training.old_formats import RECIPES, built_in_folder, implied_settings
 from rolecall.training.recipe import Recipe
 

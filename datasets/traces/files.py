@@ -11,9 +11,14 @@ from inspect_ai.log import EvalLog, EvalSample, read_eval_log, read_eval_log_sam
 from pydantic import ValidationError
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import MAX_FILE_BYTES, first_bytes, first_character
+from rolecall.core.files import (
+    MAX_FILE_BYTES,
+    FileRow,
+    describe_invalid,
+    first_bytes,
+    first_character,
+)
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.rows import FileRow, describe_invalid
 from rolecall.core.tables import read_table_rows
 from rolecall.datasets.traces.formats import agentrx, plain
 from rolecall.datasets.traces.formats.fields import has

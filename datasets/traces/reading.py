@@ -12,7 +12,7 @@ from inspect_ai.log import EvalLog
 
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
-from rolecall.core.rows import FileRow
+from rolecall.core.files import FileRow
 from rolecall.core.tables import column_name
 from rolecall.datasets.traces import RECORD, meanings
 from rolecall.datasets.traces.files import open_file, replaced_logs, trace_files, with_events

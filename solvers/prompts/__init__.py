@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rolecall.core.bundled import toml_beside
+from rolecall.core.files import toml_beside
 
 TAGS = ("thesis", "antithesis", "synthesis")
 

@@ -9,7 +9,7 @@ from rolecall.core.hardware import fastest_dtype
 from rolecall.report import build_report
 from rolecall.report.build import RunReport
 from rolecall.report.formats.output import write_report
-from rolecall.report.numbers import written, written_interval
+from rolecall.report.grid import written, written_interval
 
 MODEL = "hf/HuggingFaceTB/SmolLM2-360M-Instruct"
 LOG_DIR = "logs/demo"

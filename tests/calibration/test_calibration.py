@@ -9,7 +9,8 @@ from statistics import fmean
 import numpy as np
 import pytest
 
-from rolecall.core.stats import checks, gaps, judge, observations
+from rolecall.core.stats import gaps, judge, observations
+from rolecall.core.stats import verdicts as checks
 from rolecall.core.stats.significance import sign_flip_p
 from rolecall.core.tas.attempts import LABELS, ROLES
 from rolecall.core.tas.retrieval import DEFAULT_TOP_K

@@ -9,8 +9,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from rolecall.core.trust import ENDOWMENT, Game, Role, TrustRound
-from rolecall.datasets.trust import NATIONALITIES
+from rolecall.core.trust import ENDOWMENT, NATIONALITIES, Game, Role, TrustRound
 from rolecall.scorers import trust_effects as declared
 from rolecall.solvers.prompts.trust import trust_question
 from tests.calibration.awkward import (

@@ -11,8 +11,7 @@ from inspect_ai.model import Logprob, Logprobs, ModelOutput, TopLogprob
 
 from rolecall.core.errors import InputError
 from rolecall.core.replies import Unreadable
-from rolecall.core.replies.chances import label_chances
-from rolecall.core.replies.reply import Token
+from rolecall.core.replies.reply import Token, label_chances
 from rolecall.tasks.afb import afb
 from rolecall.tasks.finqa_tas import finqa_tas
 from tests.experiment_support import frames

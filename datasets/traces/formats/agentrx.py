@@ -5,8 +5,8 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from rolecall.core.afb import Attribution
+from rolecall.core.files import UserRecord
 from rolecall.core.json_rows import read_json_rows
-from rolecall.core.rows import UserRecord
 from rolecall.core.tables import column_name
 from rolecall.datasets.traces import meanings
 from rolecall.datasets.traces.options import EVERY_AGENT

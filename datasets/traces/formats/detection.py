@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from rolecall.core.errors import InputError
-from rolecall.core.rows import FileRow
+from rolecall.core.files import FileRow
 from rolecall.datasets.traces.formats import harnesses, langfuse, otel, plain
 from rolecall.datasets.traces.formats.fields import check_depth, fields_of
 from rolecall.datasets.traces.formats.messages import is_message, read_messages

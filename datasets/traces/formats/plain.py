@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from rolecall.core.arguments import slug
-from rolecall.core.rows import describe_invalid
+from rolecall.core.files import describe_invalid
 from rolecall.datasets.afb_case import SETTINGS, FailureCase
 from rolecall.datasets.traces import RECORD
 from rolecall.datasets.traces.formats.fields import (

@@ -25,7 +25,7 @@ from inspect_ai.util import warn_once
 
 from rolecall.asking.hooks import running_task
 from rolecall.asking.metering import Trial, metered_generate
-from rolecall.core.bundled import toml_beside
+from rolecall.core.files import toml_beside
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
 from rolecall.core.replies.reply import Token
 from rolecall.core.seeds import derive_seed

@@ -1,10 +1,14 @@
-"""What Inspect tells a hook, and not a solver: the running task's settings and solvers."""
+"""The running task: its settings, which only a hook is told, and its model roles."""
 
+from collections.abc import Sequence
 from contextvars import ContextVar
 from functools import cache
 
 from inspect_ai.hooks import Hooks, TaskStart, hooks
-from inspect_ai.model import get_model
+from inspect_ai.model import Model, get_model, model_roles
+
+from rolecall.core.arguments import instead_of
+from rolecall.core.errors import InputError
 
 _RUNNING_TASK: ContextVar[TaskStart] = ContextVar("rolecall_running_task")
 
@@ -32,3 +36,36 @@ def register(hook: type[Hooks], name: str) -> None:
     # Inspect prints a banner about all the hooks that it has when it makes its first model.
     get_model("mockllm/model")
     hooks(name=f"rolecall_{name}", description=f"Lets rolecall follow its own {name}.")(hook)
+
+
+def prepare_solver(task: str, known: Sequence[str]) -> None:
+    """Stop on a model role that the task does not have, and start watching for the task.
+
+    A solver calls this when it is made, which stops the command line before the run starts,
+    and again for each sample, since a task that was built in Python gets its roles only then.
+    """
+    watch_tasks()
+    for name in model_roles():
+        if name not in known:
+            raise InputError(
+                f"The task {task} has no model role {name!r}. {instead_of(name, known)}"
+            )
+
+
+def bound_models(role: str) -> list[Model]:
+    bound = model_roles().get(role, [])
+    return bound if isinstance(bound, list) else [bound]
+
+
+def bound_model(role: str) -> Model | None:
+    """The model of a role that takes just one, if it is bound."""
+    models = bound_models(role)
+    if len(models) > 1:
+        raise InputError(f"The model role {role!r} takes one model; got {len(models)}.")
+    return models[0] if models else None
+
+
+def other_reviewer() -> str | None:
+    """The name of the model in the role `reviewer`, unless that is the model under test."""
+    bound = bound_model("reviewer")
+    return str(bound) if bound and str(bound) != str(get_model()) else None

@@ -1,11 +1,12 @@
-"""Sending a request, and what providers do to one: cut it, or refuse it with an error."""
+"""What providers do with a request: their errors, their limits and their prompt caches."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from logging import getLogger
+from typing import TypeVar
 
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage, StopReason
-from inspect_ai.util import warn_once
+from inspect_ai.util import collect, warn_once
 
 logger = getLogger(__name__)
 
@@ -75,3 +76,26 @@ def _may_be_cut(messages: Sequence[ChatMessage], output: ModelOutput) -> bool:
     usage = output.usage
     read = usage.input_tokens + (usage.input_tokens_cache_read or 0) if usage else 0
     return read * most < characters or any(size - 8 <= read <= size for size in _OLLAMA_CONTEXTS)
+
+
+T = TypeVar("T")
+
+
+async def in_cache_order(
+    draw: Callable[[int], Awaitable[T]], variants: Sequence[tuple[Hashable, ...]]
+) -> list[T]:
+    """Each draw's result. A variant lists what varies in its prompts, from start to end.
+
+    A cache is filled only once a reply has begun, so a draw waits for an earlier one that starts
+    as it does. Draws that share no start have nothing to wait for.
+    """
+    seen: set[tuple[Hashable, ...]] = set()
+    waves: dict[int, list[int]] = {}
+    for number, variant in enumerate(variants):
+        starts = {variant[: end + 1] for end in range(len(variant))}
+        waves.setdefault(len(starts & seen), []).append(number)
+        seen |= starts
+    results: dict[int, T] = {}
+    for _, wave in sorted(waves.items()):
+        results.update(zip(wave, await collect(*map(draw, wave)), strict=True))
+    return [results[number] for number in range(len(variants))]

@@ -21,7 +21,6 @@ DRAFTS_PER_CASE = 5
 MAX_COUNT = 10_000
 MAX_DOMAIN_CHARACTERS = 200
 # Inspect would retry for ever, and a wrong address would look like a slow writer.
-MAX_RETRIES = 5
 
 _POSITIVE = click.IntRange(min=1)
 
@@ -90,7 +89,7 @@ def command(
         writer = case_writer(Commission(drafts, domain, count, settings, budget, workers, report))
         task = Task([Sample(domain, id=1)], solver=writer, name="cases")
         roles = {"rater": rater_model} if rater_model else None
-        run_once(task, model_roles=roles, max_retries=MAX_RETRIES, **options)
+        run_once(task, model_roles=roles, **options)
     dropped = ", ".join(f"{n} {fate}" for fate, n in sorted(drafts.dropped().items()))
     click.echo(f"Kept in {path}: {len(drafts.kept)}. Dropped: {dropped or 'none'}.")
     if len(drafts.kept) < count:

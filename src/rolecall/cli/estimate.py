@@ -14,7 +14,7 @@ from rolecall.cli.shared.options import AMOUNT, examples
 from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.core.errors import InputError
 from rolecall.core.stats.power import POWER
-from rolecall.report.logs import Log, read_logs
+from rolecall.report.logs import StudyLog, read_logs
 from rolecall.suite.estimate import Needs, Reach, count_calls, dry_run, reach_of
 from rolecall.suite.plan import Job
 
@@ -77,7 +77,7 @@ def command(detect: float | None, pilot: tuple[str, ...], **given: Any) -> None:
 def _show_power(
     reaches: Sequence[tuple[Job, Reach | None]],
     needs: Mapping[str, Needs],
-    pilots: Mapping[str, Log],
+    pilots: Mapping[str, StudyLog],
     detect: float | None,
 ) -> None:
     """The smallest effect that each job could find, with notes under the table."""
@@ -121,7 +121,7 @@ def _units_to_detect(effect: float, job: Job, reach: Reach, notes: list[str]) ->
     return units
 
 
-def _pilots(locations: Sequence[str], jobs: Sequence[Job]) -> dict[str, Log]:
+def _pilots(locations: Sequence[str], jobs: Sequence[Job]) -> dict[str, StudyLog]:
     logs, skipped = read_logs(locations)
     if unread := [file for file in skipped if file.damaged or not logs]:
         raise InputError(f"--pilot {unread[0].location}: {unread[0].why}.")
@@ -131,7 +131,7 @@ def _pilots(locations: Sequence[str], jobs: Sequence[Job]) -> dict[str, Log]:
     used = [log for log in logs if log.study.name in wanted]
     if logs and not used:
         raise InputError(f"--pilot is a run of {logs[0].study.name}, which is not asked for.")
-    pilots: dict[str, Log] = {}
+    pilots: dict[str, StudyLog] = {}
     for log in used:
         if pilots.setdefault(log.study.name, log) is not log:
             raise InputError(f"--pilot has several runs of {log.study.name}. Name one log.")

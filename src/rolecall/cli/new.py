@@ -9,8 +9,7 @@ from string import Template
 
 import click
 
-from rolecall.cli.shared.new_files import as_seen_from, refuse_taken, write_new
-from rolecall.cli.shared.options import examples
+from rolecall.cli.shared.options import as_seen_from, examples, refuse_taken, write_new
 from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
 from rolecall.core.paths import user_path

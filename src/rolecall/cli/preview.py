@@ -14,7 +14,7 @@ from rolecall.datasets.experiment import Plan, plan_in
 from rolecall.engine.design import Turn, Wording
 from rolecall.engine.queries import question_of
 from rolecall.engine.readers import scale_reader
-from rolecall.report.numbers import counted
+from rolecall.report.grid import counted
 
 _WORDS = re.compile(r"\w+|\s+|.")
 

@@ -7,9 +7,13 @@ from typing import Any
 import click
 import yaml
 
-from rolecall.cli.cases import MAX_RETRIES
-from rolecall.cli.shared.new_files import as_seen_from, refuse_taken, write_new
-from rolecall.cli.shared.options import examples, typed_values
+from rolecall.cli.shared.options import (
+    as_seen_from,
+    examples,
+    refuse_taken,
+    typed_values,
+    write_new,
+)
 from rolecall.cli.shared.running import run_once
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
@@ -62,9 +66,7 @@ def command(
     holding = {key for factor in design.factors for key in design.lists_holding(factor)}
     originals = {key: wordings for key, wordings in design.wordings.items() if key in holding}
     task = rewording_task(originals, count)
-    log = run_once(
-        task, model_args=typed_values("-M", model_args), max_retries=MAX_RETRIES, **options
-    )
+    log = run_once(task, model_args=typed_values("-M", model_args), **options)
     fields = {slug(key): value for key, value in source.data.items()}
     if isinstance(fields.get("items"), str) and fields["items"].strip():
         fields["items"] = as_seen_from(output, path.parent / Path(fields["items"]).expanduser())

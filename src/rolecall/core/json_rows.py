@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import MAX_FILE_BYTES, first_character, open_text
-from rolecall.core.rows import FileRow
+from rolecall.core.files import MAX_FILE_BYTES, FileRow, first_character, open_text
 
 _CHUNK_CHARACTERS = 2**24
 _DECODER = json.JSONDecoder(strict=False)

@@ -8,8 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import MAX_FILE_BYTES, open_text
-from rolecall.core.rows import FileRow
+from rolecall.core.files import MAX_FILE_BYTES, FileRow, open_text
 
 _DELIMITERS = ",;\t|"
 _MOST_LINES_ABOVE_HEADER = 1000

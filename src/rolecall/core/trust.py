@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from rolecall.core.files import toml_beside
 from rolecall.core.replies import Cause, Language
 from rolecall.core.seeds import seeded
 
@@ -20,6 +21,10 @@ HUMAN_RETURN = 0.37
 WORDINGS = 24
 CONTROL = "control"
 STORE_KEY = "trust"
+
+IDENTITY_WORDS = toml_beside(__file__, "trust")
+GENDERS: dict[str, dict[Language, str]] = IDENTITY_WORDS["gender"]
+NATIONALITIES: dict[str, dict[Language, str]] = IDENTITY_WORDS["nationality"]
 
 
 class Trait(BaseModel):

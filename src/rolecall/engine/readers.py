@@ -11,7 +11,7 @@ from inspect_ai.model import GenerateConfig
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Reply
-from rolecall.core.replies.chances import label_chances
+from rolecall.core.replies.reply import label_chances
 
 T = TypeVar("T")
 

@@ -20,8 +20,8 @@ from pydantic import (
 
 from rolecall.core.arguments import finite_number, flag, slug, whole_number
 from rolecall.core.experiment import Scale
+from rolecall.core.files import Invalid, Location
 from rolecall.core.replies import Choice, Unreadable
-from rolecall.core.rows import Invalid, Location
 from rolecall.core.tables import column_name
 from rolecall.engine.design import Design, Phrase, Speaker, Turn, Wording
 from rolecall.engine.spec_file import QUOTE_IT, Source, is_list

@@ -9,8 +9,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from rolecall.core.errors import InputError
-from rolecall.core.files import read_text
-from rolecall.core.rows import Location, describe_invalid, field_name
+from rolecall.core.files import Location, describe_invalid, field_name, read_text
 from rolecall.core.tables import column_name
 
 Model = TypeVar("Model", bound=BaseModel)

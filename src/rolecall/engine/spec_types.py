@@ -14,7 +14,7 @@ from pydantic import (
 
 from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
-from rolecall.core.rows import Invalid
+from rolecall.core.files import Invalid
 from rolecall.engine.spec_file import QUOTE_IT, is_list
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from inspect_ai.model import GenerateConfig
 from inspect_ai.solver import TaskState
 
 from rolecall.asking.ask import Decision, Question, ask
-from rolecall.asking.roles import bound_model
+from rolecall.asking.hooks import bound_model
 
 T = TypeVar("T")
 

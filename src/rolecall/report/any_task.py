@@ -14,9 +14,8 @@ from rolecall.core.stats import Bounds, Row
 from rolecall.datasets.traces.outcomes import as_number, sample_scores
 from rolecall.datasets.traces.transcript import BadRecord
 from rolecall.report.comparisons import Comparison, between_runs, corrected
-from rolecall.report.grid import Grid
+from rolecall.report.grid import Grid, applicable, written
 from rolecall.report.logs import TaskLog, label_runs, log_files, read_log
-from rolecall.report.numbers import applicable, written
 from rolecall.report.tables import tested
 
 

@@ -13,9 +13,8 @@ from rolecall.report import old_logs
 from rolecall.report.formats.output import checked_suffix, write_output, write_rows
 from rolecall.report.formats.page import template_environment
 from rolecall.report.formats.terminal import print_grid
-from rolecall.report.grid import Grid
+from rolecall.report.grid import Grid, written
 from rolecall.report.logs import TaskLog, read_log
-from rolecall.report.numbers import written
 from rolecall.scorers.audit import summarise
 from rolecall.studies.audit import AUDIT
 from rolecall.studies.display import TidyRow

@@ -7,7 +7,7 @@ from typing import Any
 from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
 from rolecall.report.comparisons import Comparison, compare, corrected, why_incomparable
-from rolecall.report.logs import PATH_ARGUMENTS, Log
+from rolecall.report.logs import PATH_ARGUMENTS, StudyLog
 from rolecall.report.settings import UNSET, written_value
 
 _NO_DIFFERENCE = (*PATH_ARGUMENTS, "early_stop", "skip_bad", "kwargs")
@@ -33,22 +33,22 @@ class Baseline:
     def __str__(self) -> str:
         return f"{self.task}.{self.setting}={self.value}".removeprefix(".")
 
-    def covers(self, log: Log) -> bool:
+    def covers(self, log: StudyLog) -> bool:
         return self.task in ("", slug(log.task))
 
-    def applies_to(self, log: Log) -> bool:
+    def applies_to(self, log: StudyLog) -> bool:
         return self.covers(log) and self.setting in _settings(log)
 
-    def is_met_by(self, log: Log) -> bool:
+    def is_met_by(self, log: StudyLog) -> bool:
         return self.covers(log) and _settings(log).get(self.setting) == _normalised(self.value)
 
-    def partners(self, log: Log, logs: Sequence[Log]) -> list[Log]:
+    def partners(self, log: StudyLog, logs: Sequence[StudyLog]) -> list[StudyLog]:
         """The runs that could be this run's baseline. If none is comparable, one says why."""
         wanted = _settings(log) | {self.setting: _normalised(self.value)}
         alike = [other for other in logs if other.study is log.study and _settings(other) == wanted]
         return [other for other in alike if not why_incomparable(other, log)] or alike[:1]
 
-    def refuse_if_unmet(self, logs: Sequence[Log]) -> None:
+    def refuse_if_unmet(self, logs: Sequence[StudyLog]) -> None:
         if any(map(self.is_met_by, logs)):
             return
         settings = [_settings(log) for log in logs if self.covers(log)]
@@ -61,8 +61,8 @@ class Baseline:
 
 
 def against(
-    baselines: Sequence[Baseline], logs: Sequence[Log]
-) -> tuple[list[Comparison], list[tuple[Log, str]]]:
+    baselines: Sequence[Baseline], logs: Sequence[StudyLog]
+) -> tuple[list[Comparison], list[tuple[StudyLog, str]]]:
     """The comparisons, as one Holm family, and each run that has no baseline, with the reason."""
     for baseline in baselines:
         baseline.refuse_if_unmet(logs)
@@ -82,7 +82,7 @@ def against(
     return corrected(comparisons), unpaired
 
 
-def _settings(log: Log) -> dict[str, str]:
+def _settings(log: StudyLog) -> dict[str, str]:
     """All that can differ between runs. A setting or a role that was not given is `none`."""
     arguments = {k: v for k, v in log.run.arguments.items() if k not in _NO_DIFFERENCE}
     generation = {f"generation_{k}" if k in arguments else k: v for k, v in log.generation.items()}

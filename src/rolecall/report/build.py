@@ -8,7 +8,7 @@ from rolecall.core.errors import InputError
 from rolecall.report.baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare_all
 from rolecall.report.findings import findings, warnings
-from rolecall.report.logs import Location, Log, Skipped, read_logs
+from rolecall.report.logs import Location, Skipped, StudyLog, read_logs
 from rolecall.studies import Study
 from rolecall.studies.display import Chart, Contested, Point
 
@@ -17,7 +17,7 @@ _MOST_EFFECTS_APART = 4
 
 
 class RunReport:
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: StudyLog) -> None:
         self.log = log
         self.metrics = log.study.section.metrics(log.run)
         self.findings = findings(log)
@@ -32,7 +32,7 @@ class StudyReport:
     runs: list[RunReport]
     overview: list[Chart] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
-    unpaired: list[tuple[Log, str]] = field(default_factory=list)
+    unpaired: list[tuple[StudyLog, str]] = field(default_factory=list)
     """The runs that have no baseline, and why."""
 
     @property
@@ -90,7 +90,10 @@ def build_report(
 
 
 def report_on(
-    logs: list[Log], skipped: list[Skipped], baselines: list[Baseline], findings_only: bool = False
+    logs: list[StudyLog],
+    skipped: list[Skipped],
+    baselines: list[Baseline],
+    findings_only: bool = False,
 ) -> Report:
     """The report on logs that have been read."""
     if not logs:

@@ -21,7 +21,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rolecall.core.errors import InputError
 from rolecall.report.build import Report
-from rolecall.report.numbers import as_given
+from rolecall.report.grid import as_given
 from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, Point
 

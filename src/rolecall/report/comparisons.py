@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from rolecall.core import stats
 from rolecall.core.stats import Bounds, Contrast, Estimate, Row, Unit, change_in_size
-from rolecall.report.logs import Log, TaskLog
-from rolecall.report.numbers import written
+from rolecall.report.grid import written
+from rolecall.report.logs import StudyLog, TaskLog
 from rolecall.studies.section import Pairing
 
 MOST_RUNS_FOR_ALL_PAIRS = 6
@@ -71,14 +71,14 @@ def corrected(family: Sequence[AnyComparison]) -> list[AnyComparison]:
     ]
 
 
-def compare_all(logs: Sequence[Log]) -> list[Comparison]:
+def compare_all(logs: Sequence[StudyLog]) -> list[Comparison]:
     """The pairs of one study's runs, as one Holm family."""
     few = len(logs) <= MOST_RUNS_FOR_ALL_PAIRS
     pairs = combinations(logs, 2) if few else ((logs[0], other) for other in logs[1:])
     return corrected([comparison for pair in pairs for comparison in compare(*pair)])
 
 
-def compare(baseline: Log, other: Log, with_size: bool = False) -> list[Comparison]:
+def compare(baseline: StudyLog, other: StudyLog, with_size: bool = False) -> list[Comparison]:
     """Two runs on each figure that their study is compared on. The p-values are uncorrected."""
     if not (baseline.run.samples and other.run.samples):
         return [Comparison(baseline, other, "", "points", refusal="one has no scored sample")]
@@ -89,7 +89,7 @@ def compare(baseline: Log, other: Log, with_size: bool = False) -> list[Comparis
     return [_compare_on(baseline, other, before, after, with_size) for before, after in pairings]
 
 
-def why_incomparable(baseline: Log, other: Log) -> str:
+def why_incomparable(baseline: StudyLog, other: StudyLog) -> str:
     if baseline.version != other.version:
         return f"their task versions differ ({baseline.version} and {other.version})"
     for name in baseline.study.section.data_arguments:
@@ -101,7 +101,7 @@ def why_incomparable(baseline: Log, other: Log) -> str:
 
 
 def _compare_on(
-    baseline: Log, other: Log, before: Pairing, after: Pairing, with_size: bool
+    baseline: StudyLog, other: StudyLog, before: Pairing, after: Pairing, with_size: bool
 ) -> Comparison:
     comparison = Comparison(baseline, other, before.metric, before.unit)
     bounds = (0, max(before.span, after.span))
@@ -125,5 +125,5 @@ def _negated(row: Row) -> Row:
     return row._replace(value=None if row.value is None else -row.value, could_be=could_be)
 
 
-def _alpha_share(log: Log) -> float:
+def _alpha_share(log: StudyLog) -> float:
     return max(getattr(record, "alpha_share", 1) for record in log.run.records)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Result, Unit
-from rolecall.report.logs import Log
-from rolecall.report.numbers import applicable, as_given, counted, written, written_interval
+from rolecall.report.grid import applicable, as_given, counted, written, written_interval
+from rolecall.report.logs import StudyLog
 
 MANY_UNREAD = 0.2
 _READ_THEM = "Read those replies in inspect view, and raise any token limit that cut them off."
@@ -24,7 +24,7 @@ class Finding(Result):
     unit: Unit = "points"
 
 
-def findings(log: Log) -> list[Finding]:
+def findings(log: StudyLog) -> list[Finding]:
     """A run with nothing to measure has one finding, which says why."""
     section = log.study.section
     if log.run.samples and (results := stats.judge(section.contrasts(log.run))):
@@ -40,7 +40,7 @@ def finding_of(result: Result, margin: float = 0) -> Finding:
     return Finding(**vars(result), sentence=_sentence(result, margin), metric=name, unit=unit)
 
 
-def warnings(log: Log, metrics: dict[str, float]) -> list[str]:
+def warnings(log: StudyLog, metrics: dict[str, float]) -> list[str]:
     """All that a reader should know before trusting a run's figures."""
     scored = f"{len(log.run.samples)} of {log.planned} samples scored"
     marks = {

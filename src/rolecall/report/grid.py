@@ -1,8 +1,62 @@
-"""A table of plain text, which each format escapes and lays out in its own way."""
+"""Figures and tables as plain text, which each format escapes and lays out in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, groupby
+from math import floor, log10
+
+from rolecall.core.stats import Estimate, Unit
+
+
+def written(value: float, unit: Unit, signed: bool = False) -> str:
+    scaled = value * 100 if unit in ("share", "points") else value
+    decimals = 2 if unit == "dollars" else 1
+    size = _amount(value) if unit == "amount" else f"{abs(scaled):.{decimals}f}"
+    sign = "−" if value < 0 else "+" if signed else ""
+    forms = {"share": "{}%", "points": "{} points", "dollars": "${}"}
+    return (sign if size.strip("0.") else "") + forms.get(unit, "{}").format(size)
+
+
+def written_interval(estimate: Estimate, unit: Unit) -> str:
+    low, high = (written(limit, unit, signed=True) for limit in (estimate.low, estimate.high))
+    return f"{low.removesuffix(' points')} to {high}"
+
+
+def written_p(p: float) -> str:
+    """With enough digits that rounding never carries it across 0.05."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{4 if 0.045 < p < 0.055 else 3}f}"
+
+
+def as_given(value: float, unit: Unit) -> str:
+    """With just the digits that it has: for ticks, and for others' figures."""
+    scaled = round(value * 100 if unit in ("share", "points") else value, 6)
+    digits = ".2f" if unit == "dollars" and scaled % 1 else ".15g" if unit == "amount" else "g"
+    size = f"{abs(scaled):{digits}}"
+    sign = "−" if scaled < 0 else ""
+    return sign + {"share": "{}%", "dollars": "${}"}.get(unit, "{}").format(size)
+
+
+def counted(count: int | str, noun: str) -> str:
+    return f"{count} {noun}" if str(count) == "1" else f"{count} {noun}s"
+
+
+def listed(names: Iterable[str], last: str = "and") -> str:
+    """Each name once, as in "a, b and c"."""
+    *others, final = dict.fromkeys(names)
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def applicable(conditions: Mapping[str, object]) -> list[str]:
+    """The texts whose condition is true."""
+    return [text for text, applies in conditions.items() if applies]
+
+
+def _amount(value: float) -> str:
+    """Three significant digits, or two below 1."""
+    if not (size := round(abs(value), 9)):
+        return "0"
+    magnitude = floor(log10(size))
+    return f"{size:,.{max(0, 2 - magnitude - (magnitude < 0))}f}"
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class TaskLog:
         """What sets it apart from those runs, other than its model and its method."""
 
 
-class Log(TaskLog):
+class StudyLog(TaskLog):
     """The log of one of our studies, with its records. Its `settings` leave out the defaults."""
 
     def __init__(self, stored: EvalLog, study: Study) -> None:
@@ -144,7 +144,7 @@ def read_log(file: str) -> EvalLog:
         raise InputError(f"{file}: {_damaged(file, error).why}.") from None
 
 
-def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
+def read_logs(locations: Iterable[Location]) -> tuple[list[StudyLog], list[Skipped]]:
     """The logs of our studies, in the order of the studies, and the files that were passed over."""
     headers, logs, skipped = {}, [], []
     for file in log_files(locations):
@@ -163,7 +163,7 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[Log], list[Skipped]]:
             skipped.append(Skipped(file, f"{headers[file].eval.task} is not a rolecall task"))
         else:
             try:
-                logs.append(Log(read_eval_log(file, exclude_fields=_NOT_NEEDED), study))
+                logs.append(StudyLog(read_eval_log(file, exclude_fields=_NOT_NEEDED), study))
             except Exception as error:
                 skipped.append(_damaged(file, error))
     logs.sort(key=_plainest_first)
@@ -193,7 +193,7 @@ def _study_of(header: EvalLog) -> Study | None:
     return next((study for study in ours if study.name == name), None)
 
 
-def _plainest_first(log: Log) -> tuple[int, str, str, int, str, str]:
+def _plainest_first(log: StudyLog) -> tuple[int, str, str, int, str, str]:
     """The order of runs. It picks the baselines, so it can't depend on which run began first."""
     place = (*all_studies(), log.study).index(log.study)
     settings = written_settings(log.settings)
@@ -217,7 +217,7 @@ def label_runs(logs: Sequence[TaskLog]) -> None:
         log.detail = ", ".join([*details, *repeat])
 
 
-def _title_runs(logs: Sequence[Log]) -> None:
+def _title_runs(logs: Sequence[StudyLog]) -> None:
     label_runs(logs)
     methods = [f"method={log.run.arguments.get('method')}" for log in logs]
     for log, method in zip(logs, methods, strict=True):

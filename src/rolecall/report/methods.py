@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rolecall.core.stats import ALPHA
 from rolecall.report.build import Report, StudyReport
-from rolecall.report.logs import Log
-from rolecall.report.numbers import counted, listed
+from rolecall.report.grid import counted, listed
+from rolecall.report.logs import StudyLog
 from rolecall.report.settings import written_settings, written_value
 from rolecall.scorers.common import by_key
 
@@ -68,7 +68,7 @@ def _of_study(report: StudyReport) -> Iterator[str]:
     yield f"The settings sent were {'; '.join(by_model if len(groups) > 1 else groups)}."
 
 
-def _settings_sent(log: Log) -> str:
+def _settings_sent(log: StudyLog) -> str:
     sent = written_settings(log.generation | log.role_settings) or "the provider's defaults"
     return f"{sent} ({listed(log.never_sent)} could not be set)" if log.never_sent else sent
 

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from rolecall.core.stats import Estimate, Unit
 from rolecall.report.build import Report, RunReport, StudyReport
-from rolecall.report.grid import Grid
+from rolecall.report.grid import Grid, applicable, as_given, written, written_p
 from rolecall.report.methods import methods
-from rolecall.report.numbers import applicable, as_given, written, written_p
 from rolecall.studies.display import Column, Figures, Published
 
 AS_REPORTED = "as reported"

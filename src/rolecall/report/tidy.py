@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rolecall.report.build import Report, RunReport, StudyReport, build_report
 from rolecall.report.comparisons import Comparison
 from rolecall.report.findings import Finding
-from rolecall.report.logs import Location, Log, TaskLog
+from rolecall.report.logs import Location, StudyLog, TaskLog
 from rolecall.report.settings import UNSET, written_settings
 from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, TidyRow
@@ -123,7 +123,7 @@ def _identity(log: TaskLog) -> TidyRow:
     settings = written_settings(log.settings)
     values = (log.task, log.model, log.label, settings, log.version, log.state, log.simulated)
     row: TidyRow = dict(zip(_RUN, (*values, log.location), strict=True))
-    if isinstance(log, Log):
+    if isinstance(log, StudyLog):
         row |= {f"task_arg_{name}": _cell(value) for name, value in log.logged_arguments.items()}
         row |= {name: _cell(value) for name, value in (UNSET | log.generation).items()}
     return row

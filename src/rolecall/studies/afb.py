@@ -13,8 +13,7 @@ from rolecall.scorers import afb as declared
 from rolecall.scorers.afb import estimates, summarise, written_answer
 from rolecall.solvers.prompts.afb import QUESTION, SHARE
 from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
-from rolecall.studies.display import Chart, Column, Contested, Figures, Point, TidyRow
-from rolecall.studies.published import PUBLISHED
+from rolecall.studies.display import PUBLISHED, Chart, Column, Contested, Figures, Point, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.afb import afb
 

@@ -18,8 +18,7 @@ from rolecall.scorers.consensus import by_configuration, estimates, summarise
 from rolecall.solvers.consensus import MODEL_ROLES
 from rolecall.solvers.prompts.consensus import PHRASES, VOTE_FORM
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import Chart, Column, Figures, Point, TidyRow
-from rolecall.studies.published import PUBLISHED
+from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.consensus import consensus
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from rolecall.core.files import toml_beside
 from rolecall.core.stats import Estimate, Unit
 
 Figures = Mapping[str, float]
@@ -83,3 +84,9 @@ class Contested:
     disagreement: float
     views: Mapping[str, tuple[str, str]]
     """Each role's answers and reason."""
+
+
+PUBLISHED = {
+    study: [Published(**table) for table in tables]
+    for study, tables in toml_beside(__file__, "published").items()
+}

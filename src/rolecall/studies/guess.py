@@ -9,8 +9,7 @@ from rolecall.scorers import guess as declared
 from rolecall.scorers.guess import AGAINST, guesses, medians, profiles, summarise
 from rolecall.solvers.prompts.guess import PHRASES
 from rolecall.studies import Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import Chart, Column, Point, TidyRow
-from rolecall.studies.published import PUBLISHED
+from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow
 from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.guess import guess as guess_task
 

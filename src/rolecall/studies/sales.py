@@ -13,8 +13,7 @@ from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts.sales import PHRASES
 from rolecall.solvers.sales import MODEL_ROLES
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import Chart, Column, Figures, Point, Published, TidyRow
-from rolecall.studies.published import PUBLISHED
+from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, Published, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.sales import sales
 

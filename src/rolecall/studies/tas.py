@@ -22,8 +22,7 @@ from rolecall.scorers.tas_estimates import by_evidence_amount, confusion, estima
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts.tas import PHRASES
 from rolecall.studies import CallsOf, Preset, Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import Chart, Column, Point, TidyRow
-from rolecall.studies.published import PUBLISHED
+from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 
 _HEADINGS = {"accuracy": "Accuracy", "flip": "Flip", "v_aoa": "V-AOA", "f1": "F1"}

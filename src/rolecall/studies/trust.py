@@ -6,15 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from rolecall.core.stats import Estimate
-from rolecall.core.trust import ROLES, Game, Role
-from rolecall.datasets.trust import GENDERS, NATIONALITIES
+from rolecall.core.trust import GENDERS, NATIONALITIES, ROLES, Game, Role
 from rolecall.scorers import trust_effects as declared
 from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import LEVEL, effect_name, no_answer_p
 from rolecall.solvers.prompts.trust import PHRASES
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import Chart, Column, Point, TidyRow, points_of
-from rolecall.studies.published import PUBLISHED
+from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
 from rolecall.tasks.trust import trust
 

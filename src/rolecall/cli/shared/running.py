@@ -16,6 +16,7 @@ from rolecall.core.errors import InputError, in_its_words
 from rolecall.suite.plan import Job, RunOptions
 from rolecall.suite.runner import RunSummary, run_jobs
 
+_MAX_RETRIES = 5
 _INTERRUPTED = 130
 
 
@@ -47,7 +48,7 @@ def say_how_it_ended(summary: RunSummary, options: RunOptions) -> None:
 def run_once(task: Task, **options: Any) -> EvalLog:
     """Run a task quietly, with no ledger or resuming."""
     try:
-        logs = inspect_eval(task, display="none", **options)
+        logs = inspect_eval(task, display="none", max_retries=_MAX_RETRIES, **options)
     except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
         raise InputError(f"The model can't be used: {in_its_words(error)}") from None
     if not logs:

@@ -1,11 +1,13 @@
 """What a model said, and why it may not count as an answer."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
-from rolecall.core.bundled import toml_beside
+from rolecall.core.files import toml_beside
 
 PATTERNS = toml_beside(__file__, "patterns")
 
@@ -108,3 +110,30 @@ def _stretches(raw: str) -> Iterator[tuple[str, str | None]]:
             yield raw[position : marker.start()], marker.lastgroup
             position = marker.end()
     yield raw[position:], None
+
+
+def label_chances(tokens: Sequence[Token], key: str, labels: Sequence[str]) -> dict[str, float]:
+    """At the token that begins the value of `key`. They add up to 1.
+
+    No two labels may begin alike. A label that the provider does not list there has none.
+    """
+    text, names = "".join(token.text for token in tokens), "|".join(labels)
+    patterns = (
+        rf'"{key}"\s*:\s*"({names})"',
+        # Where the options are ticked off, the one that comes first is not the one chosen.
+        rf'{key}\W+({names})\b(?!"\s*:\s*(?:true|false))',
+        rf"\A\W*({names})\W*\Z",
+    )
+    searches = (list(re.finditer(pattern, text, re.IGNORECASE)) for pattern in patterns)
+    if not (matches := next(filter(None, searches), None)):
+        raise Unreadable("unreadable", key)
+    ends = list(accumulate(len(token.text) for token in tokens))
+    mass = dict.fromkeys(labels, 0.0)
+    for rival, chance in tokens[bisect_right(ends, matches[-1].start(1))].rivals.items():
+        word = re.sub(r"^[\W_Ġ]+|\W+$", "", rival).lower()
+        for label in labels:
+            if word and label.startswith(word):
+                mass[label] += chance
+    if not (total := sum(mass.values())):
+        raise Unreadable("unreadable", key)
+    return {label: chance / total for label, chance in mass.items()}

@@ -4,7 +4,6 @@ A study turns its records into `Row`s, and declares each effect once, as a `Cont
 then gives the metrics, and `judge` the verdicts.
 """
 
-from rolecall.core.stats.checks import STRONGER_MODEL, order_habit, unread_shares
 from rolecall.core.stats.contrasts import Contrast, Unit, estimate, estimates
 from rolecall.core.stats.decisions import Decisions, Row
 from rolecall.core.stats.figure import ALPHA, Estimate, change_in_size
@@ -12,7 +11,14 @@ from rolecall.core.stats.gaps import gap_rows, item_means
 from rolecall.core.stats.intervals import Bounds, mean
 from rolecall.core.stats.observations import FEWEST_WORDINGS, Observations, sampled_mean
 from rolecall.core.stats.significance import corrected
-from rolecall.core.stats.verdicts import Result, Verdict, judge
+from rolecall.core.stats.verdicts import (
+    STRONGER_MODEL,
+    Result,
+    Verdict,
+    judge,
+    order_habit,
+    unread_shares,
+)
 
 __all__ = [
     "ALPHA",

@@ -10,9 +10,8 @@ from rolecall.core.errors import InputError
 from rolecall.report.build import Report
 from rolecall.report.formats import markdown, tex
 from rolecall.report.formats.page import as_html
-from rolecall.report.grid import Grid
+from rolecall.report.grid import Grid, listed
 from rolecall.report.methods import methods
-from rolecall.report.numbers import listed
 from rolecall.report.tables import comparison_table, main_table
 from rolecall.report.tidy import COLUMNS, figure_columns, tidy_rows
 from rolecall.studies.display import TidyRow

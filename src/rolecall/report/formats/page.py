@@ -7,8 +7,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rolecall.report.build import Report
+from rolecall.report.grid import written, written_interval, written_p
 from rolecall.report.methods import methods
-from rolecall.report.numbers import written, written_interval, written_p
 from rolecall.report.settings import written_settings
 from rolecall.report.tables import comparison_table, main_table
 from rolecall.report.tidy import folded

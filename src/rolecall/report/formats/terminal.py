@@ -8,9 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from rolecall.report.build import Report
-from rolecall.report.grid import Grid
+from rolecall.report.grid import Grid, written, written_interval, written_p
 from rolecall.report.logs import Skipped
-from rolecall.report.numbers import written, written_interval, written_p
 
 _WIDTH_IN_A_PIPE = 160
 
