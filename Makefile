@@ -49,7 +49,9 @@ $(BIN)/python:
 # Two pips must not write to one environment at once.
 .NOTPARALLEL:
 
+.venv/.local .venv/.train: TORCH := torch==2.13.0
+
 # One stamp per extra, so that each command installs only what it needs, and only once.
 .venv/.dev .venv/.local .venv/.train: .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[$*]'
+	$(INSTALL) '.[$*]' $(TORCH)
 	touch $@

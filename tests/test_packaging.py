@@ -1,6 +1,7 @@
 """The project as users install it."""
 
 import re
+import re
 import subprocess
 import sys
 import tomllib
@@ -64,6 +65,7 @@ def test_training_is_tested_on_the_lowest_versions_that_it_declares():
     floors = dict(line.split(">=") for line in extras["local"] + extras["train"] if ">=" in line)
     lines = (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()
     pins = dict(line.split("==") for line in lines if "==" in line)
+    pins["torch"] = re.search(r"torch==(\S+)", (ROOT / "Makefile").read_text(encoding="utf-8"))[1]
     assert set(floors) == {"torch", "transformers", "trl"}
     for name, floor in floors.items():
         assert Version(pins[name]) == Version(floor), name
