@@ -6,6 +6,7 @@ import click
 
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
+from rolecall.core.outputs import write_output
 from rolecall.report.any_task import compare_scores, read_score_logs, score_methods, score_table
 from rolecall.report.formats import output as files
 from rolecall.report.formats.terminal import print_grid
@@ -61,5 +62,5 @@ def command(
         ]
         files.write_rows(output, rows, ["table", *TABLES["comparisons"]])
     else:
-        files.write_output(output, files.DOCUMENT_FORMATS[suffix]([grid], methods))
+        write_output(output, files.DOCUMENT_FORMATS[suffix]([grid], methods))
     click.echo(f"Wrote {output}")

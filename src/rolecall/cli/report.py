@@ -6,6 +6,7 @@ import click
 
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
+from rolecall.core.outputs import refuse_to_replace
 from rolecall.report.audit import show_and_write
 from rolecall.report.baselines import Baseline
 from rolecall.report.build import report_on
@@ -76,6 +77,9 @@ def command(
     margins = list(map(Margin.parse, require_within))
     gates = [*margins, *map(Threshold.parse, fail_if)]
     suffix = files.checked_suffix(output, files.REPORT_FORMATS)
+    beside = output.with_name(f"{output.stem}-decisions.csv")
+    if decisions_beside := decisions and suffix not in files.ROW_FORMATS:
+        refuse_to_replace(beside)
     baselines = list(map(Baseline.parse, baseline))
     studied, skipped = read_logs(logs)
     if not studied and (audits := [file.location for file in skipped if file.why == AN_AUDIT]):
@@ -95,8 +99,7 @@ def command(
         if baselines and (compared := comparison_table(part, report)):
             print_grid(compared)
     click.echo(f"Wrote {output}")
-    if decisions and suffix not in files.ROW_FORMATS:
-        beside = output.with_name(f"{output.stem}-decisions.csv")
+    if decisions_beside:
         files.write_rows(beside, list(decision_rows(report)), ["table", *TABLES["decisions"]])
         click.echo(f"Wrote {beside}")
     if figures:

@@ -8,9 +8,10 @@ from pathlib import Path
 from inspect_ai.log import EvalSample
 
 from rolecall.core.audit import Account, Audit
+from rolecall.core.outputs import write_output
 from rolecall.datasets.traces.render import ShownTurn, turns_in
 from rolecall.report import old_logs
-from rolecall.report.formats.output import checked_suffix, write_output, write_rows
+from rolecall.report.formats.output import checked_suffix, write_rows
 from rolecall.report.formats.page import template_environment
 from rolecall.report.formats.terminal import print_grid
 from rolecall.report.grid import Grid, written

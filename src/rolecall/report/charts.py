@@ -19,7 +19,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from rolecall.core.errors import InputError
+from rolecall.core.outputs import refuse_to_replace, write_output
 from rolecall.report.build import Report
 from rolecall.report.grid import as_given
 from rolecall.scorers.common import by_key
@@ -51,17 +51,18 @@ def draw(chart: Chart, salt: str) -> str:
 def write_figures(report: Report, folder: Path) -> int:
     """Write each chart as SVG and PDF, one column wide, and return how many there were."""
     names: Counter[str] = Counter()
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for about, chart, simulated in _every_chart(report):
-            name = "-".join(re.findall(r"[a-z0-9]+", about.lower()))[:150]
-            names[name] += 1
-            name += f"-{names[name]}" if names[name] > 1 else ""
-            with _drawn(chart, "", _COLUMN / _WIDTH, simulated) as figure:
-                for kind, fields in _NO_METADATA.items():
-                    figure.savefig(folder / f"{name}.{kind}", metadata=dict.fromkeys(fields))
-    except OSError as error:
-        raise InputError(f"--figures {folder} can't be written: {error.strerror}.") from None
+    files: dict[Path, bytes] = {}
+    for about, chart, simulated in _every_chart(report):
+        name = "-".join(re.findall(r"[a-z0-9]+", about.lower()))[:150]
+        names[name] += 1
+        name += f"-{names[name]}" if names[name] > 1 else ""
+        with _drawn(chart, "", _COLUMN / _WIDTH, simulated) as figure:
+            for kind, fields in _NO_METADATA.items():
+                refuse_to_replace(file := folder / f"{name}.{kind}")
+                figure.savefig(drawn := io.BytesIO(), format=kind, metadata=dict.fromkeys(fields))
+                files[file] = drawn.getvalue()
+    for file, content in files.items():
+        write_output(file, content)
     return names.total()
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from rolecall.core.errors import InputError
+from rolecall.core.outputs import refuse_to_replace, write_output
 from rolecall.report.build import Report
 from rolecall.report.formats import markdown, tex
 from rolecall.report.formats.page import as_html
@@ -36,17 +37,11 @@ def write_report(output: Path, report: Report, with_decisions: bool = False) -> 
 
 
 def checked_suffix(output: Path, allowed: Collection[str]) -> str:
+    """The output's format, once it is known that the file may be written."""
     if output.suffix.lower() not in allowed:
         raise InputError(f"--output must end in {listed(allowed, 'or')}; got {str(output)!r}.")
+    refuse_to_replace(output)
     return output.suffix.lower()
-
-
-def write_output(output: Path, text: str) -> None:
-    try:
-        output.parent.mkdir(parents=True, exist_ok=True)
-        output.write_text(text, encoding="utf-8", errors="replace", newline="")
-    except OSError as error:
-        raise InputError(f"{output} can't be written: {error.strerror}.") from None
 
 
 def write_rows(output: Path, rows: Sequence[TidyRow], first_columns: Sequence[str] = ()) -> None:
