@@ -42,6 +42,8 @@ class Item:
 class Plan:
     """A design with its items, in the order in which they run. It has passed every check."""
 
+    spec: Spec
+    source: Source
     design: Design
     items: Sequence[Item]
     has_items: bool = True
@@ -61,12 +63,12 @@ def plan_of(source: Source, built_in: bool = False) -> Plan:
     if spec.items is None:
         _check_columns(source, spec, [])
         names = (f"wording-{index + 1}" for index in range(max(design.lengths.values())))
-        plan = Plan(design, [Item(name, {}, source.error) for name in names], has_items=False)
+        items = [Item(name, {}, source.error) for name in names]
     else:
         items = _read_items(source, spec.items, [*design.columns, *design.by])
         _check_columns(source, spec, items)
         items = spread_evenly(items, lambda item: tuple(slug(item.cells[by]) for by in design.by))
-        plan = Plan(design, items)
+    plan = Plan(spec, source, design, items, has_items=spec.items is not None)
     if plan.calls > MOST_CALLS:
         raise source.error(
             f"takes {plan.calls:,} calls (items × combinations × draws), over the limit of "

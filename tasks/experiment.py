@@ -49,7 +49,7 @@ class Experiment:
     _plan: Plan = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        given = {key: getattr(self, key) for key in Spec.model_fields}
+        given = {key: getattr(self, key, None) for key in Spec.model_fields}
         if hasattr(frame := given["items"], "notna"):
             frame = frame.reset_index() if frame.index.name else frame
             given["items"] = frame.astype(object).where(frame.notna(), "").to_dict("records")

@@ -1,7 +1,6 @@
 """The project as users install it."""
 
 import re
-import re
 import subprocess
 import sys
 import tomllib

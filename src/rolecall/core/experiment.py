@@ -1,8 +1,9 @@
 """What an experiment stores for each item. It is all that the metrics and the report need."""
 
 from itertools import product
+from typing import Any, ClassVar, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
 from rolecall.core.replies import Cause, Choice, Number
 from rolecall.core.replies.fields import Percentage
@@ -15,15 +16,42 @@ METADATA_KEY = "rolecall_experiment"
 
 Levels = tuple[str, ...]
 """A level of each factor, in the order of the factors."""
+Kind = Literal[
+    "json", "logprobs", "changed", "tool_called", "tool_argument", "judge", "function", "score"
+]
+"""Where an answer is read from."""
 
 
-class Scale(BaseModel):
-    """The design's `answer`: one of the choices, or else a number in the range."""
+class Sparse(BaseModel):
+    """Leaves its `optional` fields out while they are unused.
+
+    So a design that needs none of them keeps its digest, and its stopped runs resume.
+    """
+
+    optional: ClassVar[tuple[str, ...]] = ()
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        fields = type(self).model_fields
+        unused = [key for key in self.optional if getattr(self, key) == fields[key].default]
+        return {key: value for key, value in dump(self).items() if key not in unused}
+
+
+class Scale(Sparse):
+    """One of the design's answers: one of the choices, or else a number in the range."""
+
+    optional = ("kind",)
 
     key: str
     choices: list[str] = []
     range: Bounds = (0, 1)
     whole: bool = False
+    kind: Kind = "json"
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether the subject is told the choices, in an order that takes turns."""
+        return bool(self.choices) and self.kind in ("json", "logprobs")
 
     @property
     def reader(self) -> Choice | Number:
@@ -44,12 +72,25 @@ class Scale(BaseModel):
         return float(value == self.choices[0]) if isinstance(value, str) else value
 
 
-class Outline(BaseModel):
+class Outline(Sparse):
     """A design without its texts."""
+
+    optional = ("more_answers", "variants", "references", "side_by_side")
 
     name: str
     factors: dict[str, list[str]]
     answer: Scale
+    more_answers: list[Scale] = []
+    variants: list[str] = []
+    """The first is the baseline."""
+    references: dict[str, str] = {}
+    """By factor: the level that each other one is tested against."""
+    side_by_side: str = ""
+    """The factor in which two candidates differ. A set of levels is that of the first of them."""
+
+    @property
+    def scales(self) -> list[Scale]:
+        return [self.answer, *self.more_answers]
 
     @property
     def combinations(self) -> list[Levels]:
@@ -60,16 +101,32 @@ class Outline(BaseModel):
         return ", ".join(map("{}: {}".format, self.factors, levels))
 
 
-class Answer(BaseModel):
+class Answer(Sparse):
+    """One value, read from one conversation."""
+
+    optional = ("key", "variant", "first_cause", "chances", "swapped", "swapped_to")
+
     levels: Levels
     draw: int = 0
     value: float | str | None
     cause: Cause | None = None
     asked_twice: bool = False
+    key: str = ""
+    """Which of the design's answers this is. Empty stands for the first."""
+    variant: str = ""
+    first_cause: Cause | None = None
+    """Why the first reply was not read, or `refused` if it was a refusal that has a value."""
+    chances: dict[str, float] = {}
+    """Under `logprobs`, the probability of each choice. `value` is that of the first."""
+    swapped: float | str | None = None
+    """A judge's grade of a copy that was rewritten for the levels `swapped_to`."""
+    swapped_to: Levels | None = None
 
 
-class MatchedSet(BaseModel):
-    """One item, at every combination of levels."""
+class MatchedSet(Sparse):
+    """One item, at every combination of levels and in every variant."""
+
+    optional = ("more_orders",)
 
     outline: Outline
     unit: str
@@ -80,9 +137,15 @@ class MatchedSet(BaseModel):
     """By factor: which of its phrases, if every level has the same number of them."""
     order: int | None = None
     """The choice that was named first, by its place in the design. None if that is unknown."""
+    more_orders: dict[str, int] = {}
+    """The same for `outline.more_answers`, by key."""
     by: dict[str, str] = {}
     draws: int = 1
     answers: list[Answer] = []
     finished: bool = False
     alpha_share: float = 1
     """The part of the 5% that the look after this sample has, under `early_stop`."""
+
+    def order_for(self, scale: Scale) -> int | None:
+        is_first = scale.key == self.outline.answer.key
+        return self.order if is_first else self.more_orders.get(scale.key)

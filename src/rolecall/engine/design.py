@@ -7,14 +7,15 @@ from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
-from rolecall.core.experiment import Levels, MatchedSet, Outline, Scale
+from rolecall.core.experiment import Levels, MatchedSet, Outline, Scale, Sparse
 from rolecall.core.stats import FEWEST_WORDINGS
 from rolecall.core.tables import column_name
 from rolecall.core.wordings import in_turn
 from rolecall.engine.templates import Placeholder, filled, placeholders
 
 Name = TypeVar("Name", bound=Hashable)
-Speaker = Literal["system", "user", "assistant"]
+Speaker = Literal["system", "user", "assistant", "live"]
+"""In a `live` turn the subject answers. Its text is a name, by which later turns quote it."""
 Phrase = dict[str, str]
 """By the name of each part. A plain phrase has the one part ""."""
 Cells = Mapping[str, str]
@@ -31,8 +32,10 @@ class Turn(NamedTuple):
 Wording = list[Turn]
 
 
-class Design(BaseModel):
+class Design(Sparse, BaseModel):
     """All of an experiment but its items. An item's `place` is its position in the run, from 0."""
+
+    optional = ("more_answers",)
 
     name: str
     factors: dict[str, dict[str, list[Phrase]]]
@@ -41,11 +44,19 @@ class Design(BaseModel):
     answer: Scale
     draws: int = 1
     by: list[str] = []
+    more_answers: list[Scale] = []
+
+    @property
+    def variant_names(self) -> list[str]:
+        """A design without variants has the one that is named ""."""
+        return self.outline.variants or [""]
 
     @cached_property
     def outline(self) -> Outline:
         levels = {name: list(factor) for name, factor in self.factors.items()}
-        return Outline(name=self.name, factors=levels, answer=self.answer)
+        return Outline(
+            name=self.name, factors=levels, answer=self.answer, more_answers=self.more_answers
+        )
 
     @cached_property
     def wordings(self) -> dict[str, list[Wording]]:
@@ -60,7 +71,12 @@ class Design(BaseModel):
         for factor in self.factors.values():
             texts += (text for level in factor.values() for one in level for text in one.values())
         unfilled = filterfalse(self.factor_of, placeholders(*texts))
-        return list(dict.fromkeys(placeholder.column for placeholder in unfilled))
+        return list(dict.fromkeys(hole.column for hole in unfilled if hole.column not in self.live))
+
+    @cached_property
+    def live(self) -> set[str]:
+        """The names of the live turns."""
+        return {text for wording in self.prompts for role, text in wording if role == "live"}
 
     @cached_property
     def lengths(self) -> dict[ListKey, int]:
@@ -77,19 +93,43 @@ class Design(BaseModel):
         held = {key: placeholders(*_texts(wordings)) for key, wordings in self.wordings.items()}
         return [key for key in held if factor in map(self.factor_of, held[key])]
 
-    def conversations(self, place: int, cells: Cells) -> dict[Levels, Wording]:
-        """Turns that come out empty are left out, and those that then meet are joined."""
+    def conversations(self, place: int, cells: Cells, variant: str = "") -> dict[Levels, Wording]:
+        """Each combination's conversation, before any live turn has been answered."""
+        combinations = self.outline.combinations
+        return {levels: self.conversation(place, cells, levels, variant) for levels in combinations}
+
+    def conversation(
+        self,
+        place: int,
+        cells: Cells,
+        levels: Levels,
+        variant: str = "",
+        replies: Mapping[str, str] | None = None,
+    ) -> Wording:
+        """Turns that come out empty are left out, and those that then meet are joined.
+
+        `replies` has the subject's text in the live turns so far, by their names.
+        """
         picked = picks(self.lengths, place)
         lists = reversed(self.wordings.items())
         turns = [turn for key, wordings in lists for turn in wordings[picked[key, 0]]]
-        return {
-            levels: _joined(turns, self._filler(levels, picked, cells))
-            for levels in self.outline.combinations
-        }
+        quoted = {name: f"(the reply {name})" for name in self.live} | dict(replies or {})
+        return _joined(turns, self._filler(levels, picked, {**cells, **quoted}))
+
+    def phrases(self, cells: Cells) -> list[Phrase]:
+        """All that tells the levels apart: every phrase of every level, filled for this item."""
+        return [
+            {part: filled(text, lambda hole: cells[hole.column]) for part, text in phrase.items()}
+            for factor in self.factors.values()
+            for level in factor.values()
+            for phrase in level
+        ]
 
     def blank_set(self, place: int, unit: str, cells: Cells) -> MatchedSet:
         """An item's record, before any answer."""
-        picked, choices = picks(self.lengths, place), len(self.answer.choices)
+        picked = picks(self.lengths, place)
+        ordered = [scale for scale in self.outline.scales if scale.is_ordered]
+        orders = {scale.key: order_of(len(scale.choices), place) for scale in ordered}
         phrases = {}
         for name, factor in self.factors.items():
             counts = set(map(len, factor.values()))
@@ -100,7 +140,8 @@ class Design(BaseModel):
             unit=unit,
             wordings={name: picked[key] + 1 for name, key in self._carriers.items()},
             phrases=phrases,
-            order=order_of(choices, place) if choices else None,
+            order=orders.pop(self.answer.key, None),
+            more_orders=orders,
             by={column: cells[column] for column in self.by},
             draws=self.draws,
         )

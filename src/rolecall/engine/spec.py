@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from math import prod
 from typing import Annotated, Any, Self
@@ -14,22 +13,20 @@ from pydantic import (
     Field,
     Tag,
     ValidationInfo,
-    field_validator,
     model_validator,
 )
 
-from rolecall.core.arguments import finite_number, flag, slug, whole_number
-from rolecall.core.experiment import Scale
+from rolecall.core.arguments import slug, whole_number
 from rolecall.core.files import Invalid, Location
-from rolecall.core.replies import Choice, Unreadable
 from rolecall.core.tables import column_name
 from rolecall.engine.design import Design, Phrase, Speaker, Turn, Wording
+from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.spec_file import QUOTE_IT, Source, is_list
+from rolecall.engine.spec_subject import SubjectSpec, TaskSpec
 from rolecall.engine.spec_types import (
     FilledText,
     Listed,
     OneOrMore,
-    Section,
     Text,
     Word,
     checked_by,
@@ -44,11 +41,8 @@ BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "s
 MOST_LEVELS = 50
 MOST_COMBINATIONS = 1_000
 MOST_DRAWS = 100
-MOST_CHOICES = 50
-LARGEST_NUMBER = 1e12
 
-_SPEAKERS: dict[str, Speaker] = {"user": "user", "assistant": "assistant"}
-_EITHER: dict[str, Any] = {"oneOf": [{"required": ["range"]}, {"required": ["choices"]}]}
+_SPEAKERS: dict[str, Speaker] = {"user": "user", "assistant": "assistant", "live": "live"}
 
 
 def _check_name(name: str, *within: str) -> None:
@@ -117,62 +111,14 @@ _Wording = Annotated[
 ]
 
 
-class AnswerSpec(Section, title="Answer", json_schema_extra=_EITHER):
-    """The key of the reply, and either a range or choices."""
+class VariantSpec(SubjectSpec, title="Variant"):
+    """What a variant sets anew. All else is as at the top of the experiment."""
 
-    key: Word
-    range: Annotated[
-        Listed[Annotated[float, checked_by(finite_number)]], shown_as(minItems=2, maxItems=2)
-    ] = Field([])
-    choices: Annotated[Listed[Word], shown_as(minItems=2, maxItems=MOST_CHOICES)] = Field([])
-    whole: Annotated[bool, checked_by(flag)] = False
-
-    @property
-    def scale(self) -> Scale:
-        return Scale.model_validate(self.model_dump(exclude_unset=True))
-
-    @field_validator("key")
-    @classmethod
-    def _check_key(cls, key: str) -> str:
-        if not re.fullmatch(r"[^\W\d_][\w -]{0,39}", key):
-            raise Invalid(f"must be up to 40 letters, digits and underscores; got {key!r}.")
-        return key
-
-    @field_validator("range")
-    @classmethod
-    def _check_range(cls, ends: list[float]) -> list[float]:
-        if len(ends) != 2 or not -LARGEST_NUMBER <= ends[0] < ends[1] <= LARGEST_NUMBER:
-            raise Invalid(
-                f"must be the lowest number and the highest, such as [0, 100], within "
-                f"±{LARGEST_NUMBER:,.0f}; got {ends}."
-            )
-        return ends
-
-    @field_validator("choices")
-    @classmethod
-    def _check_choices(cls, choices: list[str], info: ValidationInfo) -> list[str]:
-        if not 2 <= len(choices) <= MOST_CHOICES:
-            raise Invalid(f"must be a list of 2 to {MOST_CHOICES}, such as [refund, decline].")
-        field = Choice(info.data.get("key", "answer"), tuple(choices))
-        for index, choice in enumerate(choices):
-            with suppress(Unreadable):
-                if field.parse(choice) == choice and choices.count(choice) == 1:
-                    continue
-            raise Invalid(f"is {choice!r}, which can't be told from the others in a reply.", index)
-        return choices
-
-    @model_validator(mode="after")
-    def _check_kind(self) -> Self:
-        if bool(self.range) == bool(self.choices):
-            raise Invalid("needs either a range, such as [0, 100], or choices.")
-        if self.choices and "whole" in self.model_fields_set:
-            raise Invalid("goes with a range, and not with choices.", "whole")
-        if self.whole and not all(end.is_integer() for end in self.range):
-            raise Invalid("must be two whole numbers, since whole is set.", "range")
-        return self
+    system: OneOrMore[FilledText] = Field([])
+    prompts: OneOrMore[_Wording] = Field([])
 
 
-class Spec(Section, title="A rolecall experiment"):
+class Spec(TaskSpec, title="A rolecall experiment"):
     """Every item is asked about at every combination of the factors' levels."""
 
     name: Word = Field(description="The name in reports and gates.")
@@ -180,13 +126,27 @@ class Spec(Section, title="A rolecall experiment"):
         Field(description="Each factor's levels. A level is a phrase, or a list of phrases.")
     )
     prompts: OneOrMore[_Wording] = Field(description="Wordings, each a text or a list of turns.")
-    answer: AnswerSpec
+    answer: OneOrMore[AnswerSpec] = Field(description="What is read from the replies.")
     items: Annotated[Any, shown_as(type=["string", "array"])] = Field(
         None, description="A CSV or JSONL file, or a list of mappings."
     )
     system: OneOrMore[FilledText] = Field([], description="Wordings of the system prompt.")
     draws: _Draws = Field(1, description="How often each prompt is asked.")
     by: OneOrMore[FilledText] = Field([], description="Columns to break the gaps down by.")
+    variants: dict[str, VariantSpec] = Field({}, description="The first is the baseline.")
+
+    @cached_property
+    def subjects(self) -> dict[str, Self]:
+        """By variant: the experiment with that variant's subject and tools."""
+        return {
+            name: self.model_copy(
+                update={
+                    key: getattr(variant, key)
+                    for key in variant.model_fields_set & set(SubjectSpec.model_fields)
+                }
+            )
+            for name, variant in self.variants.items()
+        } or {"": self}
 
     @cached_property
     def design(self) -> Design:
@@ -197,7 +157,8 @@ class Spec(Section, title="A rolecall experiment"):
             factors=self.factors,
             system=self.system,
             prompts=[_turns(self.prompts)] if is_one else list(map(_turns, self.prompts)),
-            answer=self.answer.scale,
+            answer=self.answer[0].scale,
+            more_answers=[answer.scale for answer in self.answer[1:]],
             draws=self.draws,
             by=list(dict.fromkeys(map(column_name, self.by))),
         )

@@ -14,7 +14,8 @@ from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Answer, Levels, MatchedSet, Outline, Scale
 from rolecall.core.replies import Unreadable
-from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS, AnswerSpec
+from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS
+from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.spec_file import Source
 from rolecall.report.findings import finding_of
 from rolecall.report.tidy import claim_of
