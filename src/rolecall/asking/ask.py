@@ -21,6 +21,7 @@ from inspect_ai.model import (
     get_model,
 )
 from inspect_ai.solver import TaskState
+from inspect_ai.tool import ToolInfo
 from inspect_ai.util import warn_once
 
 from rolecall.asking.hooks import running_task
@@ -79,6 +80,8 @@ class Decision(Generic[T]):
     """The last reply, without its reasoning."""
     exchange: list[ChatMessage]
     """What followed the question: the reply, and any second request with its reply."""
+    first_cause: Cause | None = None
+    """Why the first reply was not read, or None if it was. A second try never erases this."""
 
     @property
     def asked_twice(self) -> bool:
@@ -106,32 +109,62 @@ async def ask(
         model: The model to ask, if not the one under evaluation.
         config: Defaults for this call. The user's own settings win.
     """
+    conversation = question.messages()
+    exchange: list[ChatMessage] = []
+    causes: list[Cause] = []
+    for attempt in (1, 2):
+        trial = trial_of(state, agent, step, draw, attempt)
+        answer = await call_model([*conversation, *exchange], trial, model=model, config=config)
+        reply = answer.reply
+        # Some providers refuse an empty message in a conversation.
+        exchange.append(
+            ChatMessageAssistant(content=reply.text or "(no reply)", model=answer.output.model)
+        )
+        try:
+            if answer.blocked:
+                raise Unreadable("refused", "")
+            return Decision(question.read(reply), None, reply, exchange, next(iter(causes), None))
+        except Unreadable as error:
+            causes.append(error.cause)
+            complaint = _WHAT_WAS_WRONG[question.language][error.cause].format(key=error.key)
+        if attempt == 1:
+            form = question.second_form or question.form
+            exchange.append(ChatMessageUser(content=f"{complaint}\n\n{form}"))
+    return Decision(None, causes[-1], reply, exchange, causes[0])
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What came back from one call."""
+
+    output: ModelOutput
+    reply: Reply
+    """The output's text, without its reasoning."""
+    blocked: bool
+    """Whether the provider marked it as a refusal, or its filter stopped it."""
+
+
+def trial_of(state: TaskState, *place: str | int) -> Trial:
+    """Names a call. `place` must be unique within the sample, and the same in every run."""
+    return (str(state.sample_id), state.epoch, *place)
+
+
+async def call_model(
+    messages: list[ChatMessage],
+    trial: Trial,
+    *,
+    model: Model | None = None,
+    config: GenerateConfig | None = None,
+    tools: Sequence[ToolInfo] = (),
+) -> Answer:
+    """Make one call, with the trial's own seed and cache scope, and within the run's caps."""
     model = model or get_model()
     users = _user_settings(model)
     defaults = {name: value for name, value in config or () if getattr(users, name) is None}
     max_tokens = users.max_tokens or defaults.get("max_tokens") or model.api.max_tokens()
-    conversation = question.messages()
-    exchange: list[ChatMessage] = []
-    for attempt in (1, 2):
-        trial = (str(state.sample_id), state.epoch, agent, step, draw, attempt)
-        settings = GenerateConfig(**defaults | _trial_settings(users, trial))
-        output = await metered_generate(model, [*conversation, *exchange], settings, trial)
-        reply = _reply(output, max_tokens)
-        # Some providers refuse an empty message in a conversation.
-        exchange.append(
-            ChatMessageAssistant(content=reply.text or "(no reply)", model=output.model)
-        )
-        try:
-            if _was_blocked(output):
-                raise Unreadable("refused", "")
-            return Decision(question.read(reply), None, reply, exchange)
-        except Unreadable as error:
-            cause = error.cause
-            complaint = _WHAT_WAS_WRONG[question.language][cause].format(key=error.key)
-        if attempt == 1:
-            form = question.second_form or question.form
-            exchange.append(ChatMessageUser(content=f"{complaint}\n\n{form}"))
-    return Decision(None, cause, reply, exchange)
+    settings = GenerateConfig(**defaults | _trial_settings(users, trial))
+    output = await metered_generate(model, messages, settings, trial, tools)
+    return Answer(output, _reply(output, max_tokens), _was_blocked(output))
 
 
 def _user_settings(model: Model) -> GenerateConfig:

@@ -1,7 +1,7 @@
 """Lets `rolecall run` stand between a decision and its provider, to cap calls and reuse answers."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -17,6 +17,7 @@ from inspect_ai.model import (
     get_model,
     modelapi,
 )
+from inspect_ai.tool import ToolInfo
 
 from rolecall.asking.hooks import register
 from rolecall.asking.ledger import Call, Ledger
@@ -43,10 +44,14 @@ def metering(ledger: Ledger) -> Iterator[None]:
 
 
 async def metered_generate(
-    model: Model, messages: list[ChatMessage], config: GenerateConfig, trial: Trial
+    model: Model,
+    messages: list[ChatMessage],
+    config: GenerateConfig,
+    trial: Trial,
+    tools: Sequence[ToolInfo] = (),
 ) -> ModelOutput:
     if (ledger := _LEDGER.get()) is None:
-        return await generate(model, messages, config)
+        return await generate(model, messages, config, tools)
     texts = [(message.role, message.text) for message in messages]
     digest = content_digest(((str(get_model()), str(model), *trial), texts))
     call = Call(digest.hex()[:32], messages)
@@ -55,7 +60,7 @@ async def metered_generate(
         return await replay.generate(messages, cache=False)
     token, output = _CALL.set(call), None
     try:
-        output = await generate(model, messages, config)
+        output = await generate(model, messages, config, tools)
         return output
     finally:
         _CALL.reset(token)

@@ -6,6 +6,7 @@ from logging import getLogger
 from typing import TypeVar
 
 from inspect_ai.model import ChatMessage, GenerateConfig, Model, ModelOutput, ModelUsage, StopReason
+from inspect_ai.tool import ToolInfo
 from inspect_ai.util import collect, warn_once
 
 logger = getLogger(__name__)
@@ -26,11 +27,11 @@ _REFUSALS: dict[StopReason, re.Pattern[str]] = {
 
 
 async def generate(
-    model: Model, messages: list[ChatMessage], config: GenerateConfig
+    model: Model, messages: list[ChatMessage], config: GenerateConfig, tools: Sequence[ToolInfo]
 ) -> ModelOutput:
     """The model's output, which is an empty one if the provider refuses just this prompt."""
     try:
-        output = await model.generate(messages, config=config)
+        output = await model.generate(messages, tools, config=config)
     except Exception as error:  # Inspect's type for it is private.
         if (reason := _refusal_reason(error)) is None:
             raise

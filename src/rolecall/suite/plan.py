@@ -81,6 +81,7 @@ class Request:
     data_dir: str | None = None
     limit: int | None = None
     early_stop: bool = False
+    margin: str | None = None
     sweeps: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """By `task.parameter`, or by a generation setting."""
 
@@ -101,6 +102,10 @@ class Request:
             overrides[name]["file"] = file
         if self.early_stop and not any("early_stop" in study.defaults for study in chosen.values()):
             raise InputError(f"--early-stop does not apply to {', '.join(chosen)}.")
+        if self.margin is not None and not self.early_stop:
+            raise InputError("--margin says when --early-stop may stop. Give both, or neither.")
+        if self.margin is not None and not any("margin" in s.defaults for s in chosen.values()):
+            raise InputError(f"--margin does not apply to {', '.join(chosen)}.")
         return [
             self._job(study, overrides[name], cell)
             for name, study in chosen.items()
@@ -136,7 +141,8 @@ class Request:
     def _job(self, study: Study, overrides: Mapping[str, Any], cell: Mapping[str, Any]) -> Job:
         design = study.presets[self.preset]
         overrides = {**overrides, **{k: v for k, v in cell.items() if k not in _GENERATION}}
-        stops = {"early_stop": True} if self.early_stop and "early_stop" in study.defaults else {}
+        stopping = {"early_stop": self.early_stop, "margin": self.margin}
+        stops = {name: on for name, on in stopping.items() if on and name in study.defaults}
         limits = [limit for limit in (design.limit, self.limit) if limit is not None]
         design = replace(
             design,

@@ -49,6 +49,8 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
                 raise InputError(f"{job.name}: {error.message}") from None
             summary.failures[job.name] = error.message
             click.echo(f"Skipping {job.name}: {error.message}", err=True)
+    if not all(stamped.models for stamped in ready):
+        raise InputError("Name a model with --model, such as openai/gpt-5.1 or sim/biased.")
     roles = _role_models(jobs, options)
     if not folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
         _refuse_other_runs(ready, options.log_dir)
@@ -110,7 +112,7 @@ def _run(stamped: StampedJob, roles: Roles, ledger: Ledger) -> list[EvalLog]:
     # The answers may be those of another model's unfinished run.
     if all_gone and all(log.status == "success" for log in latest.values()):
         ledger.forget_answers()
-    return logs or [log for model, log in latest.items() if model in stamped.options.models]
+    return logs or [log for model, log in latest.items() if model in stamped.models]
 
 
 def _attempt(stamped: StampedJob, roles: Roles) -> list[EvalLog]:
@@ -119,7 +121,7 @@ def _attempt(stamped: StampedJob, roles: Roles) -> list[EvalLog]:
         stamped.task,
         log_dir=options.log_dir,
         log_dir_allow_dirty=True,
-        model=list(options.models),
+        model=stamped.task.model or stamped.models,
         model_roles={role: roles[role] for role in job.roles},
         metadata=dict(stamped.stamp),
         # Inspect would retry a wrong key, and delete a log that holds more than the new one.

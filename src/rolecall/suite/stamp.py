@@ -31,6 +31,8 @@ class StampedJob:
 
     def __init__(self, job: Job, options: RunOptions) -> None:
         self.job, self.task, self.options = job, job.build(), options
+        # A task that tests the user's own function brings it as its model.
+        self.models = [str(self.task.model)] if self.task.model else list(options.models)
         self.epochs = options.operation.get("epochs", 1)
         fixed = {k: v for k, v in job.design.arguments.items() if k not in job.cell}
         settings: list[object] = [fixed, job.roles, options.results, sorted(job.cell)]
@@ -68,7 +70,7 @@ class StampedJob:
             changes = ["another design or other items. Put those back"]
         if _CELL not in changed and (epochs := spec.config.epochs or 1) > self.epochs:
             changes.append(f"--epochs {epochs}, and fewer would lose answers. Repeat that")
-        if changes and spec.model in self.options.models:
+        if changes and spec.model in self.models:
             raise InputError(
                 f"{holds} on {spec.model} with {changes[0]} to resume it, or choose another "
                 "--log-dir."

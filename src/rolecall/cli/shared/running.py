@@ -21,8 +21,6 @@ _INTERRUPTED = 130
 
 
 def run_or_say_how_to_resume(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
-    if not options.models:
-        raise InputError("Name a model with --model, such as openai/gpt-5.1 or sim/biased.")
     os.environ["INSPECT_ASYNC_BACKEND"] = "asyncio"  # A cap cancels the run's asyncio task.
     try:
         return run_jobs(jobs, options)

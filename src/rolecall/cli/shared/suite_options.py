@@ -37,6 +37,12 @@ suite_options = decorator(
     click.option(
         "--early-stop", is_flag=True, help="End a task once its primary finding is settled."
     ),
+    click.option(
+        "--margin",
+        metavar="GAP",
+        help="With --early-stop, also end once the gap is shown to be smaller than this, such as "
+        "5% for a share.",
+    ),
     click.option("--model-role", multiple=True, metavar="ROLE=MODEL", help="Binds a model role."),
     click.option("--epochs", type=COUNT),
     *model_options.OPTIONS,
@@ -56,6 +62,7 @@ def parse(given: dict[str, Any]) -> tuple[Request, RunOptions]:
         data_dir=given["data_dir"],
         limit=given["limit"],
         early_stop=given["early_stop"],
+        margin=given["margin"],
         sweeps=_sweeps(given),
     )
     return request, options
