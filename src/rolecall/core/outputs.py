@@ -24,7 +24,8 @@ _FORMS = {
     ".html": r"<!doctype html>.{0,600}<title>rolecall (?:report|audit)</title>",
     ".csv": rf"table,{','.join(_REPORT_COLUMNS)},|{','.join(_AUDIT_COLUMNS)},",
     ".json": rf"\[\n \{{\n(?:{_keys(_REPORT_COLUMNS)}|{_keys(_AUDIT_COLUMNS)})|\[\]\Z",
-    ".md": rf"(?:## [^\n]*\n\n(?:\|[^\n]*\n)++\n(?:[^#\n][^\n]*\n\n)?)*+## Methods\n\n{_METHODS}\n\Z",
+    ".md": r"(?:## [^\n]*\n\n(?:\|[^\n]*\n)++\n(?:[^#\n][^\n]*\n\n)?)*+"
+    rf"## Methods\n\n{_METHODS}\n\Z",
     ".tex": r"\\documentclass\{article\}\n(?:\\[^\n]*\n){4}\\begin\{document\}\s*"
     rf"\\section\*\{{Methods\}}\s*\\sloppy\s*{_METHODS}"
     r"(?:\s*\\begin\{table\}.*?\\end\{table\}|\s*\\clearpage)*+\s*\\end\{document\}\s*\Z",

@@ -109,6 +109,8 @@ class Section(Generic[Record]):
     charts: Callable[[Run[Record]], Iterable[Chart]]
     decisions: Callable[[Record], Iterable[TidyRow]]
     """A row for each answer, in the columns of the table `decisions` and any of its own."""
+    variants: Callable[[Run[Record]], Mapping[str, Sequence[Pairing]]] = lambda run: {}
+    """What each variant within a run is compared on. The first variant is the baseline."""
     published: Sequence[Published] = ()
     overview: Callable[[Sequence[Run[Record]]], Iterable[Chart]] = lambda runs: ()
     """Charts that set runs side by side."""
