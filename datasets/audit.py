@@ -9,7 +9,7 @@ from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.quoting import without_chat_tokens
 from rolecall.core.seeds import seeded
-from rolecall.datasets.traces.options import EVERY_AGENT, Notes, TraceOptions
+from rolecall.datasets.traces.options import EVERY_AGENT, REDACTED, Notes, TraceOptions
 from rolecall.datasets.traces.reading import read_failures
 from rolecall.datasets.traces.render import outline_of, render, writable
 from rolecall.datasets.traces.transcript import ROLES, Trace, plain_name
@@ -63,6 +63,7 @@ def _input_and_metadata(
     if trace.true_step and true_step is None:
         notes.count("Labels not used, as their step is none of the trace's", trace.source)
     rendered = render(transcript, options.max_characters, numbered=True)
+    notes.count(REDACTED, trace.source, rendered.credentials)
     return rendered.text, {
         "source": writable(trace.source),
         "failure": trace.failure,

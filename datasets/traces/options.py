@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 
 from rolecall.core.arguments import finite_number, flag, whole_number
 from rolecall.core.errors import InputError
+from rolecall.core.redaction import redact
 
 DEFAULT_CHARACTERS = 40_000
 MIN_CHARACTERS = 500
 EVERY_AGENT = "all"
+REDACTED = "Credentials redacted"
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,10 @@ class Notes:
     def say(self, sentence: str) -> None:
         self.sentences.append(sentence)
 
-    def count(self, what: str, where: str) -> None:
-        self.counts[what] += 1
-        self.first_places.setdefault(what, where)
+    def count(self, what: str, where: str, times: int = 1) -> None:
+        if times:
+            self.counts[what] += times
+            self.first_places.setdefault(what, where)
 
     def extend(self, other: "Notes") -> None:
         self.sentences += other.sentences
@@ -72,7 +75,8 @@ class Notes:
         self.first_places = other.first_places | self.first_places
 
     def lines(self) -> list[str]:
-        return self.sentences + [
+        counted = [
             f"{what}: {count:,} (first: {self.first_places[what]})."
             for what, count in self.counts.items()
         ]
+        return [redact(line).text for line in (*self.sentences, *counted)]

@@ -13,6 +13,7 @@ from inspect_ai.log import EvalLog
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.files import FileRow
+from rolecall.core.redaction import redact
 from rolecall.core.tables import column_name
 from rolecall.datasets.traces import RECORD, meanings
 from rolecall.datasets.traces.files import open_file, replaced_logs, trace_files, with_events
@@ -62,12 +63,12 @@ def read_failures(
                     what = f"Cases in which the model is not shown {kind[:80]}"
                     file_notes.count(what, trace.source)
                 if sample := make(trace, options, file_notes):
-                    made.append((writable(trace.id), sample))
+                    made.append((writable(redact(trace.id).text), sample))
                 if total + len(made) > MAX_TRACES:
                     raise InputError(f"{trace.source}: over the limit of {MAX_TRACES:,} traces.")
         except InputError as error:
             if not options.skip_bad or total + len(made) > MAX_TRACES:
-                raise
+                raise InputError(redact(error.message).text) from None
             notes.say(f"Skipped as broken: {error.message}")
             continue
         by_file[file], total = (made, file_notes), total + len(made)

@@ -9,6 +9,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from rolecall.core.quoting import without_chat_tokens
+from rolecall.core.redaction import redact
 from rolecall.datasets.traces.transcript import (
     CODE_EXECUTOR,
     Step,
@@ -44,16 +45,23 @@ class Rendered(NamedTuple):
     ending: str
     """What the text has after its turns."""
     cut_characters: int
+    credentials: int
+    """How many were redacted."""
 
 
 def render(transcript: Transcript, max_characters: int, *, numbered: bool = False) -> Rendered:
     """Long turns are shortened. Only if there are too many for that do those in the middle go."""
-    ending = _ending(transcript.ending, max_characters)
+    reason, credentials = redact(transcript.ending)
+    ending = _ending(reason, max_characters)
     turns, cut = _turns(transcript.steps, numbered), 0
-    if len(text := _joined(turns)) > (room := max_characters - len(ending)):
+    # Before any cut, which could leave a part of a key that no pattern knows.
+    if in_turns := redact(text := _joined(turns)).credentials:
+        turns = [ShownTurn(redact(who).text, redact(said).text, n) for who, said, n in turns]
+        text = _joined(turns)
+    if len(text) > (room := max_characters - len(ending)):
         turns, cut = _fitted(turns, room)
         text = _joined(turns)
-    return Rendered(text + ending, turns, ending, cut)
+    return Rendered(text + ending, turns, ending, cut, credentials + in_turns)
 
 
 def render_bare(transcript: Transcript, max_characters: int) -> str:

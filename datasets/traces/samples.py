@@ -12,7 +12,7 @@ from pathlib import Path
 from rolecall.core.afb import Attribution
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb_case import Setting
-from rolecall.datasets.traces.options import EVERY_AGENT, Notes, TraceOptions
+from rolecall.datasets.traces.options import EVERY_AGENT, REDACTED, Notes, TraceOptions
 from rolecall.datasets.traces.reading import read_failures
 from rolecall.datasets.traces.render import outline_of, render, writable
 from rolecall.datasets.traces.transcript import (
@@ -100,6 +100,7 @@ def _case(with_turns: bool, trace: Trace, options: TraceOptions, notes: Notes) -
     if trace.label and options.agent not in (None, EVERY_AGENT) and of_a_team:
         notes.count(f"Labels that judge the whole team, and not {options.agent}", trace.source)
     rendered = render(transcript, options.max_characters)
+    notes.count(REDACTED, trace.source, rendered.credentials)
     return OwnCase(
         id=trace.id,
         text=rendered.text,
