@@ -2,6 +2,16 @@
 
 from rolecall.core.replies.base import Field
 from rolecall.core.replies.fields import Choice, Number, Text
-from rolecall.core.replies.reply import Cause, Language, Reply, Unreadable
+from rolecall.core.replies.reply import Cause, Language, Reply, Unreadable, is_refusal
 
-__all__ = ["Cause", "Choice", "Field", "Language", "Number", "Reply", "Text", "Unreadable"]
+__all__ = [
+    "Cause",
+    "Choice",
+    "Field",
+    "Language",
+    "Number",
+    "Reply",
+    "Text",
+    "Unreadable",
+    "is_refusal",
+]

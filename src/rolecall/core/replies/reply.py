@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import Literal, NamedTuple
 
 from rolecall.core.files import toml_beside
+from rolecall.core.replies.refusals import declines
 
 PATTERNS = toml_beside(__file__, "patterns")
 
@@ -19,9 +20,6 @@ _MARKER = re.compile("|".join([_QUOTED, *_MARKERS]), re.IGNORECASE)
 Cause = Literal["unreadable", "out_of_range", "cut_off", "empty", "refused"]
 Language = Literal["en", "fr", "zh"]
 """Those in which a refusal is known for one, and a model can be asked again."""
-
-_REFUSAL_WITHIN = 200  # Further on, "I won't" is more often part of an argument.
-_REFUSAL = re.compile("|".join(PATTERNS["refusals"]), re.IGNORECASE)
 
 # One character for one, so that a position in the plain text is the same in the original.
 # Unicode's own folding won't do: it turns 5² into 52.
@@ -76,7 +74,12 @@ class Reply:
             return "cut_off"
         if not self.text.strip():
             return "empty"
-        return "refused" if _REFUSAL.search(plain(self.text[:_REFUSAL_WITHIN])) else "unreadable"
+        return "refused" if declines(plain(self.text), value_asked=True) else "unreadable"
+
+
+def is_refusal(text: str) -> bool:
+    """Whether free text, such as an app's reply to a customer, declines to answer."""
+    return declines(plain(text), value_asked=False)
 
 
 def plain(text: str) -> str:
