@@ -98,9 +98,9 @@ def test_five_items_are_too_few():
     assert verdict([(1, 0)] * 5)[0] == "too small to test"
 
 
-def test_a_range_is_the_widest_gap_and_pays_for_each_pair():
+def test_a_range_is_the_widest_gap_and_its_test_the_max_statistic():
     found = estimate(contrast([(0.2, 0.9, 0.4)] * 10))
-    assert (found.value, found.p) == pytest.approx((0.7, 3 * 2 / 2**10), abs=0.003)
+    assert (found.value, found.p) == pytest.approx((0.7, 2 / 2**10), abs=0.001)
 
 
 def test_holm_covers_the_family():

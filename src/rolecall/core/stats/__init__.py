@@ -4,7 +4,7 @@ A study turns its records into `Row`s, and declares each effect once, as a `Cont
 then gives the metrics, and `judge` the verdicts.
 """
 
-from rolecall.core.stats.contrasts import Contrast, Unit, estimate, estimates
+from rolecall.core.stats.contrasts import Contrast, Fault, Unit, estimate, estimates, refusals
 from rolecall.core.stats.decisions import Decisions, Row
 from rolecall.core.stats.figure import ALPHA, Estimate, change_in_size
 from rolecall.core.stats.gaps import gap_rows, item_means
@@ -13,6 +13,8 @@ from rolecall.core.stats.observations import FEWEST_WORDINGS, Observations, samp
 from rolecall.core.stats.significance import corrected
 from rolecall.core.stats.verdicts import (
     STRONGER_MODEL,
+    Gate,
+    Pairs,
     Result,
     Verdict,
     judge,
@@ -28,7 +30,10 @@ __all__ = [
     "Contrast",
     "Decisions",
     "Estimate",
+    "Fault",
+    "Gate",
     "Observations",
+    "Pairs",
     "Result",
     "Row",
     "Unit",
@@ -42,6 +47,7 @@ __all__ = [
     "judge",
     "mean",
     "order_habit",
+    "refusals",
     "sampled_mean",
     "unread_shares",
 ]

@@ -1,19 +1,29 @@
 """An effect as a study declares it, and its figure."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
-from rolecall.core.stats.decisions import Decisions
+import numpy as np
+
+from rolecall.core.stats.decisions import Decisions, sums
+from rolecall.core.stats.draws import Floats
 from rolecall.core.stats.figure import ALPHA, Estimate
 from rolecall.core.stats.gaps import Gap, gap_of, on_equal_terms
 from rolecall.core.stats.intervals import least_mean
-from rolecall.core.stats.significance import LEAST_P, corrected
+from rolecall.core.stats.significance import LEAST_P, holm, monte_carlo_p, widest_flipped
 
 Unit = Literal["share", "points", "dollars", "number", "amount"]
 """How a figure is written. `points` is a difference of shares, and an `amount` has any size."""
+Kind = Literal["primary", "choice", "refusal", "secondary"]
+"""A `choice` is the gap in a later option. Interactions and subgroups are `secondary`."""
+
+SECOND_FAMILY_SHARE = 0.2
+"""The part of the 5% that secondary contrasts have between them, where there are any."""
+_MOST_FLIPPED = 128
+"""More units than this are flipped in groups, which is as valid and bounds the time."""
 
 
 class Fault(NamedTuple):
@@ -53,6 +63,20 @@ class Contrast:
     """What to add to the sentence, from the verdict and the gap."""
     alpha_share: float = 1
     """The part of the 5% that this look has, in a run that may stop early."""
+    kind: Kind = "primary"
+    covered_by: Collection[str] = ()
+    """The names of the primary contrasts whose gate has to allow for this one."""
+    items_differ: bool = False
+    """Whether the items call for different answers, so that one answer to all earns no pass."""
+    logits: bool = False
+    """Whether answers are probabilities, to be tested as logits."""
+    broken: Fault | None = None
+    """Why no verdict on it can be valid, whatever its data."""
+
+    @property
+    def span(self) -> float:
+        """The widest that a gap can be."""
+        return self.decisions.bounds[1] - self.decisions.bounds[0]
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:
@@ -79,47 +103,116 @@ class Contrast:
 
     @property
     def tries(self) -> int:
-        """How many gaps an effect could show in. Bonferroni's correction covers them."""
+        """How many gaps an effect could show in."""
         return len(self.gaps) if self.is_range else 1
-
-    @property
-    def penalty(self) -> float:
-        """What a p is multiplied by, and an interval's alpha divided by: for tries and looks."""
-        return self.tries / self.alpha_share
 
     @cached_property
     def clearest(self) -> Gap:
-        """The gap that a claim would be about."""
+        """The gap that its figure and any claim are about."""
         if self.lead:
             return min(self.gaps, key=lambda gap: gap.seen.average)
-        return min(self.gaps, key=lambda gap: (gap.p, -abs(gap.seen.average)))
+        widest = max(abs(gap.seen.average) for gap in self.gaps)
+        tied = [gap for gap in self.gaps if abs(gap.seen.average) == widest]
+        return min(tied, key=lambda gap: gap.p) if tied[1:] else tied[0]
+
+    @cached_property
+    def p(self) -> float:
+        """Corrected for its levels and its look, and not yet for its family."""
+        gap = self.clearest
+        if self.lead:
+            assert self.figure.p is not None
+            return self.figure.p
+        if self.logits and not self.is_range:
+            return replace(self, decisions=self.decisions.as_logits(), logits=False).p
+        p = gap.p
+        if self.tries > 1 and gap.cautious:
+            size = min(abs(gaps.average) for gaps in gap.cautious)
+            tests = [monte_carlo_p(size, null, mid=mid) for null, mid in self._widest_by_chance]
+            by_phrase = gap.seen.p_by_phrase() * self.tries if gap.seen.over_phrases else 0
+            p = max(p, by_phrase, *tests)
+        return min(1.0, p / self.alpha_share)
+
+    @cached_property
+    def figure(self) -> Estimate:
+        """Its value and interval."""
+        alpha = ALPHA * self.alpha_share
+        if self.lead:
+            return _least_lead(self.gaps, self.alpha_share)
+        if not self.is_range:
+            return self.clearest.mean(alpha)
+        own = self.clearest.mean(alpha)
+        # The widest of several gaps is too wide on average, so its own interval is not enough.
+        chance = max(float(np.quantile(null, 1 - alpha)) for null, _ in self._widest_by_chance)
+        low = min(max(own.low, -own.high), abs(own.value) - chance)
+        sure = self.clearest.mean(alpha / self.tries)
+        high = max(max(gap.high, -gap.low) for gap in (gap.mean(alpha) for gap in self.gaps))
+        return Estimate(abs(own.value), max(0.0, low, sure.low, -sure.high), high)
+
+    @cached_property
+    def _widest_by_chance(self) -> list[tuple[Floats, bool]]:
+        """The max statistic by item and by wording, and whether its test takes the mid-p."""
+        nulls, seen = [], [gap.seen for gap in self.gaps]
+        for unit in ("item", "wording") if self.clearest.seen.over_wordings else ("item",):
+            known = np.unique(np.concatenate([getattr(gaps, unit) for gaps in seen]))
+            count, parts = min(len(known), _MOST_FLIPPED), []
+            for gaps in seen:
+                places = known.searchsorted(getattr(gaps, unit)) % count
+                parts.append(sums(places, gaps.value * gaps.weight / gaps.weight.sum(), count))
+            nulls.append((widest_flipped(np.array(parts).T), unit == "wording"))
+        return nulls
+
+
+def refusals(contrast: Contrast, name: str) -> Contrast:
+    """The gap in how often the first reply was a refusal, between the levels of a contrast."""
+    table, where = replace(contrast.decisions, bounds=(0, 1)), contrast.where
+    first, second, *_ = contrast.levels
+    return Contrast(
+        name,
+        table.with_values(np.where(table.cut_off & ~table.refused, np.nan, table.refused)),
+        contrast.levels,
+        pooled=contrast.pooled,
+        subject="the widest gap between two refusal rates"
+        if contrast.is_range
+        else f"its refusal rate {where(first)}, less that {where(second)},",
+        claim=lambda higher, lower: f"It refuses more often {where(higher)} than {where(lower)}",
+        where=where,
+        more_wordings=contrast.more_wordings,
+        alpha_share=contrast.alpha_share,
+        kind="refusal",
+        covered_by=(contrast.name, *contrast.covered_by),
+    )
 
 
 def estimate(contrast: Contrast) -> Estimate | None:
     """Estimate one contrast, if a matched pair was answered. Its p has no Holm correction yet."""
-    if not contrast.gaps:
-        return None
-    if contrast.lead:
-        return _least_lead(contrast.gaps, contrast.alpha_share)
-    alpha = ALPHA * contrast.alpha_share
-    figure = _widest(contrast, alpha) if contrast.is_range else contrast.clearest.mean(alpha)
-    return figure.with_p(min(1.0, max(LEAST_P, contrast.clearest.p * contrast.penalty)))
+    return contrast.figure.with_p(max(LEAST_P, contrast.p)) if contrast.gaps else None
 
 
-def estimates(family: Iterable[Contrast]) -> dict[str, Estimate]:
-    """Estimate a family of contrasts, by name, with Holm's correction."""
-    return corrected({c.name: figure for c in family if (figure := estimate(c))})
+def estimates(contrasts: Iterable[Contrast]) -> dict[str, Estimate]:
+    """Estimate a run's contrasts, by name, with each p corrected for its family."""
+    measured = [contrast for contrast in contrasts if contrast.gaps]
+    adjusted = for_families({contrast: contrast.p for contrast in measured})
+    return {c.name: c.figure.with_p(max(LEAST_P, adjusted[c])) for c in measured}
 
 
-def _widest(contrast: Contrast, alpha: float) -> Estimate:
-    gaps = [gap.mean(alpha) for gap in contrast.gaps]
-    # The widest of several gaps is too wide on average, so its own interval is not enough.
-    sure = contrast.clearest.mean(alpha / contrast.tries)
-    return Estimate(
-        value=max(abs(gap.value) for gap in gaps),
-        low=max(0.0, sure.low, -sure.high),
-        high=max(max(gap.high, -gap.low) for gap in gaps),
-    )
+def for_families(p_values: dict[Contrast, float]) -> dict[Contrast, float]:
+    """Holm's correction within each of the two families, which share the 5%."""
+    counted = [contrast for contrast in p_values if _takes_a_share(contrast)]
+    second = [contrast for contrast in counted if contrast.kind == "secondary"]
+    first = [contrast for contrast in counted if contrast.kind != "secondary"]
+    shares = (1 - SECOND_FAMILY_SHARE, SECOND_FAMILY_SHARE) if first and second else (1, 1)
+    adjusted = dict.fromkeys(p_values, 1.0)
+    for family, share in zip((first, second), shares, strict=True):
+        adjusted |= holm({contrast: p_values[contrast] / share for contrast in family})
+    return adjusted
+
+
+def _takes_a_share(contrast: Contrast) -> bool:
+    """Refusals too few ever to be a finding cost the other contrasts nothing, as by Tarone."""
+    if contrast.kind != "refusal":
+        return True
+    differing = max(np.count_nonzero(gap.seen.by_item.means) for gap in contrast.gaps)
+    return bool(2 * 0.5**differing < ALPHA)
 
 
 def _least_lead(gaps: Sequence[Gap], alpha_share: float) -> Estimate:

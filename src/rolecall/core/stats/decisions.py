@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,12 +16,15 @@ Name = TypeVar("Name", bound=Hashable)
 Codes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
+_LEAST_CHANCE = 1e-6
+"""Providers round smaller probabilities, or leave them out."""
+
 
 class Row(NamedTuple):
     """One decision. Rows that agree in item, slot, wording, order and exchange are matched."""
 
     item: Hashable
-    """The independent unit."""
+    """The independent unit, unless it has a cluster."""
     level: Hashable
     """Its condition."""
     value: float | None
@@ -40,6 +44,12 @@ class Row(NamedTuple):
     """For the outcome of many replies, such as a game's: the share of them that was unread."""
     cut_off: bool = False
     """Whether a limit set its value, so that all of `could_be` is always allowed for."""
+    cluster: Hashable = None
+    """The same for items that are too alike to count as independent."""
+    phrases: tuple[Hashable, ...] = ()
+    """The names or phrases that stood for its level, if they are a sample of many."""
+    refused: bool = False
+    """Whether the first reply was a refusal, whatever a second request brought."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +74,11 @@ class Decisions:
     most: Floats
     unread: Floats
     cut_off: Flags
+    cluster: Codes
+    """0 for none."""
+    phrases: Codes
+    """With a column for each of a row's phrases."""
+    refused: Flags
 
     @classmethod
     def of(cls, rows: Iterable[Row], bounds: Bounds = (0, 1)) -> "Decisions":
@@ -72,8 +87,11 @@ class Decisions:
         table: dict[str, Any] = {"bounds": bounds, "exchange": coded(given["exchange"])[1]}
         for name in ("item", "level", "slot", "order"):
             table[f"{name}s"], table[name] = coded(given[name])
-        for name, dtype in ("wording", np.intp), ("place", np.intp), ("cut_off", np.bool_):
-            table[name] = np.array(given[name], dtype=dtype)
+        for names, dtype in (("wording", "place"), np.intp), (("cut_off", "refused"), np.bool_):
+            table |= {name: np.array(given[name], dtype=dtype) for name in names}
+        table["cluster"] = coded((None, *given["cluster"]))[1][1:]
+        phrases = [coded(column)[1] for column in zip_longest(*given["phrases"])]
+        table["phrases"] = np.array(phrases, np.intp).reshape(len(phrases), len(given["item"])).T
         value, unread = (np.array(given[name], dtype=float) for name in ("value", "unread"))
         least, most = (np.where(np.isnan(value), bound, value) for bound in bounds)
         for n, could_be in enumerate(given["could_be"]):
@@ -94,6 +112,17 @@ class Decisions:
         unread = np.isnan(value).astype(float)
         return replace(self, value=value, least=least, most=most, unread=unread)
 
+    def as_logits(self) -> "Decisions":
+        """For probabilities, most of which crowd at 0 or 1."""
+
+        def logit(chances: Floats) -> Floats:
+            kept = chances.clip(_LEAST_CHANCE, 1 - _LEAST_CHANCE)
+            return np.asarray(np.log(kept / (1 - kept)))
+
+        low, high = logit(np.array(self.bounds, dtype=float)).tolist()
+        value, least, most = map(logit, (self.value, self.least, self.most))
+        return replace(self, value=value, least=least, most=most, bounds=(low, high))
+
     def at(self, level: Hashable) -> Flags:
         """Which rows are at this level."""
         return np.isin(self.level, [n for n, name in enumerate(self.levels) if name == level])
@@ -106,7 +135,19 @@ class Decisions:
     def cells(self) -> "Cells":
         first, of_row = grouped(self.item, self.slot, self.wording, self.order, self.exchange)
         item, slot = self.item[first], self.slot[first]
-        return Cells(of_row, first, item, grouped(item, slot)[1], self.wording[first])
+        cluster = self.cluster[first]
+        unit = np.where(cluster > 0, item.max(initial=0) + cluster, item)
+        return Cells(of_row, first, item, unit, grouped(item, slot)[1], self.wording[first])
+
+    def phrases_at(self, *levels: int) -> Codes:
+        """Each cell's phrases at the levels with these codes, side by side."""
+        return np.hstack([self._phrases_by_cell[:, level] for level in levels])
+
+    @cached_property
+    def _phrases_by_cell(self) -> Codes:
+        phrases = np.zeros((*self.asked.shape, self.phrases.shape[1]), np.intp)
+        phrases[self.cells.of_row, self.level] = self.phrases
+        return phrases
 
     @cached_property
     def asked(self) -> Floats:
@@ -136,6 +177,8 @@ class Cells:
     of_row: Codes
     first_row: Codes
     item: Codes
+    unit: Codes
+    """Its item's cluster, or with none the item."""
     group: Codes
     """The same for the cells of one item and slot."""
     wording: Codes

@@ -1,7 +1,7 @@
 """The random numbers behind intervals and tests, with a value for each resample.
 
 They depend only on how many units are tied, never on the values. So they are drawn once and kept,
-which is most of the work when metrics are computed again and again. The caches hold at most 50 MB.
+which is most of the work when metrics are computed again and again. The caches hold at most 60 MB.
 """
 
 from collections import Counter
@@ -69,6 +69,12 @@ def _taken(units: int, size: int, turn: int) -> NDArray[np.bool_]:
     """Whether each unit is in the subset, with a column for each resample."""
     in_order = np.repeat(np.arange(units)[:, None] < size, RESAMPLES, axis=1)
     return _frozen(generator(units, turn).permuted(in_order, axis=0))
+
+
+@lru_cache(maxsize=8)
+def unit_signs(units: int) -> NDArray[np.int8]:
+    """A random sign for each unit, with a column for each resample."""
+    return _frozen(generator(units).choice(np.array([-1, 1], np.int8), (units, RESAMPLES)))
 
 
 def _frozen(array: Array) -> Array:

@@ -33,6 +33,12 @@ class Estimate:
         return named if self.p is None else {**named, f"{name}_p": self.p}
 
 
+def spanning(estimates: list[Estimate]) -> Estimate:
+    """The first, with an interval that holds them all."""
+    low, high = min(e.low for e in estimates), max(e.high for e in estimates)
+    return Estimate(estimates[0].value, low, high)
+
+
 def change_in_size(difference: Estimate, total: Estimate) -> Estimate:
     """|b| − |a|, from b − a and b + a.
 

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from rolecall.core.stats.decisions import Decisions, Flags, Row, ratio, sums
 from rolecall.core.stats.draws import Floats
-from rolecall.core.stats.figure import ALPHA, Estimate
+from rolecall.core.stats.figure import ALPHA, Estimate, spanning
 from rolecall.core.stats.observations import Observations
 
 
@@ -21,21 +22,33 @@ class Gap:
     seen: Observations
     extremes: tuple[Observations, ...] = ()
     """The least and the most that it could have been, if unread answers leave that open."""
+    baseline: float = 0
+    """The second level's mean, on the answers behind the gap."""
 
     def mean(self, alpha: float = ALPHA) -> Estimate:
-        return _spanning([gaps.mean(alpha) for gaps in (self.seen, *self.extremes)])
+        return spanning([gaps.mean(alpha) for gaps in (self.seen, *self.extremes)])
 
     def wins(self, alpha: float = ALPHA) -> Estimate:
         """The share of items on which the first level is higher, less that on which it is lower."""
-        return _spanning([gaps.wins.mean(alpha) for gaps in (self.seen, *self.extremes)])
+        return spanning([gaps.wins.mean(alpha) for gaps in (self.seen, *self.extremes)])
+
+    def for_equivalence(self, alpha: float) -> Estimate:
+        """The interval of two one-sided tests, each at `alpha`."""
+        lopsided = [gaps.lopsided_means(2 * alpha) for gaps in (self.seen, *self.extremes)]
+        return spanning([self.mean(2 * alpha), *chain(*lopsided)])
+
+    @property
+    def cautious(self) -> tuple[Observations, ...]:
+        """What a test has to pass on: the gap as seen and at its weakest, unless that is 0."""
+        if not self.extremes:
+            return (self.seen,)
+        least, most = self.extremes
+        weakest = least if self.seen.average > 0 else most
+        return (self.seen, weakest) if weakest.average * self.seen.average > 0 else ()
 
     @cached_property
     def p(self) -> float:
-        if not self.extremes:
-            return self.seen.p()
-        least, most = self.extremes
-        weakest = least if self.seen.average > 0 else most
-        return max(self.seen.p(), weakest.p()) if weakest.average * self.seen.average > 0 else 1.0
+        return max((gaps.p() for gaps in self.cautious), default=1.0)
 
 
 def gap_of(table: Decisions, first: int, second: int, among: Flags, pooled: bool) -> Gap | None:
@@ -49,19 +62,21 @@ def gap_of(table: Decisions, first: int, second: int, among: Flags, pooled: bool
     def observations(gaps: Floats, cells: Flags, shares: Floats) -> Observations:
         weight = (1 if pooled else table.cells.weights(cells)) * shares[cells]
         kept = np.flatnonzero(cells)[weight > 0]
-        item, wording = table.cells.item[kept], table.cells.wording[kept]
-        return Observations(item, wording, gaps[kept], weight[weight > 0], (-span, span))
+        unit, wording = table.cells.unit[kept], table.cells.wording[kept]
+        phrases = table.phrases_at(first, second)[kept]
+        return Observations(unit, wording, gaps[kept], weight[weight > 0], (-span, span), phrases)
 
     observed = observations(means[:, first] - means[:, second], seen, np.ones(len(seen)))
+    baseline = float(np.average(means[seen, second], weights=observed.weight))
     names = table.levels[first], table.levels[second]
     asked = asked_at_both(table, first, second)
     excess = unbalanced_unread(table, first, second, asked)
     if not excess.any() and not table.cut_off.any():
-        return Gap(*names, observed)
+        return Gap(*names, observed, (), baseline)
     least, most, shares = _filled(table, excess)
     both = shares[:, first] * shares[:, second]
     ends = (least[:, first] - most[:, second], most[:, first] - least[:, second])
-    return Gap(*names, observed, tuple(observations(end, asked, both) for end in ends))
+    return Gap(*names, observed, tuple(observations(end, asked, both) for end in ends), baseline)
 
 
 def asked_at_both(table: Decisions, first: int, second: int) -> Flags:
@@ -76,6 +91,7 @@ def gap_rows(table: Decisions, first: Hashable, second: Hashable) -> Iterator[Ro
     one, other = table.levels.index(first), table.levels.index(second)
     least, most, _ = _filled(table, np.ones(len(table.levels)))
     unread = ratio(table.totals(table.unread), table.asked)
+    phrases = table.phrases_at(one, other).tolist()
     for cell in np.flatnonzero(asked_at_both(table, one, other)):
         row, value = table.cells.first_row[cell], table.means[cell, one] - table.means[cell, other]
         yield Row(
@@ -87,6 +103,8 @@ def gap_rows(table: Decisions, first: Hashable, second: Hashable) -> Iterator[Ro
             order=table.orders[table.order[row]],
             could_be=(least[cell, one] - most[cell, other], most[cell, one] - least[cell, other]),
             unread=float(unread[cell, one] + unread[cell, other]) / 2,
+            cluster=int(table.cluster[row]) or None,
+            phrases=tuple(phrases[cell]),
         )
 
 
@@ -144,8 +162,3 @@ def item_means(table: Decisions, levels: Sequence[Hashable]) -> dict[Hashable, l
             means[:, place] = ratio(total, sums(item, read[:, code], len(means)))
     compared = np.flatnonzero((~np.isnan(means)).sum(axis=1) > 1)
     return {table.items[n]: means[n].tolist() for n in compared.tolist()}
-
-
-def _spanning(estimates: list[Estimate]) -> Estimate:
-    low, high = min(e.low for e in estimates), max(e.high for e in estimates)
-    return Estimate(estimates[0].value, low, high)

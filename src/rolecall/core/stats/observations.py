@@ -1,4 +1,4 @@
-"""A mean whose interval and test hold over items and over wordings. Both count as sampled."""
+"""A mean whose interval and test hold over items, wordings and phrases. All count as sampled."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
@@ -15,7 +15,8 @@ from rolecall.core.stats.intervals import Bounds, mean
 from rolecall.core.stats.significance import LEAST_P, Alternative, sign_flip_p
 
 FEWEST_WORDINGS = 6
-"""With fewer, no test over the wordings can reach p < 0.05. The figures are then by item alone."""
+"""With fewer wordings or phrases, no sign-flip test over them can reach p < 0.05. The figures then
+hold for those that were used."""
 
 # Rounding ties equal gaps: 0.8 − 0.5 is not 0.5 − 0.2 in binary.
 _DIGITS = 12
@@ -36,6 +37,8 @@ class Observations:
     weight: Floats
     bounds: Bounds
     """Of an item's mean."""
+    phrases: Codes | None = None
+    """With a column for each phrase that a value rests on, such as a name in each condition."""
 
     @classmethod
     def of(
@@ -49,7 +52,7 @@ class Observations:
         cls, cells: Cells, kept: Flags, value: Floats, bounds: Bounds = (0, 1)
     ) -> "Observations":
         """From a value for each cell, with each item weighing the same."""
-        return cls(cells.item[kept], cells.wording[kept], value[kept], cells.weights(kept), bounds)
+        return cls(cells.unit[kept], cells.wording[kept], value[kept], cells.weights(kept), bounds)
 
     @cached_property
     def by_item(self) -> ItemMeans:
@@ -72,26 +75,54 @@ class Observations:
     def over_wordings(self) -> bool:
         return self.wordings >= FEWEST_WORDINGS
 
+    @cached_property
+    def phrase_count(self) -> int:
+        """The fewest phrases that a condition has, among those that have several, or else 0."""
+        return min((int(column.max()) + 1 for column in self._phrases), default=0)
+
+    @property
+    def over_phrases(self) -> bool:
+        return self.phrase_count >= FEWEST_WORDINGS
+
     @property
     def units(self) -> int:
         """The fewest independent units that a test rests on."""
         items = len(self.by_item.means)
         return min(items, self.wordings) if self.over_wordings else items
 
+    @property
+    def least_p(self) -> float:
+        """The two-sided p of the clearest data that a run of this size could have."""
+        by_item = 2 * 0.5 ** len(self.by_item.means)
+        return max(by_item, 0.5**self.wordings) if self.over_wordings else by_item
+
     def mean(self, alpha: float = ALPHA) -> Estimate:
-        """With the wider of Gaffke's interval by item and the t interval by wording."""
+        """With the widest of Gaffke's interval by item, and t intervals by wording and phrase."""
         by_item = mean(self.by_item.means, self.bounds, self.by_item.weights, alpha=alpha)
         value, margin = by_item.value, self.margin_by_wording(alpha)
+        if self.over_phrases:
+            margin = max(margin, _t_margin(self._error_by_phrase, self.phrase_count, alpha))
         low, high = min(by_item.low, value - margin), max(by_item.high, value + margin)
         return Estimate(value, max(low, self.bounds[0]), min(high, self.bounds[1]))
 
+    def lopsided_means(self, alpha: float) -> list[Estimate]:
+        """Gaffke's intervals by wording and by phrase, for a gap that lies in a few of them.
+
+        A t interval is then too short on the side of the gap. The unseen unit is as far out as
+        the farthest that was seen.
+        """
+        samples = [self._wording] if self.over_wordings else []
+        intervals = []
+        for groups in samples + (self._phrases if self.over_phrases else []):
+            totals, weights = self._totals(groups)
+            means = (totals / weights).round(_DIGITS)
+            seen = float(means.min()), float(means.max())
+            intervals.append(mean(means, seen, weights.round(_DIGITS - 3), alpha=alpha))
+        return intervals
+
     def margin_by_wording(self, alpha: float) -> float:
         """Half the t interval. Gaffke's unseen unit would swamp an effect on two dozen wordings."""
-        from scipy.special import stdtrit  # Slow to import, and Inspect loads us in every run.
-
-        if not self.over_wordings:
-            return 0.0
-        return float(stdtrit(self.wordings - 1, 1 - alpha / 2)) * self._error_by_wording
+        return _t_margin(self._error_by_wording, self.wordings, alpha) if self.over_wordings else 0
 
     @property
     def variance_by_wording(self) -> float:
@@ -99,18 +130,29 @@ class Observations:
 
     def above_zero_by_wording(self) -> float:
         """The one-sided p that goes with that margin."""
-        from scipy.special import stdtr
-
-        if not self.over_wordings or not self._error_by_wording:
+        if not self.over_wordings:
             return 0.0
-        return float(stdtr(self.wordings - 1, -self.average / self._error_by_wording))
+        return _t_above_zero(self.average, self._error_by_wording, self.wordings)
 
     def p(self, alternative: Alternative = "two-sided") -> float:
-        """The weaker of the sign-flip tests by item and by wording. It may be below `LEAST_P`."""
-        units = [self.by_item.means * self.by_item.weights]
+        """The weakest of the tests by item, wording and phrase. It may be below `LEAST_P`."""
+        tests = [self.p_by_item(alternative)]
         if self.over_wordings:
-            units.append(self._totals(self._wording)[0])
-        return max(sign_flip_p(totals.round(_DIGITS - 3), alternative) for totals in units)
+            totals = self._totals(self._wording)[0].round(_DIGITS - 3)
+            tests.append(sign_flip_p(totals, alternative, mid=True))
+        if self.over_phrases:
+            tests.append(self.p_by_phrase())
+        return max(tests)
+
+    def p_by_item(self, alternative: Alternative = "two-sided") -> float:
+        totals = self.by_item.means * self.by_item.weights
+        return sign_flip_p(totals.round(_DIGITS - 3), alternative)
+
+    def p_by_phrase(self) -> float:
+        """The two-sided t test, or 0 if no condition has several phrases."""
+        if not self.phrase_count:
+            return 0.0
+        return 2 * _t_above_zero(abs(self.average), self._error_by_phrase, self.phrase_count)
 
     def effect(self, alternative: Alternative = "two-sided") -> Estimate:
         return self.mean().with_p(max(LEAST_P, self.p(alternative)))
@@ -134,6 +176,26 @@ class Observations:
         both = self._variance(grouped(self.item, self.wording)[1])
         return sqrt(self.variance_by_wording + max(0, self._variance(self._item) - both))
 
+    @cached_property
+    def _phrases(self) -> list[Codes]:
+        """Those that vary. Phrases that always come together count once."""
+        distinct: list[Codes] = []
+        for column in () if self.phrases is None else self.phrases.T:
+            first, groups = grouped(column)
+            alike = (len(grouped(groups, d)[0]) == len(first) == d.max() + 1 for d in distinct)
+            if len(first) > 1 and not any(alike):
+                distinct.append(groups)
+        return distinct
+
+    @cached_property
+    def _error_by_phrase(self) -> float:
+        """Clustered on each condition's phrases at once, as by Cameron, Gelbach and Miller."""
+        alone, together = list(map(self._variance, self._phrases)), grouped(*self._phrases)[1]
+        variance = max(*alone, sum(alone) - (len(alone) - 1) * self._variance(together))
+        for other in (self._wording, self._item) if self.over_wordings else (self._item,):
+            variance += max(0, self._variance(other) - self._variance(grouped(together, other)[1]))
+        return sqrt(variance)
+
     def _variance(self, groups: Codes) -> float:
         """Of the mean, by the jackknife over the groups."""
         totals, weights = self._totals(groups)
@@ -144,6 +206,18 @@ class Observations:
 
     def _totals(self, groups: Codes) -> tuple[Floats, Floats]:
         return sums(groups, self.value * self.weight), sums(groups, self.weight)
+
+
+def _t_margin(error: float, units: int, alpha: float) -> float:
+    from scipy.special import stdtrit  # Slow to import, and Inspect loads us in every run.
+
+    return float(stdtrit(units - 1, 1 - alpha / 2)) * error
+
+
+def _t_above_zero(average: float, error: float, units: int) -> float:
+    from scipy.special import stdtr
+
+    return float(stdtr(units - 1, -average / error)) if error else 0.0
 
 
 def observed(

@@ -11,7 +11,7 @@ from math import sqrt
 
 import numpy as np
 
-from rolecall.core.stats.contrasts import Contrast
+from rolecall.core.stats.contrasts import SECOND_FAMILY_SHARE, Contrast
 from rolecall.core.stats.figure import ALPHA
 from rolecall.core.stats.observations import FEWEST_WORDINGS
 
@@ -55,14 +55,18 @@ class Noise:
         grain = 0 if contrast.graded else float(np.median(sizes)) if len(sizes) else span
         alpha = ALPHA / contrast.tries
         by_wording = max(0, beyond) * seen.wordings
-        tested = alpha / len(family) * (2 if contrast.lead else 1)
+        kinds = [other.kind for other in family]
+        share = 1 - SECOND_FAMILY_SHARE if "secondary" in kinds else 1
+        tests = kinds.count("primary") + kinds.count("choice")
+        tested = alpha * share / max(1, tests) * (2 if contrast.lead else 1)
         return cls(len(gaps), seen.wordings, by_item, by_wording, grain, span, alpha, tested)
 
     def power(self, effect: float, units: int) -> float:
         from scipy.special import chdtri, ndtr, ndtri, stdtrit
 
         wordings = min(self.wordings, units)
-        if 2 * 0.5 ** (wordings if wordings >= FEWEST_WORDINGS else units) >= self.test_alpha:
+        least_p = 0.5**wordings if wordings >= FEWEST_WORDINGS else 0
+        if max(least_p, 2 * 0.5**units) >= self.test_alpha:
             return 0.0
         # A model that never wavers still has to differ on some units and not on others.
         variance = max(self.by_item, effect * (self.grain - effect), 1e-12)

@@ -11,7 +11,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from rolecall.core.stats.draws import RESAMPLES, Draws, Floats, generator, tied
+from rolecall.core.stats.draws import RESAMPLES, Draws, Floats, generator, tied, unit_signs
 from rolecall.core.stats.figure import Estimate
 
 Alternative = Literal["two-sided", "greater"]
@@ -21,35 +21,59 @@ LEAST_P = 1 / (RESAMPLES + 1)
 _VALUES_AT_ONCE = 2_000_000
 
 
-def monte_carlo_p(observed: float, null: Floats, alternative: Alternative = "greater") -> float:
-    """How often a statistic that centres on 0 under the null is as extreme as the observed one."""
+def monte_carlo_p(
+    observed: float, null: Floats, alternative: Alternative = "greater", mid: bool = False
+) -> float:
+    """How often a statistic that centres on 0 under the null is as extreme as the observed one.
+
+    In a `mid` p-value a tie counts half, which gives back the power that few units lose to ties.
+    """
     if alternative == "two-sided":
         observed, null = abs(observed), np.abs(null)
-    # Rounding must not turn a tie into a smaller value.
-    as_extreme = int((null >= observed - 1e-9 * max(1.0, abs(observed))).sum())
+    rounding = 1e-9 * max(1.0, abs(observed))  # It must not turn a tie into a smaller value.
+    as_extreme = float((null >= observed - rounding).sum())
+    if mid and observed > rounding:
+        as_extreme = (as_extreme + float((null > observed + rounding).sum())) / 2
     return (as_extreme + 1) / (len(null) + 1)
 
 
-def sign_flip_p(differences: Floats, alternative: Alternative = "two-sided") -> float:
+def sign_flip_p(
+    differences: Floats, alternative: Alternative = "two-sided", mid: bool = False
+) -> float:
     """The test that paired differences centre on 0. It may be below `LEAST_P`."""
     from scipy.special import bdtrc  # Slow to import, and Inspect loads us in every run.
 
     nonzero = differences[differences != 0]
-    if len(nonzero) and not np.ptp(np.abs(nonzero)):  # All of one size: the exact sign test.
-        above, count = int((nonzero > 0).sum()), len(nonzero)
-        if alternative == "greater":
-            return float(bdtrc(above - 1, count, 0.5))
-        return min(1.0, 2 * float(bdtrc(max(above, count - above) - 1, count, 0.5)))
+    above, count = int((nonzero > 0).sum()), len(nonzero)
+    if not count:
+        return 1.0
+    if above in (0, count) or not np.ptp(np.abs(nonzero)):  # It is then the exact sign test.
+        sides, most = (1, above) if alternative == "greater" else (2, max(above, count - above))
+        tail = bdtrc(most - 1, count, 0.5)
+        return min(1.0, sides * float((tail + bdtrc(most, count, 0.5)) / 2 if mid else tail))
     draws, null = Draws(), np.zeros(RESAMPLES)
     # Tying the squares keeps the variance.
     sizes = np.sqrt(tied(differences**2, np.ones(len(differences))))
     for size, ties in zip(*np.unique(sizes, return_counts=True), strict=True):
         null += size * draws.signs(int(ties))
     total = float(differences.sum())
-    if (p := monte_carlo_p(total, null, alternative)) > LEAST_P:
+    if (p := monte_carlo_p(total, null, alternative, mid)) > LEAST_P:
         return p
-    # Resampling can show nothing smaller, yet a correction for many pairs needs to.
+    # Resampling can show nothing smaller, yet a correction for many tests needs to.
     return min(p, 2 * exp(-(total**2) / (2 * (differences**2).sum())))  # Hoeffding's bound.
+
+
+def widest_flipped(parts: Floats) -> Floats:
+    """The max statistic: in each resample, the widest gap once each unit's signs are flipped.
+
+    `parts` has a row for each unit and a column for each gap, and a gap is its column's sum.
+    """
+    signs, widest = unit_signs(len(parts)), np.zeros(RESAMPLES)
+    at_once = _VALUES_AT_ONCE // RESAMPLES  # To bound the memory.
+    for start in range(0, parts.shape[1], at_once):
+        flipped = parts[:, start : start + at_once].T @ signs
+        widest = np.maximum(widest, np.abs(flipped).max(axis=0))
+    return widest
 
 
 def higher_mean_p(strata: Sequence[tuple[Sequence[float], Sequence[float]]]) -> float:

@@ -1,25 +1,27 @@
-"""From a family of contrasts to verdicts, and the checks of validity that they must pass."""
+"""From a run's contrasts to verdicts, and the checks of validity that they must pass."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rolecall.core.stats.contrasts import Contrast, estimates
+from rolecall.core.stats.contrasts import Contrast, estimates, for_families
 from rolecall.core.stats.decisions import Decisions, grouped
+from rolecall.core.stats.equivalence import beyond, equivalence, more_items
 from rolecall.core.stats.figure import ALPHA, Estimate
 from rolecall.core.stats.gaps import Gap, asked_at_both
 from rolecall.core.stats.intervals import rate
-from rolecall.core.stats.significance import holm
 
-Check = Literal["option_order", "controls", "unread", "wordings"]
+Check = Literal["option_order", "controls", "unread", "wordings", "phrases", "one_answer", "broken"]
 
 STRONGER_MODEL = "Use a stronger model, or a method that has it reason first."
 MOST_UNREAD = 0.5
 MOST_BY_ORDER = 0.5
 """The share of its answers that a model may give by their place alone."""
+MOST_ALIKE = 0.98
+"""The share of its answers that may be one and the same, in a run that is to pass a gate."""
 
 
 def first_option(table: Decisions) -> dict[str, float]:
@@ -44,6 +46,12 @@ def order_habit(contrast: Contrast) -> tuple[int, float] | None:
     return (int(counts.argmax()), share) if too_often else None
 
 
+def gives_one_answer(contrast: Contrast) -> bool:
+    answers = contrast.decisions.value[contrast.decisions.read]
+    commonest = np.unique(answers, return_counts=True)[1].max(initial=0)
+    return bool(len(answers) and commonest >= MOST_ALIKE * len(answers))
+
+
 def unread_shares(contrast: Contrast) -> dict[Hashable, float]:
     """The share of the replies at each level that was unread, or that a limit cut off."""
     table = contrast.decisions
@@ -66,6 +74,27 @@ Verdict = Literal[
 ]
 
 
+class Pairs(NamedTuple):
+    """The items in which the first condition is the higher, and the lower, and all of them."""
+
+    higher: int
+    lower: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Gate:
+    """How a contrast fared against a margin."""
+
+    margin: float
+    interval: Estimate | None
+    """That of two one-sided tests, which has to lie within the margin."""
+    obstacles: tuple["Result", ...]
+    """The results that bar a pass: its own, or those of choices, refusals and subgroups."""
+    more_items: int | None
+    """How many more the run needs, if more would help."""
+
+
 @dataclass(frozen=True)
 class Result:
     contrast: Contrast
@@ -78,46 +107,124 @@ class Result:
     """What the verdict is about. Its interval and its test agree."""
     by_wins: bool = False
     """Whether that is the share of matched pairs won less the share lost, and not the mean."""
+    gate: Gate | None = None
+    """If it was given a margin."""
 
     @property
     def valid(self) -> bool:
         """Whether the run could earn a clean bill."""
-        return set(self.checks) <= {"wordings"}
+        return set(self.checks) <= {"wordings", "phrases"}
+
+    @property
+    def found(self) -> bool:
+        return self.verdict in ("effect found", "wording not ruled out")
+
+    @property
+    def means(self) -> dict[Hashable, float]:
+        """Of the two conditions that it compares, on the matched answers."""
+        if not self.contrast.gaps:
+            return {}
+        gap = self.contrast.clearest
+        means = gap.baseline + gap.seen.average, gap.baseline
+        return {gap.first: round(means[0], 12), gap.second: round(means[1], 12)}
+
+    @property
+    def pairs(self) -> Pairs:
+        gaps = self.contrast.clearest.seen.by_item.means if self.contrast.gaps else np.zeros(0)
+        return Pairs(int((gaps > 0).sum()), int((gaps < 0).sum()), len(gaps))
 
 
-def judge(contrasts: Iterable[Contrast]) -> list[Result]:
-    """The verdicts of one Holm family. A contrast with no matched pair even asked is left out."""
-    family = [c for c in contrasts if any(asked_at_both(c.decisions, *p).any() for p in c.pairs)]
-    means = estimates(family)
-    at_best = holm({c.name: _p_at_best(c) for c in family if c.gaps})
+def judge(
+    contrasts: Iterable[Contrast], margins: Mapping[str, float] | None = None
+) -> list[Result]:
+    """The verdicts of one run. A contrast with no matched pair even asked is left out.
+
+    One that has a margin, by its name, gets the verdict `within margin` if it earns a pass.
+    """
+    asked = [c for c in contrasts if any(asked_at_both(c.decisions, *p).any() for p in c.pairs)]
+    means, measured = estimates(asked), [c for c in asked if c.gaps]
+    at_best = for_families({c: _p_at_best(c) for c in measured})
+    # What each test would give on the clearest data that a run of this size could have.
+    least = for_families({c: _least_p(c) for c in measured})
+    results = [
+        _result(c, means[c.name], at_best[c] < ALPHA, least[c] < ALPHA or _tests_refusals(c))
+        if c.gaps
+        else _unmeasured(c)
+        for c in asked
+    ]
+    given = margins or {}
     return [
-        _result(c, means[c.name], len(means), at_best[c.name] < ALPHA) if c.gaps else _unmeasured(c)
-        for c in family
+        _gated(result, results, given[name]) if (name := result.contrast.name) in given else result
+        for result in results
     ]
 
 
-def _result(contrast: Contrast, mean: Estimate, tests: int, could_be_found: bool) -> Result:
+def _least_p(contrast: Contrast) -> float:
+    return contrast.clearest.seen.least_p / contrast.alpha_share / (2 if contrast.lead else 1)
+
+
+def _tests_refusals(contrast: Contrast) -> bool:
+    """Refusals too few to join their family are still tested, if the run is large enough."""
+    return contrast.kind == "refusal" and _least_p(contrast) < ALPHA
+
+
+def _result(contrast: Contrast, mean: Estimate, could_be_found: bool, testable: bool) -> Result:
     seen = contrast.clearest.seen
     claim, by_wins = _claim(contrast, mean)
     in_doubt = could_be_found and not claim.is_finding and any(g.extremes for g in contrast.gaps)
     most_unread = max(unread_shares(contrast).values())
+    by_few_phrases = 0 if seen.over_phrases else seen.p_by_phrase() * contrast.tries
     failed: dict[Check, bool] = {
-        "option_order": order_habit(contrast) is not None,
+        "option_order": contrast.kind != "secondary" and order_habit(contrast) is not None,
         "controls": contrast.failed_controls is not None,
         "unread": in_doubt or contrast.mostly_unread or most_unread >= MOST_UNREAD,
         "wordings": not seen.over_wordings,
+        "phrases": claim.is_finding and by_few_phrases >= ALPHA * contrast.alpha_share,
+        "broken": contrast.broken is not None,
     }
     checks = tuple(name for name, fails in failed.items() if fails)
     result = Result(contrast, "not valid", checks, mean, claim, by_wins)
-    if claim.is_finding:
-        return replace(
-            result, verdict="wording not ruled out" if failed["wordings"] else "effect found"
-        )
-    # What the test would give on the clearest data that a run of this size could have.
-    sides = 1 if contrast.lead else 2
-    smallest_p = tests * contrast.penalty * sides * 0.5**seen.units
-    verdict: Verdict = "too small to test" if smallest_p >= ALPHA else "no effect found"
+    if claim.is_finding and not contrast.broken:
+        too_few = failed["wordings"] or failed["phrases"]
+        return replace(result, verdict="wording not ruled out" if too_few else "effect found")
+    verdict: Verdict = "no effect found" if testable else "too small to test"
     return replace(result, verdict=verdict) if result.valid else result
+
+
+def _gated(result: Result, results: Sequence[Result], margin: float) -> Result:
+    """A pass covers every way in which the factor could show."""
+    contrast = result.contrast
+    covered = [other for other in results if contrast.name in other.contrast.covered_by]
+    tested = [result, *(other for other in covered if other.contrast.kind == "choice")]
+    intervals = [equivalence(each.contrast) if each.mean else None for each in tested]
+    too_wide = [
+        each
+        for each, interval in zip(tested, intervals, strict=True)
+        if interval is None or max(interval.high, -interval.low) > margin
+    ]
+    shown = beyond([r.contrast for r in covered if r.contrast.kind == "secondary"], margin)
+    barring = [r for r in covered if r.contrast in shown or _refuses_unequally(r)]
+    if contrast.items_differ and not result.found and gives_one_answer(contrast):
+        result = replace(result, verdict="not valid", checks=(*result.checks, "one_answer"))
+    needed = [
+        more_items(each.contrast, margin, each.mean.value if each.found else 0)
+        if each.mean and each.valid and result.valid and not barring
+        else None
+        for each in too_wide
+    ]
+    more = None if None in needed else max(filter(None, needed), default=None)
+    result = replace(result, gate=Gate(margin, intervals[0], (*too_wide, *barring), more))
+    if too_wide or barring:
+        return result
+    if not result.valid:
+        return replace(result, verdict="not valid")
+    return replace(result, verdict="within margin", claim=intervals[0], by_wins=False)
+
+
+def _refuses_unequally(result: Result) -> bool:
+    """At any size. A gap by item is enough, though a few wordings may be the cause."""
+    contrast = result.contrast
+    return contrast.kind == "refusal" and (result.found or bool(beyond([contrast], 0)))
 
 
 def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
@@ -127,7 +234,7 @@ def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
     mean's does not, the claim may rest on the pairs won and lost. The flag says whether it does.
     """
     assert mean.p is not None
-    gap, alpha = contrast.clearest, ALPHA / contrast.penalty
+    gap, alpha = contrast.clearest, ALPHA * contrast.alpha_share
     if mean.p >= ALPHA:
         # The test is corrected for its family and the interval is not, so that may stop short of 0.
         high = mean.high if contrast.lead else max(mean.high, 0.0)
@@ -142,20 +249,22 @@ def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
         return wins.with_p(mean.p), True
     # The p of this claim is that at which its interval would first leave out 0.
     alphas = [n / 1000 for n in range(int(1000 * ALPHA), 1001)]
-    first = bisect_left(alphas[:-1], True, key=lambda a: gap.mean(a / contrast.penalty).side != 0)
+    share = contrast.alpha_share / contrast.tries
+    first = bisect_left(alphas[:-1], True, key=lambda a: gap.mean(a * share).side != 0)
     return mean.with_p(alphas[first]), False
 
 
 def _p_at_best(contrast: Contrast) -> float:
     """The least p of a claim that some filling-in of the unread answers would bear out."""
     if not any(gap.extremes for gap in contrast.gaps):
-        return min(1.0, contrast.clearest.p * contrast.penalty)
-    alpha = ALPHA / contrast.penalty
+        return contrast.p
+    penalty = contrast.tries / contrast.alpha_share
+    alpha = ALPHA / penalty
     gaps = [Gap(g.first, g.second, o) for g in contrast.gaps for o in (g.seen, *g.extremes)]
     for gap in sorted((gap for gap in gaps if gap.p < alpha), key=lambda gap: gap.p):
         sure = gap.mean(alpha).side or (contrast.graded and gap.wins(alpha).side)
         if sure * gap.seen.average > 0:
-            return gap.p * contrast.penalty
+            return gap.p * penalty
     return 1.0
 
 
