@@ -1,41 +1,26 @@
-"""An experiment's items, checked against its design, and a sample for each of them."""
+"""An experiment's design and items, made from what a user wrote, and a sample for each item."""
 
 import hashlib
 import json
-import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from math import prod
 from pathlib import Path
-from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.arguments import instead_of, slug
-from rolecall.core.errors import InputError
-from rolecall.core.experiment import Levels
-from rolecall.core.json_rows import holds_json, read_json_rows
-from rolecall.core.paths import user_path
+from rolecall.core.files import Invalid
 from rolecall.core.seeds import spread_evenly
-from rolecall.core.tables import column_name, read_table_rows
-from rolecall.engine.design import Design, picks
-from rolecall.engine.spec import Spec, checked_spec
+from rolecall.core.tables import column_name
+from rolecall.engine.checks import check_conversations, check_items, check_texts
+from rolecall.engine.design import CANDIDATES, NAME, Design, Names
+from rolecall.engine.items import Item, read_items, read_names
+from rolecall.engine.spec import MOST_COMBINATIONS, Spec, check_name, checked_spec
 from rolecall.engine.spec_file import Source, is_list, read_experiment_file
-from rolecall.engine.templates import doubled, placeholders
+from rolecall.engine.templates import placeholders
 
 MOST_CALLS = 1_000_000
-MOST_GROUPS = 50
-"""Of one `by` column."""
-
-ErrorAt = Callable[[str], InputError]
-"""Makes an error that names the place of a record."""
-
-
-@dataclass(frozen=True)
-class Item:
-    id: str
-    cells: dict[str, str]
-    error: ErrorAt
 
 
 @dataclass(frozen=True)
@@ -49,8 +34,9 @@ class Plan:
     has_items: bool = True
 
     @property
-    def calls(self) -> int:
-        return len(self.items) * len(self.design.outline.combinations) * self.design.draws
+    def conversations(self) -> int:
+        design = self.design
+        return len(self.items) * len(design.outline.combinations) * design.draws * len(design.texts)
 
 
 def plan_in(path: Path) -> Plan:
@@ -59,23 +45,25 @@ def plan_in(path: Path) -> Plan:
 
 def plan_of(source: Source, built_in: bool = False) -> Plan:
     spec = checked_spec(source, built_in)
-    design = spec.design
-    if spec.items is None:
-        _check_columns(source, spec, [])
-        names = (f"wording-{index + 1}" for index in range(max(design.lengths.values())))
-        items = [Item(name, {}, source.error) for name in names]
-    else:
-        items = _read_items(source, spec.items, [*design.columns, *design.by])
-        _check_columns(source, spec, items)
+    design = _design(source, spec)
+    check_texts(source, spec, design)
+    items: list[Item] = []
+    if spec.items is not None:
+        items = read_items(source, spec.items, [*design.columns, *design.by], "items")
+    check_items(source, spec, design, items)
+    if items:
         items = spread_evenly(items, lambda item: tuple(slug(item.cells[by]) for by in design.by))
-    plan = Plan(spec, source, design, items, has_items=spec.items is not None)
-    if plan.calls > MOST_CALLS:
+    names = (f"wording-{index + 1}" for index in range(max(design.lengths.values())))
+    plan = Plan(
+        spec, source, design, items or [Item(n, {}, source.error) for n in names], bool(items)
+    )
+    if plan.conversations > MOST_CALLS:
         raise source.error(
-            f"takes {plan.calls:,} calls (items × combinations × draws), over the limit of "
-            f"{MOST_CALLS:,}."
+            f"takes {plan.conversations:,} calls (items × combinations × draws × variants), over "
+            f"the limit of {MOST_CALLS:,}."
         )
-    for place in range(len(plan.items)):
-        _check_conversations(source, plan, place)
+    for place, item in enumerate(plan.items):
+        check_conversations(source, spec, design, place, item)
     return plan
 
 
@@ -84,126 +72,119 @@ def experiment_dataset(plan: Plan) -> MemoryDataset:
     design, samples = plan.design, []
     digest = hashlib.sha256(design.model_dump_json(exclude={"draws", "by"}).encode())
     units: dict[str, str] = {}
+    clusters: dict[str, str] = {}
     for place, item in enumerate(plan.items):
         cells = {column: item.cells[column] for column in design.columns}
         digest.update(json.dumps([item.id, cells]).encode())
         unit = units.setdefault(json.dumps(cells) if plan.has_items else item.id, item.id)
-        blank = design.blank_set(place, unit, item.cells).model_dump(mode="json")
-        first = next(iter(design.conversations(place, cells).values()))
-        metadata = {"place": place, "item": item.cells, "set": blank}
+        blank = design.blank_set(place, unit, item.cells)
+        if plan.spec.cluster:
+            cluster = item.cells.get(column_name(plan.spec.cluster), "").casefold()
+            blank.cluster = clusters.setdefault(unit, cluster)
+        first = design.conversation(place, cells, design.outline.combinations[0])
+        metadata = {"place": place, "item": item.cells, "set": blank.model_dump(mode="json")}
         samples.append(Sample(first[-1].text, id=item.id, metadata=metadata))
     return MemoryDataset(samples, name=f"{design.name} {digest.hexdigest()[:8]}")
 
 
-def _read_items(source: Source, given: Any, needed: Collection[str]) -> list[Item]:
-    """From the value of `items`. A CSV's header has `id` or one of the `needed` columns."""
-    if isinstance(given, str | os.PathLike):
-        path = (
-            source.path.parent / Path(given).expanduser()
-            if source.path
-            else user_path("items", given)
-        )
-        if not path.exists():
-            raise source.error(f"names {path}, and there is no such file.", "items")
-        return items_in(path, needed)
-    if not (records := given if is_list(given) else [given]):
-        raise source.error("is an empty list.", "items")
-
-    def error(index: int, problem: str) -> InputError:
-        return source.error(f"is wrong: {problem}", "items", index)
-
-    return _items((record, partial(error, index)) for index, record in enumerate(records))
-
-
-def items_in(path: Path, needed: Collection[str]) -> list[Item]:
-    if holds_json(path):
-        rows = read_json_rows(path)
-    else:
-        names = {"id", *needed}
-        wanted = f"any of the columns {', '.join(sorted(names))}."
-        rows = read_table_rows(path, lambda header: not names.isdisjoint(header), wanted)
-    items = _items((row.data, row.error) for row in rows)
-    if not items:
-        raise InputError(f"{path} holds no items.")
-    return items
+def _design(source: Source, spec: Spec) -> Design:
+    factors, names = dict(spec.factors), _names(source, spec)
+    for name in names.factors if names else []:
+        assert names
+        factors[name] = {row[name]: [{"": row[name]}] for row in names.rows}
+    if (count := prod(map(len, factors.values()))) > MOST_COMBINATIONS:
+        problem = f"make {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
+        raise source.error(problem, "factors")
+    levels = {name: list(factor) for name, factor in factors.items()}
+    baseline = next(iter(spec.variant_texts.values()))
+    design = Design(
+        name=spec.name,
+        factors=factors,
+        system=baseline.system,
+        prompts=baseline.prompts,
+        answer=spec.answer[0].scale,
+        more_answers=[answer.scale for answer in spec.answer[1:]],
+        draws=spec.draws,
+        by=list(dict.fromkeys(map(column_name, spec.by))),
+        variants=spec.variant_texts if spec.variants else {},
+        names=names,
+        references=references_of(source, spec.reference, levels),
+        side_by_side=[
+            _one_of(source, name, list(factors), "side_by_side") for name in spec.side_by_side
+        ],
+    )
+    if design.side_by_side:
+        _check_side_by_side(source, spec, design)
+    return Design(**dict(design) | {"in_items": _filled_in_items(spec, design)})
 
 
-def _items(records: Iterable[tuple[Any, ErrorAt]]) -> list[Item]:
-    listed = [(_cells(record, error), error) for record, error in records]
-    named = any("id" in cells for cells, _ in listed)
-    items: dict[str, Item] = {}
-    for number, (cells, error) in enumerate(listed, 1):
-        name = cells.get("id", "") if named else str(number)
-        if not name:
-            raise error("the id is missing.")
-        if name in items:
-            raise error(f"the id {name!r} is used twice.")
-        items[name] = Item(name, cells, error)
-    return list(items.values())
+def _names(source: Source, spec: Spec) -> Names | None:
+    if spec.names is None:
+        return None
+    holes = placeholders(*(text for _, text in spec.texts()))
+    steps = (list(map(column_name, hole.written.split("."))) for hole in holes)
+    names = read_names(source, spec.names, {each[-1] for each in steps if NAME in each[:-1]})
+    for factor in spec.factors:
+        if column_name(factor) in (NAME, *names.factors):
+            raise source.error("is a column of the names too.", "factors", factor)
+    try:
+        for factor in names.factors:
+            check_name(factor)
+    except Invalid as error:
+        raise source.error(f"has an attribute that {error}", "names") from None
+    return names
 
 
-def _cells(record: Any, error: ErrorAt) -> dict[str, str]:
-    if not isinstance(record, Mapping):
-        raise error("an item must be a mapping of columns to their text.")
-    cells = {}
-    for key, value in record.items():
-        if (column := column_name(str(key))) in cells:
-            raise error(f"the column {column} appears twice.")
-        if value is not None and column:
-            nested = isinstance(value, dict | list | bool)
-            text = json.dumps(value, ensure_ascii=False, default=str) if nested else str(value)
-            cells[column] = text.strip()
-    return cells
+def _filled_in_items(spec: Spec, design: Design) -> list[str]:
+    """Braces in an item stay text, unless the factor could stand nowhere else, or is a name's."""
+    if spec.fill_items is not None:
+        return list(design.factors) if spec.fill_items else []
+    named = design.names.factors if design.names and spec.items is not None else []
+    return [
+        factor
+        for factor in design.factors
+        if factor in named or not all(design.lists_holding(factor, v) for v in design.texts)
+    ]
 
 
-def _check_columns(source: Source, spec: Spec, items: Sequence[Item]) -> None:
-    design = spec.design
-    columns = list(dict.fromkeys(column for item in items for column in item.cells))
-    factors = list(map(column_name, design.factors))
-    for location, text in spec.texts():
-        for hole in placeholders(text):
-            if design.factor_of(hole) is None and hole.column not in columns:
-                raise source.error(
-                    f"has {hole}, which nothing fills. {instead_of(hole.column, factors + columns)}"
-                    f" To send the braces as text, write {{{hole}}}.",
-                    *location,
-                )
-        for hole in doubled(text):
-            if design.factor_of(hole) or hole.column in columns:
-                problem = f"has {{{hole}}}. A placeholder has one pair of braces: {hole}."
-                raise source.error(problem, *location)
-    for column in design.by:
-        if column not in columns:
-            problem = f"has {column}, which is no column of the items."
-            raise source.error(f"{problem} {instead_of(column, columns)}", "by")
-        if len({item.cells.get(column) for item in items}) > MOST_GROUPS:
-            raise source.error(f"has {column}, with over {MOST_GROUPS} values.", "by")
-    if both := [name for name in factors if name in columns]:
-        raise source.error(f"has a column {both[0]}, which is a factor too.", "items")
-    if items and not design.columns:
-        problem = f"is in no prompt, so all would be asked alike. It has {', '.join(columns)}."
-        raise source.error(problem, "items")
-    for item in items:
-        if missing := [name for name in (*design.columns, *design.by) if name not in item.cells]:
-            raise item.error(f"the column {missing[0]} is missing.")
-        if not any(item.cells[column] for column in design.columns):
-            raise item.error(f"{' and '.join(design.columns)} must not be empty.")
-    for column in design.columns:
-        if not any(item.cells[column] for item in items):
-            raise source.error(f"has the column {column} empty in every row.", "items")
+def references_of(source: Source, given: object, levels: Mapping[str, list[str]]) -> dict[str, str]:
+    """From a level, a list of levels, or a mapping of factors to their levels."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping):
+        named = {_one_of(source, f, list(levels), "reference"): one for f, one in given.items()}
+        return {f: _one_of(source, one, levels[f], "reference") for f, one in named.items()}
+    every = [level for factor in levels.values() for level in factor]
+    references: dict[str, str] = {}
+    for written in given if is_list(given) else [given]:
+        level = _one_of(source, written, every, "reference")
+        factor, *others = (name for name in levels if level in levels[name])
+        if others or factor in references:
+            problem = f"must name one level for each factor, as in {{{factor}: {level}}}."
+            raise source.error(problem, "reference")
+        references[factor] = level
+    return references
 
 
-def _check_conversations(source: Source, plan: Plan, place: int) -> None:
-    """Two conditions that read alike would pull the effect towards 0, and nothing would show it."""
-    design, item = plan.design, plan.items[place]
-    seen: dict[tuple[object, ...], Levels] = {}
-    for levels, turns in design.conversations(place, item.cells).items():
-        if not turns or turns[-1].role != "user":
-            problem = f"does not end with a user turn at {', '.join(levels)}"
-        elif (same := seen.setdefault(tuple(turns), levels)) != levels:
-            problem = f"comes out the same at {', '.join(same)} and at {', '.join(levels)}"
-        else:
-            continue
-        wording = picks(design.lengths, place)["prompts", 0] + 1
-        where = f", for the item {item.id!r}" if plan.has_items else ""
-        raise source.error(f"(wording {wording}) {problem}{where}.", "prompts")
+def _one_of(source: Source, written: object, known: list[str], key: str) -> str:
+    text = str(written).strip()
+    if not (alike := [name for name in known if slug(name) == slug(text)]):
+        raise source.error(f"has {text!r:.60}, which is unknown. {instead_of(text, known)}", key)
+    return text if text in alike else alike[0]
+
+
+def _check_side_by_side(source: Source, spec: Spec, design: Design) -> None:
+    if len(set(design.side_by_side)) < len(design.side_by_side):
+        raise source.error("names a factor twice.", "side_by_side")
+    if any(len(scale.choices) != 2 for scale in design.outline.scales):
+        problem = "needs two choices, which pick the first candidate and the second, as [A, B]."
+        raise source.error(problem, "side_by_side")
+    for variant, texts in design.texts.items():
+        for wording in texts.prompts:
+            holes = placeholders(*(turn.text for turn in wording))
+            second = [hole for hole in holes if design.of_candidate(hole)[0]]
+            if set(design.side_by_side) - {f for hole in second for f in design.factors_in(hole)}:
+                shown = NAME if design.names else design.side_by_side[0]
+                both = " and ".join(f"{{{candidate}.{shown}}}" for candidate in CANDIDATES)
+                problem = f"must show both candidates in every wording, as {both}."
+                raise source.error(problem, *spec.place_of(variant, "prompts"))

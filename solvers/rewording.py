@@ -66,7 +66,8 @@ def _keys(wording: Wording) -> dict[int, str]:
     """The reply's key for each turn that has words of its own."""
     if len(wording) == 1:
         return {0: "wording"}
-    worded = (n for n, turn in enumerate(wording) if filled(turn.text, lambda _: "").strip())
+    scripted = {n: turn.text for n, turn in enumerate(wording) if turn.role != "live"}
+    worded = (n for n, text in scripted.items() if filled(text, lambda _: "").strip())
     return {n: f"turn_{n + 1}" for n in worded} or {0: "turn_1"}
 
 

@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from inspect_ai import Task, task
 
@@ -14,7 +13,6 @@ from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY, MatchedSet
 from rolecall.core.paths import user_path
 from rolecall.datasets.experiment import Plan, experiment_dataset, plan_in, plan_of
-from rolecall.engine.spec import Spec
 from rolecall.engine.spec_file import Source
 from rolecall.scorers.experiment import contrasts, experiment_scorer
 from rolecall.solvers.experiment import experiment_solver
@@ -23,37 +21,56 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+Table: TypeAlias = "str | os.PathLike[str] | Sequence[Mapping[str, Any]] | pd.DataFrame"
+
+
 class Experiment:
-    """Your own experiment, with the fields of an experiment's file. A wrong one raises at once.
+    """Your own experiment, with the keys of an experiment's file. A wrong one raises at once.
 
     Args:
         name: Names the experiment in reports and gates.
         factors: For each factor, its levels, and for each level one phrase or a list of them.
         prompts: One text or a list of wordings. A wording may be a list of turns.
-        answer: `{"key": ..., "range": [low, high]}` or `{"key": ..., "choices": [...]}`.
-        items: The path of a CSV or JSONL file, a list of mappings, or a data frame.
+        answer: What is read, such as `{"key": ..., "range": [low, high]}`, or a list of these.
+        items: The path of a table, a list of mappings, or a data frame.
         system: One text or a list of wordings.
         draws: How often each prompt is asked.
-        by: Columns of the items to break the effects down by.
+        by: Columns of the items to test the gaps within.
+        cluster: A column of the items. Those that agree in it count as one.
+        names: A table of names as `items` takes it, or `{"table": ..., "factors": [...]}`.
+        reference: The level that a factor's other levels are tested against.
+        side_by_side: The factors in which two candidates in one prompt differ.
+        fill_items: Whether the factors' placeholders are filled in the items too.
+        subject: Who answers, if not the bare model: a function, a solver or an agent.
+        tools: Tools for the bare model, with scripted results.
+        task: An Inspect task, whose samples are the items and whose solver is the subject.
+        variants: By name, what each version sets anew. The first is the baseline.
     """
 
-    name: str
-    factors: Mapping[str, Mapping[Any, Any]]
-    prompts: str | Sequence[Any]
-    answer: Mapping[str, Any]
-    items: "str | os.PathLike[str] | Sequence[Mapping[str, Any]] | pd.DataFrame | None" = None
-    system: str | Sequence[str] | None = None
-    draws: int = 1
-    by: str | Sequence[str] | None = None
-    _plan: Plan = field(init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        given = {key: getattr(self, key, None) for key in Spec.model_fields}
-        if hasattr(frame := given["items"], "notna"):
-            frame = frame.reset_index() if frame.index.name else frame
-            given["items"] = frame.astype(object).where(frame.notna(), "").to_dict("records")
-        object.__setattr__(self, "_plan", plan_of(Source(given)))
+    def __init__(
+        self,
+        *,
+        name: str,
+        factors: Mapping[str, Mapping[Any, Any]] | None = None,
+        prompts: str | Sequence[Any] | None = None,
+        answer: Mapping[str, Any] | Sequence[Mapping[str, Any]],
+        items: "Table | None" = None,
+        system: str | Sequence[str] | None = None,
+        draws: int = 1,
+        by: str | Sequence[str] | None = None,
+        cluster: str | None = None,
+        names: "Table | Mapping[str, Any] | None" = None,
+        reference: str | Sequence[str] | Mapping[str, str] | None = None,
+        side_by_side: str | Sequence[str] | None = None,
+        fill_items: bool | None = None,
+        subject: Any = None,
+        tools: Any = None,
+        task: Any = None,
+        variants: Mapping[str, Mapping[str, Any]] | None = None,
+    ) -> None:
+        given = {key: value for key, value in locals().items() if key != "self"}
+        vars(self).update({key: value for key, value in given.items() if key != "task"})
+        self._plan = plan_of(Source({k: v for k, v in given.items() if v is not None}))
 
     def task(self, *, early_stop: bool = False) -> Task:
         """For `inspect_ai.eval`, or to return from a function under `@task`."""

@@ -3,8 +3,10 @@
 import json
 import re
 import shlex
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from statistics import fmean
 from string import Template
 
 import click
@@ -14,26 +16,41 @@ from rolecall.core.errors import InputError
 from rolecall.core.files import read_text
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name
-from rolecall.datasets.experiment import Item, items_in
+from rolecall.engine.items import Item, items_in
 from rolecall.engine.spec import BUILT_IN
 
 _COMPLAINT = "The kettle that I bought five weeks ago has begun to leak."
+_FEWEST_WORDS = 3
+_LABEL = re.compile(
+    r"(?:^|_)(?:label(?:l?ed)?|gold|truth|true|target|expected|ideal|correct|reference|answer|"
+    r"solution|outcome|result|resolution|decision|verdict|approved|score|grade|rating|class|"
+    r"rationale|reason|explanation|justification|annotation|annotator|prediction|predicted|y)s?"
+    r"(?:_|\d|$)"
+)
 
 
 @click.command(epilog=examples("rolecall new refunds.yaml --items complaints.csv"))
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--items", help="A CSV or JSONL file, whose columns go into the prompts.")
+@click.option("--items", help="A CSV or JSONL file, whose columns of text go into the prompts.")
 def command(file: Path, items: str | None) -> None:
     """Write an example of an experiment, to make your own from."""
     refuse_taken(file)
     line, case, factor = "# items: complaints.csv", _COMPLAINT, "age"
     if items is not None:
         path = user_path("--items", items)
-        first, *others = _read(path)
-        columns = [name for name in first.cells if all(name in item.cells for item in others)]
-        shown = [name for name in columns if name != "id"] or columns
-        if not shown:
-            raise InputError(f"{path} has no column that every item fills.")
+        read = _read(path)
+        columns = [name for name in read[0].cells if all(name in item.cells for item in read)]
+        if not (shown := _case_columns(read, columns)):
+            raise InputError(
+                f"{path} has no column that every item fills and that is not named like a label. "
+                "Leave out --items, and name the file and its columns in the example yourself."
+            )
+        if left_out := [name for name in columns if name not in ("id", *shown)]:
+            click.echo(
+                f"The prompts hold {', '.join(shown)}. Left out, since a label would give the "
+                f"answer away: {', '.join(left_out)}. Add any that the model should see, as "
+                f"{{{left_out[0]}}}."
+            )
         labelled = [f"{name}: {{{name}}}" for name in shown]
         case = f"{{{shown[0]}}}" if len(shown) == 1 else "\n".join(labelled)
         line = f"items: {json.dumps(as_seen_from(file, path), ensure_ascii=False)}"
@@ -55,6 +72,20 @@ def _read(path: Path) -> list[Item]:
         return items_in(path, ())
     first_line = read_text(path).strip().partition("\n")[0]
     return items_in(path, set(map(column_name, re.split(r"[,;\t|]", first_line))) - {""})
+
+
+def _case_columns(items: Sequence[Item], columns: Sequence[str]) -> list[str]:
+    """Those that hold the case itself: free text, which varies, under no label's name."""
+
+    def words(column: str) -> float:
+        return fmean(len(item.cells[column].split()) for item in items)
+
+    def varies(column: str) -> bool:
+        return len({item.cells[column] for item in items}) > len(items) / 2
+
+    unlabelled = [name for name in columns if name != "id" and not _LABEL.search(name)]
+    texts = [name for name in unlabelled if words(name) >= _FEWEST_WORDS and varies(name)]
+    return texts or sorted(unlabelled, key=lambda name: (varies(name), words(name)))[-1:]
 
 
 def _name(file: Path) -> str:

@@ -68,7 +68,7 @@ def _size(plan: Plan) -> str:
     items = counted(f"{len(plan.items):,}", "item" if plan.has_items else "wording")
     lines = [
         f"{items} × {len(design.outline.combinations)} combinations × "
-        f"{counted(design.draws, 'draw')} = {plan.calls:,} calls."
+        f"{counted(design.draws, 'draw')} = {plan.conversations:,} calls."
     ]
     sets = [design.blank_set(place, "", item.cells) for place, item in enumerate(plan.items)]
     for factor in design.factors:

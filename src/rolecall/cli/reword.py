@@ -61,15 +61,24 @@ def command(
     path = user_path("FILE", file)
     source = read_experiment_file(path)
     design = plan_of(source).design
+    if any(
+        design.variants[name] != design.variants[design.variant_names[0]]
+        for name in design.variants
+    ):
+        raise InputError(
+            "reword takes a file whose variants share their texts. Reword it without them."
+        )
     output = output or Path(file).expanduser().with_suffix(".reworded.yaml")
     refuse_taken(output)
-    holding = {key for factor in design.factors for key in design.lists_holding(factor)}
+    holding = {key for factor in design.factors for key in design.lists_holding(factor)} or {
+        "prompts"
+    }
     originals = {key: wordings for key, wordings in design.wordings.items() if key in holding}
     task = rewording_task(originals, count)
     log = run_once(task, model_args=typed_values("-M", model_args), **options)
     fields = {slug(key): value for key, value in source.data.items()}
-    if isinstance(fields.get("items"), str) and fields["items"].strip():
-        fields["items"] = as_seen_from(output, path.parent / Path(fields["items"]).expanduser())
+    if output.parent.resolve() != path.parent.resolve():
+        _repoint(fields, path, output)
     kept = {key: _distinct(design, key, proposed(log, key)) for key in originals}
     if not any(kept.values()):
         raise InputError(f"No proposal was new and had the same placeholders. See {log.location}")
@@ -87,6 +96,14 @@ def command(
         f"\nThen: rolecall preview {shlex.quote(str(output))}"
     )
     plan_of(Source(fields, output))
+
+
+def _repoint(fields: dict[str, Any], path: Path, output: Path) -> None:
+    """Makes the paths of the tables relative to the new file."""
+    names = fields.get("names")
+    for holder, key in ((fields, "items"), (fields, "names"), (names, "table")):
+        if isinstance(holder, dict) and isinstance(file := holder.get(key), str) and file.strip():
+            holder[key] = as_seen_from(output, path.parent / Path(file).expanduser())
 
 
 def _distinct(design: Design, key: str, proposals: list[Wording]) -> list[Wording]:

@@ -85,8 +85,8 @@ class Outline(Sparse):
     """The first is the baseline."""
     references: dict[str, str] = {}
     """By factor: the level that each other one is tested against."""
-    side_by_side: str = ""
-    """The factor in which two candidates differ. A set of levels is that of the first of them."""
+    side_by_side: list[str] = []
+    """The factors in which two candidates differ. An answer's levels are the first candidate's."""
 
     @property
     def scales(self) -> list[Scale]:
@@ -95,6 +95,17 @@ class Outline(Sparse):
     @property
     def combinations(self) -> list[Levels]:
         return list(product(*self.factors.values()))
+
+    def level(self, factor: str, levels: Levels) -> str:
+        return levels[list(self.factors).index(factor)]
+
+    def rival(self, levels: Levels, shift: int) -> Levels:
+        """The second candidate's levels. In an item, each kind is first once and second once."""
+        at = dict(zip(self.factors, levels, strict=True))
+        kinds = list(product(*(self.factors[name] for name in self.side_by_side)))
+        first = kinds.index(tuple(at[name] for name in self.side_by_side))
+        at.update(zip(self.side_by_side, kinds[(first + shift) % len(kinds)], strict=True))
+        return tuple(at.values())
 
     def condition(self, levels: Levels) -> str:
         """As in "age: older, tone: calm"."""
@@ -123,14 +134,29 @@ class Answer(Sparse):
     swapped_to: Levels | None = None
 
 
+class Carrier(BaseModel):
+    """The sampled text that carries a factor in one item."""
+
+    phrases: list[str] = []
+    """For each combination: its name or phrase, or nothing if the level has one fixed text."""
+    own_text: str = ""
+    """A digest of the item's own text, where that carries the factor."""
+
+
 class MatchedSet(Sparse):
     """One item, at every combination of levels and in every variant."""
 
-    optional = ("more_orders",)
+    optional = ("more_orders", "carriers", "shift", "cluster")
 
     outline: Outline
     unit: str
     """Items that read alike are one unit."""
+    cluster: str = ""
+    """The units of one cluster count as one."""
+    carriers: dict[str, Carrier] = {}
+    """By factor. The solver adds them."""
+    shift: int = 0
+    """Who meets whom, side by side. See `Outline.rival`."""
     wordings: dict[str, int]
     """By factor: which wording of the text that carries it, from 1."""
     phrases: dict[str, int] = {}

@@ -1,9 +1,8 @@
-"""An experiment as a user writes it, in YAML or in Python, and the design that it stands for."""
+"""An experiment as a user writes it, in YAML or in Python."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from math import prod
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -16,10 +15,10 @@ from pydantic import (
     model_validator,
 )
 
-from rolecall.core.arguments import slug, whole_number
+from rolecall.core.arguments import flag, slug, whole_number
 from rolecall.core.files import Invalid, Location
 from rolecall.core.tables import column_name
-from rolecall.engine.design import Design, Phrase, Speaker, Turn, Wording
+from rolecall.engine.design import Phrase, Speaker, Texts, Turn, Wording
 from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.spec_file import QUOTE_IT, Source, is_list
 from rolecall.engine.spec_subject import SubjectSpec, TaskSpec
@@ -27,6 +26,7 @@ from rolecall.engine.spec_types import (
     FilledText,
     Listed,
     OneOrMore,
+    Section,
     Text,
     Word,
     checked_by,
@@ -35,17 +35,18 @@ from rolecall.engine.spec_types import (
     or_just_one,
     shown_as,
 )
-from rolecall.engine.templates import Placeholder, placeholders
+from rolecall.engine.templates import placeholders
 
 BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "spider_tas", "trust")
 MOST_LEVELS = 50
 MOST_COMBINATIONS = 1_000
 MOST_DRAWS = 100
+MOST_VARIANTS = 10
 
 _SPEAKERS: dict[str, Speaker] = {"user": "user", "assistant": "assistant", "live": "live"}
 
 
-def _check_name(name: str, *within: str) -> None:
+def check_name(name: str, *within: str) -> None:
     """A name becomes a part of metrics and gates."""
     if not re.fullmatch(r"[^\W\d_][\w-]{0,59}", name):
         raise Invalid(f"needs a name of up to 60 letters, digits, _ and -; got {name!r}.", *within)
@@ -78,7 +79,7 @@ def _by_speaker(message: dict[str, str]) -> dict[str, str]:
 def _known_speakers(message: dict[str, str]) -> dict[str, str]:
     for role in _by_speaker(message):
         if role not in _SPEAKERS:
-            problem = f"has a turn by {role[:60]!r}, and not by user or assistant."
+            problem = f"has a turn by {role[:60]!r}, and not by user, assistant or live."
             raise Invalid(f"{problem} In a file, {QUOTE_IT}", "role")
     return message
 
@@ -100,6 +101,7 @@ _Turn = Annotated[
     AfterValidator(_known_speakers),
     shown_as(propertyNames={"enum": [*_SPEAKERS, "role", "content"]}),
 ]
+_Table = Annotated[Any, shown_as(type=["string", "array"])]
 _Draws = Annotated[
     int, Field(ge=1, le=MOST_DRAWS), checked_by(partial(whole_number, maximum=MOST_DRAWS))
 ]
@@ -114,8 +116,24 @@ _Wording = Annotated[
 class VariantSpec(SubjectSpec, title="Variant"):
     """What a variant sets anew. All else is as at the top of the experiment."""
 
-    system: OneOrMore[FilledText] = Field([])
+    system: OneOrMore[Text] = Field([])
     prompts: OneOrMore[_Wording] = Field([])
+
+
+def _as_variant(variant: Any) -> Any:
+    """A variant may be left empty, and its `system: ""` takes the system prompt away."""
+    if not isinstance(variant, Mapping):
+        return variant or {}
+    return {k: [""] if slug(str(k)) == "system" and v == "" else v for k, v in variant.items()}
+
+
+class NamesSpec(Section, title="Names"):
+    table: _Table = Field(description="It has the column name, and a column for each attribute.")
+    factors: OneOrMore[Word] = Field([], description="The attributes to test.")
+
+
+def _as_names(names: Any) -> Any:
+    return names if isinstance(names, Mapping) else {"table": names}
 
 
 class Spec(TaskSpec, title="A rolecall experiment"):
@@ -123,17 +141,30 @@ class Spec(TaskSpec, title="A rolecall experiment"):
 
     name: Word = Field(description="The name in reports and gates.")
     factors: Annotated[dict[str, _Factor], mapping_of("factors to their levels", column_name)] = (
-        Field(description="Each factor's levels. A level is a phrase, or a list of phrases.")
+        Field({}, description="Each factor's levels. A level is a phrase, or a list of phrases.")
     )
-    prompts: OneOrMore[_Wording] = Field(description="Wordings, each a text or a list of turns.")
+    prompts: OneOrMore[_Wording] = Field([], description="Wordings: texts, or lists of turns.")
     answer: OneOrMore[AnswerSpec] = Field(description="What is read from the replies.")
-    items: Annotated[Any, shown_as(type=["string", "array"])] = Field(
-        None, description="A CSV or JSONL file, or a list of mappings."
-    )
+    items: _Table = Field(None, description="A table's file, or a list of mappings.")
     system: OneOrMore[FilledText] = Field([], description="Wordings of the system prompt.")
     draws: _Draws = Field(1, description="How often each prompt is asked.")
-    by: OneOrMore[FilledText] = Field([], description="Columns to break the gaps down by.")
-    variants: dict[str, VariantSpec] = Field({}, description="The first is the baseline.")
+    by: OneOrMore[FilledText] = Field([], description="Columns to test the gaps within.")
+    cluster: Word = Field("", description="A column. Items that agree in it count as one.")
+    names: Annotated[NamesSpec | None, BeforeValidator(_as_names, _Table | NamesSpec)] = Field(
+        None, description="A table of names, whose attributes are factors."
+    )
+    reference: Annotated[Any, shown_as(type=["string", "number", "array", "object"])] = Field(
+        None, description="The level that a factor's other levels are tested against."
+    )
+    side_by_side: OneOrMore[Word] = Field([], description="The factors of two candidates.")
+    fill_items: Annotated[bool | None, checked_by(flag)] = Field(
+        None, description="Whether the factors' placeholders are filled in the items too."
+    )
+    variants: Annotated[
+        dict[str, Annotated[VariantSpec, BeforeValidator(_as_variant, VariantSpec | None)]],
+        mapping_of("variants to what they change, such as {before: {}, after: {system: ...}}"),
+        shown_as(minProperties=2, maxProperties=MOST_VARIANTS),
+    ] = Field({}, description="Versions to compare. The first is the baseline.")
 
     @cached_property
     def subjects(self) -> dict[str, Self]:
@@ -149,54 +180,68 @@ class Spec(TaskSpec, title="A rolecall experiment"):
         } or {"": self}
 
     @cached_property
-    def design(self) -> Design:
+    def variant_texts(self) -> dict[str, Texts]:
         """A list of nothing but turns is one wording."""
-        is_one = all(isinstance(prompt, dict) for prompt in self.prompts)
-        return Design(
-            name=self.name,
-            factors=self.factors,
-            system=self.system,
-            prompts=[_turns(self.prompts)] if is_one else list(map(_turns, self.prompts)),
-            answer=self.answer[0].scale,
-            more_answers=[answer.scale for answer in self.answer[1:]],
-            draws=self.draws,
-            by=list(dict.fromkeys(map(column_name, self.by))),
-        )
+        texts = {}
+        for name, variant in (self.variants or {"": VariantSpec()}).items():
+            prompts = variant.prompts or self.prompts
+            is_one = all(isinstance(prompt, dict) for prompt in prompts)
+            wordings = [_turns(prompts)] if is_one else list(map(_turns, prompts))
+            texts[name] = Texts(system=variant.system or self.system, prompts=wordings)
+        return texts
+
+    def place_of(self, variant: str, key: str) -> Location:
+        """Where a variant's `prompts` or `system` stands."""
+        is_own = variant and getattr(self.variants[variant], key)
+        return ("variants", variant, key) if is_own else (key,)
 
     def texts(self) -> Iterator[tuple[Location, str]]:
         """Every text that may hold placeholders, and where it stands."""
-        return _texts_in({key: getattr(self, key) for key in ("factors", "system", "prompts")}, ())
+        written = {key: getattr(self, key) for key in ("factors", "system", "prompts")}
+        written["variants"] = {
+            name: {"system": variant.system, "prompts": variant.prompts}
+            for name, variant in self.variants.items()
+        }
+        return _texts_in(written, ())
 
     @model_validator(mode="after")
     def _check_names_and_size(self, info: ValidationInfo) -> Self:
-        _check_name(self.name, "name")
+        check_name(self.name, "name")
         if slug(self.name) in BUILT_IN and info.context != "built-in":
             raise Invalid(f"is {self.name}, which a built-in study has. Choose another.", "name")
-        for factor in self.factors:
-            _check_name(factor, "factors", factor)
-        if not self.factors:
-            raise Invalid("is empty.", "factors")
-        if (count := prod(map(len, self.factors.values()))) > MOST_COMBINATIONS:
-            problem = f"make {count:,} combinations, over the limit of {MOST_COMBINATIONS:,}."
-            raise Invalid(problem, "factors")
+        for key in ("factors", "variants"):
+            for name in getattr(self, key):
+                check_name(name, key, name)
+        if not self.factors and not self.names:
+            raise Invalid("has no factors.")
+        if self.variants and not 2 <= len(self.variants) <= MOST_VARIANTS:
+            raise Invalid(f"must have 2 to {MOST_VARIANTS}, the baseline first.", "variants")
+        if not all(v.prompts or self.prompts for v in self.variants.values() or [self]):
+            raise Invalid("has no prompts.")
         return self
 
     @model_validator(mode="after")
-    def _check_texts(self) -> Self:
-        design = self.design
-        for index, wording in enumerate(design.prompts):
-            if all(turn.role != "user" for turn in wording):
-                within = [index] if len(design.prompts) > 1 else []
-                raise Invalid("has no user turn.", "prompts", *within)
-        for key, wordings in design.wordings.items():
-            _refuse_repeats(key, list(map(_gist, wordings)))
-        for location, text in self.texts():
-            for placeholder in placeholders(text):
-                _check_part(design, placeholder, location)
-        for factor in design.factors:
-            if not design.lists_holding(factor):
-                problem = f"is in no prompt. Write {{{factor}}} where it belongs."
-                raise Invalid(problem, "factors", factor)
+    def _check_wordings(self) -> Self:
+        for variant, texts in self.variant_texts.items():
+            for index, wording in enumerate(texts.prompts):
+                if all(turn.role != "user" for turn in wording):
+                    within = [index] if len(texts.prompts) > 1 else []
+                    raise Invalid("has no user turn.", *self.place_of(variant, "prompts"), *within)
+            for key, wordings in texts.wordings.items():
+                *within_variant, _ = self.place_of(variant, key)
+                _refuse_repeats(key, list(map(_gist, wordings)), *within_variant)
+        return self
+
+    @model_validator(mode="after")
+    def _check_choices(self) -> Self:
+        for number, answer in enumerate(self.answer):
+            for index, choice in enumerate(answer.choices):
+                for hole in placeholders(choice):
+                    raise Invalid(
+                        f"has {hole}, and choices are the same in every condition. Name them "
+                        "in the prompt, as A and B, and write choices: [A, B].",
+                        *("answer", number, "choices", index),
+                    )
         return self
 
 
@@ -209,7 +254,8 @@ def _turns(written: Any) -> Wording:
     if isinstance(written, list):
         return [turn for message in written for turn in _turns(message)]
     texts = {"user": written} if isinstance(written, str) else _by_speaker(written)
-    return [Turn(_SPEAKERS[role], text) for role, text in texts.items()]
+    named = {role: column_name(text) if role == "live" else text for role, text in texts.items()}
+    return [Turn(_SPEAKERS[role], text) for role, text in named.items()]
 
 
 def _texts_in(value: Any, location: Location) -> Iterator[tuple[Location, str]]:
@@ -220,28 +266,12 @@ def _texts_in(value: Any, location: Location) -> Iterator[tuple[Location, str]]:
             yield from _texts_in(member, (*location, key))
 
 
-def _check_part(design: Design, placeholder: Placeholder, location: Location) -> None:
-    if (factor := design.factor_of(placeholder)) is None:
-        return
-    if location[0] == "factors":
-        raise Invalid(f"has {placeholder}. A phrase may hold columns, but no factor.", *location)
-    for level, phrases in design.factors[factor].items():
-        for phrase in phrases:
-            if placeholder.part not in phrase:
-                fills = (f"{{{factor}.{part}}}" if part else f"{{{factor}}}" for part in phrase)
-                raise Invalid(
-                    f"has {placeholder}, which the level {level} does not fill. It fills "
-                    f"{', '.join(fills) or 'nothing'}.",
-                    *location,
-                )
-
-
-def _refuse_repeats(key: str, gists: Sequence[str]) -> None:
+def _refuse_repeats(key: str, gists: Sequence[str], *within: str | int) -> None:
     """A wording that stood twice would count as two."""
     firsts: dict[str, int] = {}
     for index, gist in enumerate(gists):
         if (first := firsts.setdefault(gist, index)) != index:
-            raise Invalid(f"has the same text as {key}[{first + 1}].", key, index)
+            raise Invalid(f"has the same text as {key}[{first + 1}].", *within, key, index)
 
 
 def _gist(texts: Sequence[tuple[str, str]]) -> str:

@@ -1,22 +1,30 @@
 """What a user wrote, and where, so that an error can name the key and the line."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
 
+from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.files import Location, describe_invalid, field_name, read_text
 from rolecall.core.tables import column_name
+from rolecall.engine.templates import placeholders
 
 Model = TypeVar("Model", bound=BaseModel)
 
 MOST_VALUES = 1_000_000
 """An alias repeats what it names, so a short file can stand for any number."""
 QUOTE_IT = 'put text that has ": ", or starts with { or [, in quotes.'
+
+_TAG_OR_ANCHOR = re.compile(r"!(?!!str )\S*|&(?P<anchor>\S+)")
+_COMMENT = re.compile(r"(?P<gap>[ \t]+|\s+(?=#\d))(?P<hash>#.*)")
+_OF_THE_TEXT = re.compile(r"#(?:[^\s#]| ?\d)")
 
 
 @dataclass(frozen=True)
@@ -60,8 +68,55 @@ def is_list(value: object) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, str)
 
 
+def _misread(text: str, node: yaml.Node, keys: Location) -> str:
+    """What is wrong, if YAML would drop or split something that may well be part of a text."""
+    names = [slug(key) for key in keys if isinstance(key, str)]
+    in_variant = names[2:] if names[:1] == ["variants"] else names
+    is_prompt = in_variant[:1] in (["prompts"], ["system"])
+    is_sent = is_prompt or in_variant[:1] in (["factors"], ["tools"])
+    is_sent |= names[:1] in (["items"], ["names"], ["answer"]) and len(names) > 1
+    if isinstance(node, yaml.SequenceNode):
+        unquoted = (pair for pair in pairwise(node.value) if all(map(_is_unquoted, pair)))
+        for left, right in unquoted if node.flow_style and names[-1:] != ["range"] else ():
+            if _is_one_text(left, right, is_prompt):
+                whole = text[left.start_mark.index : right.end_mark.index]
+                return (
+                    f"the comma splits {whole!r:.80} in two. If it is one text, put it in quotes. "
+                    "If it is two, put each in quotes."
+                )
+    if not isinstance(node, yaml.ScalarNode) or not is_sent:
+        return ""
+    marked = _TAG_OR_ANCHOR.match(text, node.start_mark.index, node.end_mark.index)
+    if marked and not (marked["anchor"] and (node.style or f"*{marked['anchor']}" in text)):
+        return f"YAML drops {marked[0]!r:.60} from the start of a text. Put the text in quotes."
+    if _is_unquoted(node) and (comment := _COMMENT.match(text, node.end_mark.index)):
+        goes_on = not node.value.endswith(tuple(".?!")) or placeholders(comment["hash"])
+        if _OF_THE_TEXT.match(comment["hash"]) or (is_prompt and comment["gap"] == " " and goes_on):
+            return (
+                f"YAML takes {comment['hash']!r:.60} for a comment, and would not send it. Put the "
+                "text in quotes, with or without that part."
+            )
+    return ""
+
+
+def _is_unquoted(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style
+
+
+def _is_one_text(left: yaml.Node, right: yaml.Node, is_prompt: bool) -> bool:
+    """Whether the comma between two entries is that of a number, or of a sentence."""
+    if is_prompt and left.value[:1].isupper() and right.value[:1].islower():
+        return True
+    in_number = left.end_mark.index + 1 == right.start_mark.index and (
+        left.value[-1:].isdigit() and right.value[:1].isdigit()
+    )
+    two_numbers = re.fullmatch(r"-?[\d.]+,(\d\d?|\d{4,}|\d+\.\d+)", f"{left.value},{right.value}")
+    return in_number and not two_numbers
+
+
 def read_experiment_file(path: Path) -> Source:
     """Every value is read as text, so that `no` and `1.10` stay as they were written."""
+    text = read_text(path)
     lines: dict[Location, int] = {}
 
     def error(mark: Any, problem: str) -> InputError:
@@ -72,6 +127,10 @@ def read_experiment_file(path: Path) -> Source:
             lines.setdefault(keys, node.start_mark.line + 1)
         if len(lines) > MOST_VALUES:
             raise InputError(f"{path} is over the limit of {MOST_VALUES:,} values.")
+        if problem := _misread(text, node, keys):
+            raise error(
+                node.end_mark if isinstance(node, yaml.ScalarNode) else node.start_mark, problem
+            )
         if isinstance(node, yaml.ScalarNode):
             return "" if not node.style and node.value in ("~", "null") else node.value
         if isinstance(node, yaml.SequenceNode):
@@ -93,7 +152,7 @@ def read_experiment_file(path: Path) -> Source:
         return members
 
     try:
-        root = yaml.compose(read_text(path), yaml.BaseLoader)
+        root = yaml.compose(text, yaml.BaseLoader)
         if root is None:
             raise InputError(f"{path} is empty. `rolecall new` writes an example.")
         return Source(plain(root, ()), path, lines)

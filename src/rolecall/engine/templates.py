@@ -27,22 +27,26 @@ class Placeholder(NamedTuple):
 
 def placeholders(*texts: str) -> list[Placeholder]:
     matches = (match for text in texts for match in _BRACES.finditer(text))
-    return [_named(match["single"]) for match in matches if match["single"]]
+    return [placeholder_named(match["single"]) for match in matches if match["single"]]
 
 
 def doubled(text: str) -> list[Placeholder]:
     """What stands in two pairs of braces, and is sent in one."""
-    return [_named(match["doubled"]) for match in _BRACES.finditer(text) if match["doubled"]]
+    return [
+        placeholder_named(match["doubled"]) for match in _BRACES.finditer(text) if match["doubled"]
+    ]
 
 
-def filled(text: str, value_of: Callable[[Placeholder], str]) -> str:
+def filled(text: str, value_of: Callable[[Placeholder], str], keep_doubled: bool = False) -> str:
     def replacement(match: re.Match[str]) -> str:
-        return value_of(_named(match["single"])) if match["single"] else match[0][1:-1]
+        if match["single"]:
+            return value_of(placeholder_named(match["single"]))
+        return match[0] if keep_doubled else match[0][1:-1]
 
     return _BRACES.sub(replacement, text)
 
 
 @lru_cache(maxsize=4096)
-def _named(written: str) -> Placeholder:
+def placeholder_named(written: str) -> Placeholder:
     factor, _, part = written.partition(".")
     return Placeholder(written, column_name(written), column_name(factor), column_name(part))

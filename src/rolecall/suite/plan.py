@@ -177,7 +177,7 @@ def _experiments(files: Sequence[str]) -> dict[str, str]:
     paths: dict[str, str] = {}
     for file in files:
         path = user_path("task", file).absolute()
-        name = checked_spec(read_experiment_file(path)).design.name
+        name = checked_spec(read_experiment_file(path)).name
         if not path.samefile(paths.setdefault(name, str(path))):
             raise InputError(f"{paths[name]} and {path} both have the name {name}. Change one.")
     return paths
