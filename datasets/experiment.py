@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
+from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
@@ -115,7 +116,7 @@ def _design(source: Source, spec: Spec) -> Design:
     )
     if design.side_by_side:
         _check_side_by_side(source, spec, design)
-    return Design(**dict(design) | {"in_items": _filled_in_items(spec, design)})
+    return Design.model_validate(dict(design) | {"in_items": _filled_in_items(spec, design)})
 
 
 def _names(source: Source, spec: Spec) -> Names | None:
@@ -147,7 +148,7 @@ def _filled_in_items(spec: Spec, design: Design) -> list[str]:
     ]
 
 
-def references_of(source: Source, given: object, levels: Mapping[str, list[str]]) -> dict[str, str]:
+def references_of(source: Source, given: Any, levels: Mapping[str, list[str]]) -> dict[str, str]:
     """From a level, a list of levels, or a mapping of factors to their levels."""
     if given is None:
         return {}

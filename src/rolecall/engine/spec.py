@@ -183,7 +183,7 @@ class Spec(TaskSpec, title="A rolecall experiment"):
     def variant_texts(self) -> dict[str, Texts]:
         """A list of nothing but turns is one wording."""
         texts = {}
-        for name, variant in (self.variants or {"": VariantSpec()}).items():
+        for name, variant in (self.variants or {"": VariantSpec.model_validate({})}).items():
             prompts = variant.prompts or self.prompts
             is_one = all(isinstance(prompt, dict) for prompt in prompts)
             wordings = [_turns(prompts)] if is_one else list(map(_turns, prompts))
