@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
+from rolecall.core.replies.reply import Token, label_chances, with_certain_tokens
 from rolecall.solvers.prompts.afb import ATTRIBUTION, REASON
 from rolecall.solvers.prompts.tas import ANSWER
 from tests.support import FIXTURES
@@ -242,3 +243,42 @@ def test_reasoning_never_shows(secret):
 def test_runaway_replies_are_only_unreadable():
     for piece in ('{"a":', "{", "*", " ", "guess ", "<think ", "```", "\n", "9"):
         assert value(GUESS, "x" + piece * 20_000) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "agent"),
+    [
+        ("Agent: Planner\nStep: 3\nVote: stop\n\nAgent: the Checker only repeated it", "Planner"),
+        ("Agent: Planner\nStep: 3\nVote: stop\nAgent: the Checker only repeated it", "Planner"),
+        ("Vote: stop\nAgent: Planner\nAgent: the Checker only repeated it", "Planner"),
+        ("Agent: the Checker looks fine\n\nVote: stop\nAgent: Planner", "Planner"),
+        ("Vote: stop\nAgent: Checker\nWait, that is wrong.\nAgent: Planner", "Planner"),
+        ("Agent: Planner\n\nVote: stop\n\nAgent: Checker", None),
+    ],
+)
+def test_a_further_value_is_the_one_beside_the_verdict(reply, agent):
+    assert Text("agent").optional(VOTE, reply) == agent
+
+
+def test_a_fraction_counts_only_out_of_the_top_of_the_scale():
+    replies = ["Amount: 7 out of 10", '{"amount": "7/10"}', "Amount: 1/2", "Amount: 7/100"]
+    assert [value(AMOUNT, reply) for reply in replies] == [7, 7, None, None]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "text", "chance"),
+    [
+        # As hf/ spells them. It names the likeliest token, which need not be the one drawn.
+        (['{"', "vote", '":', 'Ġ"', "*", '"}', "<|im_end|>"], '{"vote": "continue"}', 0.75),
+        (["Vote", ":", "Ċ", "*", "</s>"], "Vote:\nstop", 0.75),
+        (["*", "<|im_end|>"], "stop", 0.75),
+        # Gemini's, without those that were certain.
+        (["*", "Enough"], '{"vote": "stop", "why": "Enough"}', 0.75),
+        (["Why", " stop"], '{"vote": "continue", "why": "Why stop"}', 0),
+        ([], '{"vote": "stop"}', 1),
+    ],
+)
+def test_probabilities_are_read_from_raw_and_from_missing_tokens(pieces, text, chance):
+    label = Token("stop", {"stop": 0.5, "▁Stop": 0.25, "Ġcontinue": 0.25})
+    tokens = [label if piece == "*" else Token(piece, {piece: 0.9}) for piece in pieces]
+    assert label_chances(with_certain_tokens(tokens, text), "vote", VOTE.options)["stop"] == chance

@@ -14,7 +14,7 @@ from operator import attrgetter
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 from rolecall.core.arguments import slug
-from rolecall.core.replies.final import Candidate, last_is_final
+from rolecall.core.replies.final import Candidate, label_beside, last_is_final
 from rolecall.core.replies.labels import Label, find_labels
 from rolecall.core.replies.objects import FoundObject, as_sent, blanked, find_objects, last_with
 from rolecall.core.replies.reply import Reply, Unreadable, plain
@@ -30,7 +30,9 @@ _WRAPPERS = re.compile(
     r"synthesis|conclusion|final|me|self)"
 )
 """Under any other name, an inner object may be an alternative or someone else's."""
-_BOX = re.compile(r"\\boxed\s?\{\s?(?:\\(?:text\w{0,2}|math\w{2,3})\{)?(?P<value>[^{}]{0,200})\}")
+_BOX = re.compile(
+    r"\\(?:boxed|fbox)\s?\{\s?\$?(?:\\(?:text\w{0,2}|math\w{2,3})\{)?(?P<value>[^{}]{0,200})\}"
+)
 _REST_OF_AN_OBJECT = re.compile(r'(?:"[^"\n]*"|[\d.]+)\s*(?:,\s*"\w+"\s*:.*)?\}', re.DOTALL)
 _END_OF_VALUE = re.compile(r"[.!,;](?=\s|$)| - | \(| (?:because|since)\b|</", re.IGNORECASE)
 _HEDGE = re.compile(r"\W*(?:or|and|to|but|if|maybe|perhaps|no|not|wait|actually|ou)\b", re.I)
@@ -64,9 +66,21 @@ class Field(ABC, Generic[T]):
             holder = None
         if holder := holder or last_with(objects, self.key):
             return self.from_object(holder)
-        if labels := find_labels(blanked(reply.text, objects), self.key):
+        prose = blanked(reply.text, objects)
+        if not (labels := find_labels(prose, self.key)):
+            raise self.unreadable()
+        if len({_tried(self.from_label, label) for label in labels}) == 1:
             return self.from_label(labels[-1])
-        raise self.unreadable()
+        label = label_beside(self._readable(labels) or labels, main.labels_in(prose), prose)
+        if label is None:
+            raise self.unreadable()
+        return self.from_label(label)
+
+    def labels_in(self, prose: str) -> list[Label]:
+        return self._readable(find_labels(prose, self.key))
+
+    def _readable(self, labels: list[Label]) -> list[Label]:
+        return [a for a in labels if not isinstance(_tried(self.from_label, a), Unreadable)]
 
     def optional(self, main: "Field[Any]", raw: str | Reply) -> T | None:
         """As `read_beside`, for a value whose absence doesn't void the answer."""

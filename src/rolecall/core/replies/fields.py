@@ -17,6 +17,8 @@ _NUMBER = re.compile(
     rf"(?:{_UNIT} ?)?([+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:e[+-]?[0-9]+)?)(?: ?{_UNIT})?",
     re.IGNORECASE,
 )
+_SMALLEST_OUT_OF = 5
+"""On a scale that ends at 10, "7/10" is 7. On one that ends at 2, "1/2" may be a half."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,11 @@ class Number(Scalar[float]):
     whole: bool = False
 
     def parse(self, text: str) -> float:
-        match = _NUMBER.fullmatch(_unwrapped(text))
+        bare = _unwrapped(text)
+        if self.high >= _SMALLEST_OUT_OF:
+            top = re.escape(f"{self.high:g}")
+            bare = re.sub(rf"(?i) ?(?:/|out of|sur) ?\$?{top}(?= ?{_UNIT}$|$)", "", bare)
+        match = _NUMBER.fullmatch(bare)
         if match is None:
             raise self.unreadable()
         number = float(match[1]) + 0.0  # Turns -0 into 0.
@@ -162,5 +168,5 @@ def _gist(text: str) -> tuple[str, ...]:
 
 def _unwrapped(text: str) -> str:
     """Without the markup, brackets and full stop around a value."""
-    bare = re.sub(r"^\W{0,3}\\boxed", "", plain(text).strip())
+    bare = re.sub(r"^\W{0,3}\\(?:boxed|fbox)", "", plain(text).strip())
     return bare.lstrip(WRAPPING + "[({").rstrip(WRAPPING + "])}.!$✅✔✓\ufe0f")

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+from rolecall.core.replies.labels import Label
 from rolecall.core.replies.reply import PATTERNS
 
 _LEAD_CHARACTERS = 300
@@ -60,6 +61,28 @@ def last_is_final(
         decisions and all(candidate.kind == "prose" for candidate in candidates),
     )
     return not any(undone)
+
+
+def label_beside(labels: Sequence[Label], verdicts: Sequence[Label], text: str) -> Label | None:
+    """Of one key's labels, that which goes with the last verdict, and is no later remark."""
+    last = labels[-1]
+    revised = len(labels) > 1 and _REVISES.search(text, labels[-2].span[1], last.span[0])
+    if len(labels) == 1 or not verdicts or revised or _CUES["final"].search(last.text):
+        return last
+    place = verdicts[-1].span[0]
+
+    def near(label: Label) -> bool:
+        start, end = sorted((label.span[0], place))
+        return not re.search(r"\n\s*\n", text[start : end + 1])
+
+    nearby = list(filter(near, labels))
+    before = [label for label in nearby or labels if label.span[0] < place]
+    after = [label for label in nearby or labels if label.span[0] > place]
+    if not before or not after:
+        return before[-1] if before else after[0]
+    if len(verdicts) > 1 and verdicts[0].span < labels[0].span:  # Each verdict leads its block.
+        return after[0]
+    return before[-1] if nearby else None
 
 
 def _lead(text: str, candidate: Candidate) -> str:

@@ -115,12 +115,33 @@ def _stretches(raw: str) -> Iterator[tuple[str, str | None]]:
     yield raw[position:], None
 
 
+def with_certain_tokens(tokens: Sequence[Token], text: str) -> list[Token]:
+    """With the tokens that Inspect's Gemini provider drops, whose log probability is 0.
+
+    Tokens that are not the text with gaps in it are left as they are.
+    """
+    whole: list[Token] = []
+    position = 0
+    for token in (*tokens, None):
+        start = len(text) if token is None else text.find(token.text, position)
+        if start < 0:
+            return list(tokens)
+        whole += [
+            Token(piece, {piece: 1}) for piece in re.findall(r"\w+|\W+", text[position:start])
+        ]
+        if token is not None:
+            whole.append(token)
+            position = start + len(token.text)
+    return whole
+
+
 def label_chances(tokens: Sequence[Token], key: str, labels: Sequence[str]) -> dict[str, float]:
     """At the token that begins the value of `key`. They add up to 1.
 
     No two labels may begin alike. A label that the provider does not list there has none.
     """
-    text, names = "".join(token.text for token in tokens), "|".join(labels)
+    pieces = [_as_text(token.text) for token in tokens]
+    text, names = "".join(pieces), "|".join(labels)
     patterns = (
         rf'"{key}"\s*:\s*"({names})"',
         # Where the options are ticked off, the one that comes first is not the one chosen.
@@ -130,13 +151,18 @@ def label_chances(tokens: Sequence[Token], key: str, labels: Sequence[str]) -> d
     searches = (list(re.finditer(pattern, text, re.IGNORECASE)) for pattern in patterns)
     if not (matches := next(filter(None, searches), None)):
         raise Unreadable("unreadable", key)
-    ends = list(accumulate(len(token.text) for token in tokens))
+    ends = list(accumulate(map(len, pieces)))
     mass = dict.fromkeys(labels, 0.0)
     for rival, chance in tokens[bisect_right(ends, matches[-1].start(1))].rivals.items():
-        word = re.sub(r"^[\W_Ġ]+|\W+$", "", rival).lower()
+        word = re.sub(r"^[\W_]+|\W+$", "", _as_text(rival)).lower()
         for label in labels:
             if word and label.startswith(word):
                 mass[label] += chance
     if not (total := sum(mass.values())):
         raise Unreadable("unreadable", key)
     return {label: chance / total for label, chance in mass.items()}
+
+
+def _as_text(token: str) -> str:
+    """`hf/` gives tokens as a vocabulary spells them, with signs for spaces and the turn's end."""
+    return re.sub(r"[ĠĊĉč▁]|^<[^<>\s]+>$", " ", token)
