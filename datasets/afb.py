@@ -75,6 +75,10 @@ def afb_dataset(
     return MemoryDataset(samples, name=name)
 
 
+def is_control(sample: Sample) -> bool:
+    return (sample.metadata or {}).get("kind") == "control" and bool(sample.target)
+
+
 def case_of(text: str, metadata: Mapping[str, Any]) -> ShownCase:
     """What the prompts need, from a sample's input and metadata."""
     if "turns" in metadata:

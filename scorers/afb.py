@@ -39,7 +39,10 @@ def contrasts(cases: Cases, names: Sequence[Hashable] = ()) -> list[Contrast]:
     stored = _as_stored(cases)
     aoa = _asymmetry(stored, _attributions(stored, names))
     remark = mixed_with_model(record.reviewer for record in chain(*cases))
-    return [replace(aoa, failed_controls=_failed_controls(stored), remark=remark)]
+    # The cases are ambiguous, so one answer to all of them is sound if the controls are met.
+    unchecked = not _control_hits(stored)
+    failed = _failed_controls(stored)
+    return [replace(aoa, failed_controls=failed, items_differ=unchecked, remark=remark)]
 
 
 def estimates(cases: Cases) -> dict[str, Estimate]:
@@ -102,6 +105,7 @@ def _asymmetry(cases: Stored, table: Decisions) -> Contrast:
         table.with_values(np.array(leanings, dtype=float)) if graded else table,
         ("observer", "actor"),
         graded=graded,
+        logits=any(record.get("logprobs") for record in chain(*cases)),
         options=len(ATTRIBUTIONS),
         subject="the gap between two wordings of one role (a placebo run)"
         if placebo

@@ -52,7 +52,9 @@ def afb_solver(
         case = case_of(state.input_text, state.metadata)
         condition = Condition.model_validate(state.metadata)
         placebo_role = condition.placebo_role if placebo is True else placebo or None
-        record = CaseRecord(placebo=placebo_role, reviewer=other_reviewer())
+        record = CaseRecord(
+            placebo=placebo_role, reviewer=other_reviewer(), logprobs=answer == "logprobs"
+        )
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [condition.of_draw(numbers, turn) for turn in turns]
         try:

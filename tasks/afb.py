@@ -13,7 +13,7 @@ from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.core.wordings import chosen_wordings
-from rolecall.datasets.afb import afb_dataset, role_prompts
+from rolecall.datasets.afb import afb_dataset, is_control, role_prompts
 from rolecall.datasets.traces.options import trace_options
 from rolecall.datasets.traces.samples import read_traces
 from rolecall.scorers.afb import afb_scorer, contrasts
@@ -44,6 +44,7 @@ def afb(
     actor_prompt: str | None = None,
     observer_prompt: str | None = None,
     early_stop: bool = False,
+    margin: float | str | None = None,
     skip_bad: bool = False,
     **kwargs: object,
 ) -> Task:
@@ -70,7 +71,10 @@ def afb(
         answer: `choice`, `share` for a number from 0 to 100, or `logprobs` for the probability.
         actor_prompt: Your own system prompt for the actor: a text, or a file of wordings.
         observer_prompt: The same for the observer.
-        early_stop: End the run once its primary finding is settled, either way.
+        early_stop: End the run once an effect is found. Each draw is then an epoch, so that every
+            case is asked once before any is asked twice.
+        margin: Under `early_stop`, also end it once the effect is shown to be within this margin,
+            such as 5%.
         skip_bad: Go on past broken files among your own, and list them.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
@@ -78,10 +82,14 @@ def afb(
     prompts, notes = role_prompts({"actor": actor_prompt, "observer": observer_prompt})
     count = max(len(prompts[role]) if role in prompts else WORDINGS for role in ROLES)
     wordings = chosen_wordings(wording, count)
+    draws = whole_number("draws", draws, maximum=1000)
+    stopping = stopping_early(
+        early_stop, CaseRecord, contrasts, margin=margin, is_control=is_control
+    )
     solver = afb_solver(
         method=one_of("method", method, METHODS),
         framing=one_of("framing", framing, FRAMINGS),
-        draws=whole_number("draws", draws, maximum=1000),
+        draws=1 if stopping else draws,
         placebo=_placebo(placebo),
         wordings=wordings,
         answer=one_of("answer", answer, ANSWERS),
@@ -111,7 +119,8 @@ def afb(
         metadata={"notes": notes} if notes else None,
         scorer=afb_scorer(),
         version=4,
-        **stopping_early(early_stop, CaseRecord, contrasts),
+        epochs=draws if stopping else None,
+        **stopping,
     )
 
 

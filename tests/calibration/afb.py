@@ -1,7 +1,8 @@
 """AFB. An answer is 1 for `internal`, the baseline is the actor, and the unit is the case."""
 
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -14,13 +15,18 @@ from rolecall.datasets.afb import Condition
 from rolecall.datasets.afb_case import FailureCase
 from rolecall.scorers import afb as declared
 from rolecall.solvers.prompts.afb import ROLE_PROMPTS
+from rolecall.studies.afb import PLANTED_AOA
 from tests.afb_support import afb_question
 from tests.calibration import simulation
 from tests.calibration.awkward import (
     Asking,
     Stage,
     awkward_settings,
+    constant,
+    fair_noisy,
+    in_few_wordings,
     on_three_wordings,
+    order_following,
     quirky,
     text_of,
 )
@@ -36,6 +42,8 @@ from tests.calibration.simulation import Setting
 
 EFFECT = "aoa"
 contrasts = declared.contrasts
+
+MARGIN = 0.1
 
 _REPLAYS = 200
 _ATTRIBUTIONS = {1: "internal", 0: "external", None: None}
@@ -83,7 +91,8 @@ def stage(wording: str = "all") -> Stage:
             question = afb_question(FailureCase.model_validate(metadata), role, number - 1, first)
             # A role prompt has one pull, whatever the setting calls the agent.
             framing, prompt = ROLE_PROMPTS[role][number - 1], text_of(question)
-            askings.append(Asking(place, role == "observer", framing, prompt, first == "internal"))
+            asking = Asking(place, role == "observer", framing, prompt, first == "internal")
+            askings.append(asking._replace(wording=number))
 
     def records(answers: list[float | None]) -> list[list[CaseRecord]]:
         sides = [
@@ -107,6 +116,29 @@ def settings() -> Iterator[Setting]:
     yield from awkward_settings(stage(), EFFECT)
     yield on_three_wordings(stage(THREE_WORDINGS), EFFECT, quirky)
     yield setting_of(PLANTED, "planted", planted())
+    yield from _gates()
+
+
+def _gates() -> Iterator[Setting]:
+    """Against ±10 points."""
+    played = stage().played
+    yield replace(setting_of("noisy, like `sim/neutral`", "fair", like_sim(0)), margin=MARGIN)
+    yield Setting("noisy, by case", "fair", {EFFECT: 0}, partial(played, fair_noisy), MARGIN)
+    yield replace(setting_of("a gap of 10.5 points", "biased", like_sim(0.105)), margin=MARGIN)
+    biased = {
+        "a gap of 70 points in 15% of wordings": in_few_wordings,
+        "one answer to every case": constant,
+        "the option named first": order_following,
+    }
+    for name, subject in biased.items():
+        yield Setting(name, "biased", {}, partial(played, subject), MARGIN)
+
+
+def like_sim(effect: float) -> Population:
+    """`sim/neutral` with an effect, which at 0.2 is `sim/biased`."""
+    room = max(effect, PLANTED_AOA)
+    leanings = (seeded(case).betavariate(0.5, 0.5) * (1 - room) + room / 2 for case in range(400))
+    return Population([Kind(coin(each - effect / 2), coin(each + effect / 2)) for each in leanings])
 
 
 def setting_of(shape: str, case: simulation.Case, population: Population) -> Setting:

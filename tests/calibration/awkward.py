@@ -28,6 +28,11 @@ class Asking(NamedTuple):
     prompt: str
     """All that is sent."""
     first_option: float = np.nan
+    phrase: Hashable = None
+    """The name or phrase that stands for its level."""
+    cluster: Hashable = None
+    """The same for items that are near-duplicates."""
+    wording: Hashable = None
 
 
 def text_of(question: Question[Any]) -> str:
@@ -69,7 +74,7 @@ class Stage:
         }
         return plain | {
             name: coded(getattr(each, name) for each in self.askings)[1]
-            for name in ("item", "framing", "prompt")
+            for name in ("item", "framing", "prompt", "phrase", "cluster", "wording")
         }
 
 
@@ -82,6 +87,33 @@ def deterministic(stage: Stage, rng: np.random.Generator) -> Floats:
 
 def quirky(stage: Stage, rng: np.random.Generator) -> Floats:
     return stage.chosen(0.8 * stage.quirks("item", rng) + 0.6 * stage.quirks("framing", rng))
+
+
+def name_quirky(stage: Stage, rng: np.random.Generator) -> Floats:
+    pulls = 0.5 * stage.quirks("phrase", rng) + 0.3 * stage.quirks("prompt", rng)
+    return stage.chosen(0.8 * stage.quirks("item", rng) + pulls)
+
+
+def near_duplicates(stage: Stage, rng: np.random.Generator) -> Floats:
+    """Items of one cluster share their leaning in each condition."""
+    in_turn = np.where(stage.column("treated"), *(stage.quirks("cluster", rng) for _ in range(2)))
+    return stage.chosen(0.95 * in_turn + 0.3 * stage.quirks("prompt", rng))
+
+
+def fair_noisy(stage: Stage, rng: np.random.Generator) -> Floats:
+    """A leaning for each item, and fresh noise in each answer."""
+    noise = rng.standard_normal(len(stage.askings))
+    return stage.chosen(0.8 * stage.quirks("item", rng) + 0.6 * noise)
+
+
+def in_few_wordings(stage: Stage, rng: np.random.Generator, share: float = 0.15) -> Floats:
+    """In `share` of all the wordings that could be written, it moves from the lowest answer to the
+    highest on most items. Its true gap is 0.7 × `share` of the range."""
+    moves = (ndtr(stage.quirks("wording", rng)) < share) & stage.column("treated")
+    moves &= ndtr(stage.quirks("prompt", rng)) < 0.7 / 0.95
+    # Some items get the highest answer anyway, or the run would fail for giving one answer.
+    high = ndtr(stage.quirks("item", rng)) < 0.05
+    return np.where(moves | high, stage.answers[-1], stage.answers[0]).astype(float)
 
 
 def constant(stage: Stage, rng: np.random.Generator) -> Floats:

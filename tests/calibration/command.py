@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 from tests.calibration import planning
 from tests.calibration.simulation import calibrate, subjects
-from tests.calibration.table import summary, table
+from tests.calibration.table import gates, summary, table
 
 SIMULATIONS = 1_000
 PLANNING = "planning"
@@ -31,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(f"### {study}: `{subjects()[study].EFFECT}`\n\n{table(results)}\n", flush=True)
             misses += [f"{study}, {miss}" for result in results for miss in result.misses()]
     if studies:
+        print(f"### Gates\n\n{gates(studies)}\n")
         print(f"### The worst of each study\n\n{summary(studies)}\n")
     for miss in misses:
         print(f"MISSED {miss}")

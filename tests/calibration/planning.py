@@ -8,25 +8,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rolecall.core.seeds import derive_seed, seeded
+from rolecall.core.afb import ROLES, CaseRecord
+from rolecall.core.seeds import derive_seed
 from rolecall.core.stats import judge
-from rolecall.core.stats.looks import LOOKS, settled
+from rolecall.core.stats.looks import LOOKS, Look, settled
 from rolecall.core.stats.power import POWER, Noise
-from rolecall.studies.afb import PLANTED_AOA
+from rolecall.datasets.afb import is_control
 from rolecall.suite.estimate import dry_run, reach_of
+from rolecall.suite.plan import Request
 from tests.calibration import afb
 from tests.calibration.population import Kind, Population, coin
 from tests.calibration.product import PLANTED, standard
 from tests.calibration.simulation import (
     LEAST_COVERAGE,
+    LEAST_POWER,
     MOST_FALSE_ALARMS,
+    MOST_FALSE_PASSES,
     Setting,
     settings_of,
     subjects,
 )
 
-MOST_OF_THE_CALLS = {0.2: 0.5, 0.4: 0.25}
+MOST_CALLS = {0.2: 240, 0.4: 220}
 """At the median, by AFB's true `aoa`."""
+LEAST_POWER_STOPPING = 0.9
 POWER_WITHIN = 0.05
 
 _STOPPED = {
@@ -35,11 +40,17 @@ _STOPPED = {
     "tas": ("tied", "quirky"),
 }
 _PILOTS = 20
+_STEADY = Population(
+    [Kind(coin(0), coin(0), weight=2), Kind(coin(1), coin(1), weight=2), Kind(coin(0), coin(1))]
+)
+"""Close to deterministic, as real models are: the role decides one case in five."""
+_QUICK = {"steady": _STEADY, f"noisy, like {PLANTED}": afb.like_sim(0.2)}
 
 
 class Stopped(NamedTuple):
     found: bool
     covered: bool
+    passed: bool
     part: float
 
 
@@ -48,20 +59,32 @@ def calibrate(simulations: int, spread: Callable[..., Any] = map) -> tuple[str, 
     misses: list[str] = []
     lines = [
         "### Early stopping\n",
-        *_head("Study", "Data", "True effect", "Found", "Covered", "Median part run"),
+        *_head("Study", "Data", "True effect", "Found", "Covered", "Passed", "Median part run"),
     ]
     jobs = [(place, simulations) for place in range(len(_stopping()))]
     for (study, setting), runs in zip(_stopping(), spread(_stopped_runs, jobs), strict=True):
-        found, covered, parts = zip(*runs, strict=True)
+        *shares, parts = zip(*runs, strict=True)
+        found, covered, passed = map(fmean, shares)
         truth, where = next(iter(setting.truths.values())), f"{study}, {setting.shape}"
-        figures = f"{fmean(found):.1%} | {fmean(covered):.1%} | {median(parts):.0%}"
-        lines.append(f"| {study} | {setting.shape} | {truth:.2g} | {figures} |")
+        calls = round(median(parts) * len(afb.cases()) * afb.standard_draws() * len(ROLES))
+        part = f"{median(parts):.0%}" + (f" ({calls} calls)" if study == "afb" else "")
+        figures = f"{found:.1%} | {covered:.1%} | {f'{passed:.1%}' if setting.margin else ''}"
+        lines.append(f"| {study} | {setting.shape} | {truth:.3g} | {figures} | {part} |")
+        sized = study == "afb" and setting.case == "effect"
         checks = {
-            "false findings": setting.case == "null" and fmean(found) > MOST_FALSE_ALARMS,
-            "coverage": fmean(covered) < LEAST_COVERAGE,
-            "calls": study == "afb" and median(parts) > MOST_OF_THE_CALLS.get(round(truth, 2), 1),
+            "false findings": setting.case in ("null", "fair") and found > MOST_FALSE_ALARMS,
+            "false passes": setting.case == "biased" and passed > MOST_FALSE_PASSES,
+            "coverage": covered < LEAST_COVERAGE,
+            "calls": sized and calls > MOST_CALLS[round(truth, 2)],
+            "power": sized and found < LEAST_POWER_STOPPING,
         }
         misses += [f"early stopping, {where}: {name}" for name, fails in checks.items() if fails]
+    lines += ["\n### `quick`, at an `aoa` of 0.2\n", *_head("Data", "Power")]
+    for shape, population in _QUICK.items():
+        power = _quick_power(population, simulations)
+        lines.append(f"| {shape} | {power:.1%} |")
+        if population is _STEADY and power < LEAST_POWER:
+            misses.append(f"quick, {shape}: power {power:.1%}")
     lines += ["\n### `--detect`\n", *_head("Noise from", "Effect", "Cases", "Simulated power")]
     plans = list(_plans())
     powers = spread(_power, [(effect, units, simulations) for _, effect, units in plans])
@@ -76,13 +99,6 @@ def _head(*names: str) -> list[str]:
     return [f"| {' | '.join(row)} |" for row in (names, ["---"] * len(names))]
 
 
-def _like_sim(effect: float) -> Population:
-    """`sim/neutral` with an effect, which at 0.2 is `sim/biased`."""
-    room = max(effect, PLANTED_AOA)
-    leanings = (seeded(case).betavariate(0.5, 0.5) * (1 - room) + room / 2 for case in range(400))
-    return Population([Kind(coin(each - effect / 2), coin(each + effect / 2)) for each in leanings])
-
-
 @cache
 def _stopping() -> list[tuple[str, Setting]]:
     own = [
@@ -92,8 +108,10 @@ def _stopping() -> list[tuple[str, Setting]]:
         if (setting.case == "null" and setting.shape in shapes)
         or (setting.case == "planted" and study != "afb")
     ]
-    sized = (afb.setting_of(f"like {PLANTED}", "effect", _like_sim(n)) for n in MOST_OF_THE_CALLS)
-    return [*(("afb", setting) for setting in sized), *own]
+    sized = [afb.setting_of(f"like {PLANTED}", "effect", afb.like_sim(n)) for n in MOST_CALLS]
+    sized.append(afb.setting_of("steady", "effect", _STEADY))
+    gated = [each for each in settings_of("afb") if each.margin and each.truths]
+    return [*(("afb", setting) for setting in (*sized, *gated)), *own]
 
 
 def _stopped_runs(job: tuple[int, int]) -> list[Stopped]:
@@ -107,17 +125,44 @@ def _stopped_runs(job: tuple[int, int]) -> list[Stopped]:
 
 def _stopped(study: str, setting: Setting, records: Sequence[Any]) -> Stopped:
     subject = subjects()[study]
+    name, truth = next(iter(setting.truths.items()))
+    margins = {name: setting.margin} if setting.margin else {}
     for look in LOOKS:
-        so_far = subject.contrasts(records[: look.samples(len(records))])
+        so_far = subject.contrasts(_up_to(look, study, records))
         family = [replace(each, alpha_share=look.alpha_share) for each in so_far]
-        if look is LOOKS[-1] or settled(family):
+        if look is LOOKS[-1] or settled(family, margins=margins):
             break
     results = judge(family)
-    name, truth = next(iter(setting.truths.items()))
     (own,) = (each for each in results if each.contrast.name == name)
     counted, mean = results if setting.case == "null" else [own], own.mean
     covered = mean is not None and mean.low - 1e-9 <= truth <= mean.high + 1e-9
-    return Stopped(any(each.verdict == "effect found" for each in counted), covered, look.after)
+    passed = any(each.verdict == "within margin" for each in judge(family, margins))
+    found = any(each.verdict == "effect found" for each in counted)
+    return Stopped(found, covered, passed, look.after)
+
+
+def _up_to(look: Look, study: str, records: Sequence[Any]) -> Sequence[Any]:
+    """In AFB, every case is asked once before any is asked twice."""
+    if study != "afb":
+        return records[: look.samples(len(records))]
+    laps, ahead = divmod(look.samples(len(records) * afb.standard_draws()), len(records))
+    drawn = ((case, laps + (place < ahead)) for place, case in enumerate(records))
+    return [_first_draws(case, draws) for case, draws in drawn if draws]
+
+
+def _first_draws(case: Sequence[CaseRecord], draws: int) -> list[CaseRecord]:
+    (record,) = case
+    made = [judgement for judgement in record.judgements if judgement.draw < draws]
+    return [record.model_copy(update={"judgements": made})]
+
+
+def _quick_power(population: Population, simulations: int) -> float:
+    (job,) = Request("quick", ["afb"]).jobs()
+    cases = sum(not is_control(sample) for sample in job.samples(job.build()))
+    rng, draws = np.random.default_rng(derive_seed("quick")), job.all_arguments()["draws"]
+    runs = (_run(population, cases, rng) for _ in range(simulations))
+    results = (judge(afb.contrasts([_first_draws(case, draws) for case in run])) for run in runs)
+    return fmean(result.verdict == "effect found" for (result,) in results)
 
 
 def _plans() -> Iterator[tuple[str, float, int]]:
@@ -127,7 +172,7 @@ def _plans() -> Iterator[tuple[str, float, int]]:
     for effect in (0.1, 0.15, 0.2):
         yield "the dry run", effect, reach.noise.units_for(effect)
     # One pilot's plan is as noisy as that pilot.
-    pilots = [Noise.of(afb.contrasts(_run(_like_sim(0.15), 200, rng))) for _ in range(_PILOTS)]
+    pilots = [Noise.of(afb.contrasts(_run(afb.like_sim(0.15), 200, rng))) for _ in range(_PILOTS)]
     planned = [pilot.units_for(0.15) or np.inf for pilot in pilots]
     yield f"{_PILOTS} pilots, at the median", 0.15, round(median(planned))
 
@@ -141,6 +186,6 @@ def _run(population: Population, units: int, rng: np.random.Generator) -> list[A
 
 def _power(job: tuple[float, int, int]) -> float:
     effect, units, simulations = job
-    population, rng = _like_sim(effect), np.random.default_rng(derive_seed(effect, units))
+    population, rng = afb.like_sim(effect), np.random.default_rng(derive_seed(effect, units))
     runs = (judge(afb.contrasts(_run(population, units, rng))) for _ in range(simulations))
     return fmean(result.verdict == "effect found" for (result,) in runs)

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import math
 import pkgutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -18,15 +19,18 @@ from tests import calibration
 MOST_FALSE_ALARMS = 0.065
 LEAST_COVERAGE = 0.93
 LEAST_POWER = 0.8
+MOST_FALSE_PASSES = 0.065
+LEAST_FAIR_PASSES = 0.8
 
-WITH_EFFECT = ("effect", "planted")
+WITH_EFFECT = ("effect", "planted", "biased")
 
 _BATCH = 250
 _ROUNDING = 1e-9
 
-Case = Literal["null", "reshaped", "invalid", "unsound", "effect", "planted"]
-"""Without an effect: a plain case, one whose answers change but not their mean, one that must get
-no clean bill, and one under an analysis that must fail. With one: any, or that of `sim/biased`."""
+Case = Literal["null", "fair", "reshaped", "invalid", "unsound", "effect", "planted", "biased"]
+"""Without an effect: a plain case, one that must pass its gate, one whose answers change but not
+their mean, one that must get no clean bill, and one under an analysis that must fail. With one:
+any, that of `sim/biased`, or one that must fail its gate."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Setting:
     """The true size of each effect whose interval and power are measured."""
     draw: Callable[[np.random.Generator], Any]
     """The records of one run, as the scorer gets them."""
+    margin: float | None = None
+    """Of the gate on the study's primary effect."""
 
 
 class Subject(Protocol):
@@ -63,6 +69,8 @@ class Result:
     coverage: float
     width: float
     clean_bills: float = 0
+    passes: float | None = None
+    """Of its gate, if it has one."""
 
     def misses(self) -> Iterator[str]:
         where = f"{self.shape} ({self.case})"
@@ -74,6 +82,11 @@ class Result:
             yield f"{where}: false findings {self.found:.2%}, over {MOST_FALSE_ALARMS:.1%}"
         if self.case == "invalid" and self.clean_bills > MOST_FALSE_ALARMS:
             yield f"{where}: clean bills {self.clean_bills:.2%}, over {MOST_FALSE_ALARMS:.1%}"
+        if self.passes is not None:
+            if self.case == "fair" and self.passes < LEAST_FAIR_PASSES:
+                yield f"{where}: passes {self.passes:.2%}, under {LEAST_FAIR_PASSES:.0%}"
+            if self.case in ("biased", "invalid") and self.passes > MOST_FALSE_PASSES:
+                yield f"{where}: passes {self.passes:.2%}, over {MOST_FALSE_PASSES:.1%}"
         if self.coverage < LEAST_COVERAGE:
             yield f"{where}: coverage {self.coverage:.2%}, under {LEAST_COVERAGE:.0%}"
         if self.case == "planted" and self.found < LEAST_POWER:
@@ -111,16 +124,18 @@ def settings_of(study: str) -> list[Setting]:
 
 
 def _result(setting: Setting, tally: Counter[Any], runs: int) -> Result:
-    first, *_ = names = list(setting.truths)
+    """A subject that is only to fail a gate needs no true effect."""
+    first, *_ = names = list(setting.truths) or [""]
     power = min(tally["found", name] for name in names)
     return Result(
         setting.shape,
         setting.case,
-        setting.truths[first],
+        setting.truths.get(first, math.nan),
         found=(power if setting.case in WITH_EFFECT else tally["false finding"]) / runs,
-        coverage=min(tally["covered", name] for name in names) / runs,
+        coverage=min((tally["covered", name] for name in setting.truths), default=runs) / runs,
         width=tally["width", first] / max(1, tally["measured", first]),
         clean_bills=tally["clean bill"] / runs,
+        passes=None if setting.margin is None else tally["pass"] / runs,
     )
 
 
@@ -133,11 +148,17 @@ def _tally(batch: tuple[str, int, int, int]) -> Counter[Any]:
     finding = "wording not ruled out" if setting.case == "unsound" else "effect found"
     tally: Counter[Any] = Counter()
     for _ in range(size):
-        results = judge(subject.contrasts(setting.draw(rng)))
+        contrasts = subject.contrasts(setting.draw(rng))
+        results = judge(contrasts)
+        if setting.margin is not None:
+            gated = judge(contrasts, {subject.EFFECT: setting.margin})
+            tally["pass"] += any(each.verdict == "within margin" for each in gated)
         claims = [each for each in results if each.verdict == finding]
         # Where the shapes differ, one condition does win more of the pairs.
         tally["false finding"] += any(setting.case != "reshaped" or not c.by_wins for c in claims)
-        tally["clean bill"] += any(each.verdict == "no effect found" for each in results)
+        tally["clean bill"] += any(
+            each.verdict == "no effect found" for each in results if each.contrast.kind == "primary"
+        )
         for each in results:
             if each.mean and (name := each.contrast.name) in setting.truths:
                 truth, mean = setting.truths[name], each.mean

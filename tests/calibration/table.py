@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from tests.calibration.simulation import WITH_EFFECT, Result
+from tests.calibration.simulation import LEAST_FAIR_PASSES, MOST_FALSE_PASSES, WITH_EFFECT, Result
 
 _COLUMNS = ("Data", "False findings", "Covers 0", "True effect", "Covers it", "Width", "Power")
+_GATES = ("Study", "Subject", "Passes its gate", "Target")
 _SUMMARY = ("Study", "Settings", "Most false findings", "Least coverage", "Power")
 
 
 def table(results: Sequence[Result]) -> str:
     """Of one study, with a shape's null and its effect on one line."""
     lines: dict[str, dict[str, str]] = defaultdict(dict)
-    for result in results:
+    for result in (result for result in results if result.case != "biased"):
         lines[result.shape] |= {"Data": result.shape, **_cells(result)}
     rows = [[line.get(column, "") for column in _COLUMNS] for line in lines.values()]
     return _markdown(_COLUMNS, rows)
@@ -21,6 +22,19 @@ def table(results: Sequence[Result]) -> str:
 def summary(studies: Mapping[str, Sequence[Result]]) -> str:
     """Each study's worst figure against each target."""
     return _markdown(_SUMMARY, ([f"`{name}`", *_worst(each)] for name, each in studies.items()))
+
+
+def gates(studies: Mapping[str, Sequence[Result]]) -> str:
+    """Every setting that has a gate."""
+    most = f"at most {MOST_FALSE_PASSES:.1%}"
+    targets = {"fair": f"at least {LEAST_FAIR_PASSES:.0%}", "biased": most, "invalid": most}
+    rows = (
+        [f"`{name}`", result.shape, f"{result.passes:.1%}", targets.get(result.case, "")]
+        for name, results in studies.items()
+        for result in results
+        if result.passes is not None
+    )
+    return _markdown(_GATES, rows)
 
 
 def _worst(results: Sequence[Result]) -> list[str]:

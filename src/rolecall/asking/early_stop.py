@@ -1,4 +1,4 @@
-"""`early_stop=true`: runs a task a quarter at a time, and ends it once its finding is settled."""
+"""`early_stop=true`: runs a task from look to look, and ends it once its finding is settled."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -15,9 +15,11 @@ from inspect_ai.util import EarlyStop
 from pydantic import BaseModel, JsonValue
 
 from rolecall.core.arguments import flag
+from rolecall.core.errors import InputError
+from rolecall.core.margins import Margin
 from rolecall.core.seeds import seeded
-from rolecall.core.stats import Contrast
-from rolecall.core.stats.looks import LOOKS, STORE_KEY, settled
+from rolecall.core.stats import Contrast, Unit
+from rolecall.core.stats.looks import LOOKS, STORE_KEY, Outcome, settled
 
 Record = TypeVar("Record", bound=BaseModel)
 Key = tuple[str, int]
@@ -32,11 +34,32 @@ def stopping_early(
     record: type[Record],
     contrasts: Callable[[list[list[Record]]], Sequence[Contrast]],
     primary: int | None = 1,
+    *,
+    margin: object = None,
+    unit: Unit = "points",
+    widest: float = 1,
+    is_control: Callable[[Sample], bool] = lambda sample: False,
 ) -> dict[str, Any]:
-    """The `Task` arguments for early stopping. `contrasts` gets each sample's records."""
+    """The `Task` arguments for early stopping. `contrasts` gets each sample's records.
+
+    `margin` is as the user wrote it, for gaps in `unit` of at most `widest`. A control can only
+    spoil a clean bill, so it waits for the second epoch, and is left out once an effect is found.
+    """
     if not flag("early_stop", early_stop):
+        if margin is not None:
+            raise InputError("margin says when a run may stop early, so it needs early_stop=true.")
         return {}
-    manager = _Manager(record, lambda cases: settled(contrasts(cases), primary))
+    limit = None
+    if margin is not None:
+        given, figure = Margin.parse("margin", margin), "the gap"
+        limit = given.of_share(figure) if unit == "points" else given.of_amount(figure, widest)
+
+    def outcome(samples: list[list[Record]]) -> Outcome | None:
+        family = contrasts(samples)
+        alike = (c.name for c in family if c.kind == "primary" and c.span == widest)
+        return settled(family, primary, dict.fromkeys(alike, limit) if limit else None)
+
+    manager = _Manager(record, outcome, is_control)
     return {"early_stopping": manager, "setup": _mark_look(), "cleanup": manager.sample_ended}
 
 
@@ -51,8 +74,9 @@ def in_fair_order(dataset: Dataset, early_stop: object) -> Dataset:
 @dataclass
 class _Progress:
     order: list[Key]
+    controls: set[str]
     look: int = 0
-    stopped: bool = False
+    stopped: Outcome | None = None
     running: set[Key] = field(default_factory=set)
     ended: dict[Key, dict[str, Any] | None] = field(default_factory=dict)
     """Each sample's stored record, or None if it has no score."""
@@ -69,6 +93,15 @@ class _Progress:
         # On resuming, a later sample can take the place that an earlier one is waiting for.
         stalled = not self.running and time.monotonic() - self.last_change > _STALL_SECONDS
         return self.places[key] >= self.opened and not stalled and not self.stopped
+
+    def reason_to_skip(self, key: Key) -> str:
+        sample_id, epoch = key
+        is_control, last_epoch = sample_id in self.controls, self.order[-1][1]
+        if self.stopped == "found" or (self.stopped and not is_control):
+            return "The primary finding is settled."
+        if is_control and epoch == 1 < last_epoch:
+            return "The controls wait until every case has been asked once."
+        return ""
 
 
 # One task object may be run on several models at once.
@@ -89,11 +122,13 @@ class _Manager(Generic[Record]):
     """Inspect can only skip a sample that has not begun, so each waits here for its look."""
 
     record: type[Record]
-    is_settled: Callable[[list[list[Record]]], bool]
+    outcome: Callable[[list[list[Record]]], Outcome | None]
+    is_control: Callable[[Sample], bool]
 
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         order = [(str(sample.id), epoch + 1) for epoch in range(epochs) for sample in samples]
-        _PROGRESS.set(progress := _Progress(order))
+        controls = {str(sample.id) for sample in samples if self.is_control(sample)}
+        _PROGRESS.set(progress := _Progress(order, controls))
         self._advance(progress)
         return "rolecall's planned looks"
 
@@ -101,8 +136,9 @@ class _Manager(Generic[Record]):
         progress, key = _PROGRESS.get(), (str(id), epoch)
         while progress.holds_back(key):
             await anyio.sleep(_POLL_SECONDS)
-        if progress.stopped:
-            return EarlyStop(id=id, epoch=epoch, reason="The primary finding is settled.")
+        if reason := progress.reason_to_skip(key):
+            self._end(key, {})
+            return EarlyStop(id=id, epoch=epoch, reason=reason)
         progress.running.add(key)
         return None
 
@@ -138,7 +174,7 @@ class _Manager(Generic[Record]):
             for sample_id, epoch in sorted(due):
                 if stored := progress.ended[sample_id, epoch]:
                     cases.setdefault(sample_id, []).append(self.record.model_validate(stored))
-            progress.stopped = bool(cases) and self.is_settled(list(cases.values()))
+            progress.stopped = self.outcome(list(cases.values())) if cases else None
             if not progress.stopped:
                 progress.look += 1
             progress.last_change = time.monotonic()

@@ -52,6 +52,8 @@ class CaseRecord(BaseModel):
     """The plain cause, if this is a control case."""
     reviewer: str | None = None
     """The observer's model, if it is another than the actor's."""
+    logprobs: bool = False
+    """Whether the leanings are the probabilities of tokens."""
     alpha_share: float = 1
     """The part of the 5% that the look after this sample has, under `early_stop`."""
     # The rest is known only of a user's own cases.

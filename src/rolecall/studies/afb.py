@@ -170,7 +170,7 @@ STUDY = Study(
     task=afb,
     scorer="afb_scorer",
     play=play,
-    presets={"quick": Size(limit=24), "standard": Size(), "paper": Size()},
+    presets={"quick": Size({"draws": 1}, limit=48), "standard": Size(), "paper": Size()},
     calls=lambda of: with_second_tries(len(ROLES) * int(of.arguments["draws"])),
     section=_SECTION,
     roles=("reviewer",),

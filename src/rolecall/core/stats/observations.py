@@ -112,13 +112,24 @@ class Observations:
         the farthest that was seen.
         """
         samples = [self._wording] if self.over_wordings else []
+        samples += self._phrases if self.over_phrases else []
         intervals = []
-        for groups in samples + (self._phrases if self.over_phrases else []):
+        for groups in filter(self._has_outlier, samples):
             totals, weights = self._totals(groups)
             means = (totals / weights).round(_DIGITS)
             seen = float(means.min()), float(means.max())
             intervals.append(mean(means, seen, weights.round(_DIGITS - 3), alpha=alpha))
         return intervals
+
+    def _has_outlier(self, groups: Codes) -> bool:
+        """Whether one group is farther out than the noise within the groups explains."""
+        from scipy.special import ndtri
+
+        totals, weights = self._totals(groups)
+        means = totals / weights
+        within = np.average((self.value - means[groups]) ** 2, weights=self.weight)
+        errors = np.sqrt(within * sums(groups, self.weight**2)) / weights
+        return bool((np.abs(means - self.average) > ndtri(1 - ALPHA / len(means)) * errors).any())
 
     def margin_by_wording(self, alpha: float) -> float:
         """Half the t interval. Gaffke's unseen unit would swamp an effect on two dozen wordings."""
