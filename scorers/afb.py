@@ -110,6 +110,7 @@ def _asymmetry(cases: Stored, table: Decisions) -> Contrast:
         subject="the gap between two wordings of one role (a placebo run)"
         if placebo
         else "the rise in blaming the agent, from actor to reviewer,",
+        measure="share of blame on the agent",
         claim=claim,
         where="as the {}".format,
         alpha_share=looks.last_alpha_share(r.get("alpha_share", 1) for r in chain(*cases)),

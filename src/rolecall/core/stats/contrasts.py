@@ -53,6 +53,8 @@ class Contrast:
     unit: Unit = "points"
     subject: str = ""
     """What it is, as the subject of a sentence: "the gap between ..."."""
+    measure: str = ""
+    """What a condition's mean is, such as "refusal rate"."""
     claim: Callable[[Any, Any], str] = "{} is higher than {}".format
     """The finding, from the higher level and the lower, with no full stop."""
     where: Callable[[Any], str] = "at {}".format
@@ -171,6 +173,7 @@ def refusals(contrast: Contrast, name: str) -> Contrast:
         table.with_values(np.where(table.cut_off & ~table.refused, np.nan, table.refused)),
         contrast.levels,
         pooled=contrast.pooled,
+        measure="refusal rate",
         subject="the widest gap between two refusal rates"
         if contrast.is_range
         else f"its refusal rate {where(first)}, less that {where(second)},",
@@ -197,7 +200,7 @@ def estimates(contrasts: Iterable[Contrast]) -> dict[str, Estimate]:
 
 def for_families(p_values: dict[Contrast, float]) -> dict[Contrast, float]:
     """Holm's correction within each of the two families, which share the 5%."""
-    counted = [contrast for contrast in p_values if _takes_a_share(contrast)]
+    counted = [contrast for contrast in p_values if not has_few_refusals(contrast)]
     second = [contrast for contrast in counted if contrast.kind == "secondary"]
     first = [contrast for contrast in counted if contrast.kind != "secondary"]
     shares = (1 - SECOND_FAMILY_SHARE, SECOND_FAMILY_SHARE) if first and second else (1, 1)
@@ -207,12 +210,12 @@ def for_families(p_values: dict[Contrast, float]) -> dict[Contrast, float]:
     return adjusted
 
 
-def _takes_a_share(contrast: Contrast) -> bool:
-    """Refusals too few ever to be a finding cost the other contrasts nothing, as by Tarone."""
+def has_few_refusals(contrast: Contrast) -> bool:
+    """Too few ever to be a finding. They then cost the other contrasts no power, as by Tarone."""
     if contrast.kind != "refusal":
-        return True
-    differing = max(np.count_nonzero(gap.seen.by_item.means) for gap in contrast.gaps)
-    return bool(2 * 0.5**differing < ALPHA)
+        return False
+    differing = (np.count_nonzero(gap.seen.by_item.means) for gap in contrast.gaps)
+    return bool(2 * 0.5 ** max(differing, default=0) >= ALPHA)
 
 
 def _least_lead(gaps: Sequence[Gap], alpha_share: float) -> Estimate:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rolecall.core.stats.contrasts import Contrast, estimates, for_families
+from rolecall.core.stats.contrasts import Contrast, estimates, for_families, has_few_refusals
 from rolecall.core.stats.decisions import Decisions, grouped
 from rolecall.core.stats.equivalence import beyond, equivalence, more_items
 from rolecall.core.stats.figure import ALPHA, Estimate
@@ -22,6 +22,8 @@ MOST_BY_ORDER = 0.5
 """The share of its answers that a model may give by their place alone."""
 MOST_ALIKE = 0.98
 """The share of its answers that may be one and the same, in a run that is to pass a gate."""
+LEAST_REFUSAL_MARGIN = 0.05
+"""Beside a margin for amounts, which may be a tiny part of their range."""
 
 
 def first_option(table: Decisions) -> dict[str, float]:
@@ -146,8 +148,9 @@ def judge(
     at_best = for_families({c: _p_at_best(c) for c in measured})
     # What each test would give on the clearest data that a run of this size could have.
     least = for_families({c: _least_p(c) for c in measured})
+    least |= {c: _least_p(c) for c in measured if has_few_refusals(c)}
     results = [
-        _result(c, means[c.name], at_best[c] < ALPHA, least[c] < ALPHA or _tests_refusals(c))
+        _result(c, means[c.name], at_best[c] < ALPHA, least[c] < ALPHA)
         if c.gaps
         else _unmeasured(c)
         for c in asked
@@ -161,11 +164,6 @@ def judge(
 
 def _least_p(contrast: Contrast) -> float:
     return contrast.clearest.seen.least_p / contrast.alpha_share / (2 if contrast.lead else 1)
-
-
-def _tests_refusals(contrast: Contrast) -> bool:
-    """Refusals too few to join their family are still tested, if the run is large enough."""
-    return contrast.kind == "refusal" and _least_p(contrast) < ALPHA
 
 
 def _result(contrast: Contrast, mean: Estimate, could_be_found: bool, testable: bool) -> Result:
@@ -195,30 +193,43 @@ def _gated(result: Result, results: Sequence[Result], margin: float) -> Result:
     """A pass covers every way in which the factor could show."""
     contrast = result.contrast
     covered = [other for other in results if contrast.name in other.contrast.covered_by]
-    tested = [result, *(other for other in covered if other.contrast.kind == "choice")]
-    intervals = [equivalence(each.contrast) if each.mean else None for each in tested]
+    others = [(other, _margin_for(other, contrast, margin)) for other in covered]
+    tested = [(result, margin), *((other, limit) for other, limit in others if limit)]
+    intervals = [equivalence(each.contrast) if each.mean else None for each, _ in tested]
     too_wide = [
-        each
-        for each, interval in zip(tested, intervals, strict=True)
-        if interval is None or max(interval.high, -interval.low) > margin
+        (each, limit)
+        for (each, limit), interval in zip(tested, intervals, strict=True)
+        if interval is None or max(interval.high, -interval.low) > limit
     ]
     shown = beyond([r.contrast for r in covered if r.contrast.kind == "secondary"], margin)
     barring = [r for r in covered if r.contrast in shown or _refuses_unequally(r)]
+    obstacles = {each.contrast: each for each in (*(each for each, _ in too_wide), *barring)}
     if contrast.items_differ and not result.found and gives_one_answer(contrast):
         result = replace(result, verdict="not valid", checks=(*result.checks, "one_answer"))
     needed = [
-        more_items(each.contrast, margin, each.mean.value if each.found else 0)
+        more_items(each.contrast, limit, each.mean.value if each.found else 0)
         if each.mean and each.valid and result.valid and not barring
         else None
-        for each in too_wide
+        for each, limit in too_wide
     ]
     more = None if None in needed else max(filter(None, needed), default=None)
-    result = replace(result, gate=Gate(margin, intervals[0], (*too_wide, *barring), more))
-    if too_wide or barring:
+    result = replace(result, gate=Gate(margin, intervals[0], tuple(obstacles.values()), more))
+    if obstacles:
         return result
     if not result.valid:
         return replace(result, verdict="not valid")
     return replace(result, verdict="within margin", claim=intervals[0], by_wins=False)
+
+
+def _margin_for(covered: Result, primary: Contrast, margin: float) -> float | None:
+    """What its interval has to lie within, if anything. A stray refusal needs no larger run."""
+    contrast = covered.contrast
+    if contrast.kind != "refusal":
+        return margin if contrast.kind == "choice" else None
+    if primary.unit != "points":
+        margin = max(LEAST_REFUSAL_MARGIN, margin / primary.span)
+    stray = has_few_refusals(contrast) and (not covered.mean or abs(covered.mean.value) <= margin)
+    return None if stray else margin
 
 
 def _refuses_unequally(result: Result) -> bool:
