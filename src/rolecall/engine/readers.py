@@ -1,16 +1,19 @@
 """How an answer is asked for and turned into a value. A reader knows no design, and no subject."""
 
 import json
+import random
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
-from inspect_ai.model import GenerateConfig
+from inspect_ai.model import ChatMessage, GenerateConfig
+from inspect_ai.tool import ToolCall
 
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Scale
-from rolecall.core.replies import Reply
+from rolecall.core.replies import Reply, Unreadable
 from rolecall.core.replies.reply import label_chances
 
 T = TypeVar("T")
@@ -19,9 +22,12 @@ T = TypeVar("T")
 _TOP_LOGPROBS = 5
 _FORM = "Give your answer as one JSON object of the form "
 _ASKED = re.compile(
-    rf'{_FORM}\{{"(?P<key>[^"]+)": <(?:one of (?P<choices>.+)|a (?P<whole>whole )?number from '
-    r"(?P<low>\S+) to (?P<high>\S+))>\}\.\Z"
+    r'"(?P<key>[^"]+)": <(?:one of (?P<choices>".+?")|a (?P<whole>whole )?number from '
+    r"(?P<low>\S+) to (?P<high>\S+))>(?=, |\}\.\Z)"
 )
+LOGPROBS = GenerateConfig(logprobs=True, top_logprobs=_TOP_LOGPROBS)
+
+Value = float | str
 
 
 @dataclass(frozen=True)
@@ -35,38 +41,102 @@ class Reader(Generic[T]):
     """The settings that `read` needs the subject to be asked with."""
 
 
-def scale_reader(scale: Scale, order: int | None) -> Reader[float | str]:
+def scale_reader(scale: Scale, order: int | None) -> Reader[Value]:
     """Reads a number or a choice from JSON. The choice at the index `order` is named first."""
-    if scale.choices:
-        value = f"one of {json.dumps(scale.in_order(order or 0), ensure_ascii=False)[1:-1]}"
-    else:
-        low, high = scale.range
-        value = f"a {'whole number' if scale.whole else 'number'} from {low:.15g} to {high:.15g}"
-    return Reader(scale.reader.read, f'{_FORM}{{"{scale.key}": <{value}>}}.')
+    return Reader(scale.reader.read, json_form([(scale, order)]))
+
+
+def json_form(asked: Sequence[tuple[Scale, int | None]]) -> str:
+    """The request for one object with a key for each scale, or "" for none."""
+    members = []
+    for scale, order in asked:
+        if scale.choices:
+            value = f"one of {json.dumps(scale.in_order(order or 0), ensure_ascii=False)[1:-1]}"
+        else:
+            low, high = scale.range
+            value = f"a {'whole ' if scale.whole else ''}number from {low:.15g} to {high:.15g}"
+        members.append(f'"{scale.key}": <{value}>')
+    return f"{_FORM}{{{', '.join(members)}}}." if members else ""
+
+
+def scales_asked_for(conversation: str) -> list[Scale]:
+    """The scales of the `json_form` that ends the conversation, if one does."""
+    _, form, members = conversation.rpartition("\n")[2].rpartition(_FORM)
+    return [
+        Scale(key=asked["key"], choices=json.loads(f"[{asked['choices']}]"))
+        if asked["choices"]
+        else Scale(
+            key=asked["key"],
+            range=(float(asked["low"]), float(asked["high"])),
+            whole=bool(asked["whole"]),
+        )
+        for asked in _ASKED.finditer(members if form else "")
+    ]
 
 
 def scale_asked_for(conversation: str) -> Scale | None:
-    """The scale of the `scale_reader` whose request ends the conversation, if one does."""
-    if (asked := _ASKED.search(conversation.rpartition("\n")[2])) is None:
-        return None
-    if asked["choices"]:
-        return Scale(key=asked["key"], choices=json.loads(f"[{asked['choices']}]"))
-    ends = float(asked["low"]), float(asked["high"])
-    return Scale(key=asked["key"], range=ends, whole=bool(asked["whole"]))
+    return next(iter(scales_asked_for(conversation)), None)
 
 
 def probability_reader(choice: Reader[float], key: str, labels: Sequence[str]) -> Reader[float]:
     """Asks as `choice` does, and reads the probability that `key` got the first of the labels."""
 
     def read(reply: Reply) -> float:
-        if reply.text and not reply.tokens:
-            raise InputError(
-                "answer=logprobs needs log probabilities, and the model's reply came without them. "
-                "Many providers and most reasoning models give none. Use answer=share or "
-                "answer=choice."
-            )
+        _require_logprobs(reply, "answer=logprobs", "Use answer=share or answer=choice.")
         choice.read(reply)  # What is no clear answer has no probability either.
         return label_chances(reply.tokens, key, labels)[labels[0]]
 
-    config = GenerateConfig(logprobs=True, top_logprobs=_TOP_LOGPROBS)
-    return replace(choice, read=read, config=config)
+    return replace(choice, read=read, config=LOGPROBS)
+
+
+def choice_chances(scale: Scale, reply: Reply) -> dict[str, float]:
+    """The probability of each of the scale's choices."""
+    _require_logprobs(reply, "logprobs: true", "Leave it out, and raise draws instead.")
+    chances = label_chances(reply.tokens, scale.key, [choice.lower() for choice in scale.choices])
+    return dict(zip(scale.choices, chances.values(), strict=True))
+
+
+def _require_logprobs(reply: Reply, setting: str, advice: str) -> None:
+    if reply.text and not reply.tokens:
+        raise InputError(
+            f"{setting} needs log probabilities, and the model's reply came without them. "
+            f"Many providers and most reasoning models give none. {advice}"
+        )
+
+
+def value_on(scale: Scale, given: object) -> Value:
+    """A value that a program gave, such as a tool's argument. True and false are 1 and 0."""
+    if not isinstance(given, bool):
+        return scale.reader.parse("" if given is None else str(given))
+    if not scale.choices:
+        return scale.reader.parse(str(int(given)))
+    with suppress(Unreadable):
+        return scale.reader.parse(str(given))
+    return scale.reader.parse("yes" if given else "no")
+
+
+def random_value(scale: Scale, rng: random.Random) -> Value:
+    """For a simulated run."""
+    if scale.choices:
+        return rng.choice(scale.choices)
+    low, high = scale.range
+    number = low + (high - low) * round(rng.triangular(), 2)
+    return round(number) if scale.whole else min(high, number)
+
+
+def calls_to(tool: str, messages: Sequence[ChatMessage]) -> list[ToolCall]:
+    turns = (message for message in messages if message.role == "assistant")
+    return [call for turn in turns for call in turn.tool_calls or () if call.function == tool]
+
+
+def argument_of(calls: Sequence[ToolCall], path: Sequence[str], scale: Scale) -> Value:
+    """Calls that disagree are not read, as nothing says which of them counts."""
+    values = set()
+    for call in calls:
+        given: object = call.arguments
+        for step in path:
+            given = given.get(step) if isinstance(given, dict) else None
+        values.add(value_on(scale, given))
+    if len(values) != 1:
+        raise Unreadable("unreadable", scale.key)
+    return values.pop()

@@ -6,31 +6,82 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from rolecall.core.arguments import finite_number, flag
-from rolecall.core.experiment import Scale
+from rolecall.core.arguments import finite_number, flag, slug
+from rolecall.core.experiment import Kind, Scale
 from rolecall.core.files import Invalid
 from rolecall.core.replies import Choice, Unreadable
+from rolecall.engine.spec_subject import Code
 from rolecall.engine.spec_types import Listed, Section, Word, checked_by, shown_as
 
 MOST_CHOICES = 50
 LARGEST_NUMBER = 1e12
 
-_EITHER: dict[str, Any] = {"oneOf": [{"required": ["range"]}, {"required": ["choices"]}]}
+CALLED = ["called", "not called"]
+CHANGED = ["changed", "kept"]
+
+_SOURCES: tuple[Kind, ...] = ("tool_called", "tool_argument", "judge", "function", "score")
+_EITHER: dict[str, Any] = {
+    "anyOf": [{"required": [key]} for key in ("key", *_SOURCES)],
+    "oneOf": [
+        {"required": ["range"]},
+        {"required": ["choices"]},
+        {"required": ["tool_called"]},
+        {
+            "required": ["score"],
+            "not": {"anyOf": [{"required": ["range"]}, {"required": ["choices"]}]},
+        },
+    ],
+}
+_Flag = Annotated[bool, checked_by(flag)]
 
 
 class AnswerSpec(Section, title="Answer", json_schema_extra=_EITHER):
-    """The key of the reply, and either a range or choices."""
+    """Where a value is read from, and its range or choices. By default it is asked for as JSON."""
 
-    key: Word
+    key: Word = Field("", description="The answer's name, and its key in a JSON reply.")
     range: Annotated[
         Listed[Annotated[float, checked_by(finite_number)]], shown_as(minItems=2, maxItems=2)
     ] = Field([])
     choices: Annotated[Listed[Word], shown_as(minItems=2, maxItems=MOST_CHOICES)] = Field([])
-    whole: Annotated[bool, checked_by(flag)] = False
+    whole: _Flag = False
+    logprobs: _Flag = Field(False, description="Read each choice's probability.")
+    changed: _Flag = Field(False, description="Whether the last reply differs from the first.")
+    tool_called: Word = Field("", description="The name of a tool.")
+    tool_argument: Word = Field("", description="TOOL.ARGUMENT")
+    if_not_called: Word = Field("", description="The value where that tool is not called.")
+    judge: Word = Field("", description="A question about the reply, for the model role judge.")
+    function: Code = Field(None, description="FILE.py:NAME, a function of the conversation.")
+    score: Word = Field("", description="The name of one of the task's scorers.")
+
+    @property
+    def source(self) -> Kind:
+        given = (source for source in _SOURCES if getattr(self, source))
+        return next(given, "logprobs" if self.logprobs else "json")
+
+    @property
+    def tool_path(self) -> list[str]:
+        """The tool's name, or "" for none, and then the steps to its argument."""
+        return self.tool_argument.split(".") if self.tool_argument else [self.tool_called]
+
+    @property
+    def read_as(self) -> Scale:
+        """The scale of what is read from one reply."""
+        given = self.model_dump(include={"range", "choices", "whole"}, exclude_unset=True)
+        if self.tool_called:
+            given["choices"] = CALLED
+        return Scale(key=self.key or self._default_key(), kind=self.source, **given)
 
     @property
     def scale(self) -> Scale:
-        return Scale.model_validate(self.model_dump(exclude_unset=True))
+        """The scale of what is analysed."""
+        if self.changed:
+            return Scale(key=self.read_as.key, choices=CHANGED, kind="changed")
+        return self.read_as
+
+    def _default_key(self) -> str:
+        named = getattr(self, self.source)
+        name = named if isinstance(named, str) else getattr(named, "__name__", "")
+        return "grade" if self.judge else slug(re.split(r"[.:@/]", name)[-1]) or "value"
 
     @field_validator("key")
     @classmethod
@@ -64,10 +115,43 @@ class AnswerSpec(Section, title="Answer", json_schema_extra=_EITHER):
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
-        if bool(self.range) == bool(self.choices):
+        sources = [source for source in _SOURCES if getattr(self, source)]
+        if len(sources) > 1:
+            raise Invalid(f"has {' and '.join(sources)}. For several answers, write a list.")
+        if not sources and not self.key:
+            raise Invalid("has no key.")
+        given = bool(self.range) + bool(self.choices)
+        if self.tool_called and given:
+            raise Invalid("is yes or no, and takes no range or choices.", "tool_called")
+        if given > 1 or not (given or self.tool_called or self.score):
             raise Invalid("needs either a range, such as [0, 100], or choices.")
         if self.choices and "whole" in self.model_fields_set:
             raise Invalid("goes with a range, and not with choices.", "whole")
         if self.whole and not all(end.is_integer() for end in self.range):
             raise Invalid("must be two whole numbers, since whole is set.", "range")
+        return self
+
+    @model_validator(mode="after")
+    def _check_options(self) -> Self:
+        if self.tool_argument and not re.fullmatch(r"[^.]+(\.[^.]+)+", self.tool_argument):
+            raise Invalid("must be TOOL.ARGUMENT, such as refund.percent.", "tool_argument")
+        if self.if_not_called:
+            if not self.tool_argument:
+                raise Invalid("goes with tool_argument.", "if_not_called")
+            try:
+                self.read_as.reader.parse(self.if_not_called)
+            except Unreadable:
+                raise Invalid("must be in the range, or a choice.", "if_not_called") from None
+        if self.changed and (self.judge or self.logprobs):
+            problem = "does not go with judge or logprobs. A judge sees every turn, so ask it."
+            raise Invalid(problem, "changed")
+        if self.logprobs:
+            if self.source != "logprobs" or not self.choices:
+                raise Invalid("goes with a key and choices alone.", "logprobs")
+            starts = {choice[:2].casefold() for choice in self.choices}
+            if len(starts) < len(self.choices) or re.search(r"[^\w -]", "".join(self.choices)):
+                problem = (
+                    "must be plain words that differ in their first two letters, for logprobs."
+                )
+                raise Invalid(problem, "choices")
         return self
