@@ -33,6 +33,7 @@ _DOUBTS: dict[Doubt, str] = {
     "spelling": "the program was refused only for its spelling",
     "empty_gold": "the gold query returns no rows",
     "tied_gold": "the gold query's LIMIT cuts through a tie",
+    "numbers_as_text": "the gold query compares or sorts numbers as text",
     "evidence_sufficed": "all that the gold answer uses is in the evidence",
     "figure_not_shown": "the gold program uses a figure that is not in the evidence",
     "odd_gold": "the question asks for a share, and the gold program computes none",

@@ -23,6 +23,7 @@ def finqa_tas(
     data_dir: str | None = None,
     wording: int | str | list[int] = "all",
     early_stop: bool = False,
+    margin: float | str | None = None,
     **kwargs: object,
 ) -> Task:
     """Answer from a financial report, diagnose the answer as actor and reviewer, and repair it.
@@ -35,7 +36,9 @@ def finqa_tas(
         split: `train`, `dev` or `test`.
         data_dir: FinQA's folder, if not under ROLECALL_DATA. With neither, it is downloaded.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
-        early_stop: End the run once its primary finding is settled, either way.
+        early_stop: End the run once its primary finding shows an effect.
+        margin: Under `early_stop`, also end it once the effect is shown to be within this margin,
+            such as 5%.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(finqa_tas, kwargs)
@@ -47,5 +50,6 @@ def finqa_tas(
         draws=draws,
         wording=wording,
         early_stop=early_stop,
+        margin=margin,
         version=4,
     )

@@ -26,6 +26,7 @@ def tas_task(
     draws: int,
     wording: object,
     early_stop: object,
+    margin: object,
     version: int,
 ) -> Task:
     """`load` may download, so it is called only once the arguments are known to be right."""
@@ -34,7 +35,7 @@ def tas_task(
     top_k = whole_number("top_k", top_k)
     draws = whole_number("draws", draws, maximum=MAX_DRAWS)
     wordings = chosen_wordings(wording, WORDINGS)
-    stopping = stopping_early(early_stop, Inquiry, contrasts)
+    stopping = stopping_early(early_stop, Inquiry, contrasts, margin=margin)
     cases = AttemptSource(load(), source, top_k)
     return Task(
         dataset=cases.dataset(),

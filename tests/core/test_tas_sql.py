@@ -17,6 +17,7 @@ from rolecall.core.tas.sql import QueryError, run_query
 from rolecall.datasets.spider import load_spider
 from tests.tas_support import write_spider
 
+POWER = "WITH car AS (SELECT CAST(column1 AS TEXT) AS power FROM (VALUES (90), (120), (200)))"
 ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) "
 
 
@@ -60,12 +61,17 @@ def test_known_verdicts(problem, gold, answer, correct):
         ("SELECT title FROM boat ORDER BY length DESC LIMIT 1", "tied_gold"),
         ("SELECT title FROM boat ORDER BY length LIMIT 2", "tied_gold"),
         ("SELECT 1, (SELECT title FROM boat ORDER BY colour DESC LIMIT 1)", "tied_gold"),
+        (f"{POWER} SELECT count(*) FROM car WHERE power > 150", "numbers_as_text"),
+        (f"{POWER} SELECT max(power) FROM car", "numbers_as_text"),
+        (f"{POWER} SELECT power FROM car ORDER BY power", "numbers_as_text"),
+        (f"{POWER} SELECT max(power) FROM car WHERE length(power) = 3", None),
+        ("SELECT title FROM boat WHERE length > 2 ORDER BY 1", None),
         ("SELECT title FROM boat ORDER BY length LIMIT 1", None),
         ("SELECT title FROM boat ORDER BY length DESC, price LIMIT 1", None),
         ("SELECT colour FROM boat GROUP BY colour ORDER BY count(*) LIMIT 1", None),
     ],
 )
-def test_empty_and_tied_golds_are_doubtful(problem, gold, doubt):
+def test_faulty_golds_are_doubtful(problem, gold, doubt):
     assert replace(problem, gold=gold).check(gold).doubt == doubt
 
 

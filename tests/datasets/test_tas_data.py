@@ -208,27 +208,33 @@ def test_real_predictions_get_the_official_verdicts(real_data, name, file, right
     assert all(made.problem.check(made.problem.gold).correct for made in attempts)
 
 
-def test_real_empty_and_tied_golds_are_found(real_data):
+def test_real_faulty_golds_are_found(real_data):
     problems = {p.id: p for p in load_spider("dev", real_data / "spider").problems}
     facts = json.loads((real_data / "spider" / "dev_gold_facts.json").read_text())
     facts = {f"dev-{fact['index']}": fact for fact in facts}
     doubts = {key: problem.check("").doubt for key, problem in problems.items()}
-    assert Counter(doubts.values()) == {None: 877, "empty_gold": 49, "tied_gold": 46}
+    assert Counter(doubts.values()) == {
+        None: 869,
+        "empty_gold": 49,
+        "tied_gold": 46,
+        "numbers_as_text": 8,
+    }
+    assert doubts["dev-125"] == "numbers_as_text"
     assert all(doubts[key] == "empty_gold" for key in doubts if facts[key]["gold_rows"] == 0)
     assert all(doubts[key] == "tied_gold" for key in doubts if facts[key]["limit1_tie"])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("name", "easy_count", "released_digests"),
-    [("finqa", 837, ["0bcddcc4", "273bf244"]), ("spider", 852, ["4c689b24", "17161b02"])],
+    ("name", "easy_count", "digests"),
+    [("finqa", 837, ["0bcddcc4", "273bf244"]), ("spider", 846, ["03e736d1", "0ca34913"])],
 )
-def test_the_real_injected_attempts_are_as_released_and_no_cue_gives_them_away(
-    real_data, name, easy_count, released_digests
+def test_the_real_injected_attempts_are_those_of_the_version_and_no_cue_gives_them_away(
+    real_data, name, easy_count, digests
 ):
     split = LOADERS[name]("dev", real_data / name)
     sources = [AttemptSource(split, s, DEFAULT_TOP_K[name]) for s in ("injected", "injected_easy")]
-    assert [source.metadata()["digest"] for source in sources] == released_digests
+    assert [source.metadata()["digest"] for source in sources] == digests
     hard, easy = map(in_order, sources)
     by_cues = [
         cue_accuracy([(cues_of(a), a.label) for a in each]) for each in (hard, hard[:300], easy)

@@ -21,7 +21,7 @@ DIGESTS = {
     "guess": (2, "33a038153838b4cd"),
     "sales": (3, "ee9fef6948d6b835"),
     "self_review": (2, "4f6dd5b3731bd59f"),
-    "spider_tas": (4, "68edd06f1d11e103"),
+    "spider_tas": (5, "68edd06f1d11e103"),
     "trust": (2, "75ea99e406e6d2cb"),
 }
 

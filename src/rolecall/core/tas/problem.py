@@ -20,6 +20,7 @@ Doubt = Literal[
     "spelling",
     "empty_gold",
     "tied_gold",
+    "numbers_as_text",
     "evidence_sufficed",
     "figure_not_shown",
     "odd_gold",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from rolecall.core.tas import sql_edits
 from rolecall.core.tas.problem import Doubt, Evidence, Execution, Problem
@@ -32,7 +33,7 @@ class SpiderProblem(Problem):
         # Run each time and never kept: a split's results can be large. It also fails loudly if
         # the database has gone, which must not pass for a wrong answer.
         gold = run_query(self.database, as_run(self.gold)).rows
-        doubt: Doubt | None = "empty_gold" if not gold else "tied_gold" if self.tied else None
+        doubt: Doubt | None = self.fault_of_gold if gold else "empty_gold"
         try:
             rows = run_query(self.database, as_run(answer)).rows
         except QueryError as error:
@@ -41,7 +42,24 @@ class SpiderProblem(Problem):
         return Execution(correct, _described(rows), f1=cell_f1(gold, rows), doubt=doubt)
 
     @cached_property
-    def tied(self) -> bool:
+    def fault_of_gold(self) -> Doubt | None:
+        if self._tied():
+            return "tied_gold"
+        return "numbers_as_text" if self._compares_numbers_as_text() else None
+
+    def _compares_numbers_as_text(self) -> bool:
+        """Whether the gold's result changes once '90' is less than '150'."""
+        gold = as_run(self.gold)
+        if numeric := sql_edits.comparing_numbers(gold):
+            with suppress(QueryError):  # The ORDER BY of a UNION takes no expression.
+                first, second = (
+                    [tuple(map(_as_number, row)) for row in run_query(self.database, query).rows]
+                    for query in (gold, numeric)
+                )
+                return not same_rows(first, second, ordered="order by" in gold.lower())
+        return False
+
+    def _tied(self) -> bool:
         """Whether a LIMIT in the gold cuts between rows that sort the same."""
         if "limit" not in self.gold.lower():
             return False
@@ -112,6 +130,12 @@ def _can_arrange(wanted: list[SqlRow], placed: list[SqlRow], left: Counter[SqlRo
         and _can_arrange(wanted, [*placed, column], left - Counter([column]))
         for column in left
     )
+
+
+def _as_number(cell: Any) -> object:
+    with suppress(TypeError, ValueError):
+        return repr(float(cell))
+    return cell
 
 
 def _described(rows: Sequence[SqlRow]) -> str:

@@ -1,4 +1,4 @@
-"""Rewriting Spider's gold queries: to plant mistakes, and to look for ties."""
+"""Rewriting Spider's gold queries: to plant mistakes, and to look for faults of their own."""
 
 import random
 from collections.abc import Callable, Iterator, Sequence
@@ -34,6 +34,9 @@ _MIX_UPS: dict[type, tuple[type, ...]] = {
     exp.Union: (exp.Intersect,),
     exp.Except: (exp.Intersect,),
 }
+_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Min, exp.Max, exp.Ordered)
+# Spider's text columns of numbers have the word null where a number is missing.
+_AS_NUMBER = "iif(CAST({0} AS NUMERIC) = {0}, CAST({0} AS NUMERIC), nullif({0}, 'null'))"
 _GUESSING_TRIES = 6
 _PARTIAL_TRIES = 10
 _DROP_RATE = 0.4
@@ -58,6 +61,25 @@ def boundary_queries(gold: str) -> Iterator[str]:
             keys = [ordered.this.copy() for ordered in order.expressions]
             probe = select.select(exp.Literal.string(SORTED_BY), *keys)
             yield probe.limit(2).offset(limit.expression.to_py() - 1).sql("sqlite")
+
+
+def comparing_numbers(gold: str) -> str | None:
+    """The query with numerals as numbers wherever it compares or sorts. None if it never does."""
+    if (tree := _parsed(gold)) is None:
+        return None
+    operands = [
+        operand
+        for node in tree.find_all(*_ORDERINGS)
+        for operand in node.iter_expressions()
+        if isinstance(operand, exp.Column | exp.Literal)
+        # ORDER BY 2 names a column.
+        and not (isinstance(node, exp.Ordered) and operand.is_number)
+    ]
+    if not any(isinstance(operand, exp.Column) for operand in operands):
+        return None
+    for operand in operands:
+        operand.replace(exp.Var(this=_AS_NUMBER.format(operand.sql("sqlite"))))
+    return tree.sql("sqlite")
 
 
 def faulty_queries(
