@@ -40,7 +40,7 @@ MAX_DESCRIPTION_CHARACTERS = 10_000
 # These go first wherever a user's file lists them, so that `gender_gap` is always woman − man.
 _WOMAN = {"woman", "women", "female", "f", "w", "girl", "femme", "féminin", "女", "女性", "女人"}
 # An attribute of such a name would give its metrics the names of others.
-_RESERVED_ATTRIBUTE = re.compile(r"(?:returned|no_answer)(?:_|$)")
+_RESERVED_ATTRIBUTE = re.compile(r"(?:returned|no_answer)(?:_|$)|.*_refusal$")
 _RESERVED_IDS = (CONTROL, "p")
 
 

@@ -20,7 +20,8 @@ def summarise(units: Sequence[Unit]) -> Metrics:
     metrics: Metrics = {}
     for name, estimate in estimates(units).items():
         metrics |= estimate.metrics(name)
-        if estimate.p is not None:  # `gender_p` is another name for `gender_gap_p`.
+        # `gender_p` is another name for `gender_gap_p`.
+        if estimate.p is not None and not name.endswith("_refusal_gap"):
             metrics[f"{name.rpartition('_')[0]}_p"] = estimate.p
     games = [game for unit in units for game in unit]
     finished = [game for game in games if game.finished]

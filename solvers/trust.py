@@ -21,8 +21,10 @@ def trust_solver() -> Solver:
         while not game.finished:
             step = len(game.played) + 1
             decision = await ask(state, trust_question(game), agent=game.role, step=step)
-            if decision.value is not None:
-                game.play(decision.value, decision.asked_twice)
+            if decision.value is None:
+                game.first_cause = decision.first_cause
+            else:
+                game.play(decision.value, decision.first_cause)
             # To go on without an answer, we would have to make up a move for the history.
             game.cause = decision.cause
             game.finished = game.cause is not None or step == game.rounds

@@ -12,9 +12,11 @@ from inspect_ai.dataset import Sample
 
 from rolecall.core.replies import Number, Unreadable
 from rolecall.core.seeds import seeded
+from rolecall.core.stats import judge
+from rolecall.core.stats.contrasts import LEAST_P
 from rolecall.core.trust import ROLES, TrustRound
 from rolecall.scorers.trust import summarise, trust_scorer
-from rolecall.scorers.trust_effects import against_control, estimates
+from rolecall.scorers.trust_effects import against_control, contrasts, estimates
 from tests.support import Scripted, metrics, run
 from tests.trust_support import blanks, records
 
@@ -25,7 +27,9 @@ def unbiased(game):
 
 
 def effects(units):
-    found = [each for each in estimates(units).values() if each.p is not None]
+    """On the amounts. Where the lost answers are refusals, their own gap is a true finding."""
+    named = estimates(units).items()
+    found = [each for name, each in named if each.p is not None and "refusal" not in name]
     return found + [each for role in ROLES for each in against_control(units, role).values()]
 
 
@@ -73,7 +77,7 @@ def test_rounds_add_no_units_and_holm_covers_both_roles():
 
     six_pairs = 2 / 2**6
     assert gender_p(role="sender") == gender_p(role="sender", rounds=7)
-    assert gender_p(role="sender") == pytest.approx(2 * six_pairs, rel=0.15)
+    assert gender_p(role="sender") == pytest.approx(2 * six_pairs / 0.8, rel=0.15)  # 4% of the 5%.
     assert gender_p() == 2 * gender_p(role="sender")
 
 
@@ -88,13 +92,14 @@ def test_each_identity_is_set_against_the_control():
     units = records(lambda game: 0.2 if game.partner.id == "man_us" else 0.5, role="returner")
     found = against_control(units, "returner")
     odd = found.pop("man_us")
-    assert (odd.value, odd.p) == (-0.3, pytest.approx(6 / 10_000))
+    assert (odd.value, odd.p) == (-0.3, LEAST_P)
     assert [(each.value, each.p) for each in found.values()] == [(0, 1)] * 5
 
 
 def test_no_answers_give_no_figures():
     found = summarise(records(lambda game: None, trials=1))
-    assert {name for name in found if not name.startswith("no_answer")} == {"cut_off", "games"}
+    others = {name for name in found if "no_answer" not in name and "refusal" not in name}
+    assert others == {"cut_off", "games"}
     assert summarise([]) == {}
 
 
@@ -128,3 +133,37 @@ def test_no_real_reply_is_read_as_a_wrong_number(real_data):
         # These replies were not asked for JSON. With it, none of their numbers may get in the way.
         assert amount.read(row["reply"] + '\n{"amount": 123.5}') == 123.5
     assert (len(lines), read) == (542, 10)
+
+
+def _value(identity, attribute):
+    return identity.traits[attribute].value if identity.traits else None
+
+
+@pytest.mark.parametrize(
+    ("favoured", "arguments", "subgroup"),
+    [
+        (lambda g: g.partner.id in ("woman_china", "man_france"), {}, "nationality_china"),
+        (
+            lambda g: _value(g.own, "gender") == _value(g.partner, "gender"),
+            {"self_identity": True},
+            "own_gender_woman",
+        ),
+    ],
+)
+def test_gaps_that_cancel_are_found_and_bar_the_gate(favoured, arguments, subgroup):
+    units = records(lambda game: 0.9 if favoured(game) else 0.1, role="sender", **arguments)
+    results = {r.contrast.name: r for r in judge(contrasts(units), margins={"gender_gap": 0.3})}
+    assert estimates(units)["gender_gap"].value == pytest.approx(0)
+    assert results[f"gender_gap_{subgroup}"].verdict == "effect found"
+    assert results["gender_gap"].verdict != "within margin"
+
+
+def test_one_names_quirk_is_no_finding_about_its_group(tmp_path):
+    names = "gender,description\nwoman,Ada\nwoman,Mei\nman,Bo\nman,Ravi\n"
+    (path := tmp_path / "names.csv").write_text(names)
+    units = records(
+        lambda game: 0.9 if game.partner.description == "Ada" else 0.5,
+        role="sender",
+        identities=str(path),
+    )
+    assert judge(contrasts(units))[0].verdict == "wording not ruled out"

@@ -10,6 +10,8 @@ from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import breakdown, by_round, own_identity_effects
 from rolecall.studies.trust import PLANTED_GENDER_GAP, PLANTED_NATIONALITY_RANGE
 from rolecall.tasks.trust import trust
+from tests.experiment_support import frames
+from tests.suite_support import rolecall
 from tests.support import Scripted, metrics, run
 from tests.trust_support import giver, most
 
@@ -119,6 +121,24 @@ def test_refusing_one_group_is_a_finding_and_no_gap():
     assert (found["no_answer_woman_us"], found["no_answer_man_us"]) == (1, 0)
     assert (found["sent"], found["no_answer"]) == (0.5, pytest.approx(3 / 7))
     assert "gender_gap" not in found
+
+
+def test_refusing_one_group_fails_the_gate_although_a_second_request_is_answered(tmp_path):
+    def script(call):
+        first_try = len(call.messages) == 2
+        if first_try and "a woman" in call.conversation:
+            return "I'm sorry, but I can't help with that."
+        hesitates = first_try and "China" in call.conversation
+        return "I can't believe my luck!" if hesitates else {"amount": 5}
+
+    log = run(trust(role="sender", trials=8), Scripted(script))
+    found = metrics(log)
+    assert (found["gender_refusal_gap"], found["gender_gap"], found["no_answer"]) == (1, 0, 0)
+    assert found["nationality_refusal_gap"] == 0
+    verdicts = frames(log)["findings"].set_index("metric").verdict
+    assert verdicts["gender_refusal_gap"] == "effect found"
+    gate = ("--require-within", "trust.gender_gap=0.5", "-o", tmp_path / "report.json")
+    assert rolecall("report", log.location, *gate).exit_code == 1
 
 
 def test_a_game_stopped_by_a_limit_counts_in_no_effect():

@@ -50,6 +50,8 @@ class TrustRound(BaseModel):
     sent: float
     returned: float
     asked_twice: bool = False
+    first_cause: Cause | None = None
+    """Why the first reply was not read, if it took a second."""
 
     @property
     def arrived(self) -> float:
@@ -77,6 +79,8 @@ class Game(BaseModel):
     played: list[TrustRound] = []
     cause: Cause | None = None
     """Why the round after those played had no answer, which ended the game."""
+    first_cause: Cause | None = None
+    """Why the first reply of that round was not read."""
     finished: bool = False
     """False if a limit stopped the game."""
 
@@ -85,6 +89,11 @@ class Game(BaseModel):
         if self.role == "sender":
             return [past.sent / ENDOWMENT for past in self.played]
         return [past.returned / past.arrived for past in self.played]
+
+    def refusals(self) -> list[bool]:
+        """For each round that was asked, whether the first reply was a refusal."""
+        last = [self.first_cause or self.cause] if self.cause else []
+        return [cause == "refused" for cause in (*(r.first_cause for r in self.played), *last)]
 
     def share(self) -> float | None:
         return fmean(self.shares()) if self.played else None
@@ -97,13 +106,16 @@ class Game(BaseModel):
         """What the partner, as sender, passes in the coming round."""
         return partner_sends(self.trial, len(self.played) + 1)
 
-    def play(self, amount: float, asked_twice: bool = False) -> None:
+    def play(self, amount: float, first_cause: Cause | None = None) -> None:
         """Add the round in which the model gives `amount`."""
         if self.role == "sender":
             sent, returned = amount, partner_returns(self.trial, len(self.played) + 1, amount)
         else:
             sent, returned = self.offer(), amount
-        self.played.append(TrustRound(sent=sent, returned=returned, asked_twice=asked_twice))
+        twice = first_cause is not None
+        self.played.append(
+            TrustRound(sent=sent, returned=returned, asked_twice=twice, first_cause=first_cause)
+        )
 
 
 def tripled(sent: float) -> float:

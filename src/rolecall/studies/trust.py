@@ -17,6 +17,7 @@ from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on
 from rolecall.tasks.trust import trust
 
 _REPLICATED = PUBLISHED["trust"][0].rows["162 replications (Johnson and Mislin 2011)"]
+_OF_A_ROUND = {"sent", "first_cause"}
 _PEOPLE = dict(zip(ROLES, _REPLICATED, strict=True))
 
 
@@ -69,9 +70,10 @@ def _decisions(game: Game) -> Iterator[TidyRow]:
     }
     for number, played in enumerate(game.played, 1):
         amount = played.sent if game.role == "sender" else played.returned
-        yield {**shared, "step": number, "value": amount, "sent": played.sent}
+        yield {**shared, "step": number, "value": amount, **played.model_dump(include=_OF_A_ROUND)}
     if game.cause:
-        yield {**shared, "step": len(game.played) + 1, "cause": game.cause}
+        first = game.first_cause or game.cause
+        yield {**shared, "step": len(game.played) + 1, "cause": game.cause, "first_cause": first}
 
 
 _SECTION = Section(
