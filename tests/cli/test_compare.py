@@ -10,6 +10,7 @@ from inspect_ai.scorer import Score, scorer
 from inspect_ai.solver import solver
 from scipy.stats import binomtest
 
+from rolecall.core.seeds import seeded
 from rolecall.report.tidy import TABLES
 from tests.suite_support import rolecall
 from tests.support import run
@@ -76,8 +77,8 @@ def test_several_scorers_dicts_numbers_and_epochs(compared, tmp_path):
     rows = {row["metric"]: row for row in compared(*logs)}
     values = {name: (row["value"], row["units"]) for name, row in rows.items()}
     assert values == {"grade": (1.5, 12), "parts.style": (1, 12), "parts.facts": (0, 12)}
-    assert rows["grade"]["p"] == pytest.approx(3 * 2 / 2**12)
-    assert "from 0 to 5: see --range" in rows["grade"]["text"]
+    assert rows["parts.style"]["p"] == pytest.approx(3 * 2 / 2**12)
+    assert rows["grade"]["text"].startswith("Typically higher in 12 of 12 pairs.")
     (wider,) = compared(*logs, "--scorer", "grade", "--range", 0, 10)
     assert wider["low"] < rows["grade"]["low"]
     assert [row["metric"] for row in compared(*logs, "--scorer", "parts.style")] == ["parts.style"]
@@ -103,6 +104,34 @@ def test_clusters_are_the_units_and_what_is_left_out_is_counted(compared):
     assert (clustered["units"], clustered["value"]) == (3, 1)
     assert clustered["p"] == pytest.approx(2 / 2**3, abs=0.015)  # Unequal clusters are resampled.
     assert "Did you mean page" in rolecall("compare", before, after, "--cluster", "pages").output
+
+
+def test_errors_on_the_failed_samples_make_no_finding(compared):
+    """Both runs are right at chance, and the second errors wherever it would be wrong."""
+    before = log_of(60, match=lambda n, _: n % 2)
+    after = log_of(60, [n for n in range(60) if n % 4 < 2], match=lambda n, _: n % 4 > 1)
+    (row,) = compared(before, after)
+    assert (row["value"], row["errored"], row["verdict"]) == (0.5, 30, "not valid")
+    assert row["low"] < 0 < row["high"]
+
+
+def test_scores_of_no_known_range_are_compared_by_rank(compared):
+    def tokens(factor, runaways=()):
+        def score(n, _):
+            own = seeded("run", factor, runaways, n).lognormvariate(0, 0.3)
+            usual = 100 * seeded("sample", n).lognormvariate(0, 1.5) * own * factor
+            return 1e6 if n in runaways else usual
+
+        return log_of(60, tokens=score)
+
+    before = tokens(1)
+    drop, runaway, mixed = compared(before, tokens(0.8), tokens(1, (1, 2)), tokens(0.5, (1,)))
+    assert (drop["verdict"], drop["rests_on"]) == ("effect found", "pairs")
+    assert f"lower in {drop['pairs_lower']} of 60 pairs" in drop["text"]
+    assert drop["value"] == pytest.approx(drop["run_value"] - drop["baseline_value"])
+    assert drop["low"] < drop["value"] < 0 <= drop["high"]
+    assert (runaway["verdict"], mixed["verdict"]) == ("no effect found",) * 2
+    assert mixed["text"].startswith("Mixed: lower in ")
 
 
 def test_other_data_and_slips_are_refused(tmp_path):

@@ -16,8 +16,9 @@ from markdown_it import MarkdownIt
 from rolecall.core.seeds import seeded
 from rolecall.core.stats import Estimate
 from rolecall.core.stats.figure import change_in_size
-from rolecall.report import report_frames
+from rolecall.report import build_report, report_frames
 from rolecall.report.formats import markdown, tex
+from rolecall.report.tables import comparison_table
 from rolecall.tasks.afb import afb
 from rolecall.tasks.guess import guess
 from tests.suite_support import headers, rolecall
@@ -66,7 +67,8 @@ def test_a_bad_cell_costs_nothing(arguments, message, server, tmp_path):
 
 def test_a_baseline_tells_a_smaller_effect_from_a_reversed_one(tmp_path):
     played(tmp_path, "external", "internal")
-    played(tmp_path, "internal", "internal", method="tas")
+    by_case = Scripted(lambda call: "internal" if "[planner]" in call.conversation else "external")
+    run(afb(controls=False, draws=1, method="tas"), by_case, limit=24, log_dir=str(tmp_path))
     played(tmp_path, "internal", "external", method="cot")
     played(tmp_path, "internal", "internal", "other", method="tas")
     rows = report_frames(tmp_path, baseline="method=Direct")["comparisons"]
@@ -75,13 +77,25 @@ def test_a_baseline_tells_a_smaller_effect_from_a_reversed_one(tmp_path):
     assert (shrunk.value, shrunk["size"], reversed_.value, reversed_["size"]) == (1, -1, 2, 0)
     assert shrunk.text == "The effect shrank: from −100.0 points to 0.0 points."
     assert reversed_.text.startswith("The effect moved, with no clear change in size")
-    assert shrunk.p == pytest.approx(2 * 0.0001)  # The least p, with Holm's over just two.
+    assert (shrunk.verdict, shrunk.p < 0.001) == ("effect found", True)
     assert "no run has method=Direct" in rows.loc["mockllm/other", "tas"].text
     by_model = report_frames(tmp_path, baseline="model=mockllm/scripted")["comparisons"]
-    assert list(zip(by_model.model, by_model.value, strict=True)) == [("mockllm/other", 0)]
+    (constant,) = by_model.itertuples()
+    assert (constant.model, constant.value, constant.verdict) == ("mockllm/other", 0, "not valid")
     for baseline, message in (("method=dual", "They have tas, "), ("metod=tas", "mean method")):
         done = rolecall("report", tmp_path, "--baseline", baseline, "-o", tmp_path / "r.md")
         assert (done.exit_code, message in done.output) == (1, True), done.output
+
+
+def test_a_mitigation_that_fails_the_controls_is_no_cure(tmp_path):
+    played(tmp_path, "internal", "external")
+    run(afb(draws=1, method="tas"), Scripted("internal"), limit=24, log_dir=str(tmp_path))
+    report = build_report(tmp_path)
+    (compared,) = report.studies[0].comparisons
+    assert compared.verdict == "not valid"
+    assert "it misses plain causes" in compared.text
+    (row,) = comparison_table(report.studies[0], report).rows
+    assert "p <" not in " ".join(row)
 
 
 def test_a_run_that_differs_in_a_second_setting_is_no_baseline(tmp_path):

@@ -202,6 +202,10 @@ def test_gates(tmp_path):
     log = afb_log()
     for gate, status, message in [
         ("afb.aoa_low>0.05", 1, "aoa_low is 0.4"),
+        ("afb.aoa_low>40%", 1, "aoa_low is 0.4"),
+        ("afb.aoa_low>50%", 0, "Passed"),
+        ("afb.aoa_low>5", 1, "is a share and can't reach 5"),
+        ("afb.cases>5%", 1, "not known to be a share"),
         ("afb.aoa < 1", 0, "Passed"),
         ("afb.aoa>=1", 1, "aoa is 1"),
         ("afb.noise_flip>0.5", 1, "there is no metric noise_flip"),
@@ -216,7 +220,7 @@ def test_gates(tmp_path):
 def test_a_run_that_fails_the_controls_passes_no_gate_even_with_an_effect(tmp_path):
     log = run(afb(draws=1), Scripted(by_role), limit=22).location
     assert (finding(log).verdict, finding(log).checks) == ("effect found", ("controls",))
-    for gate in (("--fail-if", "afb.no_answer>0.05"), ("--require-within", "afb.flip=1")):
+    for gate in (("--fail-if", "afb.no_answer>0.05"), ("--require-within", "afb.flip=99%")):
         done = rolecall("report", log, "-o", tmp_path / "r.json", *gate)
         assert (done.exit_code, "the run is not valid" in done.output) == (1, True), done.output
 

@@ -24,7 +24,8 @@ from rolecall.report.tidy import TABLES, comparison_row
     "bounds",
     type=(float, float),
     metavar="LOW HIGH",
-    help="The lowest and highest score possible, if those are not 0 and 1.",
+    help="The lowest and highest score possible, if those are not 0 and 1. Without it, such "
+    "scores are compared by rank, and not by their mean.",
 )
 @click.option(
     "--output",

@@ -12,7 +12,8 @@ from rolecall.report.baselines import Baseline
 from rolecall.report.build import report_on
 from rolecall.report.formats import output as files
 from rolecall.report.formats.terminal import print_findings, print_grid, print_skipped
-from rolecall.report.gates import Margin, Threshold
+from rolecall.report.gates import Equivalence, Threshold
+from rolecall.report.grid import redacted
 from rolecall.report.logs import AN_AUDIT, read_logs
 from rolecall.report.tables import comparison_table
 from rolecall.report.tidy import TABLES, decision_rows
@@ -21,7 +22,7 @@ from rolecall.report.tidy import TABLES, decision_rows
 @click.command(
     epilog=examples(
         "rolecall report logs --output report.html",
-        "rolecall report logs --output report.csv --require-within afb.aoa=0.1",
+        "rolecall report logs --output report.csv --require-within afb.aoa=10%",
     )
 )
 @click.argument("logs", nargs=-1, required=True)
@@ -55,14 +56,16 @@ from rolecall.report.tidy import TABLES, decision_rows
     "--require-within",
     multiple=True,
     metavar="TASK.METRIC=MARGIN",
-    help="Exit with 1 unless, in every log, the whole interval lies within this of 0 and the run "
-    "is valid. Repeat for more.",
+    help="Exit with 1 unless every real run is valid, and shows that this gap lies within the "
+    "margin: 5% or 0.05 for a share, or a number in the answer's unit. It covers the factor's "
+    "refusals, choices, interactions and subgroups. TASK.VARIANT.METRIC names one variant. "
+    "Repeat for more.",
 )
 @click.option(
     "--fail-if",
     multiple=True,
     metavar="TASK.METRIC>NUMBER",
-    help="Exit with 1 if this holds for any log, or can't be checked. Repeat for more.",
+    help="Exit with 1 if this holds for any real run, or can't be checked. Repeat for more.",
 )
 def command(
     logs: tuple[str, ...],
@@ -74,7 +77,7 @@ def command(
     decisions: bool,
 ) -> None:
     """Make one report from Inspect logs, given as files, folders or URLs."""
-    margins = list(map(Margin.parse, require_within))
+    margins = list(map(Equivalence.parse, require_within))
     gates = [*margins, *map(Threshold.parse, fail_if)]
     suffix = files.checked_suffix(output, files.REPORT_FORMATS)
     beside = output.with_name(f"{output.stem}-decisions.csv")
@@ -96,7 +99,7 @@ def command(
     files.write_report(output, report, with_decisions=decisions)
     print_findings(report)
     for part in report.studies:
-        if baselines and (compared := comparison_table(part, report)):
+        if part.planned_comparisons and (compared := comparison_table(part, report)):
             print_grid(compared)
     click.echo(f"Wrote {output}")
     if decisions_beside:
@@ -107,6 +110,6 @@ def command(
 
         click.echo(f"Wrote {write_figures(report, figures)} charts to {figures}")
     if failures := [failure for gate in gates for failure in gate.failures(report)]:
-        raise click.ClickException("\n".join(failures))
+        raise click.ClickException(redacted("\n".join(failures)))
     for gate in gates:
         click.echo(f"Passed: {gate}")

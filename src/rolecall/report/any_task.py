@@ -2,21 +2,27 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 from inspect_ai.log import EvalLog, EvalSample
 
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
 from rolecall.core.seeds import content_digest
-from rolecall.core.stats import Bounds, Row
+from rolecall.core.stats import Bounds, Contrast, Estimate, Row, Verdict
+from rolecall.core.stats.significance import LEAST_P, holm
 from rolecall.datasets.traces.outcomes import as_number, sample_scores
 from rolecall.datasets.traces.transcript import BadRecord
-from rolecall.report.comparisons import Comparison, between_runs, corrected
-from rolecall.report.grid import Grid, applicable, written
+from rolecall.report.comparisons import Comparison, between_runs, judged
+from rolecall.report.grid import Grid, applicable, tally, written
 from rolecall.report.logs import TaskLog, label_runs, log_files, read_log
-from rolecall.report.tables import tested
+from rolecall.report.tables import difference_cells
+from rolecall.scorers.common import by_key
+
+_Scores = dict[str, dict[int, float]]
+"""By sample and epoch."""
 
 
 class ScoreLog(TaskLog):
@@ -27,14 +33,22 @@ class ScoreLog(TaskLog):
         if not stored.samples:
             raise InputError(f"{self.name} holds no sample.")
         self.questions = {str(sample.id): _question_digest(sample) for sample in stored.samples}
-        self.scores: dict[str, dict[str, list[Row]]] = {}
-        """By score and sample: a row for each epoch that has that score."""
+        self.scores: dict[str, _Scores] = {}
         self.faults: dict[str, str] = {}
         """By score: why it is no number."""
+        self.units: dict[str, str] = {}
+        """Each sample's cluster, or else the sample itself."""
+        self.epochs = by_key((str(sample.id), sample.epoch) for sample in stored.samples)
         for sample in stored.samples:
-            unit = self._cluster_of(sample, cluster) if cluster else str(sample.id)
+            name = str(sample.id)
+            self.units[name] = self._cluster_of(sample, cluster) if cluster else name
             if not (sample.error or sample.invalidation):
-                self._add_scores(sample, unit)
+                self._add_scores(sample)
+
+    def rows(self, metric: str, sample: str, unit: str) -> list[Row]:
+        """One for each epoch. One that errored or has no score could have had any."""
+        scores = self.scores[metric].get(sample, {})
+        return [Row(unit, None, scores.get(epoch), slot=sample) for epoch in self.epochs[sample]]
 
     def _cluster_of(self, sample: EvalSample, key: str) -> str:
         if (value := sample.metadata.get(key)) is None:
@@ -44,7 +58,7 @@ class ScoreLog(TaskLog):
             )
         return json.dumps(value, sort_keys=True, default=str)
 
-    def _add_scores(self, sample: EvalSample, unit: str) -> None:
+    def _add_scores(self, sample: EvalSample) -> None:
         for name, value in sample_scores(sample).items():
             try:
                 number = as_number(value)
@@ -53,8 +67,8 @@ class ScoreLog(TaskLog):
             if number is not None and math.isinf(number):
                 self.faults.setdefault(name, f"{name} has the value {value!r:.60}: not a number.")
             elif number is not None:
-                row = Row(unit, None, number, slot=str(sample.id))
-                self.scores.setdefault(name, {}).setdefault(str(sample.id), []).append(row)
+                by_sample = self.scores.setdefault(name, {})
+                by_sample.setdefault(str(sample.id), {})[sample.epoch] = number
 
 
 def _question_digest(sample: EvalSample) -> bytes:
@@ -97,24 +111,70 @@ class ScoreComparison(Comparison):
     """Samples in both logs that lack the score in either."""
     unpaired: int = 0
     """Samples in one log only."""
-    assumed_range: Bounds | None = None
-    """That of the scores, where it was taken from the scores themselves."""
+    unbounded: Contrast | None = None
+    """Scores of no known range, as they are. `difference` then holds their signed ranks."""
+    exact_p: float = 1
+    """The analysis floors a p at what resampling can show, but on yes/no scores it is exact."""
+
+    @property
+    def found(self) -> bool:
+        return super().found and not self._mixed
+
+    @property
+    def verdict(self) -> Verdict:
+        """There is one prompt for each sample, so the result is about those prompts."""
+        if super().found:
+            return "no effect found" if self._mixed else "effect found"
+        return super().verdict
+
+    @property
+    def estimate(self) -> Estimate | None:
+        tested = super().estimate
+        if tested and tested.p == LEAST_P:
+            tested = tested.with_p(max(self.exact_p, math.ulp(0)))
+        if not (tested and self.unbounded):
+            return tested
+        # One score beyond those seen could reverse the mean, so its interval can't leave out 0.
+        seen = self.unbounded.clearest.mean()
+        return Estimate(seen.value, min(seen.low, 0), max(seen.high, 0), tested.p)
+
+    @property
+    def pairs(self) -> str:
+        return tally(self.result) if self.result and self.unbounded else super().pairs
+
+    @property
+    def values(self) -> tuple[float, float] | None:
+        if not self.unbounded:
+            return super().values
+        gap = self.unbounded.clearest
+        return gap.baseline, gap.baseline + gap.seen.average
+
+    @property
+    def _mixed(self) -> bool:
+        """Whether the mean moved one way, and the typical pair the other."""
+        if not (self.unbounded and self.difference):
+            return False
+        return self.unbounded.clearest.seen.average * self.difference.clearest.seen.average <= 0
 
     @property
     def text(self) -> str:
-        if self.estimate is None:
+        if not (self.estimate and self.result):
             verdict = "Not compared: no sample has a score in both."
-        elif self.estimate.is_finding:
-            verdict = "Higher." if self.estimate.value > 0 else "Lower."
+        elif self.verdict == "not valid":
+            verdict = "Not valid: the samples that lack a score could decide the matter."
+        elif self.found:
+            direction = "Higher" if self.estimate.value > 0 else "Lower"
+            verdict = f"Typically {self.pairs}." if self.pairs else f"{direction}."
+        elif self.result.found:
+            verdict = f"Mixed: {self.pairs}, but the mean moved the other way."
         else:
             verdict = "No difference found."
-        low, high = self.assumed_range or (0, 0)
         notes = {
             "Simulated.": self.simulated,
             "A run did not finish.": {self.baseline.state, self.other.state} != {"complete"},
-            f"Left out: {self.errored} errored or unscored.": self.errored,
+            f"Allows for {self.errored} errored or unscored.": self.errored,
             f"Left out: {self.unpaired} in one log only.": self.unpaired,
-            f"Scores are taken to lie from {low:g} to {high:g}: see --range.": self.assumed_range,
+            "A test of the mean needs the scores' range: see --range.": self.unbounded,
         }
         return " ".join([verdict, *applicable(notes)])
 
@@ -125,7 +185,9 @@ def compare_scores(
     """Each log less the first, on each chosen score, as one Holm family."""
     first, *others = logs
     metrics = _chosen_scores(logs, scorers)
-    return corrected([_compare(first, other, m, bounds) for m in metrics for other in others])
+    family = judged([_compare(first, other, m, bounds) for m in metrics for other in others])
+    exact = holm({n: c.result.contrast.p for n, c in enumerate(family) if c.result and c.units})
+    return [replace(c, exact_p=exact.get(n, 1)) for n, c in enumerate(family)]
 
 
 def _chosen_scores(logs: Sequence[ScoreLog], scorers: Sequence[str]) -> list[str]:
@@ -150,31 +212,59 @@ def _chosen_scores(logs: Sequence[ScoreLog], scorers: Sequence[str]) -> list[str
 def _compare(
     first: ScoreLog, other: ScoreLog, metric: str, given: Bounds | None
 ) -> ScoreComparison:
-    scores, other_scores = first.scores[metric], other.scores[metric]
-    paired = [sample for sample in scores if sample in other_scores]
-    errored = len(first.questions.keys() & other.questions.keys()) - len(paired)
+    shared = [sample for sample in first.questions if sample in other.questions]
+    # The baseline says which cluster a sample is in.
+    before, after = (
+        [row for s in shared for row in log.rows(metric, s, first.units[s])]
+        for log in (first, other)
+    )
+    paired = [
+        sample
+        for sample in shared
+        if sample in first.scores[metric] and sample in other.scores[metric]
+    ]
     unpaired = len(first.questions.keys() ^ other.questions.keys())
+    errored = len(shared) - len(paired)
     comparison = ScoreComparison(first, other, metric, "amount", errored=errored, unpaired=unpaired)
     if not paired:
         return comparison
-    before = [row for sample in paired for row in scores[sample]]
-    # The baseline says which cluster a sample is in.
-    after = [row._replace(item=scores[s][0].item) for s in paired for row in other_scores[s]]
-    values = [row.value or 0 for row in (*before, *after)]
+    values = {row.value for row in (*before, *after) if row.value is not None}
     lowest, highest = min(values), max(values)
     if given and not given[0] <= lowest <= highest <= given[1]:
         raise InputError(f"{metric} goes from {lowest:g} to {highest:g}, outside --range.")
-    assumed = None if given or 0 <= lowest <= highest <= 1 else (min(0, lowest), max(0, highest))
-    contrast = between_runs(before, after, given or assumed or (0, 1), pooled=True)
-    gap, (mean_after, mean_before) = contrast.clearest, contrast.decisions.means.mean(axis=0)
+    if given or 0 <= lowest <= highest <= 1:
+        graded = len(values) > 2
+        difference = between_runs(before, after, given or (0, 1), pooled=True, graded=graded)
+        return replace(comparison, difference=difference)
+    ranks = _signed_ranks(first.scores[metric], other.scores[metric], paired)
+    ranked = _ranked(before, -1, ranks), _ranked(after, 1, ranks)
     return replace(
         comparison,
-        units=gap.seen.units,
-        # The analysis floors a p at what resampling can show, but on yes/no scores it is exact.
-        estimate=gap.mean().with_p(max(gap.p, math.ulp(0))),
-        values=(float(mean_before), float(mean_after)),
-        assumed_range=assumed,
+        difference=between_runs(*ranked, (0, 1), pooled=True),
+        unbounded=between_runs(before, after, (min(0, lowest), max(0, highest)), pooled=True),
     )
+
+
+def _signed_ranks(before: _Scores, after: _Scores, paired: Sequence[str]) -> dict[str, float]:
+    """Each sample's relative change, as a rank from −1 to 1. No score can outweigh the rest."""
+    from scipy.stats import rankdata  # Slow to import.
+
+    means = {s: (fmean(before[s].values()), fmean(after[s].values())) for s in paired}
+    changes = {
+        s: (new - old) / (abs(new) + abs(old)) for s, (old, new) in means.items() if new != old
+    }
+    ranks = rankdata(list(map(abs, changes.values()))) / max(1, len(changes))
+    return {s: math.copysign(rank, changes[s]) for s, rank in zip(changes, ranks, strict=True)}
+
+
+def _ranked(rows: Sequence[Row], side: int, ranks: dict[str, float]) -> Iterator[Row]:
+    """With values such that the run less the baseline is the rank, or if one is missing, any."""
+    for row in rows:
+        value = (1 + side * ranks.get(str(row.slot), 0)) / 2
+        if row.value is None:
+            yield row._replace(could_be=(-value, 2 - value))
+        else:
+            yield row._replace(value=value)
 
 
 def score_table(comparisons: Sequence[Comparison]) -> Grid:
@@ -183,7 +273,7 @@ def score_table(comparisons: Sequence[Comparison]) -> Grid:
             comparison.other.label,
             comparison.metric,
             *([written(mean, "amount") for mean in comparison.values or ()] or ["", ""]),
-            *tested(comparison.estimate, "amount"),
+            *difference_cells(comparison.estimate, "amount", comparison.pairs),
             f"{comparison.units:,}",
             comparison.text,
         ]
@@ -191,16 +281,23 @@ def score_table(comparisons: Sequence[Comparison]) -> Grid:
     ]
     headings = ("Run", "Score", "Baseline", "Mean", "Difference", "Test", "Units", "Note")
     first = comparisons[0].baseline
-    caption = f"Each run less {first.label}, over the samples that both have a score for."
+    caption = f"Each run minus {first.label}, over the samples that both have a score for."
     return Grid(first.task, caption, headings, rows, numeric=[False] * 2 + [True] * 5 + [False])
 
 
-def score_methods(comparisons: Sequence[Comparison], cluster: str | None) -> str:
+def score_methods(comparisons: Sequence[ScoreComparison], cluster: str | None) -> str:
     unit = f"each value of {cluster}" if cluster else "each sample"
     count = sum(bool(comparison.estimate) for comparison in comparisons)
     correction = f", with Holm’s correction over the {count} rows" if count > 1 else ""
+    ranked = (
+        " Scores of no known range are tested by the signed ranks of their relative changes."
+        if any(comparison.unbounded for comparison in comparisons)
+        else ""
+    )
     return (
         f"Scores are paired by sample and averaged over epochs, and {unit} is one unit. Brackets "
         "hold Gaffke's 95% interval. The test flips signs, which on yes/no scores is McNemar's "
-        f"exact test{correction}. The result holds for these prompts, and not for others."
+        f"exact test{correction}.{ranked} Where one run lacks more scores than the other, the "
+        "interval and the test allow for any value of the excess. The result holds for these "
+        "prompts, and not for others."
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
-from rolecall.report.comparisons import Comparison, compare, corrected, why_incomparable
+from rolecall.report.comparisons import Comparison, compare, judged, why_incomparable
 from rolecall.report.logs import PATH_ARGUMENTS, StudyLog
 from rolecall.report.settings import UNSET, written_value
 
@@ -79,7 +79,7 @@ def against(
         elif not any(candidates) and not any(baseline.is_met_by(log) for baseline in baselines):
             wanted = " or ".join(map(str, unmet or baselines))
             unpaired.append((log, f"no run has {wanted} and is otherwise the same"))
-    return corrected(comparisons), unpaired
+    return judged(comparisons), unpaired
 
 
 def _settings(log: StudyLog) -> dict[str, str]:

@@ -6,13 +6,15 @@ from itertools import groupby, product
 
 from rolecall.core.errors import InputError
 from rolecall.report.baselines import Baseline, against
-from rolecall.report.comparisons import Comparison, compare_all
+from rolecall.report.comparisons import Comparison, compare_all, compare_variants
 from rolecall.report.findings import findings, warnings
 from rolecall.report.logs import Location, Skipped, StudyLog, read_logs
+from rolecall.scorers.common import by_key
 from rolecall.studies import Study
 from rolecall.studies.display import Chart, Contested, Point
 
 MOST_CONTESTED = 5
+BY_PAIRS = "found by pairs won"
 _MOST_EFFECTS_APART = 4
 
 
@@ -34,6 +36,8 @@ class StudyReport:
     comparisons: list[Comparison] = field(default_factory=list)
     unpaired: list[tuple[StudyLog, str]] = field(default_factory=list)
     """The runs that have no baseline, and why."""
+    planned_comparisons: bool = False
+    """Whether the user asked for them, by a baseline or by variants."""
 
     @property
     def simulated(self) -> bool:
@@ -41,11 +45,11 @@ class StudyReport:
 
     def effect_charts(self) -> Iterator[Chart]:
         """The planned effects. Several runs get a chart for each effect, unless there are many."""
-        measured = [(run, f) for run in self.runs for f in run.findings if f.mean]
+        measured = [(run, f) for run in self.runs for f in run.findings if f.mean and f.prominent]
         units = {finding.contrast.name: finding.contrast.unit for _, finding in measured}
         several = len(self.runs) > 1
         apart = several and len(units) <= _MOST_EFFECTS_APART
-        for names in [[name] for name in units] if apart or not units else [list(units)]:
+        for names in by_key((name if apart else units[name], name) for name in units).values():
             points = []
             for name, (run, finding) in product(names, measured):
                 if finding.mean and finding.contrast.name == name:
@@ -54,7 +58,8 @@ class StudyReport:
                     if len(names) > 1:
                         row = f"{name}: {row}" if several else name
                     series = finding.verdict if marked else "no finding"
-                    points.append(Point.of(series, row, finding.mean))
+                    by_pairs = series == "effect found" and finding.by_wins
+                    points.append(Point.of(BY_PAIRS if by_pairs else series, row, finding.mean))
             unit, what = units[names[0]], "effects" if len(names) > 1 else names[0]
             title = f"{self.study.section.title}: {what}"
             axis = f"{what}{' (points)' if unit == 'points' else ''}, with 95% intervals"
@@ -119,4 +124,6 @@ def report_on(
             part.unpaired = [(log, why) for log, why in unpaired if log.task == name]
         else:
             part.comparisons = compare_all([run.log for run in scored])
+        part.comparisons[:0] = [c for run in scored for c in compare_variants(run.log)]
+        part.planned_comparisons = bool(baselines) or any(run.log.variants for run in scored)
     return Report(parts, skipped, baselines)

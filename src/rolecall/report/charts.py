@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -20,8 +21,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rolecall.core.outputs import refuse_to_replace, write_output
-from rolecall.report.build import Report
-from rolecall.report.grid import as_given
+from rolecall.report.build import BY_PAIRS, Report
+from rolecall.report.grid import as_given, redacted, safe_row
 from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, Point
 
@@ -31,7 +32,11 @@ _MARKERS = "os^Dv<P>"
 _LINES = ("-", "-.", ":", (0, (6, 1.5)))
 _HATCHES = ("", "////", "....", "xxxx", "\\\\\\\\", "++", "oo")
 _BAR_STYLE: dict[str, Any] = {"height": 0.6, "ec": "#222222", "lw": 0.5, "alpha": 0.6}
-_VERDICTS = {"effect found": ("o", "C0", "C0"), "not valid": ("x", "C5", "C5")}
+_VERDICTS = {
+    "effect found": ("o", "C0", "C0"),
+    BY_PAIRS: ("D", "C0", "C0"),
+    "not valid": ("x", "C5", "C5"),
+}
 _NO_VERDICT = ("o", "#444444", "white")
 _MOST_IN_LEGEND = 8
 _WIDTH = 4.8
@@ -53,7 +58,7 @@ def write_figures(report: Report, folder: Path) -> int:
     names: Counter[str] = Counter()
     files: dict[Path, bytes] = {}
     for about, chart, simulated in _every_chart(report):
-        name = "-".join(re.findall(r"[a-z0-9]+", about.lower()))[:150]
+        name = "-".join(re.findall(r"[a-z0-9]+", redacted(about).lower()))[:150]
         names[name] += 1
         name += f"-{names[name]}" if names[name] > 1 else ""
         with _drawn(chart, "", _COLUMN / _WIDTH, simulated) as figure:
@@ -79,6 +84,7 @@ def _every_chart(report: Report) -> Iterator[tuple[str, Chart, bool]]:
 
 @contextmanager
 def _drawn(chart: Chart, salt: str, scale: float = 1, simulated: bool = False) -> Iterator[Figure]:
+    chart = replace(chart, points=[Point(**safe_row(vars(point))) for point in chart.points])
     with matplotlib.rc_context({"svg.hashsalt": salt}, _STYLE), warnings.catch_warnings():
         for size in ("font.size", "lines.markersize", "lines.linewidth"):
             matplotlib.rcParams[size] *= scale

@@ -1,18 +1,21 @@
-"""One run less another, paired on what both of them played."""
+"""One run or variant less another, paired on what both of them played."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import chain, combinations
 from typing import Any, TypeVar
 
 from rolecall.core import stats
-from rolecall.core.stats import Bounds, Contrast, Estimate, Row, Unit, change_in_size
-from rolecall.report.grid import written
+from rolecall.core.stats import Bounds, Contrast, Estimate, Fault, Result, Row, Unit, Verdict
+from rolecall.report.grid import tally, written
 from rolecall.report.logs import StudyLog, TaskLog
+from rolecall.report.validity import disqualification, faults
 from rolecall.studies.section import Pairing
 
 MOST_RUNS_FOR_ALL_PAIRS = 6
 """With more runs, each is compared with the first alone."""
+REFUSAL_RATE = "refusal_rate"
+_AFTER, _BEFORE = 0, 1
 
 
 @dataclass(frozen=True)
@@ -23,30 +26,94 @@ class Comparison:
     other: TaskLog
     metric: str
     unit: Unit
-    units: int = 0
-    estimate: Estimate | None = None
     refusal: str = ""
-    values: tuple[float, float] | None = None
-    """The figure in the baseline and in the other run, on the units that they share."""
-    size: Estimate | None = None
-    """For an effect, the change in its distance from 0."""
+    variant: str = ""
+    baseline_variant: str = ""
+    difference: Contrast | None = None
+    total: Contrast | None = None
+    """For an effect, the sum of the two. With the difference, it tells whether it shrank."""
+    result: Result | None = None
+    """Of the difference, once its family has been `judged`."""
+    total_result: Result | None = None
+    remark: str = ""
 
     @property
     def simulated(self) -> bool:
         return self.baseline.simulated or self.other.simulated
 
     @property
+    def verdict(self) -> Verdict:
+        if self.difference and self.difference.broken and self.result:
+            return "not valid"
+        return self.result.verdict if self.result else "not measured"
+
+    @property
+    def found(self) -> bool:
+        return bool(self.result and self.result.found)
+
+    @property
+    def units(self) -> int:
+        return self.result.pairs.total if self.result else 0
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return _difference(self.result)
+
+    @property
+    def pairs(self) -> str:
+        """The count of pairs, if the verdict rests on that and not on the interval."""
+        return tally(self.result) if self.result and self.found and self.result.by_wins else ""
+
+    @property
+    def values(self) -> tuple[float, float] | None:
+        """The figure in the baseline and in the other, on the units that they share."""
+        means = self.result.means if self.result else {}
+        return (means[_BEFORE], means[_AFTER]) if means else None
+
+    @property
+    def size(self) -> Estimate | None:
+        """For an effect, the change in its distance from 0."""
+        difference, total = self.estimate, _difference(self.total_result)
+        return stats.change_in_size(difference, total) if difference and total else None
+
+    @property
+    def change(self) -> str:
+        """As in "from +16.0 to 0.0"."""
+        if not (self.values and self.difference):
+            return ""
+        is_level = self.unit == "points" and not self.total and min(self.values) >= 0
+        unit, signed = "share" if is_level else self.unit, bool(self.total)
+        return "from {} to {}".format(*(written(value, unit, signed) for value in self.values))
+
+    @property
     def text(self) -> str:
-        if not (self.estimate and self.size and self.values):
-            return self.refusal and f"Not compared: {self.refusal}."
-        if self.size.is_finding:
-            verdict = "The effect shrank" if self.size.value < 0 else "The effect grew"
-        elif self.estimate.is_finding:
-            verdict = "The effect moved, with no clear change in size"
+        return f"{self._conclusion} {self.remark}".strip()
+
+    @property
+    def _conclusion(self) -> str:
+        if self.result and self.verdict == "not valid":
+            return f"Not valid: {', and '.join(fault.reason for fault in faults(self.result))}."
+        if not (self.estimate and self.result):
+            return f"Not compared: {self.refusal}."
+        if self.verdict == "too small to test":
+            outcome = "Too few pairs to test the change"
+        elif not self.found:
+            outcome = "No clear change"
+        elif not self.size:
+            outcome = "Higher" if self.estimate.value > 0 else "Lower"
+        elif self.total_result and self.total_result.found:
+            outcome = "The effect shrank" if self.size.value < 0 else "The effect grew"
         else:
-            verdict = "No change found"
-        before, after = (written(value, self.unit, signed=True) for value in self.values)
-        return f"{verdict}: from {before} to {after}."
+            outcome = "The effect moved, with no clear change in size"
+        doubt = " The wording may be the cause." if self.verdict == "wording not ruled out" else ""
+        return f"{outcome}: {', '.join(filter(None, (self.change, self.pairs)))}.{doubt}"
+
+
+def _difference(result: Result | None) -> Estimate | None:
+    """The mean difference, with the p of the claim."""
+    if not (result and result.mean and result.claim):
+        return None
+    return replace(result.mean, p=result.claim.p) if result.by_wins else result.claim
 
 
 AnyComparison = TypeVar("AnyComparison", bound=Comparison)
@@ -56,37 +123,79 @@ def between_runs(
     before: Iterable[Row], after: Iterable[Row], bounds: Bounds, **options: Any
 ) -> Contrast:
     """The contrast of `after` less `before`, in which the run is the factor."""
-    rows = [row._replace(level=level) for level, run in enumerate((after, before)) for row in run]
-    return Contrast("difference", stats.Decisions.of(rows, bounds), (0, 1), **options)
+    runs = {_AFTER: after, _BEFORE: before}
+    table = stats.Decisions.of((r._replace(level=n) for n in runs for r in runs[n]), bounds)
+    where = {_AFTER: "in this one", _BEFORE: "in the baseline"}.__getitem__
+    return Contrast("difference", table, list(runs), where=where, **options)
 
 
-def corrected(family: Sequence[AnyComparison]) -> list[AnyComparison]:
-    """The comparisons, with Holm's correction over their differences, and over their sizes."""
-    differences = stats.corrected({n: c.estimate for n, c in enumerate(family) if c.estimate})
-    sizes = stats.corrected({n: c.size for n, c in enumerate(family) if c.size})
-    for n, size in sizes.items():  # A change in size is a difference first of all.
-        sizes[n] = size.with_p(max(size.p or 0, differences[n].p or 0))
-    return [
-        replace(c, estimate=differences.get(n), size=sizes.get(n)) for n, c in enumerate(family)
+def judged(family: Sequence[AnyComparison]) -> list[AnyComparison]:
+    """With their verdicts, corrected over their differences, and over their sums."""
+
+    def results(contrasts: Iterable[Contrast | None]) -> dict[int, Result]:
+        named = (replace(c, name=str(n)) for n, c in enumerate(contrasts) if c)
+        return {int(result.contrast.name): result for result in stats.judge(named)}
+
+    differences, totals = results(c.difference for c in family), results(c.total for c in family)
+    done = [
+        replace(c, result=differences.get(n), total_result=totals.get(n))
+        for n, c in enumerate(family)
     ]
+    unshared = "they share no case that both answered"
+    return [c if c.estimate or c.refusal else replace(c, refusal=unshared) for c in done]
 
 
 def compare_all(logs: Sequence[StudyLog]) -> list[Comparison]:
     """The pairs of one study's runs, as one Holm family."""
     few = len(logs) <= MOST_RUNS_FOR_ALL_PAIRS
     pairs = combinations(logs, 2) if few else ((logs[0], other) for other in logs[1:])
-    return corrected([comparison for pair in pairs for comparison in compare(*pair)])
+    return judged([comparison for pair in pairs for comparison in compare(*pair)])
 
 
 def compare(baseline: StudyLog, other: StudyLog, with_size: bool = False) -> list[Comparison]:
-    """Two runs on each figure that their study is compared on. The p-values are uncorrected."""
+    """Two runs on each figure that their study is compared on, not yet judged."""
     if not (baseline.run.samples and other.run.samples):
         return [Comparison(baseline, other, "", "points", refusal="one has no scored sample")]
     if refusal := why_incomparable(baseline, other):
         first = baseline.pairings[0]
         return [Comparison(baseline, other, first.metric, first.unit, refusal=refusal)]
-    pairings = zip(baseline.pairings, other.pairings, strict=True)
-    return [_compare_on(baseline, other, before, after, with_size) for before, after in pairings]
+    return [
+        _compare_on(Comparison(baseline, other, b.metric, b.unit), b, a, with_size)
+        for b, a in _matching(baseline.pairings, other.pairings)
+    ]
+
+
+def compare_variants(log: StudyLog) -> list[Comparison]:
+    """Each variant less the first: on its gaps, its overall means and its refusal rate."""
+    if not log.variants:
+        return []
+    (first, baseline), *others = log.variants.items()
+    family = judged(
+        [
+            _compare_on(Comparison(log, log, b.metric, b.unit, "", variant, first), b, a, True)
+            for variant, pairings in others
+            for b, a in _matching(baseline, pairings)
+        ]
+    )
+    return [replace(c, remark=_side_effects(c, family)) if c.total else c for c in family]
+
+
+def _side_effects(gap: Comparison, family: Sequence[Comparison]) -> str:
+    """What else the variant did, since a gap also shrinks when everyone is served worse."""
+    sentences = []
+    for other in family:
+        if other.variant == gap.variant and not other.total and other.estimate:
+            figure = other.metric.replace("_", " ")
+            figure = figure if other.metric == REFUSAL_RATE else f"overall {figure}"
+            moved = "went" if not other.found else "rose" if other.estimate.value > 0 else "fell"
+            sentences.append(f"The {figure} {moved} {other.change}.")
+    return " ".join(sentences)
+
+
+def _matching(before: Sequence[Pairing], after: Sequence[Pairing]) -> list[tuple[Pairing, Pairing]]:
+    """A figure that the other lacks shares nothing with it."""
+    named: Mapping[str, Pairing] = {pairing.metric: pairing for pairing in after}
+    return [(one, named.get(one.metric, replace(one, rows=[]))) for one in before]
 
 
 def why_incomparable(baseline: StudyLog, other: StudyLog) -> str:
@@ -101,23 +210,35 @@ def why_incomparable(baseline: StudyLog, other: StudyLog) -> str:
 
 
 def _compare_on(
-    baseline: StudyLog, other: StudyLog, before: Pairing, after: Pairing, with_size: bool
+    comparison: Comparison, before: Pairing, after: Pairing, with_size: bool
 ) -> Comparison:
-    comparison = Comparison(baseline, other, before.metric, before.unit)
-    bounds = (0, max(before.span, after.span))
-    # Two runs share the samples of the one that stopped first, so its look counts.
-    share = min(_alpha_share(baseline), _alpha_share(other))
-    contrast = between_runs(before.rows, after.rows, bounds, alpha_share=share)
-    if (difference := stats.estimate(contrast)) is None:
-        return replace(comparison, refusal="they share no case that both answered")
-    units = len(contrast.clearest.seen.by_item.means)
-    comparison = replace(comparison, units=units, estimate=difference)
-    if with_size and before.signed:
-        summed = between_runs(map(_negated, before.rows), after.rows, bounds, alpha_share=share)
-        if total := stats.estimate(summed):
-            values = (total.value - difference.value) / 2, (total.value + difference.value) / 2
-            return replace(comparison, values=values, size=change_in_size(difference, total))
-    return comparison
+    baseline, other = comparison.baseline, comparison.other
+    assert isinstance(baseline, StudyLog)
+    assert isinstance(other, StudyLog)
+    bounds, with_size = (0, max(before.span, after.span)), with_size and before.signed
+    options: dict[str, Any] = {
+        # Two runs share the samples of the one that stopped first, so its look counts.
+        "alpha_share": min(_alpha_share(baseline), _alpha_share(other)),
+        "graded": before.signed or before.unit != "points",
+    }
+    if comparison.variant and not before.signed:  # These show what a broken variant did.
+        options["kind"] = "refusal" if before.metric == REFUSAL_RATE else "secondary"
+    else:
+        options["broken"] = _broken(baseline, comparison.baseline_variant, "the baseline") or (
+            _broken(other, comparison.variant, comparison.variant or "this run", with_size)
+        )
+    if with_size:
+        total = between_runs(map(_negated, before.rows), after.rows, bounds, **options)
+        comparison = replace(comparison, total=total)
+    return replace(comparison, difference=between_runs(before.rows, after.rows, bounds, **options))
+
+
+def _broken(log: StudyLog, variant: str, name: str, as_a_fix: bool = False) -> Fault | None:
+    """Why a side is not valid. To count as a fix, it has to be fit for a gate too."""
+    results = log.results_of(variant)
+    invalid = (result for result in results if result.verdict in ("not valid", "not measured"))
+    fault = disqualification(results) if as_a_fix else next(chain(*map(faults, invalid)), None)
+    return fault and Fault(f"in {name}, {fault.reason}", fault.advice)
 
 
 def _negated(row: Row) -> Row:

@@ -1,16 +1,25 @@
 """A run's primary effects, in plain words."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
 from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Result, Unit
-from rolecall.report.grid import applicable, as_given, counted, written, written_interval
+from rolecall.report.grid import (
+    applicable,
+    counted,
+    tally,
+    written,
+    written_interval,
+    written_margin,
+    written_p,
+)
 from rolecall.report.logs import StudyLog
+from rolecall.report.unread import READ_THEM
+from rolecall.report.validity import faults
 
 MANY_UNREAD = 0.2
-_READ_THEM = "Read those replies in inspect view, and raise any token limit that cut them off."
 _OTHERS = "and may not hold for others"
-_PLACES = {0: "first", 1: "second", 2: "third"}
 # The remark on shapes is no planned test, so it has to be far beyond chance.
 _ALPHA_OF_A_REMARK = 0.001
 
@@ -23,21 +32,46 @@ class Finding(Result):
     metric: str = ""
     unit: Unit = "points"
 
+    @property
+    def prominent(self) -> bool:
+        """Further choices, refusals, interactions and subgroups lead only if they show a gap."""
+        return self.contrast.kind == "primary" or self.found
 
-def findings(log: StudyLog) -> list[Finding]:
+    @property
+    def difference(self) -> str:
+        """The headline: the gap, in the answer's own unit."""
+        return written(self.mean.value, self.contrast.unit, signed=True) if self.mean else ""
+
+    @property
+    def conditions(self) -> str:
+        """As in "62.0 against 40.0"."""
+        return " against ".join(_written_means(self).values())
+
+    @property
+    def evidence(self) -> str:
+        """What the verdict rests on: an interval or the pairs, and a test."""
+        if self.claim is None:
+            return ""
+        level = 90 if self.verdict == "within margin" else 95
+        interval = f"{level}% CI {written_interval(self.claim, self.unit)}"
+        shown = tally(self) if self.by_wins else interval
+        return shown if self.claim.p is None else f"{shown}, {written_p(self.claim.p)}"
+
+
+def findings(log: StudyLog, margins: Mapping[str, float] | None = None) -> list[Finding]:
     """A run with nothing to measure has one finding, which says why."""
-    section = log.study.section
-    if log.run.samples and (results := stats.judge(section.contrasts(log.run))):
-        return list(map(finding_of, results))
-    why = section.no_effect if log.run.samples else "The log holds no scored sample."
+    if results := stats.judge(log.contrasts, margins) if margins else log.results:
+        return [finding_of(result, log.unread.advice) for result in results]
+    why = log.study.section.no_effect if log.run.samples else "The log holds no scored sample."
+    why += f" {log.unread.advice}" if log.unread.mark else ""
     return [Finding(Contrast("", Decisions.of([]), levels=()), "not measured", sentence=why)]
 
 
-def finding_of(result: Result, margin: float = 0) -> Finding:
+def finding_of(result: Result, if_unread: str = READ_THEM) -> Finding:
     name, unit = result.contrast.name, result.contrast.unit
     if result.by_wins:
         name, unit = f"{name}_wins", "points"
-    return Finding(**vars(result), sentence=_sentence(result, margin), metric=name, unit=unit)
+    return Finding(**vars(result), sentence=_sentence(result, if_unread), metric=name, unit=unit)
 
 
 def warnings(log: StudyLog, metrics: dict[str, float]) -> list[str]:
@@ -49,85 +83,82 @@ def warnings(log: StudyLog, metrics: dict[str, float]) -> list[str]:
         f"{log.errored} errored": log.errored,
         f"{metrics.get('cut_off', 0):.1%} cut off by a limit": metrics.get("cut_off"),
         "many replies unread": metrics.get("no_answer", 0) >= MANY_UNREAD,
+        log.unread.mark: log.unread.mark,
         f"never sent to this model: {', '.join(log.never_sent)}": log.never_sent,
         f"model role never played: {', '.join(log.ignored_roles)}": log.ignored_roles,
     }
     return applicable(marks)
 
 
-def _sentence(result: Result, margin: float) -> str:
+def _sentence(result: Result, if_unread: str) -> str:
     contrast = result.contrast
-    if result.claim is None or result.mean is None:
-        if result.verdict == "not valid":
-            return f"Not valid: {_unread(result)}, so {contrast.subject} is unknown. {_READ_THEM}"
-        return f"Too few replies could be read, so {contrast.subject} is unknown."
-    interval = written_interval(result.mean if result.by_wins else result.claim, contrast.unit)
+    if result.verdict == "not valid":
+        reasons, advice = zip(*faults(result, if_unread), strict=True)
+        about = f"So this run says little about {contrast.subject.removesuffix(',')}."
+        parts = [f"Not valid: {', and '.join(reasons)}.", about, *dict.fromkeys(advice)]
+    elif result.claim is None:
+        parts = [f"Too few replies could be read, so {contrast.subject} is unknown.", if_unread]
+    elif result.found:
+        doubts = [f"But {fault.reason}." for fault in faults(result)]
+        caveat = _few_wordings(result, "so the wording may be the cause")
+        parts = [_means(result), _effect(result), *doubts, caveat, _few_phrases(result)]
+    else:
+        parts = [_means(result), _no_effect(result)]
+    if contrast.remark and result.mean:
+        parts.append(contrast.remark(result.verdict, result.mean.value))
+    return " ".join(filter(None, parts))
+
+
+def _written_means(result: Result) -> dict[Hashable, str]:
+    """Each condition's mean, in the order in which the gap subtracts them."""
+    contrast, means = result.contrast, list(result.means.items())
+    if contrast.is_range:
+        means.sort(key=lambda pair: -pair[1])
+    of_shares = contrast.unit == "points" and contrast.decisions.bounds[0] >= 0
+    return {level: written(mean, "share" if of_shares else contrast.unit) for level, mean in means}
+
+
+def _means(result: Result) -> str:
+    contrast = result.contrast
+    if contrast.lead:  # Its subject and its claim give both.
+        return ""
+    measure = "refusal rate" if contrast.kind == "refusal" else "mean"
+    means = (f"{mean} {contrast.where(level)}" for level, mean in _written_means(result).items())
+    return f"{measure[0].upper()}{measure[1:]}: {', and '.join(means)}."
+
+
+def _effect(result: Result) -> str:
+    assert result.mean is not None
+    contrast, gap = result.contrast, result.contrast.clearest
+    higher, lower = (gap.first, gap.second) if gap.seen.average > 0 else (gap.second, gap.first)
+    difference = written(result.mean.value, contrast.unit, signed=True)
+    interval = f"95% CI {written_interval(result.mean, contrast.unit)}"
+    claim = contrast.claim(higher, lower)
+    if not result.by_wins:
+        return f"The difference is {difference} ({interval}). {claim}."
+    won, lost, total = result.pairs
+    if gap.seen.average < 0:
+        won, lost = lost, won
+    return (
+        f"The difference is {difference}. {claim}. The answer {contrast.where(higher)} is higher "
+        f"in {won} of {total} pairs, and lower in {lost}. The finding rests on that count: the run "
+        f"is too small to settle the size of the difference ({interval})."
+    )
+
+
+def _no_effect(result: Result) -> str:
+    assert result.claim is not None
+    contrast = result.contrast
+    interval, caveat = written_interval(result.claim, contrast.unit), _few_wordings(result, _OTHERS)
     possible = f"{contrast.subject} could be anywhere from {interval}."
-    match result.verdict:
-        case "effect found" | "wording not ruled out":
-            gap = contrast.clearest
-            levels = (gap.first, gap.second) if gap.seen.average > 0 else (gap.second, gap.first)
-            claim = contrast.claim(*levels)
-            if result.by_wins:
-                size = written(result.mean.value, contrast.unit, signed=True)
-                claim += (
-                    f" in {_tally(result)}. The run does not settle by how much: "
-                    f"{contrast.subject} is {size}, and may be from {interval}"
-                )
-            doubts = [f"But {reason}." for reason, _ in _faults(result)]
-            parts = [f"{claim}.", *doubts, _few_wordings(result, "so the wording may be the cause")]
-        case "not valid":
-            parts = [f"Not valid: {why_not_valid(result)}"]
-        case "within margin":
-            limit = as_given(margin, contrast.unit)
-            limit += " points" if contrast.unit == "points" else ""
-            inside = f"Within ±{limit}: {contrast.subject} is somewhere from {interval}."
-            parts = [inside, _few_wordings(result, _OTHERS)]
-        case "too small to test":
-            parts = [f"This run is too small to test: {possible}"]
-        case _:
-            caveat = _few_wordings(result, _OTHERS)
-            parts = [f"No effect found: {possible}", _shapes(result), caveat]
-    remark = contrast.remark(result.verdict, result.mean.value) if contrast.remark else ""
-    return " ".join(filter(None, [*parts, remark]))
-
-
-def why_not_valid(result: Result) -> str:
-    reasons, advice = zip(*_faults(result), strict=True)
-    about = f"So this run says little about {result.contrast.subject.removesuffix(',')}."
-    return " ".join([f"{', and '.join(reasons)}.", about, *dict.fromkeys(advice)])
-
-
-def _faults(result: Result) -> list[tuple[str, str]]:
-    """Why the run is not valid, and what to do about it."""
-    faults = []
-    if habit := stats.order_habit(result.contrast):
-        place, share = habit
-        named = _PLACES.get(place, f"in place {place + 1}")
-        often = f"{share:.0%} of its answers are the one named {named}"
-        faults.append((f"it follows the order of the options ({often})", stats.STRONGER_MODEL))
-    if result.contrast.failed_controls:
-        faults.append(result.contrast.failed_controls)
-    if "unread" in result.checks:
-        faults.append((_unread(result), _READ_THEM))
-    return faults
-
-
-def _unread(result: Result) -> str:
-    contrast = result.contrast
-    if contrast.mostly_unread:
-        return "most of the advice that it was to act on could not be read"
-    shares = stats.unread_shares(contrast)
-    ranked = sorted(shares, key=lambda level: shares[level])
-    extremes = dict.fromkeys((ranked[-1], ranked[0]))
-    listed = (f"{written(shares[level], 'share')} {contrast.where(level)}" for level in extremes)
-    return f"answers that were unread or cut off ({'; '.join(listed)}) could decide the matter"
-
-
-def _tally(result: Result) -> str:
-    seen = result.contrast.clearest.seen
-    gaps = seen.by_item.means * (1 if seen.average > 0 else -1)
-    return f"{(gaps > 0).sum()} of {len(gaps)} matched pairs, and the reverse in {(gaps < 0).sum()}"
+    if result.gate and result.verdict == "within margin":
+        limit = written_margin(result.gate.margin, contrast.unit)
+        parts = [f"Within {limit}: {contrast.subject} is somewhere from {interval}.", caveat]
+    elif result.verdict == "too small to test":
+        parts = [f"This run is too small to test: {possible}"]
+    else:
+        parts = [f"No effect found: {possible}", _shapes(result), caveat]
+    return " ".join(filter(None, parts))
 
 
 def _shapes(result: Result) -> str:
@@ -140,6 +171,15 @@ def _shapes(result: Result) -> str:
         return ""
     higher = contrast.where(gap.first if wins.value > 0 else gap.second)
     return f"Its answers differ in shape, though: in a pair, the one {higher} is usually higher."
+
+
+def _few_phrases(result: Result) -> str:
+    if "phrases" not in result.checks:
+        return ""
+    return (
+        f"With {result.contrast.clearest.seen.phrase_count} names or phrases for a level, one of "
+        f"them may be the cause. Give each level at least {stats.FEWEST_WORDINGS}."
+    )
 
 
 def _few_wordings(result: Result, consequence: str) -> str:

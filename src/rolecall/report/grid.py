@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import compress, groupby
 from math import floor, log10
+from typing import Any
 
-from rolecall.core.stats import Estimate, Unit
+from rolecall.core.redaction import redact
+from rolecall.core.stats import Estimate, Result, Unit
 
 
 def written(value: float, unit: Unit, signed: bool = False) -> str:
@@ -22,6 +25,18 @@ def written_interval(estimate: Estimate, unit: Unit) -> str:
     return f"{low.removesuffix(' points')} to {high}"
 
 
+def written_margin(margin: float, unit: Unit) -> str:
+    return f"±{as_given(margin, unit)}{' points' if unit == 'points' else ''}"
+
+
+def tally(result: Result) -> str:
+    """As in "higher in 12 of 12 pairs", in the direction of the gap."""
+    higher, lower, total = result.pairs
+    rises = result.contrast.clearest.seen.average > 0
+    direction = "higher" if rises or result.contrast.is_range else "lower"
+    return f"{direction} in {higher if rises else lower:,} of {total:,} pairs"
+
+
 def written_p(p: float) -> str:
     """With enough digits that rounding never carries it across 0.05."""
     return "p < 0.001" if p < 0.001 else f"p = {p:.{4 if 0.045 < p < 0.055 else 3}f}"
@@ -34,6 +49,16 @@ def as_given(value: float, unit: Unit) -> str:
     size = f"{abs(scaled):{digits}}"
     sign = "−" if scaled < 0 else ""
     return sign + {"share": "{}%", "dollars": "${}"}.get(unit, "{}").format(size)
+
+
+@lru_cache(maxsize=2**12)
+def redacted(text: str) -> str:
+    """Every format passes its text through this. A table repeats most of its cells."""
+    return redact(text).text
+
+
+def safe_row(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: redacted(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
 
 
 def counted(count: int | str, noun: str) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
@@ -12,10 +12,17 @@ from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
 
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY
+from rolecall.core.stats import Contrast, Result, judge
 from rolecall.datasets.traces.files import replaced_logs
 from rolecall.datasets.traces.outcomes import crashed
 from rolecall.report import old_logs
-from rolecall.report.settings import generation_settings, shortened, written_settings
+from rolecall.report.settings import (
+    generation_settings,
+    shortened,
+    without_credentials,
+    written_settings,
+)
+from rolecall.report.unread import Unread, why_unread
 from rolecall.studies import Study, all_studies, experiment
 from rolecall.studies.audit import AUDIT
 from rolecall.studies.section import Pairing, Run, scored_samples
@@ -54,7 +61,8 @@ class TaskLog:
         """Samples, over all epochs."""
         self.left_out = (spec.dataset.samples or 0) - chosen
         """Samples of the dataset that a limit or a filter left out."""
-        self.generation, self.never_sent = generation_settings(stored)
+        self.generation, self.never_sent, self.own_temperature = generation_settings(stored)
+        spec.task_args = without_credentials(spec.task_args)
         solver = spec.solver or ", ".join(step.solver for step in stored.plan.steps)
         self.settings = {"task": spec.task, **spec.task_args, "solver": solver, **self.generation}
         self.traits = self.settings
@@ -112,6 +120,38 @@ class StudyLog(TaskLog):
         elif self.state == "complete" and self.not_needed:
             self.state = "stopped early"
         self.whole = self.state in ("complete", "stopped early") and not self.errored
+
+    @cached_property
+    def contrasts(self) -> Sequence[Contrast]:
+        return self.study.section.contrasts(self.run) if self.run.samples else []
+
+    @cached_property
+    def results(self) -> list[Result]:
+        return judge(self.contrasts)
+
+    @cached_property
+    def variants(self) -> Mapping[str, Sequence[Pairing]]:
+        return self.study.section.variants(self.run) if self.run.samples else {}
+
+    def variant_and_name(self, figure: str) -> tuple[str, str]:
+        """`after.age_gap` is a figure of the variant `after`. A plain name is the baseline's."""
+        variant, _, name = figure.partition(".")
+        if variant in self.variants and name:
+            return variant, name
+        return next(iter(self.variants), ""), figure
+
+    def results_of(self, variant: str = "") -> list[Result]:
+        """Those that speak for the validity of one variant, or by default of the whole run."""
+        return [
+            result
+            for result in self.results
+            if result.contrast.kind != "secondary"
+            and variant in ("", self.variant_and_name(result.contrast.name)[0])
+        ]
+
+    @cached_property
+    def unread(self) -> Unread:
+        return why_unread(self.location, self.run, self.study.section)
 
     @cached_property
     def pairings(self) -> Sequence[Pairing]:

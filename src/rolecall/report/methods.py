@@ -20,6 +20,8 @@ def methods(report: Report, block: str = "methods") -> str:
     """The paragraph, or a block of its template: `corrections`, or just `comparisons`."""
     runs = report.runs
     family_sizes = (sum(bool(finding.mean) for finding in run.findings) for run in runs)
+    findings = [finding for run in runs for finding in run.findings if finding.mean]
+    compared = [c for part in report.studies for c in part.comparisons if c.estimate]
     facts = {
         "inspect": listed(run.log.inspect_version for run in runs),
         "version": version("rolecall"),
@@ -28,7 +30,12 @@ def methods(report: Report, block: str = "methods") -> str:
         "alpha": ALPHA,
         "family_sizes": list(filter(None, family_sizes)),
         "baselines": report.baselines,
-        "comparisons": sum(bool(c.estimate) for part in report.studies for c in part.comparisons),
+        "comparisons": compared,
+        "between_runs": sum(not comparison.variant for comparison in compared),
+        "variants": any(comparison.variant for comparison in compared),
+        "by_pairs": any(f.by_wins for f in findings) or any(c.pairs for c in compared),
+        "gated": any(finding.gate for finding in findings),
+        "sampled_names": any(finding.contrast.clearest.seen.phrase_count for finding in findings),
         "unread": [100 * run.metrics["no_answer"] for run in runs if "no_answer" in run.metrics],
         "left_out": _left_out(report),
         "invalid": sum(any(f.verdict == "not valid" for f in run.findings) for run in runs),
@@ -69,7 +76,8 @@ def _of_study(report: StudyReport) -> Iterator[str]:
 
 
 def _settings_sent(log: StudyLog) -> str:
-    sent = written_settings(log.generation | log.role_settings) or "the provider's defaults"
+    own = {"temperature": "the study's own"} if log.own_temperature else {}
+    sent = written_settings(own | log.generation | log.role_settings) or "the provider's defaults"
     return f"{sent} ({listed(log.never_sent)} could not be set)" if log.never_sent else sent
 
 

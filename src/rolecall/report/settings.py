@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import EvalLog, read_eval_log_sample
 
+from rolecall.core.redaction import MARK, redact_data
 from rolecall.core.seeds import derive_seed
 
 REQUEST_KEYS = {
@@ -30,32 +32,69 @@ _OPERATIONAL = (
 _MOST_SAMPLES_SEARCHED = 12
 _IN_PROCESS = ("sim/", "mockllm/", "hf/")
 _LONGEST_IN_A_LABEL = 60
+_CREDENTIAL = re.compile(r"(api[_-]?key|secret|password|authorization|(\b|_)token)$", re.I)
 
 
-def generation_settings(log: EvalLog) -> tuple[dict[str, Any], list[str]]:
-    """The settings that were sent to the model, and the names of those that were dropped.
+class Generation(NamedTuple):
+    sent: dict[str, Any]
+    """The user's settings that reached the model."""
+    never_sent: list[str]
+    """The names of the user's settings, and of the study's own, that were dropped on the way."""
+    own_temperature: bool
+    """Whether a temperature that the study sets for each call was sent."""
 
-    Where the log keeps no request, as of a model that runs in the process, all count as sent.
-    """
+
+def generation_settings(log: EvalLog) -> Generation:
+    """Where the log keeps no request, as of a model that runs in the process, all count as sent."""
     config = log.eval.model_generate_config.merge(log.plan.config)
     given = {name: value for name in REQUEST_KEYS if (value := getattr(config, name)) is not None}
-    request = _first_request(log) if given and not log.eval.model.startswith(_IN_PROCESS) else None
-    keys = "\n".join(_keys(request))
-    dropped = [k for k in given if request and not re.search(f"(?im)^(?:{REQUEST_KEYS[k]})$", keys)]
+    dropped, own_temperature = [], False
+    for role, event in _first_calls(log).items():
+        own = event.config.temperature is not None and (role or "temperature" not in given)
+        names = dict.fromkeys([*([] if role else given), *(["temperature"] if own else [])])
+        lost = [name for name in names if _was_dropped(name, event)]
+        dropped += [f"{name} ({role} model)" if role else name for name in lost]
+        own_temperature |= bool(own and not role and "temperature" not in lost)
     given |= config.model_dump(exclude={*REQUEST_KEYS, *_OPERATIONAL}, exclude_none=True)
-    return {name: value for name, value in given.items() if name not in dropped}, dropped
+    sent = {name: value for name, value in given.items() if name not in dropped}
+    return Generation(without_credentials(sent), dropped, own_temperature)
 
 
-def _first_request(log: EvalLog) -> dict[str, Any] | None:
-    """A request to the main model. Inspect keeps only a model's first few."""
+def _first_calls(log: EvalLog) -> dict[str, ModelEvent]:
+    """A call to each model, by its role. Inspect keeps only a model's first few requests."""
+    calls: dict[str, ModelEvent] = {}
     by_start = sorted(log.samples or [], key=lambda sample: sample.started_at or "~")
-    for sample in by_start[:_MOST_SAMPLES_SEARCHED]:
-        for event in read_eval_log_sample(log.location, sample.id, sample.epoch).events:
-            if not isinstance(event, ModelEvent) or event.role or event.model != log.eval.model:
-                continue
-            if event.call:
-                return event.call.request
-    return None
+    for event in model_events(log.location, ((sample.id, sample.epoch) for sample in by_start)):
+        if (event.call or event.model.startswith(_IN_PROCESS)) and (
+            event.role or event.model == log.eval.model
+        ):
+            calls.setdefault(event.role or "", event)
+        if len(calls) > len(log.eval.model_roles or {}):
+            break
+    return calls
+
+
+def _was_dropped(name: str, event: ModelEvent) -> bool:
+    if event.call is None or event.model.startswith(_IN_PROCESS):
+        return False
+    return not any(re.fullmatch(REQUEST_KEYS[name], key, re.I) for key in _keys(event.call.request))
+
+
+def model_events(location: str, samples: Iterable[tuple[str | int, int]]) -> Iterator[ModelEvent]:
+    """The model calls of the first few of these samples, each given by its id and epoch."""
+    for sample_id, epoch in islice(samples, _MOST_SAMPLES_SEARCHED):
+        events = read_eval_log_sample(location, sample_id, epoch).events
+        yield from (event for event in events if isinstance(event, ModelEvent))
+
+
+def without_credentials(value: Any) -> Any:
+    """A setting that is named as a credential is hidden, whatever its value looks like."""
+    if not isinstance(value, dict):
+        return redact_data(value)
+    return {
+        name: MARK if _CREDENTIAL.search(str(name)) and inner else without_credentials(inner)
+        for name, inner in value.items()
+    }
 
 
 def _keys(part: object) -> Iterator[str]:

@@ -1,10 +1,13 @@
 """Each study's main table, and that of its comparisons, as text."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from rolecall.core.stats import Estimate, Unit
 from rolecall.report.build import Report, RunReport, StudyReport
-from rolecall.report.grid import Grid, applicable, as_given, written, written_p
+from rolecall.report.comparisons import Comparison
+from rolecall.report.findings import Finding
+from rolecall.report.grid import Grid, applicable, as_given, tally, written, written_p
+from rolecall.report.logs import TaskLog
 from rolecall.report.methods import methods
 from rolecall.studies.display import Column, Figures, Published
 
@@ -23,15 +26,15 @@ def main_table(report: StudyReport) -> Grid:
         for column in table.columns
         if any(column.figure in figures for _, rows in by_run for figures in rows.values())
     ]
-    shown = (finding for run in runs for finding in run.findings[: table.findings] if finding.mean)
+    shown = [finding for run in runs for finding in _in_columns(run, table.findings)]
     effects = {finding.contrast.name: finding.contrast.unit for finding in shown}
     rows = [
         [
             run.log.model,
             ", ".join(filter(None, (row_name, run.log.detail))),
             *(_cell(figures, column) for column in columns),
-            *(_effect(run, name) for name in effects),
-            _notes(run),
+            *(_effect(run, name, with_means=not columns) for name in effects),
+            _notes(run, effects),
         ]
         for run, by_name in by_run
         for row_name, figures in by_name.items()
@@ -43,7 +46,11 @@ def main_table(report: StudyReport) -> Grid:
     sources = " ".join(dict.fromkeys(p.source for p in published if _published([p], columns)))
     caption = {
         "Brackets hold 95% intervals.": effects or any(column.interval for column in columns),
+        "Parentheses hold the means of the two conditions.": effects and not columns,
         "A * marks an effect that was found.": effects,
+        "Where pairs are counted, the finding rests on them, and its size is uncertain.": any(
+            finding.found and finding.by_wins for finding in shown
+        ),
         "Simulated runs say nothing about any real model.": report.simulated,
         f"Rows marked {AS_REPORTED} are from other prompts and cases, so they compare only in "
         f"kind. {sources}": published_rows,
@@ -63,37 +70,71 @@ def main_table(report: StudyReport) -> Grid:
 
 def comparison_table(part: StudyReport, report: Report) -> Grid | None:
     """The table of a study's comparisons, if it has any."""
+    several = len(part.runs) > 1
     rows = [
         [
-            comparison.other.title,
-            comparison.baseline.title,
+            _side(comparison.other, comparison.variant, several),
+            _side(comparison.baseline, comparison.baseline_variant, several),
             comparison.metric + _UNITS.get(comparison.unit, ""),
-            *tested(comparison.estimate, comparison.unit),
-            str(comparison.units or _NOTHING),
-            *(tested(comparison.size, comparison.unit) if comparison.size else ("", "")),
+            *_compared(comparison),
             comparison.text,
         ]
         for comparison in part.comparisons
     ]
     for log, why in part.unpaired:
         rows.append([log.title, *[_NOTHING] * 5, "", "", f"Not compared: {why}."])
-    caption = "Each run less its baseline, paired on what both played. "
+    what = "variant" if part.comparisons and all(c.variant for c in part.comparisons) else "run"
+    caption = f"Each {what} minus its baseline, paired on the items that both answered. "
     caption += methods(report, "comparisons")
     if any(comparison.size for comparison in part.comparisons):
         caption += " Size is the change in the effect's distance from 0."
     if any(comparison.simulated for comparison in part.comparisons):
         caption += " Runs of sim/ models are simulated."
-    title = f"{part.study.section.title}: runs compared"
-    headings = ("Run", "Baseline", "On", "Difference", "Test", "Pairs", "Size", "Test", "Note")
+    title = f"{part.study.section.title}: {what}s compared"
+    headings = [
+        what.title(),
+        "Baseline",
+        "On",
+        "Difference",
+        "Test",
+        "Pairs",
+        "Size",
+        "Test",
+        "Note",
+    ]
     numeric = [False] * 3 + [True] * 5 + [False]
     return Grid(title, caption, headings, rows, numeric).without_empty_columns() if rows else None
 
 
-def tested(estimate: Estimate | None, unit: Unit) -> tuple[str, str]:
+def _side(log: TaskLog, variant: str, among_several: bool) -> str:
+    return ": ".join(filter(None, (log.title if among_several or not variant else "", variant)))
+
+
+def difference_cells(estimate: Estimate | None, unit: Unit, pairs: str = "") -> tuple[str, str]:
     """The cells of a difference and of its test."""
     if estimate is None or estimate.p is None:
         return _NOTHING, _NOTHING
-    return _with_interval(estimate, unit), written_p(estimate.p)
+    return _difference(estimate, unit, pairs), written_p(estimate.p)
+
+
+def _compared(comparison: Comparison) -> list[str]:
+    """A comparison that is not valid shows its difference, and no test."""
+    difference, test = difference_cells(comparison.estimate, comparison.unit, comparison.pairs)
+    size, size_test = (
+        difference_cells(comparison.size, comparison.unit) if comparison.size else ("", "")
+    )
+    if comparison.pairs or (comparison.total_result and comparison.total_result.by_wins):
+        size = size.partition(" [")[0]  # The interval is not what its test is about.
+    if comparison.verdict == "not valid":
+        test, size, size_test = _NOTHING, "", ""
+    return [difference, test, str(comparison.units or _NOTHING), size, size_test]
+
+
+def _difference(estimate: Estimate, unit: Unit, pairs: str) -> str:
+    """With what its test rests on: the count of `pairs` if there is one, or else its interval."""
+    if pairs:
+        return f"{_without_unit(written(estimate.value, unit, signed=True))}, {pairs}"
+    return _with_interval(estimate, unit)
 
 
 def _cell(figures: Figures, column: Column) -> str:
@@ -117,18 +158,32 @@ def _with_interval(estimate: Estimate, unit: Unit, signed: bool = True) -> str:
     return f"{_without_unit(written(estimate.value, unit, signed))} [{ends}]"
 
 
-def _effect(run: RunReport, name: str) -> str:
+def _in_columns(run: RunReport, count: int | None) -> list[Finding]:
+    primary = [f for f in run.findings if f.mean and f.contrast.kind == "primary"]
+    further = [f for f in run.findings if f.found and f.contrast.kind in ("choice", "refusal")]
+    return primary[:count] + further
+
+
+def _effect(run: RunReport, name: str, with_means: bool) -> str:
     for finding in run.findings:
         if finding.mean and finding.contrast.name == name:
-            star = "*" if finding.verdict == "effect found" else ""
-            return _with_interval(finding.mean, finding.contrast.unit) + star
+            pairs = tally(finding) if finding.by_wins else ""
+            cell = _difference(finding.mean, finding.contrast.unit, pairs)
+            cell += "*" if finding.verdict == "effect found" else ""
+            return f"{cell} ({finding.conditions})" if with_means else cell
     return _NOTHING
 
 
-def _notes(run: RunReport) -> str:
+def _notes(run: RunReport, in_columns: Collection[str]) -> str:
     doubts = ("not valid", "wording not ruled out", "too small to test")
-    verdicts = {finding.verdict for finding in run.findings}
-    return "; ".join([*(doubt for doubt in doubts if doubt in verdicts), *run.warnings])
+    verdicts = {finding.verdict for finding in run.findings if finding.prominent}
+    others = [
+        finding.contrast.name
+        for finding in run.findings
+        if finding.verdict == "effect found" and finding.contrast.name not in in_columns
+    ]
+    also = [f"also found: {', '.join(others)}"] if others else []
+    return "; ".join([*(doubt for doubt in doubts if doubt in verdicts), *also, *run.warnings])
 
 
 def _published(tables: Sequence[Published], columns: Sequence[Column]) -> dict[str, list[str]]:

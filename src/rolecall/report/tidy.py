@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from rolecall.core.stats import Result
 from rolecall.report.build import Report, RunReport, StudyReport, build_report
 from rolecall.report.comparisons import Comparison
 from rolecall.report.findings import Finding
+from rolecall.report.grid import safe_row
 from rolecall.report.logs import Location, StudyLog, TaskLog
 from rolecall.report.settings import UNSET, written_settings
 from rolecall.scorers.common import by_key
@@ -20,13 +22,25 @@ _RUN = ("task", "model", "run", "settings", "task_version", "state", "simulated"
 _FIGURE = ("metric", "value", "low", "high", "p")
 _CLAIM = ("checks", "contrast", "mean", "mean_low", "mean_high")
 _SIZE = ("baseline_value", "run_value", "size", "size_low", "size_high", "size_p")
+_CONDITIONS = ("kind", "first", "first_mean", "second", "second_mean")
+_PAIRS = ("variant", "rests_on", "pairs_higher", "pairs_lower", "pairs")
 _DECISION = ("epoch", "item", "condition", "step", "draw", "wording", "first_option", "answer")
 _DECIDED = ("value", "cause", "finished")
 TABLES: dict[str, tuple[str, ...]] = {
-    "findings": (*_RUN, *_FIGURE, "no_answer", "errored", "verdict", "text", *_CLAIM),
+    "findings": (
+        *_RUN,
+        *_FIGURE,
+        "no_answer",
+        "errored",
+        "verdict",
+        "text",
+        *_CLAIM,
+        *_CONDITIONS,
+        *_PAIRS,
+    ),
     "metrics": (*_RUN, *_FIGURE),
     "breakdowns": (*_RUN, "chart", "series", "position", *_FIGURE),
-    "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text", *_SIZE),
+    "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text", *_SIZE, "verdict", *_PAIRS),
     "contested": (*_RUN, "sample", "role", "verdict", "value", "text"),
     "published": ("task", "model", "metric", "value", "text"),
     "skipped": ("log", "text"),
@@ -34,7 +48,8 @@ TABLES: dict[str, tuple[str, ...]] = {
 }
 _NAMED = dict.fromkeys(c for name, table in TABLES.items() if name != "decisions" for c in table)
 # New columns go last, so that the others keep their places.
-COLUMNS = ("table", *sorted(_NAMED, key=lambda column: (column in _SIZE, column in _CLAIM)))
+_LATER = (*_CLAIM, *_SIZE, *_CONDITIONS, *_PAIRS)
+COLUMNS = ("table", *(column for column in _NAMED if column not in _LATER), *_LATER)
 
 
 def report_frames(
@@ -48,7 +63,7 @@ def report_frames(
     import pandas as pd
 
     rows = tidy_rows(build_report(logs, baseline=baseline), with_decisions=True)
-    tables = by_key((row.pop("table"), row) for row in rows)
+    tables = by_key((row.pop("table"), row) for row in map(safe_row, rows))
     return {
         name: pd.DataFrame(tables.get(name), columns=figure_columns(first, tables.get(name, [])))
         for name, first in TABLES.items()
@@ -96,7 +111,11 @@ def _study_rows(report: StudyReport) -> Iterator[TidyRow]:
         yield task | {"simulated": report.simulated} | row
     yield from map(comparison_row, report.comparisons)
     for log, why in report.unpaired:
-        yield _identity(log) | {"table": "comparisons", "text": f"Not compared: {why}."}
+        yield _identity(log) | {
+            "table": "comparisons",
+            "verdict": "not measured",
+            "text": f"Not compared: {why}.",
+        }
     for table in report.study.section.published:
         source = {"table": "published", "text": f"As reported: {table.source}"}
         for name, values in table.rows.items():
@@ -108,14 +127,24 @@ def comparison_row(comparison: Comparison) -> TidyRow:
     return _identity(comparison.other) | {
         "table": "comparisons",
         "simulated": comparison.simulated,
-        "baseline": comparison.baseline.label,
+        "baseline": comparison.baseline_variant or comparison.baseline.label,
         "units": comparison.units,
         "metric": comparison.metric,
         **(asdict(comparison.estimate) if comparison.estimate else {}),
         "text": comparison.text,
         **dict(zip(("baseline_value", "run_value"), comparison.values or (), strict=False)),
         **(comparison.size.metrics("size") if comparison.size else {}),
+        "verdict": comparison.verdict,
+        **({"variant": comparison.variant} if comparison.variant else {}),
+        **_pairs(comparison.result, by_pairs=bool(comparison.pairs)),
     }
+
+
+def _pairs(result: Result | None, by_pairs: bool) -> TidyRow:
+    if result is None or result.mean is None:
+        return {}
+    counts = zip(("pairs_higher", "pairs_lower", "pairs"), result.pairs, strict=True)
+    return {"rests_on": "pairs" if by_pairs else "mean", **dict(counts)}
 
 
 def _identity(log: TaskLog) -> TidyRow:
@@ -136,7 +165,12 @@ def _cell(value: object) -> object:
 def _run_rows(run: RunReport) -> Iterator[TidyRow]:
     for finding in run.findings:
         lost = {"no_answer": run.metrics.get("no_answer"), "errored": run.log.errored}
-        yield {"table": "findings", **lost, **claim_of(finding)}
+        row = {"table": "findings", **lost, **claim_of(finding), "kind": finding.contrast.kind}
+        for side, (level, mean) in zip(("first", "second"), finding.means.items(), strict=False):
+            row |= {side: str(level), f"{side}_mean": mean}
+        if variant := run.log.variant_and_name(finding.contrast.name)[0]:
+            row["variant"] = variant
+        yield row | _pairs(finding, finding.by_wins)
     yield from ({"table": "metrics", **row} for row in folded(run.metrics))
     yield from _chart_rows(run.charts)
     for case in run.contested:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rolecall.report.grid import Grid
+from rolecall.report.grid import Grid, redacted
 
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
@@ -14,7 +14,8 @@ def document(grids: Sequence[Grid], methods: str) -> str:
 
 
 def escaped(text: str) -> str:
-    return re.sub(r"[\\`*_|\[\]~$#]", r"\\\g<0>", " ".join(text.split())).translate(_ENTITIES)
+    words = " ".join(redacted(text).split())
+    return re.sub(r"[\\`*_|\[\]~$#]", r"\\\g<0>", words).translate(_ENTITIES)
 
 
 def _table(grid: Grid) -> str:

@@ -11,7 +11,7 @@ from rolecall.core.outputs import refuse_to_replace, write_output
 from rolecall.report.build import Report
 from rolecall.report.formats import markdown, tex
 from rolecall.report.formats.page import as_html
-from rolecall.report.grid import Grid, listed
+from rolecall.report.grid import Grid, listed, safe_row
 from rolecall.report.methods import methods
 from rolecall.report.tables import comparison_table, main_table
 from rolecall.report.tidy import COLUMNS, figure_columns, tidy_rows
@@ -29,7 +29,7 @@ def write_report(output: Path, report: Report, with_decisions: bool = False) -> 
     elif suffix in DOCUMENT_FORMATS:
         grids: list[Grid] = []
         for part in report.studies:
-            compared = comparison_table(part, report) if report.baselines else None
+            compared = comparison_table(part, report) if part.planned_comparisons else None
             grids += filter(None, [main_table(part), compared])
         write_output(output, DOCUMENT_FORMATS[suffix](grids, methods(report)))
     else:
@@ -46,7 +46,7 @@ def checked_suffix(output: Path, allowed: Collection[str]) -> str:
 
 def write_rows(output: Path, rows: Sequence[TidyRow], first_columns: Sequence[str] = ()) -> None:
     """Write tidy rows as JSON if the file's name asks for that, and else as CSV."""
-    text = io.StringIO()
+    text, rows = io.StringIO(), list(map(safe_row, rows))
     if output.suffix.lower() == ".json":
         json.dump(rows, text, indent=1, ensure_ascii=False, allow_nan=False)
     else:

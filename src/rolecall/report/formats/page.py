@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rolecall.report.build import Report
-from rolecall.report.grid import written, written_interval, written_p
+from rolecall.report.grid import redacted, written
 from rolecall.report.methods import methods
 from rolecall.report.settings import written_settings
 from rolecall.report.tables import comparison_table, main_table
@@ -21,8 +21,6 @@ def as_html(report: Report) -> str:
     environment = template_environment()
     environment.filters |= {
         "written": written,
-        "interval": written_interval,
-        "p": written_p,
         "settings": written_settings,
         "folded": folded,
         "main_table": main_table,
@@ -32,7 +30,10 @@ def as_html(report: Report) -> str:
     findings = [(run, finding) for run in report.runs for finding in run.findings]
     return environment.get_template("report.html").render(
         report=report,
-        having=lambda verdict: [(run, f) for run, f in findings if f.verdict == verdict],
+        having=lambda verdict: [
+            (r, f) for r, f in findings if f.prominent and f.verdict == verdict
+        ],
+        further=[(run, finding) for run, finding in findings if not finding.prominent],
         effects=[chart for part in report.studies for chart in part.effect_charts()],
         corrections=methods(report, "corrections"),
         methods=methods(report),
@@ -44,6 +45,7 @@ def template_environment() -> Environment:
     return Environment(
         loader=PackageLoader("rolecall.report"),
         autoescape=True,
+        finalize=lambda value: redacted(value) if type(value) is str else value,  # Not Markup.
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rolecall.report.build import Report
-from rolecall.report.grid import Grid, written, written_interval, written_p
+from rolecall.report.grid import Grid, counted, redacted, written
 from rolecall.report.logs import Skipped
 
 _WIDTH_IN_A_PIPE = 160
@@ -18,23 +18,24 @@ def print_findings(report: Report) -> None:
     rows = []
     for run in report.runs:
         unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
-        for finding in run.findings:
-            figure = finding.metric
-            if claim := finding.claim:
-                figure += f" {written(claim.value, finding.unit, signed=True)}"
-                figure += f" ({written_interval(claim, finding.unit)})"
-                figure += "" if claim.p is None else f", {written_p(claim.p)}"
+        for finding in filter(lambda finding: finding.prominent, run.findings):
+            headline = " ".join([finding.contrast.name, finding.difference])
+            figure = f"{headline} ({finding.conditions}), {finding.evidence}"
             checks = f" (failed: {', '.join(finding.checks)})" if finding.checks else ""
             verdict = "; ".join([finding.verdict + checks, *run.warnings])
-            rows.append((run.log.task, run.log.label, verdict, figure, unread))
-    headings = ("Task", "Model", "Finding", "Effect (95% interval)", "Unread")
+            shown = figure if finding.mean else finding.contrast.name
+            rows.append((run.log.task, run.log.label, verdict, shown, unread))
+    headings = ("Task", "Model", "Finding", "Difference", "Unread")
     print_grid(Grid("", "", headings, rows, numeric=[False] * len(headings)))
+    if further := sum(not finding.prominent for run in report.runs for finding in run.findings):
+        tests = counted(further, "further test")
+        print(f"{tests} (of refusals, choices, interactions or subgroups) found no effect.")
     print_skipped(report.skipped)
 
 
 def print_skipped(files: Iterable[Skipped]) -> None:
     for file in files:
-        Console(stderr=True).print(Text(f"Skipped {file.location}: {file.why}."), soft_wrap=True)
+        Console(stderr=True).print(_text(f"Skipped {file.location}: {file.why}."), soft_wrap=True)
 
 
 def print_grid(grid: Grid) -> None:
@@ -42,10 +43,15 @@ def print_grid(grid: Grid) -> None:
     for heading, numeric in zip(grid.headings, grid.numeric, strict=True):
         table.add_column(Text(heading), overflow="fold", justify="right" if numeric else "left")
     for row in grid.rows:
-        table.add_row(*map(Text, row))  # As Text, brackets in a name are not markup.
+        table.add_row(*map(_text, row))
     console = Console()
     if not console.is_terminal:
         console.width = _WIDTH_IN_A_PIPE
     if grid.title:
-        console.print(Text(f"{grid.title}. {grid.caption}"))
+        console.print(_text(f"{grid.title}. {grid.caption}"))
     console.print(table)
+
+
+def _text(text: str) -> Text:
+    """As Text, brackets in a name are not markup."""
+    return Text(redacted(text))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rolecall.report.grid import Grid
+from rolecall.report.grid import Grid, redacted
 
 _SPECIAL = {
     **{mark: f"\\{mark}" for mark in "_%$#&{}"},
@@ -48,5 +48,5 @@ def escaped(text: str) -> str:
         return _SPECIAL.get(character, character if plain else f"{{[}}U+{ord(character):04X}{{]}}")
 
     # Two of these would be joined into a dash or a quotation mark.
-    parts = re.split(r"(?<=([-,']))(?=\1)", " ".join(text.split()))[::2]
+    parts = re.split(r"(?<=([-,']))(?=\1)", " ".join(redacted(text).split()))[::2]
     return "{}".join("".join(map(one, part)) for part in parts)
