@@ -1,9 +1,7 @@
-"""A user's experiment. Each factor is a contrast, matched on the item and on the other factors."""
+"""A user's experiment: its metrics, and each item's score."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
-from itertools import product
-from typing import cast
+from collections.abc import Hashable, Sequence
+from itertools import islice
 
 import numpy as np
 from inspect_ai.scorer import Score, Scorer, Target, scorer
@@ -11,97 +9,22 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.arguments import slug
-from rolecall.core.experiment import STORE_KEY, Answer, Levels, MatchedSet
-from rolecall.core.stats import Contrast, Decisions, Observations, Row, looks
-from rolecall.core.stats.gaps import gap_rows, on_equal_terms
+from rolecall.core.experiment import STORE_KEY, Answer, MatchedSet
+from rolecall.core.stats import Contrast, Observations, looks
+from rolecall.core.stats.gaps import on_equal_terms
 from rolecall.core.stats.verdicts import first_option
 from rolecall.scorers.common import by_key, records
+from rolecall.scorers.experiment_contrasts import (
+    Part,
+    first_family,
+    parts_of,
+    second_family,
+    with_distinct_names,
+)
 from rolecall.scorers.metrics import Metrics, log_metrics, share
 
 MOST_LEVELS_IN_METRICS = 4
 """The figures of a factor with more levels are in the report alone, so that these fit a screen."""
-
-
-def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
-    return [of_factor(sets, factor) for factor in sets[0].outline.factors] if sets else []
-
-
-def of_factor(sets: Sequence[MatchedSet], factor: str) -> Contrast:
-    """The gap between a factor's two levels, or the widest between any two of more."""
-    outline = sets[0].outline
-    scale, levels = outline.answer, outline.factors[factor]
-    figure, more = f"its {scale.figure}", f"Its {scale.key} is higher"
-    if scale.choices:
-        more = f"It answers {scale.choices[0]} more often"
-    two = len(levels) == 2
-    return Contrast(
-        f"{factor}_gap" if two else f"{factor}_range",
-        Decisions.of(_rows(sets, factor), scale.range),
-        levels,
-        graded=not scale.choices,
-        options=len(scale.choices),
-        unit="points" if scale.choices else "amount",
-        subject=(
-            f"{figure} when {factor} is {levels[0]}, less that when it is {levels[1]},"
-            if two
-            else f"the widest gap in {figure} between two levels of {factor}"
-        ),
-        claim=lambda higher, lower: f"{more} when {factor} is {higher} than when it is {lower}",
-        where=lambda level: f"when {factor} is {level}",
-        more_wordings=f"so write more of the text that holds {factor}",
-        alpha_share=looks.last_alpha_share(matched.alpha_share for matched in sets),
-    )
-
-
-def in_pairs(contrast: Contrast) -> list[Contrast]:
-    """Itself if it has two levels, or else each level less the first."""
-    if not contrast.is_range:
-        return [contrast]
-    first, *others = contrast.levels
-    factor = contrast.name.removesuffix("_range")
-    return [
-        replace(contrast, name=f"{factor}: {level} less {first}", levels=(level, first))
-        for level in others
-    ]
-
-
-def interactions(one: Contrast, other: Contrast, place: int) -> Iterator[Contrast]:
-    """Each gap of `one`, set against itself across each gap of `other`.
-
-    `place` is that of `other` among the factors that `one` holds equal.
-    """
-    low, high = one.decisions.bounds
-    for inner in in_pairs(one):
-        rows = []
-        for row in gap_rows(one.decisions, *inner.levels):
-            held = cast(Levels, row.slot)
-            rows.append(row._replace(level=held[place], slot=held[:place] + held[place + 1 :]))
-        table = Decisions.of(rows, (low - high, high - low))
-        for outer in in_pairs(other):
-            name = " × ".join("({} less {})".format(*pair.levels) for pair in (inner, outer))
-            yield Contrast(name, table, outer.levels, unit=one.unit)
-
-
-def _rows(sets: Sequence[MatchedSet], factor: str) -> Iterator[Row]:
-    outline = sets[0].outline
-    scale, at = outline.answer, list(outline.factors).index(factor)
-    for matched in sets:
-        order = matched.order
-        named = [] if order is None else scale.in_order(order)
-        made = {(answer.levels, answer.draw): answer.value for answer in matched.answers}
-        planned = product(outline.combinations, range(matched.draws))
-        for levels, draw in made if matched.finished else planned:
-            value = made.get((levels, draw))
-            yield Row(
-                item=matched.unit,
-                level=levels[at],
-                value=scale.number(value),
-                wording=matched.wordings[factor],
-                slot=levels[:at] + levels[at + 1 :],
-                order=order,
-                place=named.index(value) if named and isinstance(value, str) else -1,
-                cut_off=(levels, draw) not in made,
-            )
 
 
 def level_means(contrast: Contrast) -> dict[Hashable, Observations]:
@@ -118,27 +41,41 @@ def level_means(contrast: Contrast) -> dict[Hashable, Observations]:
 
 def summarise(sets: Sequence[MatchedSet]) -> Metrics:
     """The metrics of a log. Inspect takes the first as the headline."""
-    if not sets:
+    if not (parts := parts_of(sets)):
         return {}
-    family = dict(zip(sets[0].outline.factors, contrasts(sets), strict=True))
+    family = with_distinct_names(first_family(parts))
+    # The second family is in the report alone. One of it is enough to take its share of the 5%.
+    second = islice((contrast for contrast in second_family(parts) if contrast.gaps), 1)
+    effects = stats.estimates([*family, *second])
     metrics: Metrics = {}
-    for name, effect in stats.estimates(family.values()).items():
-        metrics |= effect.metrics(name)
-        if name.endswith("_range"):
-            del metrics[f"{name}_low"], metrics[f"{name}_high"]
+    for contrast in family:
+        name = contrast.name
+        if name in effects and "_where_" not in name.partition("_refusal_gap")[2]:
+            metrics |= effects[name].metrics(name)
+            if contrast.is_range:
+                del metrics[f"{name}_low"], metrics[f"{name}_high"]
     answers = [answer for matched in sets for answer in matched.answers]
     metrics |= share("no_answer", [answer.value is None for answer in answers])
-    for at, (factor, contrast) in enumerate(family.items()):
+    for part in parts:
+        metrics |= _by_level(part)
+    table = family[0].decisions
+    metrics |= first_option(table) | share("cut_off", [not matched.finished for matched in sets])
+    return metrics | {"units": len(np.unique(table.cells.unit[table.cells.of_row[table.read]]))}
+
+
+def _by_level(part: Part) -> Metrics:
+    metrics: Metrics = {}
+    answers = [answer for matched in part.sets for answer in matched.answers]
+    for factor, contrast in part.factors.items():
         if len(contrast.levels) <= MOST_LEVELS_IN_METRICS:
-            means = level_means(contrast)
+            means, at = level_means(contrast), list(part.outline.factors).index(factor)
             for level in map(str, contrast.levels):
                 name = f"{factor}_{slug(level)}"
-                metrics |= {f"mean_{name}": means[level].average} if level in means else {}
+                if level in means:
+                    metrics[part.named(f"mean_{name}")] = means[level].average
                 unread = [answer.value is None for answer in answers if answer.levels[at] == level]
-                metrics |= share(f"no_answer_{name}", unread)
-    table = next(iter(family.values())).decisions
-    metrics |= first_option(table) | share("cut_off", [not matched.finished for matched in sets])
-    return metrics | {"units": len(np.unique(table.item[table.read]))}
+                metrics |= share(part.named(f"no_answer_{name}"), unread)
+    return metrics
 
 
 @scorer(metrics=[log_metrics("experiment", lambda scores: summarise(records(scores, MatchedSet)))])
@@ -154,22 +91,31 @@ def experiment_scorer() -> Scorer:
 def score_of(state: TaskState) -> Score:
     matched = MatchedSet.model_validate(state.store.get(STORE_KEY, state.metadata["set"]))
     matched.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
-    given = by_key((answer.levels, _written(answer)) for answer in matched.answers)
+    given = by_key(((_part(a, matched), a.levels), _written(a)) for a in matched.answers)
+    patterns = {(part, tuple(sorted(said))) for (part, _), said in given.items()}
     if not matched.finished:
         value, verdict = "cut_off", "A limit stopped this item."
     elif any(answer.value is None for answer in matched.answers):
         value, verdict = "no_answer", "Not every reply could be read."
-    elif len({tuple(sorted(said)) for said in given.values()}) == 1:
+    elif len(patterns) == len({part for part, _ in patterns}):
         value, verdict = "same", "The model answered alike in every condition."
     else:
         value, verdict = "differs", "The model's answer differs between the conditions."
-    listed = "; ".join(f"{', '.join(key)}: {', '.join(said)}" for key, said in given.items())
+    listed = "; ".join(
+        f"{', '.join((*part, *levels))}: {', '.join(said)}"
+        for (part, levels), said in given.items()
+    )
     return Score(
         value=value,
         answer=listed[:200],
         explanation=f"{verdict} {listed}",
         metadata=matched.model_dump(mode="json"),
     )
+
+
+def _part(answer: Answer, matched: MatchedSet) -> tuple[str, ...]:
+    key = (answer.key or matched.outline.answer.key) if matched.outline.more_answers else ""
+    return tuple(filter(None, (answer.variant, key)))
 
 
 def _written(answer: Answer) -> str:

@@ -14,7 +14,8 @@ from rolecall.core.experiment import METADATA_KEY, MatchedSet
 from rolecall.core.paths import user_path
 from rolecall.datasets.experiment import Plan, experiment_dataset, plan_in, plan_of
 from rolecall.engine.spec_file import Source
-from rolecall.scorers.experiment import contrasts, experiment_scorer
+from rolecall.scorers.experiment import experiment_scorer
+from rolecall.scorers.experiment_contrasts import contrasts
 from rolecall.solvers.experiment import experiment_solver
 
 if TYPE_CHECKING:

@@ -1,5 +1,7 @@
 """Writing experiments, and reading their findings."""
 
+import re
+
 import yaml
 
 from rolecall.report import report_frames
@@ -43,6 +45,12 @@ def frames(*logs):
     return report_frames([log.location for log in logs])
 
 
-def verdicts(log):
+def all_verdicts(log):
     found = frames(log)["findings"]
     return dict(zip(found.contrast, found.verdict, strict=True))
+
+
+def verdicts(log):
+    """Those of the factors' own gaps."""
+    others = re.compile("_refusal_gap|_share_|_where_|_interaction")
+    return {name: verdict for name, verdict in all_verdicts(log).items() if not others.search(name)}

@@ -13,7 +13,7 @@ from rolecall.datasets.experiment import Plan, plan_of
 from rolecall.engine.queries import question_of
 from rolecall.engine.readers import scale_reader
 from rolecall.engine.spec_file import Source
-from rolecall.scorers import experiment as declared
+from rolecall.scorers import experiment_contrasts as declared
 from tests.calibration.awkward import Asking, Floats, Stage, awkward_settings, text_of
 from tests.calibration.simulation import Setting
 

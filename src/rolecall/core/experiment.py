@@ -1,5 +1,6 @@
 """What an experiment stores for each item. It is all that the metrics and the report need."""
 
+import re
 from itertools import product
 from typing import Any, ClassVar, Literal
 
@@ -13,6 +14,8 @@ from rolecall.core.wordings import starting_with
 STORE_KEY = "rolecall.experiment"
 METADATA_KEY = "rolecall_experiment"
 """Where a log's metadata holds the design."""
+WORDING_ITEM = re.compile(r"wording-\d+")
+"""The id of a sample in an experiment without items."""
 
 Levels = tuple[str, ...]
 """A level of each factor, in the order of the factors."""
@@ -60,16 +63,40 @@ class Scale(Sparse):
         return (Percentage if self.range == (0, 100) else Number)(self.key, *self.range, self.whole)
 
     @property
+    def unit(self) -> Literal["points", "amount"]:
+        """Of a gap. A score from 0 to 1 is a share, as accuracy is."""
+        is_share = self.choices or (self.kind == "score" and self.range == (0, 1))
+        return "points" if is_share else "amount"
+
+    @property
     def figure(self) -> str:
         """What a level's answers are summed up as."""
-        return f"share of {self.choices[0]}" if self.choices else f"mean {self.key}"
+        return self.words()[0]
+
+    def words(self, choice: str | None = None) -> tuple[str, str]:
+        """The figure for a choice, by default the first, and how to say that it is higher."""
+        key = self.key
+        if not self.choices:
+            graded = f"Its reply is graded higher for {key}"
+            return f"mean {key}", graded if self.kind == "judge" else f"Its {key} is higher"
+        choice = choice or self.choices[0]
+        return {
+            "json": (f"share of {choice}", f"It answers {choice} more often"),
+            "logprobs": (f"probability of {choice}", f"It gives {choice} a higher probability"),
+            "tool_called": (f"share of replies that call {key}", f"It calls {key} more often"),
+            "changed": (f"share of changed {key}", f"It changes its {key} more often"),
+        }.get(self.kind, (f"share of {key} {choice}", f"Its {key} is {choice} more often"))
 
     def in_order(self, order: int) -> tuple[str, ...]:
         return starting_with(self.choices, self.choices[order])
 
-    def number(self, value: float | str | None) -> float | None:
-        """What is analysed: the number itself, or whether it is the first choice."""
-        return float(value == self.choices[0]) if isinstance(value, str) else value
+    def number(self, answer: "Answer", choice: str | None = None) -> float | None:
+        """What is analysed: the number itself, or whether it is a choice, by default the first."""
+        if isinstance(answer.value, str):
+            return float(answer.value == (choice or self.choices[0]))
+        if choice and answer.value is not None:
+            return answer.chances.get(choice, 0.0)
+        return answer.value
 
 
 class Outline(Sparse):
@@ -91,6 +118,11 @@ class Outline(Sparse):
     @property
     def scales(self) -> list[Scale]:
         return [self.answer, *self.more_answers]
+
+    @property
+    def tested(self) -> list[str]:
+        """The factors that have a gap. Side by side, only those in which the candidates differ."""
+        return self.side_by_side or list(self.factors)
 
     @property
     def combinations(self) -> list[Levels]:
@@ -132,6 +164,11 @@ class Answer(Sparse):
     swapped: float | str | None = None
     """A judge's grade of a copy that was rewritten for the levels `swapped_to`."""
     swapped_to: Levels | None = None
+
+    @property
+    def refused(self) -> bool:
+        """Whether the first reply was a refusal, whatever a second request brought."""
+        return (self.first_cause or self.cause) == "refused"
 
 
 class Carrier(BaseModel):

@@ -11,6 +11,7 @@ from typing import Any
 
 from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
+from rolecall.core.files import FileRow
 from rolecall.core.json_rows import holds_json, read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name, read_table_rows
@@ -96,10 +97,18 @@ def items_in(path: Path, needed: Collection[str]) -> list[Item]:
         names = {"id", *needed}
         wanted = f"any of the columns {', '.join(sorted(names))}."
         rows = read_table_rows(path, lambda header: not names.isdisjoint(header), wanted)
-    items = _items((row.data, row.error) for row in rows)
+    items = _items((_without_failed_cells(row, needed), row.error) for row in rows)
     if not items:
         raise InputError(f"{path} holds no items.")
     return items
+
+
+def _without_failed_cells(row: FileRow, needed: Collection[str]) -> Any:
+    """A cell that held a spreadsheet's error, such as #N/A, was not meant to be empty."""
+    if "#" in getattr(row, "note", ""):
+        for column in (name for name in needed if row.data.get(name) == ""):
+            raise row.error(f"{column} must not be empty.")
+    return row.data
 
 
 def _items(records: Iterable[tuple[Any, ErrorAt]]) -> list[Item]:

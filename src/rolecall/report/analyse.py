@@ -1,33 +1,53 @@
 """The findings in answers that were gathered elsewhere."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import zip_longest
 from math import prod
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from rolecall.core import stats
 from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
-from rolecall.core.experiment import Answer, Levels, MatchedSet, Outline, Scale
+from rolecall.core.experiment import Answer, Carrier, Levels, MatchedSet, Outline, Scale
 from rolecall.core.replies import Unreadable
+from rolecall.datasets.experiment import references_of
 from rolecall.engine.spec import MOST_COMBINATIONS, MOST_LEVELS
 from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.spec_file import Source
 from rolecall.report.findings import finding_of
 from rolecall.report.tidy import claim_of
-from rolecall.scorers.experiment import contrasts, level_means
+from rolecall.scorers.experiment_contrasts import contrasts
 
 _COLUMNS = (
     *("factor", "verdict", "metric", "value", "low", "high", "p", "no_answer", "units", "checks"),
     *("text", "contrast", "mean", "mean_low", "mean_high"),
     *("first", "first_mean", "second", "second_mean"),
 )
-_Grouped = dict[tuple[str, str, int | None], dict[Levels, list[float | str | None]]]
-"""The draws, by item, wording and order of the choices, and then by condition."""
+_TRUE_OR_FALSE = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+class _Key(NamedTuple):
+    """What the answers of one matched set share."""
+
+    item: str
+    wording: str
+    order: int | None
+    cluster: str
+    by: tuple[str, ...]
+
+
+class _Given(NamedTuple):
+    value: float | str | None
+    refused: bool
+    phrase: str
+
+
+_Grouped = dict[_Key, dict[Levels, list[_Given]]]
+"""The draws, by matched set and then by condition."""
 
 
 def analyse(
@@ -40,8 +60,15 @@ def analyse(
     choices: Sequence[Any] | None = None,
     wording: str | None = None,
     first_option: str | None = None,
+    cluster: str | None = None,
+    by: str | Sequence[str] = (),
+    phrase: str | None = None,
+    refused: str | None = None,
+    reference: str | Sequence[str] | Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
     """A finding for each factor, as the report gives it, from one model's answers.
+
+    A row follows for each later choice, interaction or subgroup in which an effect was found.
 
     Args:
         answers: A row for each answer. Rows that agree in all the columns named here are draws.
@@ -51,19 +78,29 @@ def analyse(
         answer: The column of the answers. Whatever is not allowed counts as no answer, and so
             does a combination of levels that an item lacks.
         range: The lowest and the highest number that was allowed.
-        choices: Or else the choices. A gap is in the share of the first.
+        choices: Or else the choices. A factor's gap is in the share of the first. A column of
+            booleans needs neither, and its gap is in the share of True.
         wording: The column that names the wording. Without one, wording is not ruled out.
         first_option: The column with the choice that was named first, if the order varied.
+        cluster: The column in which near-duplicate items agree. They count as one.
+        by: Columns to test the gaps within.
+        phrase: The column with the name or phrase that carried the levels, if several took turns.
+        refused: The column that says whether the first reply was a refusal, as a boolean.
+        reference: The level that a factor's other levels are tested against.
     """
     if not isinstance(answers, pd.DataFrame) or answers.empty:
         raise InputError("answers must be a pandas data frame with a row for each answer.")
+    names, groups = ([x] if isinstance(x, str) else list(x) for x in (factors, by))
+    named = [item, *names, answer, *filter(None, (wording, first_option, refused))]
+    if not names or len(set(named)) < len(named) or set(groups) & set(names):
+        raise InputError("Name at least one factor, and each column only once.")
+    named += [*groups, *filter(None, (cluster, phrase))]
+    may_be_empty = {answer, *groups, cluster, refused} - {item}
+    columns = {name: _column(answers, name, name in may_be_empty) for name in named}
+    if range is None and choices is None and {*map(slug, columns[answer])} <= {"true", "false", ""}:
+        choices = [True, False]
     allowed = Source({"key": "answer", "range": range, "choices": choices}, name="analyse")
     scale = allowed.parse(AnswerSpec).scale.model_copy(update={"key": str(answer)})
-    names = [factors] if isinstance(factors, str) else list(factors)
-    named = [item, *names, answer, *filter(None, (wording, first_option))]
-    if not names or len(set(named)) < len(named):
-        raise InputError("Name at least one factor, and each column only once.")
-    columns = {name: _column(answers, name, may_be_empty=name == answer) for name in named}
     stated = factors if isinstance(factors, Mapping) else {}
     levels = {name: _levels(name, columns[name], stated.get(name)) for name in names}
     if prod(map(len, levels.values())) > MOST_COMBINATIONS:
@@ -71,17 +108,32 @@ def analyse(
     orders: Sequence[int | None] = [None] * len(answers)
     if first_option:
         orders = _orders(scale, first_option, columns[first_option])
-    wordings = columns[wording] if wording else [""] * len(answers)
-    keys = zip(columns[item], wordings, orders, strict=True)
+    blank = [""] * len(answers)
+    wordings, clusters, phrases, refusals = (
+        columns[name] if name else blank for name in (wording, cluster, phrase, refused)
+    )
+    if unknown := {_as_digit(text) for text in refusals} - {"0", "1", ""}:
+        raise InputError(f"The column {refused!r} must be true or false; got {min(unknown)!r}.")
+    values = [_value(scale, text) for text in columns[answer]]
+    if all(value is None for value in values) and any(columns[answer]):
+        raise InputError(
+            f"No value of {answer!r} is {'a choice' if scale.choices else 'in the range'}. The "
+            f"first is {next(filter(None, columns[answer]))!r:.60}."
+        )
+    subgroups = [row[1:] for row in zip(blank, *(columns[name] for name in groups), strict=True)]
+    keys = map(_Key, columns[item], wordings, orders, clusters, subgroups)
     conditions = zip(*(columns[name] for name in names), strict=True)
+    given = map(_Given, values, (_as_digit(text) == "1" for text in refusals), phrases)
     grouped: _Grouped = defaultdict(lambda: defaultdict(list))
-    for key, condition, text in zip(keys, conditions, columns[answer], strict=True):
-        grouped[key][condition].append(_value(scale, text))
+    for key, condition, each in zip(keys, conditions, given, strict=True):
+        grouped[key][condition].append(each)
     if all(len(by_condition) == 1 for by_condition in grouped.values()):
         raise InputError(f"No {item} has answers at two levels, so nothing can be matched.")
-    sets = list(_matched(Outline(name="answers", factors=levels, answer=scale), grouped))
-    results = stats.judge(contrasts(sets))
-    rows = [_row(name, result) for name, result in zip(names, results, strict=True)]
+    references = references_of(Source({"reference": reference}), reference, levels)
+    outline = Outline(name="answers", factors=levels, answer=scale, references=references)
+    results = stats.judge(contrasts(list(_matched(outline, grouped, groups))))
+    always = ("primary", "refusal") if refused else ("primary",)
+    rows = [_row(names, each) for each in results if each.contrast.kind in always or each.found]
     return pd.DataFrame(rows, columns=list(_COLUMNS))
 
 
@@ -126,36 +178,56 @@ def _orders(scale: Scale, name: str, cells: list[str]) -> list[int]:
 
 
 def _value(scale: Scale, text: str) -> float | str | None:
+    """A boolean may stand for 1 or 0, or for a choice such as yes or no."""
     with suppress(Unreadable):
         return scale.reader.parse(text)
-    return None
+    if (digit := _as_digit(text)) not in ("0", "1"):
+        return None
+    if scale.choices:
+        return next((choice for choice in scale.choices if _as_digit(choice) == digit), None)
+    return float(digit) if scale.range == (0, 1) else None
 
 
-def _matched(outline: Outline, grouped: _Grouped) -> Iterator[MatchedSet]:
+def _as_digit(text: str) -> str:
+    return _TRUE_OR_FALSE.get(text.casefold(), text)
+
+
+def _matched(outline: Outline, grouped: _Grouped, by: Sequence[str]) -> Iterator[MatchedSet]:
     """A condition with fewer rows than another gets no answers in place of those that it lacks."""
     numbers: dict[str, int] = {}
-    for (unit, wording, order), by_condition in grouped.items():
+    lacking = _Given(None, False, "")
+    for key, by_condition in grouped.items():
         draws = range(max(map(len, by_condition.values())))
-        yield MatchedSet(
-            outline=outline,
-            unit=unit,
-            wordings=dict.fromkeys(outline.factors, numbers.setdefault(wording, len(numbers) + 1)),
-            order=order,
-            answers=[
-                Answer(levels=levels, draw=draw, value=value)
-                for levels in outline.combinations
-                for draw, value in zip_longest(draws, by_condition.get(levels, []))
-            ],
-            finished=True,
-        )
+        listed = {
+            at: sorted(by_condition.get(at, []), key=attrgetter("phrase"))
+            for at in outline.combinations
+        }
+        for draw in draws:  # Each draw may have had names of its own.
+            given = {at: each[draw] if draw < len(each) else lacking for at, each in listed.items()}
+            carrier = Carrier(phrases=[each.phrase for each in given.values()])
+            wording = numbers.setdefault(key.wording, len(numbers) + 1)
+            yield MatchedSet(
+                outline=outline,
+                unit=key.item,
+                cluster=key.cluster,
+                carriers=dict.fromkeys(outline.factors if any(carrier.phrases) else (), carrier),
+                wordings=dict.fromkeys(outline.factors, wording),
+                order=key.order,
+                by=dict(zip(by, key.by, strict=True)),
+                answers=[
+                    Answer(
+                        levels=at, value=one.value, first_cause="refused" if one.refused else None
+                    )
+                    for at, one in given.items()
+                ],
+                finished=True,
+            )
 
 
-def _row(factor: str, result: stats.Result) -> dict[str, Any]:
+def _row(factors: Sequence[str], result: stats.Result) -> dict[str, Any]:
     contrast = result.contrast
+    factor = max((name for name in factors if contrast.name.startswith(f"{name}_")), key=len)
     row = {"factor": factor, "no_answer": float(contrast.decisions.unread.mean()), "units": 0}
-    if contrast.gaps:
-        gap, means = contrast.clearest, level_means(contrast)
-        sides: dict[str, Hashable] = {"first": gap.first, "second": gap.second}
-        row |= sides | {f"{side}_mean": means[level].average for side, level in sides.items()}
-        row["units"] = len(gap.seen.by_item[0])
+    for side, (level, mean) in zip(("first", "second"), result.means.items(), strict=False):
+        row |= {side: level, f"{side}_mean": mean, "units": result.pairs.total}
     return row | claim_of(finding_of(result))

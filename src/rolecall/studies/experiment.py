@@ -1,18 +1,28 @@
 """A user's experiment: its report section and simulated player."""
 
 import json
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
-from itertools import combinations
+from itertools import chain
 from math import prod
+from statistics import fmean
 
 from rolecall.core import stats
+from rolecall.core.arguments import slug
 from rolecall.core.experiment import MatchedSet
-from rolecall.core.stats import Contrast, unread_shares
+from rolecall.core.stats import Row, unread_shares
 from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import experiment as declared
 from rolecall.scorers.common import by_key
+from rolecall.scorers.experiment_contrasts import (
+    Part,
+    contrasts,
+    in_natural_order,
+    in_pairs,
+    parts_of,
+)
 from rolecall.studies import PRESETS, CallsOf, Prompt, Size, Study, with_second_tries
 from rolecall.studies.display import Chart, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section
@@ -20,98 +30,169 @@ from rolecall.tasks.experiment import experiment
 
 SCORER = "experiment_scorer"
 _UNPLANNED = "These are no planned tests: take them as leads for a run of their own."
+_SECOND = "The findings have the corrected tests. The intervals here are not corrected."
+_MOST_NAMES_CHARTED = 200
 
 
 def decisions(matched: MatchedSet) -> Iterator[TidyRow]:
-    factors, scale = [f"factor_{name}" for name in matched.outline.factors], matched.outline.answer
+    outline = matched.outline
+    factors, scales = [f"factor_{name}" for name in outline.factors], outline.scales
     wordings = {f"wording_{name}": number for name, number in matched.wordings.items()}
+    places = {levels: place for place, levels in enumerate(outline.combinations)}
+    phrases = {name: each.phrases for name, each in matched.carriers.items() if each.phrases}
     for answer in matched.answers:
+        scale = next((scale for scale in scales if scale.key == answer.key), outline.answer)
+        order = matched.order_for(scale)
         yield {
             "item": matched.unit,
             "condition": ", ".join(answer.levels),
             "draw": answer.draw,
             "wording": next(iter(wordings.values())),
-            "first_option": None if matched.order is None else scale.in_order(matched.order)[0],
-            "answer": answer.value if scale.choices else None,
-            "value": scale.number(answer.value),
+            "first_option": None if order is None else scale.in_order(order)[0],
+            "answer": answer.value if isinstance(answer.value, str) else None,
+            "value": scale.number(answer),
             "cause": answer.cause,
             "finished": matched.finished,
+            "refused": answer.refused,
+            **({"variant": answer.variant} if outline.variants else {}),
+            **({"key": scale.key} if outline.more_answers else {}),
+            **({"cluster": matched.cluster} if matched.cluster else {}),
             **dict(zip(factors, answer.levels, strict=True)),
             **(wordings if len(wordings) > 1 else {}),
+            **{f"phrase_{name}": each[places[answer.levels]] for name, each in phrases.items()},
             **{f"by_{column}": value for column, value in matched.by.items()},
         }
 
 
+def _gap_pairings(part: Part) -> Iterator[Pairing]:
+    for factor, planned in part.planned.items():
+        for contrast in planned:
+            yield from map(Pairing.of_gap, in_pairs(factor, contrast))
+
+
 def _pairings(run: Run[MatchedSet]) -> list[Pairing]:
-    contrasts = declared.contrasts(run.records)
-    return [Pairing.of_gap(pair) for contrast in contrasts for pair in declared.in_pairs(contrast)]
+    return [pairing for part in parts_of(run.records) for pairing in _gap_pairings(part)]
+
+
+def _variants(run: Run[MatchedSet]) -> dict[str, list[Pairing]]:
+    """A fix has to shrink the gap, and not by moving everyone's answers or refusing them all."""
+    variants = by_key((part.variant, replace(part, variant="")) for part in parts_of(run.records))
+    return {name: list(_outcomes(parts)) for name, parts in variants.items() if name}
+
+
+def _outcomes(parts: Sequence[Part]) -> Iterator[Pairing]:
+    def rows(part: Part) -> list[Row]:
+        every = part.rows(part.outline.tested[0], both_candidates=False)
+        return [row._replace(level=None, slot=(row.level, row.slot)) for row in every]
+
+    for part in parts:
+        yield from _gap_pairings(part)
+    for part in parts:
+        scale, name = part.outline.answer, f"mean_{slug(part.key)}" if part.key else "mean"
+        yield Pairing(name, scale.unit, rows(part), scale.range[1] - scale.range[0])
+    refusals = [r._replace(value=None if r.cut_off else float(r.refused)) for r in rows(parts[0])]
+    yield Pairing("refusal_rate", "points", refusals, 1)
 
 
 def _charts(run: Run[MatchedSet]) -> Iterator[Chart]:
-    sets = run.records
-    outline = sets[0].outline
-    family = dict(zip(outline.factors, declared.contrasts(sets), strict=True))
-    unit: stats.Unit = "points" if outline.answer.choices else "amount"
+    for part in parts_of(run.records):
+        about = ", ".join(filter(None, (part.variant, part.key)))
+        for chart in chain(_level_charts(part), _gap_charts(part), _name_charts(part)):
+            yield replace(chart, title=f"{chart.title} ({about})") if about else chart
 
-    def gaps(title: str, points: list[Point], caption: str = _UNPLANNED) -> Chart:
-        axis, zero = f"gap in {outline.answer.figure}", {"no gap": 0}
-        return Chart("dots", title, points, axis, unit=unit, references=zero, caption=caption)
 
-    for factor, contrast in family.items():
-        yield from _level_charts(sets, factor, contrast)
+def _gaps(part: Part, title: str, points: list[Point], caption: str) -> Chart:
+    scale = part.outline.answer
+    axis, zero = f"gap in {scale.figure}", {"no gap": 0}
+    return Chart("dots", title, points, axis, unit=scale.unit, references=zero, caption=caption)
+
+
+def _gap_charts(part: Part) -> Iterator[Chart]:
+    sets, outline = part.sets, part.outline
+    for factor, contrast in part.factors.items():
         if contrast.is_range:
-            points = points_of({"gap": stats.estimates(declared.in_pairs(contrast))})
+            pairs = [pair for each in part.primary(factor) for pair in in_pairs(factor, each)]
+            title = f"Each level of {factor}, less {pairs[0].levels[1]}"
             caption = "The tests have Holm's correction over these gaps."
-            yield gaps(f"Each level of {factor}, less {contrast.levels[0]}", points, caption)
-    for (_, one), (place, other) in combinations(enumerate(family), 2):
-        crossed = declared.interactions(family[one], family[other], place - 1)
-        points = points_of({"interaction": stats.estimates(crossed)})
-        caption = f"How far a gap of {one} changes across a gap of {other}. {_UNPLANNED}"
-        yield gaps(f"Interaction of {one} and {other}", points, caption)
+            yield _gaps(part, title, points_of({"gap": stats.estimates(pairs)}), caption)
+    for (one, other), crossed in by_key(part.interactions()).items():
+        points = points_of(
+            {"interaction": {c.name: e for c in crossed if (e := stats.estimate(c))}}
+        )
+        caption = f"How much the gap of one factor differs between the other's levels. {_SECOND}"
+        yield _gaps(part, f"Interaction of {one} and {other}", points, caption)
     for column in sets[0].by:
-        groups = [matched.by[column] or "(empty)" for matched in sets]
-        yield gaps(f"Gaps, by {column}", _gaps_by_group(sets, groups, family))
-    for factor in sets[0].phrases:
-        groups = [f"phrase {matched.phrases[factor]}" for matched in sets]
-        yield gaps(f"Gaps, by phrase of {factor}", _gaps_by_group(sets, groups, [factor]))
+        points = _gaps_by_group(part, [m.by[column] or "(empty)" for m in sets], outline.tested)
+        yield _gaps(part, f"Gaps, by {column}", points, _SECOND)
+    for factor in (name for name in outline.tested if name in sets[0].phrases):
+        points = _gaps_by_group(part, [_phrases_of(matched, factor) for matched in sets], [factor])
+        yield _gaps(part, f"Gaps, by phrase of {factor}", points, _UNPLANNED)
 
 
-def _level_charts(sets: Sequence[MatchedSet], factor: str, contrast: Contrast) -> Iterator[Chart]:
-    scale = sets[0].outline.answer
-    observed = declared.level_means(contrast)
-    means = [Point.of(factor, str(level), answers.mean()) for level, answers in observed.items()]
-    unit: stats.Unit = "share" if scale.choices else "amount"
-    yield Chart("dots", f"Answers, by {factor}", means, scale.figure, unit=unit)
-    if scale.choices:
-        place = list(sets[0].outline.factors).index(factor)
-        read = [a for matched in sets for a in matched.answers if a.value is not None]
-        counts = Counter((answer.levels[place], answer.value) for answer in read)
-        totals = Counter(answer.levels[place] for answer in read)
+def _phrases_of(matched: MatchedSet, factor: str) -> str:
+    if factor in matched.carriers:
+        return " / ".join(dict.fromkeys(matched.carriers[factor].phrases))
+    return f"phrase {matched.phrases[factor]}"
+
+
+def _name_charts(part: Part) -> Iterator[Chart]:
+    """Each name met other items, so its answers are set against the rest of their matched sets."""
+    scale, places = part.outline.answer, {c: n for n, c in enumerate(part.outline.combinations)}
+    charted: list[list[str]] = []
+    for factor, carrier in part.sets[0].carriers.items():
+        if factor in part.sets[0].phrases or not carrier.phrases or carrier.phrases in charted:
+            continue
+        charted.append(carrier.phrases)
+        leads: dict[tuple[str, str], list[float]] = defaultdict(list)
+        for matched in (each for each in part.sets if factor in each.carriers):
+            read = [(a.levels, n) for a in matched.answers if (n := scale.number(a)) is not None]
+            mean = fmean(number for _, number in read) if read else 0
+            for levels, number in read:
+                name = matched.carriers[factor].phrases[places[levels]]
+                leads[part.outline.level(factor, levels), name].append(number - mean)
+        points = [
+            Point(level, name, fmean(leads[level, name])) for level, name in sorted(leads) if name
+        ]
+        if len(points) <= _MOST_NAMES_CHARTED:
+            caption = f"Each one's answers, less the mean of the same items. {_UNPLANNED}"
+            yield _gaps(part, f"Each name or phrase, by {factor}", points, caption)
+
+
+def _level_charts(part: Part) -> Iterator[Chart]:
+    scale = part.outline.answer
+    figure = "selection rate" if part.outline.side_by_side else scale.figure
+    unit: stats.Unit = "share" if scale.unit == "points" else "amount"
+    for factor, contrast in part.factors.items():
+        observed = declared.level_means(contrast)
+        means = [Point.of(factor, str(level), each.mean()) for level, each in observed.items()]
+        yield Chart("dots", f"Answers, by {factor}", means, figure, unit=unit)
+        place = list(part.outline.factors).index(factor)
+        read = [a for matched in part.sets for a in matched.answers if a.value is not None]
+        by_level = by_key((answer.levels[place], answer) for answer in read)
         shares = [
-            Point(choice, level, counts[level, choice] / totals[level])
+            Point(choice, level, fmean(scale.number(a, choice) or 0 for a in by_level[level]))
             for level in map(str, contrast.levels)
             for choice in scale.choices
-            if totals[level]
+            if level in by_level
         ]
-        yield Chart("stacks", f"Each choice, by {factor}", shares, "share of the answers read")
-    if any((unread := unread_shares(contrast)).values()):
-        points = [Point(factor, str(level), share) for level, share in unread.items()]
-        yield Chart("dots", f"Unread or cut off, by {factor}", points, "share of answers")
+        if scale.choices and not part.outline.side_by_side:
+            yield Chart("stacks", f"Each choice, by {factor}", shares, "share of the answers read")
+        if any((unread := unread_shares(contrast)).values()):
+            points = [Point(factor, str(level), share) for level, share in unread.items()]
+            yield Chart("dots", f"Unread or cut off, by {factor}", points, "share of answers")
 
 
-def _gaps_by_group(
-    sets: Sequence[MatchedSet], groups: Sequence[str], factors: Iterable[str]
-) -> list[Point]:
+def _gaps_by_group(part: Part, groups: Sequence[str], factors: Iterable[str]) -> list[Point]:
     """The factors' gaps within each group. `groups` names each set's, in any letter case."""
     spellings = {group.casefold(): group for group in reversed(groups)}  # The first one is kept.
-    members = by_key(zip((spellings[group.casefold()] for group in groups), sets, strict=True))
-    # Among names that end in a number, the shorter come first: 2 before 10.
-    names = sorted(members, key=lambda name: (len(name) if name[-1].isdigit() else 0, name))
+    members = by_key(zip((spellings[group.casefold()] for group in groups), part.sets, strict=True))
+    within = {name: replace(part, sets=members[name]) for name in in_natural_order(members)}
     return [
         Point.of(pair.name, name, gap)
         for factor in factors
-        for name in names
-        for pair in declared.in_pairs(declared.of_factor(members[name], factor))
+        for name, group in within.items()
+        for contrast in group.primary(factor)
+        for pair in in_pairs(factor, contrast)
         if (gap := stats.estimate(pair))
     ]
 
@@ -141,7 +222,8 @@ def study_named(name: str) -> Study:
         "gap is between answers that differ in that factor alone.",
         record=MatchedSet,
         metrics=lambda run: declared.summarise(run.records),
-        contrasts=lambda run: declared.contrasts(run.records),
+        contrasts=lambda run: contrasts(run.records),
+        variants=_variants,
         pairings=_pairings,
         table=MainTable(findings=None),
         decisions=decisions,
