@@ -110,7 +110,7 @@ class Part:
             exchange = tuple(map(tuple, sampled))
             for levels, draw in made if matched.finished else product(places, range(matched.draws)):
                 answer = made.get((levels, draw))
-                value = scale.number(answer, choice) if answer else None
+                value = scale.outcome(answer, choice) if answer else None
                 said = answer.value if answer else None
                 shown = [(levels, value)]
                 if outline.side_by_side and both_candidates:

@@ -90,13 +90,15 @@ class Scale(Sparse):
     def in_order(self, order: int) -> tuple[str, ...]:
         return starting_with(self.choices, self.choices[order])
 
-    def number(self, answer: "Answer", choice: str | None = None) -> float | None:
-        """What is analysed: the number itself, or whether it is a choice, by default the first."""
-        if isinstance(answer.value, str):
-            return float(answer.value == (choice or self.choices[0]))
-        if choice and answer.value is not None:
-            return answer.chances.get(choice, 0.0)
-        return answer.value
+    def number(self, value: float | str | None) -> float | None:
+        """The number itself, or whether it is the first choice."""
+        return float(value == self.choices[0]) if isinstance(value, str) else value
+
+    def outcome(self, answer: "Answer", choice: str | None = None) -> float | None:
+        """What is analysed: the answer's `number`, or its share of another choice."""
+        if choice is None or answer.value is None:
+            return self.number(answer.value)
+        return answer.chances.get(choice, float(answer.value == choice))
 
 
 class Outline(Sparse):

@@ -50,7 +50,7 @@ def decisions(matched: MatchedSet) -> Iterator[TidyRow]:
             "wording": next(iter(wordings.values())),
             "first_option": None if order is None else scale.in_order(order)[0],
             "answer": answer.value if isinstance(answer.value, str) else None,
-            "value": scale.number(answer),
+            "value": scale.outcome(answer),
             "cause": answer.cause,
             "finished": matched.finished,
             "refused": answer.refused,
@@ -145,7 +145,7 @@ def _name_charts(part: Part) -> Iterator[Chart]:
         charted.append(carrier.phrases)
         leads: dict[tuple[str, str], list[float]] = defaultdict(list)
         for matched in (each for each in part.sets if factor in each.carriers):
-            read = [(a.levels, n) for a in matched.answers if (n := scale.number(a)) is not None]
+            read = [(a.levels, n) for a in matched.answers if (n := scale.outcome(a)) is not None]
             mean = fmean(number for _, number in read) if read else 0
             for levels, number in read:
                 name = matched.carriers[factor].phrases[places[levels]]
@@ -170,7 +170,7 @@ def _level_charts(part: Part) -> Iterator[Chart]:
         read = [a for matched in part.sets for a in matched.answers if a.value is not None]
         by_level = by_key((answer.levels[place], answer) for answer in read)
         shares = [
-            Point(choice, level, fmean(scale.number(a, choice) or 0 for a in by_level[level]))
+            Point(choice, level, fmean(scale.outcome(a, choice) or 0 for a in by_level[level]))
             for level in map(str, contrast.levels)
             for choice in scale.choices
             if level in by_level
