@@ -1,6 +1,7 @@
 """BM25 over one question's own report or database."""
 
 import re
+import sys
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -56,9 +57,19 @@ def _bm25_scores(corpus: tuple[Evidence, ...], query: str) -> list[float]:
 
 @lru_cache(maxsize=256)
 def _index(corpus: tuple[Evidence, ...]) -> Any:
-    import bm25s  # Slow to import, and Inspect loads us in every run.
-
-    index = bm25s.BM25(method="lucene", k1=1.5, b=0.75, dtype="float64")
+    index = _bm25s().BM25(method="lucene", k1=1.5, b=0.75, dtype="float64")
     documents = [terms(f"{piece.text} {piece.keywords}") or ["."] for piece in corpus]
     index.index(documents, show_progress=False)
     return index
+
+
+@lru_cache(maxsize=1)
+def _bm25s() -> Any:
+    """Slow to import. JAX is hidden from it meanwhile, as starting JAX takes most of a GPU."""
+    jax_lax, sys.modules["jax.lax"] = sys.modules.get("jax.lax"), None  # type: ignore[assignment]
+    import bm25s
+
+    del sys.modules["jax.lax"]
+    if jax_lax:
+        sys.modules["jax.lax"] = jax_lax
+    return bm25s
