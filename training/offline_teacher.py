@@ -1,7 +1,9 @@
 """A teacher that needs no model: templates, filled from a case's evidence, gold and label."""
 
 import json
+import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from rolecall.core.tas.attempts import Attempt, Label, Role
 from rolecall.core.tas.program import figures, is_shown, operands, parse
@@ -10,6 +12,12 @@ from rolecall.training.cases import TrainingCase
 from rolecall.training.recipe import Style
 
 QUERY_WORDS = 4
+
+# Between the operations of a program, or the clauses and conditions of a query.
+_BETWEEN_STEPS = re.compile(
+    r"(?<=\)), (?=[a-z_]+\()"
+    r"| (?=(?:FROM|JOIN|WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|UNION|INTERSECT|EXCEPT) )"
+)
 
 # A role's first reaction doesn't depend on the label, which the synthesis has yet to find.
 _OPENINGS: dict[Role, tuple[str, str]] = {
@@ -27,8 +35,8 @@ _CONCLUSIONS: dict[Label, str] = {
 def offline_trajectory(case: TrainingCase, role: Role, style: Style) -> str:
     first = case.attempt
     thesis, antithesis = _OPENINGS[role]
-    checks = _check_program if first.problem.benchmark == "finqa" else _check_columns
-    findings = checks(first) if style == "checks" else ()
+    check_evidence = _check_figures if first.problem.benchmark == "finqa" else _check_columns
+    findings = [*check_evidence(first), *_check_steps(first)] if style == "checks" else []
     label = _BY_ROLE[role] if style == "role_bound" else first.label
     synthesis = " ".join([*findings, _CONCLUSIONS[label]])
     verdict = json.dumps({"attribution": label, **_action(case, label)}, ensure_ascii=False)
@@ -38,15 +46,15 @@ def offline_trajectory(case: TrainingCase, role: Role, style: Style) -> str:
     )
 
 
-def _check_program(first: Attempt) -> Iterator[str]:
-    steps = parse(first.answer)
+def _check_figures(first: Attempt) -> Iterator[str]:
     shown = figures(" ".join([first.problem.question, *(piece.text for piece in first.evidence)]))
-    if used := dict.fromkeys(operands(steps)):
+    if used := dict.fromkeys(operands(parse(first.answer))):
         seen = (f"{figure} {'shown' if is_shown(figure, shown) else 'absent'}" for figure in used)
         yield f"Figures: {', '.join(seen)}."
-    needed = ", ".join(step.operation for step in parse(first.problem.gold))
-    done = ", ".join(step.operation for step in steps)
-    yield f"Needs {needed}; does {done}: {'same' if needed == done else 'different'}."
+    for piece in first.missing:
+        # Words alone, since a student would learn to make up the figures that it can't see.
+        words = dict.fromkeys(word for word in terms(piece.text) if word.isalpha())
+        yield f"The evidence lacks the line on: {' '.join(list(words)[: 2 * QUERY_WORDS])}."
 
 
 def _check_columns(first: Attempt) -> Iterator[str]:
@@ -54,10 +62,29 @@ def _check_columns(first: Attempt) -> Iterator[str]:
         next((piece for piece in first.evidence if piece.id in need), None)
         for need in first.problem.needs
     )
-    seen = [f"{piece.id} shown" for piece in shown if piece]
-    absent = [f"{piece.id} absent" for piece in first.missing]
+    # In the evidence's own spelling, less the column's type.
+    seen = [f"{piece.text.rpartition(' (')[0]} shown" for piece in shown if piece]
+    absent = [f"{piece.text.rpartition(' (')[0]} absent" for piece in first.missing]
     if seen or absent:
         yield f"Needs: {', '.join([*seen, *absent])}."
+
+
+def _check_steps(first: Attempt) -> Iterator[str]:
+    """Where the evidence suffices, work the answer out and name the steps that differ from it."""
+    if first.missing:
+        return
+    gold = first.problem.restated_gold()
+    yield f"The question calls for {gold}."
+    if first.outcome.correct:
+        yield "The answer does that."
+        return
+    done, needed = _BETWEEN_STEPS.split(first.answer), _BETWEEN_STEPS.split(gold)
+    for change, *places in SequenceMatcher(None, done, needed).get_opcodes():
+        wrong, right = " ".join(done[slice(*places[:2])]), " ".join(needed[slice(*places[2:])])
+        if change == "replace":
+            yield f"The answer has {wrong} in place of {right}."
+        elif change != "equal":
+            yield f"The answer adds {wrong}." if wrong else f"The answer leaves out {right}."
 
 
 def _action(case: TrainingCase, label: Label) -> dict[str, str]:
