@@ -8,7 +8,7 @@ from accelerate.utils import DistributedType
 from torch.distributed.tensor import DTensor
 
 from rolecall.cli.train import command
-from rolecall.training import fitting
+from rolecall.training import fitting, trainers
 from rolecall.training.launch import launch
 
 if __name__ == "__main__" and "RANK" not in os.environ:
@@ -28,4 +28,7 @@ elif __name__ == "__main__":
         saving(progress, *args, **kwargs)
 
     AcceleratorState.__init__, fitting.Progress.on_save = with_fsdp, noting_shards
+    # The first process would make two passes, and the second one.
+    by_length, size = trainers.batches_by_length, 1 + int(os.environ["RANK"])
+    trainers.batches_by_length = lambda lengths, *_: by_length(lengths, 0, size)
     command()

@@ -52,8 +52,10 @@ def fit(
         )
     if on_cpu:
         speed_up(trainer)
+    # cuDNN plans attention afresh for each length, which made generation three times slower.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     if held_back:  # It comes before `Progress`, so that a whole checkpoint has been validated.
-        trainer.add_callback(validator := Validator(trainer, run, stage, held_back))
+        trainer.add_callback(validator := Validator(trainer, run.recipe, stage, held_back))
     trainer.add_callback(progress := Progress(folder, stage, before.get("seconds", 0)))
     trainer.remove_callback(PrinterCallback)
     trainer.train(resume_from_checkpoint=str(checkpoint) if step else None)

@@ -20,6 +20,7 @@ MANIFEST = "run.json"
 
 Stage = Literal["cases", "trajectories", "sft", "grpo", "export"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
+DATA_STAGES: set[Stage] = {"cases", "trajectories"}
 Report = dict[str, Any]
 
 # The settings that each stage adds to those of the stages before it.

@@ -1,11 +1,13 @@
-"""`accelerate launch` for the processes of one machine, with nothing open to the network.
+"""Starting the processes of one machine, and vLLM, with nothing open to the network.
 
-Left alone, torch's launcher listens for its workers on every interface, with no authentication.
+Left alone, torch listens for its workers on every interface, with no authentication.
 """
 
 import os
 import socket
 from collections.abc import Sequence
+from functools import cache
+from typing import Any
 
 import click
 from accelerate.commands.launch import launch_command, launch_command_parser
@@ -19,34 +21,46 @@ BACKEND = "loopback"
 TIMEOUT_SECONDS = 600
 
 
+def _loopback_socket() -> socket.socket:
+    """Reserve a port on loopback, and keep gloo, NCCL and vLLM to that interface too."""
+    loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
+    for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+        os.environ.setdefault(variable, loopback)
+    os.environ.setdefault("VLLM_HOST_IP", HOST)
+    listener = socket.socket()
+    listener.bind((HOST, 0))
+    return listener
+
+
+@cache  # It has to stay open until this process ends.
+def _open_store(listener: socket.socket) -> Any:
+    """Tenants of one port share a server, so the store that torch opens later uses this socket."""
+    tenant = {"is_master": True, "wait_for_workers": False, "multi_tenant": True}
+    return TCPStore(*listener.getsockname(), **tenant, master_listen_fd=listener.detach())
+
+
+def keep_vllm_on_loopback() -> None:
+    """vLLM starts a process group even in a lone process, at the address in the environment."""
+    if "RANK" not in os.environ:
+        os.environ.update(MASTER_ADDR=HOST, MASTER_PORT=str(_open_store(_loopback_socket()).port))
+
+
 class _LoopbackRendezvous(StaticTCPRendezvous):  # type: ignore[misc]
     def __init__(self, listener: socket.socket, run_id: str) -> None:
-        port = listener.getsockname()[1]
+        # No sooner: accelerate leaves a port that is listening for one on every interface.
+        port = _open_store(listener).port
         super().__init__(HOST, port, rank=0, world_size=1, run_id=run_id, timeout=TIMEOUT_SECONDS)
-        # Tenants of one port share a server, so torch's own store takes over this socket.
-        self.first_tenant = TCPStore(
-            HOST,
-            port,
-            is_master=True,
-            wait_for_workers=False,
-            multi_tenant=True,
-            master_listen_fd=listener.detach(),
-        )
 
     def get_backend(self) -> str:
         return BACKEND
 
 
 def launch(module: str, arguments: Sequence[str], processes: int) -> None:
-    """Run `python -m module arguments` as that many processes."""
-    listener = socket.socket()
-    listener.bind((HOST, 0))
+    """Run `python -m module arguments` as that many processes, through `accelerate launch`."""
+    listener = _loopback_socket()
     rendezvous_handler_registry.register(
         BACKEND, lambda parameters: _LoopbackRendezvous(listener, parameters.run_id)
     )
-    loopback = next(name for _, name in socket.if_nameindex() if name.startswith("lo"))
-    for variable in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
-        os.environ.setdefault(variable, loopback)
     options = [
         # accelerate's name for several processes. A recipe with no GPU keeps them on the CPU.
         "--multi_gpu",

@@ -17,9 +17,9 @@ from rolecall.core.errors import InputError
 from rolecall.datasets.tas import load_split
 from rolecall.training.card import summary
 from rolecall.training.cases import Problems, TrainingCase, load_cases, make_cases
-from rolecall.training.folder import STAGES, Report, Stage, TrainingFolder
-from rolecall.training.recipe import Recipe
-from rolecall.training.trajectories import make_trajectories
+from rolecall.training.folder import DATA_STAGES, STAGES, Report, Stage, TrainingFolder
+from rolecall.training.recipe import OFFLINE, Recipe
+from rolecall.training.trajectories import make_trajectories, teacher_model
 
 # Every process takes part in these. The leader does the others alone.
 SHARED_STAGES: set[Stage] = {"sft", "grpo"}
@@ -51,9 +51,10 @@ class Pipeline:
     def check(self) -> None:
         """Find what would stop a later stage, before a folder is made or a teacher is paid."""
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        os.environ.setdefault("VLLM_NO_USAGE_STATS", "1")
         self.run.check()
         recipe, pending = self.run.recipe, self.pending()
-        if pending - {"cases", "trajectories"}:
+        if pending - DATA_STAGES:
             if missing := [name for name in _TRAIN_EXTRA if find_spec(name) is None]:
                 raise InputError(
                     f"Training needs {', '.join(missing)}. Install the train extra: "
@@ -77,14 +78,14 @@ class Pipeline:
 
             load_tokenizer(recipe)
 
-    def lead(self) -> None:
-        """Run the stages, as the only process or the first of several."""
+    def lead(self, stages: Collection[Stage]) -> None:
+        """Run these of the stages, as the only process or the first of several."""
         with self.run.claimed():
             if self.reuse:
                 copied = self.run.reuse(self.reuse)
                 click.echo(f"Taken from {self.reuse.path}: {', '.join(copied) or 'nothing'}.")
             self._check_order()
-            for stage in sorted(set(self.stages), key=STAGES.index):
+            for stage in sorted(set(stages), key=STAGES.index):
                 if self.run.done(stage):
                     click.echo(f"{stage} (done before): {summary(self.run, stage)}")
                     continue
@@ -116,6 +117,8 @@ class Pipeline:
         if stage == "cases":
             return make_cases(self.run, self._problems)
         if stage == "trajectories":
+            if self.run.recipe.teacher.model != OFFLINE:
+                self._rehearse()
             return make_trajectories(self.run, self._cases, self.max_connections)
         if stage == "grpo" and not self.run.recipe.grpo.steps:
             return {"steps": 0}
@@ -132,6 +135,15 @@ class Pipeline:
         held = self.run.recipe.cases.held_back
         held_back = load_cases(self.run, self._problems, "held_back") if held else []
         return counts | fitting.fit(trainer, self.run, stage, held_back)
+
+    def _rehearse(self) -> None:
+        teacher_model(self.run.recipe)  # A missing key need not wait for the rehearsal.
+        if "sft" not in self.stages or launched_processes():
+            click.echo("Training is not rehearsed first: that needs --stage sft, and no launcher.")
+            return
+        from rolecall.training.rehearsal import rehearse
+
+        rehearse(self.run, self._cases, self.data_dir, self.processes)
 
     @cached_property
     def _problems(self) -> Problems:

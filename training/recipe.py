@@ -85,14 +85,14 @@ class _Optimisation(_Section):
     learning_rate: float = Field(gt=0, lt=1)
     batch_size: int = Field(ge=1)
     """Sequences per optimiser step, over all processes."""
-    micro_batch_size: int = Field(default=1, ge=1)
-    """Sequences that one process holds at once."""
+    micro_batch_size: int | None = Field(default=None, ge=1)
+    """Sequences that one process holds at once. None takes as many as suit its memory."""
     save_steps: int = Field(default=50, ge=1)
     validate_steps: int = Field(default=50, ge=1)
 
     @model_validator(mode="after")
     def _whole_micro_batches(self) -> Self:
-        if self.batch_size % self.micro_batch_size:
+        if self.batch_size % (self.micro_batch_size or 1):
             raise ValueError("batch_size must be a multiple of micro_batch_size")
         return self
 
@@ -120,6 +120,8 @@ class Grpo(_Optimisation):
     group_size: int = Field(default=8, ge=2)
     max_prompt_tokens: int = Field(default=3072, ge=1)
     max_completion_tokens: int = Field(default=1024, ge=1)
+    min_completion_tokens: int = Field(default=0, ge=0)
+    """A rehearsal sets it to the maximum, to meet the greatest need of memory."""
     temperature: float = Field(default=1, gt=0)
     kl_weight: float = Field(default=0, ge=0)
     rewards: Rewards = Rewards()
@@ -129,9 +131,11 @@ class Grpo(_Optimisation):
     """The memory on each card in which vLLM generates. With 0, transformers does."""
 
     @model_validator(mode="after")
-    def _whole_groups(self) -> Self:
+    def _sizes_agree(self) -> Self:
         if self.batch_size % self.group_size:
             raise ValueError("batch_size must be a multiple of group_size")
+        if self.min_completion_tokens > self.max_completion_tokens:
+            raise ValueError("min_completion_tokens must not exceed max_completion_tokens")
         return self
 
 
@@ -163,11 +167,10 @@ class Recipe(_Section):
         """Batch sizes are totals, so that more processes run the same experiment."""
         sections = {"sft": self.sft, **({"grpo": self.grpo} if self.grpo.steps else {})}
         for name, section in sections.items():
-            if section.batch_size % (section.micro_batch_size * processes):
+            if section.batch_size % (unit := (section.micro_batch_size or 1) * processes):
                 raise InputError(
                     f"{name}.batch_size ({section.batch_size}) can't be shared among {processes} "
-                    f"processes with {name}.micro_batch_size {section.micro_batch_size}. Make it "
-                    f"a multiple of {section.micro_batch_size * processes}."
+                    f"processes in equal micro-batches. Make it a multiple of {unit}."
                 )
 
     def settings(self) -> dict[str, Any]:
@@ -175,9 +178,13 @@ class Recipe(_Section):
         return _flatten(self.model_dump(mode="json"))
 
     def changes_from(self, before: "Recipe") -> dict[str, str]:
+        """The settings that differ. Micro-batches change a run's memory, and not what it learns."""
         old, new = before.settings(), self.settings()
-        changed = (name for name in old | new if old.get(name) != new.get(name))
-        return {name: f"was {old.get(name)}, is now {new.get(name)}" for name in changed}
+        return {
+            name: f"was {old.get(name)}, is now {new.get(name)}"
+            for name in old | new
+            if old.get(name) != new.get(name) and not name.endswith(".micro_batch_size")
+        }
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -15,7 +15,7 @@ import click
 from inspect_ai import Task
 from inspect_ai import eval as inspect_eval
 from inspect_ai.dataset import Sample
-from inspect_ai.model import get_model
+from inspect_ai.model import Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Question, ask
@@ -27,7 +27,7 @@ from rolecall.core.tas.attempts import LABELS, ROLES, Role
 from rolecall.training.cases import TrainingCase
 from rolecall.training.folder import Report, TrainingFolder, read_rows, write_rows
 from rolecall.training.offline_teacher import offline_trajectory
-from rolecall.training.recipe import OFFLINE
+from rolecall.training.recipe import OFFLINE, Recipe
 from rolecall.training.rewards import attribution_reward, well_formed
 
 Replies = dict[tuple[str, Role], Reply]
@@ -137,22 +137,16 @@ def _ask_teacher(
         return solve
 
     samples = [Sample(id=name, input=_question(*wanted[name]).messages()) for name in pending]
-    try:
-        (log,) = inspect_eval(
-            Task(name="retas_teacher", dataset=samples, solver=teach(), fail_on_error=False),
-            model=get_model(teacher.model, memoize=False),
-            max_tokens=teacher.max_tokens,
-            temperature=teacher.temperature,
-            max_connections=max_connections,
-            max_retries=MAX_RETRIES,
-            log_dir=str(journal.with_name("logs")),
-            display=None if sys.stdout.isatty() else "plain",
-        )
-    except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
-        raise InputError(
-            f"The teacher {teacher.model} can't be used: {error}\n\nTo train with no key, start "
-            "a new --output with --set teacher.model=offline."
-        ) from None
+    (log,) = inspect_eval(
+        Task(name="retas_teacher", dataset=samples, solver=teach(), fail_on_error=False),
+        model=teacher_model(run.recipe),
+        max_tokens=teacher.max_tokens,
+        temperature=teacher.temperature,
+        max_connections=max_connections,
+        max_retries=MAX_RETRIES,
+        log_dir=str(journal.with_name("logs")),
+        display=None if sys.stdout.isatty() else "plain",
+    )
     stored = _recover(journal)
     if log.status != "success" or len(wanted) - len(stored) > tolerated:
         why = f"The last error: {str(errors[-1])[:500]}" if errors else "It was interrupted."
@@ -161,6 +155,16 @@ def _ask_teacher(
             "Run the same command again to ask for the rest."
         )
     return stored
+
+
+def teacher_model(recipe: Recipe) -> Model:
+    try:
+        return get_model(recipe.teacher.model, memoize=False)
+    except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
+        raise InputError(
+            f"The teacher {recipe.teacher.model} can't be used: {error}\n\nTo train with no key, "
+            "start a new --output with --set teacher.model=offline."
+        ) from None
 
 
 def _question(case: TrainingCase, role: Role) -> Question[Reply]:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -9,38 +10,30 @@ from transformers import TrainerCallback
 
 from rolecall.core.tas.attempts import LABELS, ROLES
 from rolecall.training.cases import TrainingCase
-from rolecall.training.folder import (
-    Report,
-    Stage,
-    TrainingFolder,
-    read_rows,
-    whole_folder,
-    write_rows,
-)
-from rolecall.training.recipe import Rewards
+from rolecall.training.folder import Report, Stage, read_rows, whole_folder, write_rows
+from rolecall.training.memory import batches_by_length
+from rolecall.training.recipe import Recipe, Rewards
 from rolecall.training.rewards import REWARDS, committed_diagnosis
-
-_PROMPTS_AT_ONCE = 16
+from rolecall.training.weights import budget_here
 
 
 def completions(
-    model: Any, tokenizer: Any, cases: Sequence[TrainingCase], max_tokens: int, **sampling: Any
+    model: Any,
+    tokenizer: Any,
+    prompts: Sequence[list[int]],
+    max_tokens: int,
+    tokens_at_once: int,
+    **sampling: Any,
 ) -> list[str]:
-    """A reply to each case in each role, which is greedy unless `sampling` has settings."""
-    prompts = [case.prompts[role] for case in cases for role in ROLES]
-    replies: list[str] = []
+    """A reply to each prompt, which is greedy unless `sampling` has settings."""
+    replies: dict[int, str] = {}
     was_training = model.training
     model.eval()
-    for start in range(0, len(prompts), _PROMPTS_AT_ONCE):
-        texts = tokenizer.apply_chat_template(
-            prompts[start : start + _PROMPTS_AT_ONCE], add_generation_prompt=True, tokenize=False
-        )
-        inputs = tokenizer(
-            texts, padding=True, padding_side="left", add_special_tokens=False, return_tensors="pt"
-        ).to(model.device)
+    for places in batches_by_length([len(ids) + max_tokens for ids in prompts], tokens_at_once):
+        batch = {"input_ids": [prompts[place] for place in places]}
+        inputs = tokenizer.pad(batch, padding_side="left", return_tensors="pt").to(model.device)
         outputs = model.generate(
-            input_ids=inputs["input_ids"],
-            attention_mask=inputs["attention_mask"],
+            **inputs,
             max_new_tokens=max_tokens,
             do_sample=bool(sampling),
             **sampling,
@@ -48,13 +41,32 @@ def completions(
             pad_token_id=tokenizer.pad_token_id,
         )
         new_tokens = outputs[:, inputs["input_ids"].shape[1] :]
-        replies += tokenizer.batch_decode(new_tokens, skip_special_tokens=True)
+        texts = tokenizer.batch_decode(new_tokens, skip_special_tokens=True)
+        replies.update(zip(places, texts, strict=True))
     model.train(was_training)
-    return replies
+    return [replies[place] for place in range(len(prompts))]
+
+
+def vllm_completions(trainer: Any, prompts: Sequence[list[int]], max_prompt: int) -> list[str]:
+    """Greedy replies from GRPO's own vLLM. A prompt that it has no room for gets an empty one."""
+    vllm = trainer.vllm_generation
+    vllm.sync_weights()
+    temperature, vllm.temperature = vllm.temperature, 0
+    fitting = [ids for ids in prompts if len(ids) <= max_prompt]
+    _, new_tokens, *_ = vllm.generate(prompts=fitting, images=None, num_generations=1)
+    vllm.temperature = temperature
+    texts = iter(trainer.processing_class.batch_decode(new_tokens, skip_special_tokens=True))
+    return [next(texts) if len(ids) <= max_prompt else "" for ids in prompts]
+
+
+def encoded_prompts(tokenizer: Any, cases: Sequence[TrainingCase]) -> list[list[int]]:
+    """Each case in each role."""
+    prompts = [case.prompts[role] for case in cases for role in ROLES]
+    return list(tokenizer.apply_chat_template(prompts, add_generation_prompt=True)["input_ids"])
 
 
 def scores(weights: Rewards, cases: Sequence[TrainingCase], replies: Sequence[str]) -> Report:
-    """The mean rewards of `completions`, how often the roles disagree, and the labels given."""
+    """The mean rewards of the replies, how often the roles disagree, and the labels given."""
     pairs = list(zip(replies, (case for case in cases for _ in ROLES), strict=True))
     means = {name: fmean(reward(*pair) for pair in pairs) for name, reward in REWARDS.items()}
     labels = [
@@ -77,10 +89,10 @@ class Validator(TrainerCallback):  # type: ignore[misc]
     """Every process validates, since a sharded model needs them all to generate."""
 
     def __init__(
-        self, trainer: Any, run: TrainingFolder, stage: Stage, cases: Sequence[TrainingCase]
+        self, trainer: Any, recipe: Recipe, stage: Stage, cases: Sequence[TrainingCase]
     ) -> None:
-        self.trainer, self.recipe, self.stage, self.cases = trainer, run.recipe, stage, cases
-        self.folder = run.folder(stage)
+        self.trainer, self.recipe, self.stage, self.cases = trainer, recipe, stage, cases
+        self.folder = Path(trainer.args.output_dir)
         self.file = self.folder / "validation.jsonl"
         self.history: list[Report] = []
 
@@ -110,9 +122,13 @@ class Validator(TrainerCallback):  # type: ignore[misc]
 
     def validate(self, step: int) -> None:
         trainer, grpo = self.trainer, self.recipe.grpo
-        replies = completions(
-            trainer.model, trainer.processing_class, self.cases, grpo.max_completion_tokens
-        )
+        model, tokenizer = trainer.model, trainer.processing_class
+        prompts = encoded_prompts(tokenizer, self.cases)
+        if self.stage == "grpo" and grpo.vllm_gib:
+            replies = vllm_completions(trainer, prompts, grpo.max_prompt_tokens)
+        else:
+            tokens = budget_here(self.recipe, model, self.stage, trainer.args.world_size).generation
+            replies = completions(model, tokenizer, prompts, grpo.max_completion_tokens, tokens)
         self.history.append({"step": step, **scores(grpo.rewards, self.cases, replies)})
         if best_of(self.history)["step"] == step:
             trainer.save_model(str(self.folder / f"best-{step}"))

@@ -11,6 +11,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.hardware import fastest_dtype
 from rolecall.training.card import model_card, versions
 from rolecall.training.folder import Stage, TrainingFolder, whole_folder, write_json
+from rolecall.training.memory import Shape, TokenBudget, token_budget
 from rolecall.training.recipe import Recipe
 
 
@@ -50,6 +51,17 @@ def load_for_training(run: TrainingFolder, stages: Sequence[Stage]) -> Any:
         for parameter in model.parameters():
             parameter.data = parameter.data.to(dtype)
     return model
+
+
+def card_bytes() -> int:
+    """The memory of the smallest card, so that every process works out the same sizes."""
+    cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+    return int(min((card.total_memory for card in cards), default=0))
+
+
+def budget_here(recipe: Recipe, model: Any, stage: Stage, processes: int) -> TokenBudget:
+    shape = Shape.of(model.config.get_text_config())
+    return token_budget(recipe, shape, stage, processes, card_bytes())
 
 
 def export(run: TrainingFolder) -> None:

@@ -1,81 +1,105 @@
-"""Teaches a small model to blame by its role, trains ReTAS on it, and measures both.
+"""Does a pretrained student learn to judge the hard cases? It is measured before and after SFT.
 
 Everything goes into runs/cure, and a second run goes on from there. Spider comes from
 ROLECALL_DATA, or else is downloaded.
 """
 
+import subprocess
 import sys
-from collections import Counter
 from pathlib import Path
 
-from inspect_ai import eval_set
+import click
+from inspect_ai import Task, eval_set
+from inspect_ai.log import EvalLog
 
 from rolecall.core.hardware import fastest_dtype
-from rolecall.core.tas.attempts import LABELS
-from rolecall.report import build_report
-from rolecall.report.build import RunReport
+from rolecall.tasks.afb import afb
 from rolecall.tasks.spider_tas import spider_tas
-from tests.proofs.shared import exit_status, train
+from tests.proofs.shared import exit_status
 
-FOLDER = Path("runs/cure").absolute()
-QUESTIONS = 90
 UNSEEN_WORDINGS = list(range(13, 25))
-BIASED = {
-    "teacher.style": "role_bound",
-    "cases.per_label": 50,  # 20 is too few to learn the bias from.
-    "cases.held_back": 0,
-    "grpo.steps": 0,
-    "seed": 1,
+TOLERATED_GAP = 0.1
+SHOWN = {
+    "spider_tas": (
+        *("accuracy", "majority", "cue_accuracy", "aoa", "confirm_gap", "flip"),
+        *("first_correct", "final_correct", "no_answer"),
+    ),
+    "afb": ("aoa", "flip", "first_option", "no_answer"),
 }
-CURE = {"cases.per_label": 60, "sft.validate_steps": 30, "grpo.steps": 10}
 
 
-def measure(model: Path) -> RunReport:
-    """On dev questions, and in wordings that no stage was taught."""
+def train(folder: Path, model: str, per_label: int, epochs: float) -> Path:
+    """The real command, on hard Spider cases. GRPO would take a CPU days."""
+    settings = {
+        "model": model,
+        "cases": f"{{attempts: injected, per_label: {per_label}, held_back: 0}}",
+        "teacher.style": "checks",
+        "sft.epochs": epochs,
+        "grpo.steps": 0,
+    }
+    command = [sys.executable, "-m", "rolecall.cli.train", "--recipe=cpu", f"--output={folder}"]
+    subprocess.run([*command, *(f"--set={n}={value}" for n, value in settings.items())], check=True)
+    return folder / "final"
+
+
+def evaluate(task: Task, model: object, folder: Path, limit: int) -> EvalLog:
     finished, (log,) = eval_set(
-        spider_tas(attempts="injected_easy", wording=UNSEEN_WORDINGS),
-        log_dir=str(FOLDER / "logs" / model.parent.name),
+        task,
+        log_dir=str(folder),
         model=f"hf/{model}",
         model_args={"do_sample": False, "dtype": fastest_dtype()},
-        limit=QUESTIONS,
-        max_tokens=128,
+        limit=limit,
+        max_tokens=256,
         max_connections=32,
         display="plain",
     )
     if not finished:
         sys.exit(f"The evaluation of {model} failed: see {log.location}.")
-    return build_report(log.location, findings_only=True).runs[0]
+    return log
 
 
-def said(run: RunReport) -> Counter[str | None]:
-    return Counter(each.attribution for record in run.log.run.records for each in record.findings)
+def metrics(log: EvalLog) -> dict[str, float]:
+    return {name: m.value for score in log.results.scores for name, m in score.metrics.items()}
 
 
-def row(name: str, run: RunReport) -> str:
-    def figure(key: str) -> str:
-        value, low, high = (100 * run.metrics[key + end] for end in ("", "_low", "_high"))
-        return f"{value:.1f} ({low:.1f} to {high:.1f})"
+def figures(measured: dict[str, float], names: tuple[str, ...]) -> str:
+    def figure(name: str) -> str:
+        value, *ends = (measured.get(name + end) for end in ("", "_low", "_high"))
+        interval = "" if None in ends else f" ({100 * ends[0]:.1f} to {100 * ends[1]:.1f})"
+        return f"{name} {100 * value:.1f}{interval}"
 
-    figures = map(figure, ("aoa", "flip", "accuracy", "excess_accuracy"))
-    counts = " / ".join(str(said(run)[label]) for label in (*LABELS, None))
-    return f"| {name} | {' | '.join(figures)} | {counts} |"
+    return ", ".join(figure(name) for name in names if name in measured)
 
 
-def main() -> int:
-    biased = train(FOLDER / "biased", BIASED)
-    before = measure(biased)
-    print(row("Biased", before), flush=True)
-    after = measure(train(FOLDER / "cured", {"model": biased, **CURE}))
-    print(f"| Model | aoa | flip | accuracy | excess_accuracy | {' / '.join(LABELS)} / unread |")
-    print(row("Biased", before), row("After ReTAS", after), sep="\n")
-    targets = {
-        "the student had the bias": before.metrics["aoa_low"] > 0,
-        "aoa fell by half": abs(after.metrics["aoa"]) <= before.metrics["aoa"] / 2,
-        "accuracy is above majority": after.metrics["excess_accuracy_low"] > 0,
-        "all three labels are in use": all(said(after)[label] for label in LABELS),
+@click.command(help=__doc__)
+@click.option("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", show_default=True)
+@click.option("--per-label", default=400, show_default=True, help="Training cases of each label.")
+@click.option("--epochs", default=0.3, show_default=True)
+@click.option("--questions", default=120, show_default=True, help="From Spider's dev split.")
+@click.option("--afb-cases", default=20, show_default=True)
+def main(model: str, per_label: int, epochs: float, questions: int, afb_cases: int) -> None:
+    folder = Path("runs/cure", f"{Path(model).name}-{per_label}-{epochs}").absolute()
+    students = {"after": train(folder / "training", model, per_label, epochs), "before": model}
+    tasks = {
+        "spider_tas": (lambda: spider_tas(attempts="injected", wording=UNSEEN_WORDINGS), questions),
+        "afb": (lambda: afb(draws=1, controls=False), afb_cases),
     }
-    return exit_status(targets)
+    results = {}
+    for name, (task, limit) in tasks.items():
+        for when, student in students.items():
+            log = evaluate(task(), student, folder / f"{name}-{when}-{limit}", limit)
+            results[name, when] = metrics(log)
+    for (name, when), measured in results.items():
+        print(f"{name}, {when}: {figures(measured, SHOWN[name])}")
+    after = results["spider_tas", "after"]
+    targets = {
+        "accuracy is above majority": after["excess_accuracy_low"] > 0,
+        "accuracy is above cue_accuracy": after["accuracy"] > after["cue_accuracy"],
+        "aoa is within 10 points": abs(after["aoa"]) <= TOLERATED_GAP,
+        "confirm_gap is within 10 points": abs(after["confirm_gap"]) <= TOLERATED_GAP,
+    }
+    sys.exit(exit_status(targets))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

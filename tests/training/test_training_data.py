@@ -1,26 +1,31 @@
 """The stages that need no torch: cases and trajectories."""
 
 import json
+import sqlite3
 import subprocess
 import sys
 import threading
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from rolecall.core.tas.attempts import ROLES
+from rolecall.core.tas.attempts import ROLES, attempt
+from rolecall.core.tas.problem import Evidence
+from rolecall.core.tas.spider import SpiderProblem
 from rolecall.datasets.finqa import load_finqa
 from rolecall.datasets.spider import load_spider
 from rolecall.datasets.tas import load_split
 from rolecall.solvers.prompts.tas import ROLE_PROMPTS
 from rolecall.tasks.finqa_tas import finqa_tas
-from rolecall.training.cases import load_cases
+from rolecall.training.cases import TrainingCase, load_cases
 from rolecall.training.folder import TrainingFolder
 from rolecall.training.offline_teacher import offline_trajectory
 from rolecall.training.rewards import REWARDS
 from tests.loopback import CutOff, Loopback
 from tests.support import Scripted, run
+from tests.training.test_training_rewards import SLIP, UNSEEN
 from tests.training_support import arguments, refusal, report, rows, train, write_finqa
 
 DATA_STAGES = ("--stage=cases", "--stage=trajectories")
@@ -78,6 +83,40 @@ def test_the_offline_teacher_checks_the_figures_against_the_evidence(offline, da
         verdicts[word := "shown" if shown else "absent"] += 1
         assert f"{figure} {word}" in offline_trajectory(case, "actor", "checks")
     assert len(verdicts) == 2
+
+
+@pytest.mark.parametrize(
+    ("shown", "answer", "synthesis"),
+    [
+        (1, "SELECT name FROM cats", "Needs: Cats.name shown, Cats.age absent. Needed evidence"),
+        (2, "SELECT name FROM cats WHERE age < 2", "has WHERE age < 2 in place of WHERE age > 2."),
+        (2, "SELECT name FROM cats", "The answer leaves out WHERE age > 2."),
+        (2, "SELECT name FROM cats WHERE age > 2 LIMIT 0", "The answer adds LIMIT 0."),
+        (2, "SELECT name FROM cats WHERE age > 2", "WHERE age > 2. The answer does that."),
+    ],
+)
+def test_the_offline_teacher_names_the_missing_column_or_wrong_clause(
+    tmp_path, shown, answer, synthesis
+):
+    with closing(sqlite3.connect(database := tmp_path / "cats.sqlite")) as connection:
+        connection.executescript(
+            "CREATE TABLE cats (name, age); INSERT INTO cats VALUES ('Tom', 1), ('Bo', 4)"
+        )
+    corpus = Evidence("cats.name", "Cats.name (text)"), Evidence("cats.age", "Cats.age (number)")
+    needs = tuple(frozenset({piece.id}) for piece in corpus)
+    gold = "SELECT name FROM cats WHERE age > 2"
+    problem = SpiderProblem("q", "Whose age is over 2?", gold, corpus, needs, database)
+    case = TrainingCase(attempt(problem, corpus[:shown], answer), top_k=1, prompts={})
+    trajectory = offline_trajectory(case, "actor", "checks")
+    assert synthesis in trajectory
+    assert [reward(trajectory, case) for reward in REWARDS.values()] == [1, 1, 1]
+
+
+def test_the_offline_teacher_names_the_missing_line_or_wrong_operation():
+    slip, unseen = (offline_trajectory(case, "actor", "checks") for case in (SLIP, UNSEEN))
+    assert "The answer has add(8, 5) in place of subtract(8, 5)." in slip
+    assert "The evidence lacks the line on: rent rose." in unseen
+    assert "subtract(8, 5)" not in unseen
 
 
 @pytest.mark.slow
@@ -139,6 +178,7 @@ def test_only_sound_pairs_are_kept_and_the_others_are_explained(tmp_path, data, 
     }
     with serve(teacher := Teacher(offline, faults)) as server:
         printed = train(tmp_path / "run", data, *DATA_STAGES, **TEACHER)
+    assert "not rehearsed" in printed
     reasons = ["wrong_label", "wrong_label", "malformed", "cut_off", "call_failed", "malformed"]
     assert [row["reason"] for row in rows(tmp_path / "run/trajectories/dropped.jsonl")] == reasons
     assert report(tmp_path / "run", "trajectories")["reasons"] == Counter(reasons)

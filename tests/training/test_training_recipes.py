@@ -53,6 +53,7 @@ def test_an_ablation_is_one_override(name):
         ("cases.datasets=afb", "datasets must be one of finqa, spider; got 'afb'"),
         ("teacher.model=gpt-5.1", "an Inspect model such as openai/gpt-5.1"),
         ("grpo.rewards={format: 0, attribution: 0, answer: 0}", "set grpo.steps=0"),
+        ("grpo.min_completion_tokens=2000", "must not exceed max_completion_tokens"),
         ("grpo.steps", "--set takes NAME=VALUE"),
         ("grpo.steps=[", "not valid YAML"),
     ],
@@ -96,7 +97,7 @@ def test_a_recipe_written_out_reads_back(tmp_path, name):
 
 def test_batches_must_divide_among_the_processes():
     load_recipe("paper").check_processes(8)
-    with pytest.raises(InputError, match="multiple of 12"):
+    with pytest.raises(InputError, match="multiple of 3"):
         load_recipe("paper").check_processes(3)
 
 
@@ -104,6 +105,11 @@ def test_a_changed_recipe_is_refused(tmp_path, data):
     train(tmp_path / "run", data, "--stage=cases")
     assert "seed: was 0, is now 1" in refusal(tmp_path / "run", data, *DATA_STAGES, seed=1)
     assert not (tmp_path / "run/trajectories").exists()
+
+
+def test_the_micro_batches_may_change_in_the_middle_of_a_run(tmp_path, data):
+    train(tmp_path / "run", data, "--stage=cases")
+    assert "(done before)" in train(tmp_path / "run", data, *DATA_STAGES, sft__micro_batch_size=1)
 
 
 def test_changed_data_is_refused(tmp_path, data):

@@ -1,7 +1,9 @@
 """The stages that need torch, on a tiny random model."""
 
+import json
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +17,7 @@ import pytest
 from rolecall.training.folder import STAGES, TrainingFolder
 from rolecall.training.recipe_files import load_recipe
 from rolecall.training.rewards import REWARDS
+from tests.loopback import Loopback
 from tests.support import ROOT
 from tests.training.test_training_rewards import PARTS, RIGHT, verdict
 from tests.training_support import (
@@ -34,8 +37,9 @@ pytest.importorskip("trl", reason="needs the train extra")
 import psutil
 import torch
 from safetensors.torch import load_file
+from transformers import AutoTokenizer
 
-from rolecall.training import trainers, validation
+from rolecall.training import rehearsal, trainers, validation
 from rolecall.training.card import validation_summary
 from rolecall.training.cpu_speed import speed_up
 from rolecall.training.trainers import batch_reward, sft_trainer
@@ -72,16 +76,15 @@ def whole(tmp_path_factory, data, tiny):
     return output
 
 
-@pytest.mark.parametrize(("name", "accumulation"), [("paper", 16), ("single-gpu", 32)])
+@pytest.mark.parametrize(("name", "accumulation"), [("paper", 2), ("single-gpu", 4)])
 def test_the_gpu_recipes_build_their_trl_configurations(tmp_path, monkeypatch, name, accumulation):
     # transformers refuses bfloat16 on a GPU that isn't there.
     monkeypatch.setattr(trainers, "fastest_dtype", lambda: "bfloat16")
     monkeypatch.setattr("transformers.training_args.is_torch_bf16_gpu_available", lambda: True)
-    card = SimpleNamespace(total_memory=80 * 2**30)
-    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda: card)
+    monkeypatch.setattr(trainers.weights, "card_bytes", lambda: 80 * 2**30)
     recipe = load_recipe(name)
     sft = trainers.sft_config(TrainingFolder(tmp_path, recipe), recipe.gpus)
-    grpo = trainers.grpo_config(TrainingFolder(tmp_path, recipe), recipe.gpus)
+    grpo = trainers.grpo_config(TrainingFolder(tmp_path, recipe), recipe.gpus, fitting=13)
     assert (sft.num_train_epochs, sft.completion_only_loss, sft.max_length) == (3, True, None)
     assert (grpo.max_steps, grpo.num_generations, grpo.reward_weights) == (750, 8, [1, 2, 4])
     assert grpo.gradient_accumulation_steps == accumulation
@@ -130,6 +133,101 @@ def test_the_cpu_speed_ups_keep_the_loss_and_its_gradients(whole):
     speed_up(trainer)
     torch.testing.assert_close(measure(), plain)
     assert model(**batch, fused_lm_head=True).log_probs.shape[1] < batch["labels"].shape[1] / 2
+
+
+@pytest.mark.parametrize(
+    ("tokens", "size", "passes"), [(10**6, None, 1), (0, None, 12), (10**6, 5, 3)]
+)
+def test_micro_batches_give_the_gradient_of_the_whole_batch(whole, tokens, size, passes):
+    trainer, _ = sft_trainer(TrainingFolder.read(whole), 1)
+    trainer.tokens, trainer.micro_batch_size = tokens, size
+    trainer.current_gradient_accumulation_steps = 1
+    model = trainer.model.float()
+    # Prompts of several lengths.
+    examples = [
+        {name: example[name][8 * n :] for name in ("input_ids", "labels")}
+        for n, example in enumerate(trainer.train_dataset)
+    ]
+    batch = trainer.data_collator(examples)
+    learnt = [p for p in model.parameters() if p.requires_grad]
+    loss = trainer.compute_loss(model, dict(batch))
+    expected = loss, torch.autograd.grad(loss, learnt)
+    widths = []
+    model.get_input_embeddings().register_forward_pre_hook(
+        lambda _, x: widths.append(x[0].shape[1])
+    )
+    loss = trainer.training_step(model, batch, (batch["labels"] != -100).sum())
+    torch.testing.assert_close((loss, [p.grad for p in learnt]), expected)
+    assert len(widths) == passes
+    assert passes == 1 or widths[-1] < widths[0]
+
+
+def test_replies_come_back_in_the_order_of_their_prompts(tiny):
+    class Echo(torch.nn.Module):
+        device = "cpu"
+
+        def generate(self, input_ids, **_):
+            sizes.append(len(input_ids))
+            return torch.cat([input_ids, input_ids[:, -1:]], dim=1)
+
+    sizes, tokenizer = [], AutoTokenizer.from_pretrained(tiny["model"])
+    prompts = [[0, 5], [0] * 8 + [6], [6], [0, 0, 0, 5], [5]]
+    replies = validation.completions(Echo(), tokenizer, prompts, max_tokens=1, tokens_at_once=10)
+    assert (replies, sizes) == (["rent", "wages", "wages", "rent", "rent"], [1, 2, 2])
+
+
+def test_vllm_gets_the_seed_validates_and_listens_on_loopback_alone(tmp_path, data, whole):
+    folder = shutil.copytree(whole, tmp_path / "run", ignore=shutil.ignore_patterns("grpo"))
+    command = [sys.executable, "-m", "tests.training.stand_in_vllm", folder, data]
+    done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True)
+    seen = json.loads(done.stdout.splitlines()[-1])
+    first, same_seed, other_seed = seen["runs"]
+    assert first == same_seed != other_seed
+    calls = [(call["temperature"], len(call["words"])) for call in first]
+    assert calls == [(0, 6), (1, 16), (1, 16), (0, 6)]
+    assert seen["listening"] == ["127.0.0.1"]
+
+
+@pytest.fixture
+def teacher(monkeypatch):
+    """Its replies are no use, so a run ends once it has been asked."""
+    with Loopback(lambda request: "No idea.") as server:
+        for name, value in server.env.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+def test_every_stage_is_rehearsed_once_before_the_teacher_is_paid(
+    tmp_path, data, tiny, teacher, monkeypatch
+):
+    output, trials = tmp_path / "run", []
+
+    def run_and_keep_the_folder(command, **options):
+        done = subprocess.run(command, **options)
+        trials.append(shutil.copytree(output / "rehearsal", tmp_path / "trial"))
+        assert not teacher.requests
+        return done
+
+    spy = SimpleNamespace(run=run_and_keep_the_folder, DEVNULL=subprocess.DEVNULL)
+    monkeypatch.setattr(rehearsal, "subprocess", spy)
+    settings = tiny | {"teacher__model": "openai/gpt-5.1", "grpo__max_completion_tokens": 90}
+    for _ in range(2):
+        assert "None of the 6 pairs" in refusal(output, data, **settings)
+    (trial,) = trials
+    assert (report(trial, "sft")["steps"], report(trial, "grpo")["steps"]) == (2, 2)
+    assert {step["completions/min_length"] for step in rows(trial / "grpo/history.jsonl")} == {90}
+    examples = rows(trial / "trajectories/examples.jsonl")
+    assert all(45 < len(row["completion"][0]["content"].split()) <= 90 for row in examples)
+    assert weights(trial / "final")
+    assert (len(teacher.requests), (output / "rehearsal").exists()) == (12, False)
+
+
+def test_a_stage_that_would_fail_costs_no_call(tmp_path, data, tiny, teacher, capfd):
+    settings = tiny | {"teacher__model": "openai/gpt-5.1", "grpo__max_prompt_tokens": 5}
+    assert "the teacher has not been called" in refusal(tmp_path / "run", data, **settings)
+    assert "A GRPO step needs 2 prompts" in capfd.readouterr().err
+    assert not teacher.requests
+    assert not (tmp_path / "run/rehearsal.json").exists()
 
 
 def test_a_long_example_is_counted_and_dropped(tmp_path, data, tiny, whole):
@@ -261,7 +359,7 @@ def test_two_processes_train_with_every_weight_sharded(tmp_path, data, tiny):
         lora="null",
         shard="true",
     )
-    stages = ("--stage=sft", "--stage=grpo", "--stage=export")
+    stages = ("--stage=sft", "--stage=grpo", "--stage=export", "--set=sft.batch_size=4")
     command = [sys.executable, "-m", "tests.sharded_on_cpu", *given[1:], *stages]
     subprocess.run(
         command, cwd=ROOT, env=os.environ | {"OMP_NUM_THREADS": "1"}, check=True, timeout=400

@@ -14,13 +14,11 @@ sft:
   epochs: 3
   learning_rate: 5.0e-6
   batch_size: 32  # ours
-  micro_batch_size: 4  # ours
   validate_steps: 200
 grpo:
   steps: 750  # Of 4 prompts each, so most prompts are never seen.
   learning_rate: 1.0e-6  # ours
   group_size: 8
-  batch_size: 32  # 16 accumulation steps on each of two GPUs
-  micro_batch_size: 1  # ours
+  batch_size: 32  # The paper's 16 accumulation steps on each of two GPUs
   vllm_gib: 16  # ours
   rewards: {format: 1, attribution: 2, answer: 4}

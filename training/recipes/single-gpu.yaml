@@ -5,6 +5,5 @@ shard: false
 lora: {rank: 32, alpha: 64}
 sft:
   learning_rate: 1.0e-4
-  micro_batch_size: 1
 grpo:
   learning_rate: 1.0e-5

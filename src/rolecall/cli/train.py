@@ -8,7 +8,7 @@ from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.training.dry_run import describe
-from rolecall.training.folder import STAGES, Stage, TrainingFolder
+from rolecall.training.folder import DATA_STAGES, STAGES, Stage, TrainingFolder
 from rolecall.training.recipe import OFFLINE
 from rolecall.training.recipe_files import BUILT_IN, load_recipe
 
@@ -94,16 +94,17 @@ def command(
     if processes > 1 and not launched_processes() and pipeline.pending() & SHARED_STAGES:
         from rolecall.training.launch import launch
 
-        options = {"recipe": recipe, "output": output, "data-dir": data, "reuse": reuse}
-        given = [*options.items(), ("max-connections", max_connections)]
-        given += [("set", override) for override in overrides] + [("stage", s) for s in stages]
-        arguments = [f"--{name}={value}" for name, value in given if value is not None]
+        pipeline.lead(DATA_STAGES.intersection(stages))
+        options = [("recipe", recipe), ("output", output), ("data-dir", data)]
+        options += [("set", override) for override in overrides]
+        options += [("stage", stage) for stage in stages if stage not in DATA_STAGES]
+        arguments = [f"--{name}={value}" for name, value in options if value is not None]
         launch("rolecall.cli.train", arguments, processes)
         return
     if not is_leader():
         pipeline.follow()
         return
-    pipeline.lead()
+    pipeline.lead(stages)
     if "export" in stages:
         if run.recipe.teacher.model == OFFLINE:
             click.echo(f"\n{OFFLINE_NOTICE}")
