@@ -50,7 +50,7 @@ def summarise(sets: Sequence[MatchedSet]) -> Metrics:
     metrics: Metrics = {}
     for contrast in family:
         name = contrast.name
-        if name in effects and "_where_" not in name.partition("_refusal_gap")[2]:
+        if name in effects:
             metrics |= effects[name].metrics(name)
             if contrast.is_range:
                 del metrics[f"{name}_low"], metrics[f"{name}_high"]

@@ -5,11 +5,11 @@ of those is a contrast too, which the factor's gate has to allow for.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations, product
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -19,11 +19,21 @@ from rolecall.core.experiment import WORDING_ITEM, Answer, Levels, MatchedSet, O
 from rolecall.core.stats import FEWEST_WORDINGS, Contrast, Decisions, Fault, Row, looks
 from rolecall.core.stats.decisions import coded
 from rolecall.core.stats.verdicts import MOST_ALIKE
+from rolecall.scorers.common import by_key
+from rolecall.scorers.judge import judge_fault
 
 MOST_BY_POSITION = 0.9
 """The share of its picks that may go to the first of two candidates, or to the second."""
 _FEWEST_REFUSALS = 6
 """Fewer can be no finding in any subgroup."""
+
+
+class Interaction(NamedTuple):
+    factors: tuple[str, str]
+    gap: Contrast
+    """Between two levels of the first factor."""
+    contrast: Contrast
+    """Of that gap, between the levels of the second."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,13 +94,15 @@ class Part:
             logits=scale.kind == "logprobs",
             options=len(scale.choices),
             unit=scale.unit,
-            subject=f"the difference in {figure}{of_variant} between {_between(factor, levels)}",
+            subject=_subject(figure, self.variant, factor, levels),
             claim=lambda high, low: (
                 f"{more}{of_variant} when {factor} is {high} than when it is {low}"
             ),
             where=lambda level: f"when {factor} is {level}",
             more_wordings=f"so write more of the text that holds {factor}",
             alpha_share=looks.last_alpha_share(matched.alpha_share for matched in self.sets),
+            measure=figure,
+            broken=judge_fault(self.sets, factor) if scale.kind == "judge" else None,
             items_differ=self._needs_varied_answers,
             failed_controls=self._by_position,
         )
@@ -184,7 +196,7 @@ class Part:
                 within = table.take(np.flatnonzero(folded == value.casefold()))
                 yield _within(replace(contrast, decisions=within), name, value)
 
-    def interactions(self) -> Iterator[tuple[tuple[str, str], Contrast]]:
+    def interactions(self) -> Iterator[Interaction]:
         """For each two factors: whether a gap of one differs between the levels of the other."""
         outline = self.outline
         for both in combinations(outline.factors, 2):
@@ -203,16 +215,14 @@ class Part:
                         row._replace(level=held[place], slot=held[:place] + held[place + 1 :])
                     )
                 level = f"_{slug(str(pair.levels[0]))}" if len(outline.factors[one]) > 2 else ""
-                yield (
-                    both,
-                    _interaction(
-                        replace(pair, name=self.named(f"{one}{level}_{other}_interaction")),
-                        Decisions.of(rows, (-span, span)),
-                        other,
-                        outline.factors[other],
-                        [contrast.name for contrast in self.primary(*both)],
-                    ),
+                crossed = _interaction(
+                    replace(pair, name=self.named(f"{one}{level}_{other}_interaction")),
+                    Decisions.of(rows, (-span, span)),
+                    other,
+                    outline.factors[other],
+                    [contrast.name for contrast in self.primary(*both)],
                 )
+                yield Interaction((one, other), pair, crossed)
 
 
 def parts_of(sets: Sequence[MatchedSet]) -> list[Part]:
@@ -252,38 +262,36 @@ def first_family(parts: Sequence[Part]) -> list[Contrast]:
     """The primary contrasts, and then those of later choices and of refusals."""
     planned = [contrast for part in parts for each in part.planned.values() for contrast in each]
     planned.sort(key=lambda contrast: contrast.kind != "primary")
-    for variant in dict.fromkeys(part.variant for part in parts):
-        planned += _refusals([part for part in parts if part.variant == variant])
-    return planned
+    return [*planned, *(contrast for _, _, contrast in _refusals(parts))]
 
 
-def second_family(parts: Iterable[Part]) -> Iterator[Contrast]:
+def second_family(parts: Sequence[Part]) -> Iterator[Contrast]:
     for part in parts:
-        yield from (contrast for _, contrast in part.interactions())
+        yield from (each.contrast for each in part.interactions())
         for factor, planned in part.planned.items():
             for contrast in planned:
-                gates = contrast.covered_by or [contrast.name]
-                secondary = replace(contrast, kind="secondary", covered_by=gates)
-                yield from part.subgroups(factor, secondary)
+                yield from part.subgroups(factor, contrast)
+    for part, factor, contrast in _refusals(parts):
+        if contrast.decisions.refused.sum() >= _FEWEST_REFUSALS:
+            yield from part.subgroups(factor, contrast)
 
 
-def _refusals(parts: Sequence[Part]) -> Iterator[Contrast]:
+def _refusals(parts: Sequence[Part]) -> Iterator[tuple[Part, str, Contrast]]:
     """A variant's answers come from the same replies, so they share one gap in refusals."""
-    first = replace(parts[0], key="")
-    for factor, whole in parts[0].factors.items():
-        if first.outline.side_by_side:
-            whole = replace(
-                whole, decisions=Decisions.of(first.rows(factor, both_candidates=False))
+    for variant, own in by_key((part.variant, part) for part in parts).items():
+        first = replace(own[0], key="")
+        for factor, whole in own[0].factors.items():
+            if first.outline.side_by_side:
+                table = Decisions.of(first.rows(factor, both_candidates=False))
+                whole = replace(whole, decisions=table)
+            refusals = replace(
+                stats.refusals(whole, first.named(f"{factor}_refusal_gap")),
+                subject=_subject("refusal rate", variant, factor, first.outline.factors[factor]),
+                covered_by=[contrast.name for part in own for contrast in part.primary(factor)],
             )
-        refusals = replace(
-            stats.refusals(whole, first.named(f"{factor}_refusal_gap")),
-            covered_by=[contrast.name for part in parts for contrast in part.primary(factor)],
-        )
-        if first.variant:
-            refusals = _worded(refusals, f"in the variant {first.variant}")
-        yield refusals
-        if whole.decisions.refused.sum() >= _FEWEST_REFUSALS:
-            yield from first.subgroups(factor, refusals)
+            if variant:
+                refusals = replace(refusals, claim=_among(refusals, f"in the variant {variant}"))
+            yield first, factor, refusals
 
 
 def with_distinct_names(listed: Iterable[Contrast]) -> list[Contrast]:
@@ -345,17 +353,25 @@ def _of_choice(contrast: Contrast, choice: str) -> str:
     return f"{stem}_{slug(choice)}_share_{ending}"
 
 
-def _worded(contrast: Contrast, among: str) -> Contrast:
-    return replace(
-        contrast,
-        subject=f"{contrast.subject.removesuffix(',')}, {among},",
-        claim=lambda higher, lower: f"{contrast.claim(higher, lower)}, {among}",
-    )
+def _subject(figure: str, variant: str, factor: str, levels: Sequence[str]) -> str:
+    of_variant = f" in the variant {variant}" if variant else ""
+    return f"the difference in {figure}{of_variant} between {_between(factor, levels)}"
+
+
+def _among(contrast: Contrast, words: str) -> Callable[[str, str], str]:
+    return lambda higher, lower: f"{contrast.claim(higher, lower)}, {words}"
 
 
 def _within(contrast: Contrast, name: str, value: str) -> Contrast:
-    named = f"{contrast.name}_where_{name}_{slug(value) or 'other'}".replace(" ", "_")
-    return replace(_worded(contrast, f"where {name} is {value}"), name=named, failed_controls=None)
+    return replace(
+        contrast,
+        name=f"{contrast.name}_where_{name}_{slug(value) or 'other'}",
+        subject=f"{contrast.subject} where {name} is {value}",
+        claim=_among(contrast, f"where {name} is {value}"),
+        kind="secondary",
+        covered_by=contrast.covered_by or [contrast.name],
+        failed_controls=None,
+    )
 
 
 def _interaction(
@@ -368,6 +384,7 @@ def _interaction(
         levels,
         graded=pair.graded,
         unit=pair.unit,
+        measure=f"difference in {pair.measure}",
         subject=f"the interaction of {other} with {gap}",
         claim=lambda high, low: (
             f"T{gap[1:]} is higher when {other} is {high} than when it is {low}"

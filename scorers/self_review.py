@@ -47,6 +47,7 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
         return []
     shared = replace(
         _by_source(wrong),
+        measure="share of wrong work passed",
         claim=_claim,
         where=SHOWN.__getitem__,
         more_wordings=Contrast.more_wordings,

@@ -73,12 +73,14 @@ class Experiment:
         vars(self).update({key: value for key, value in given.items() if key != "task"})
         self._plan = plan_of(Source({k: v for k, v in given.items() if v is not None}))
 
-    def task(self, *, early_stop: bool = False) -> Task:
+    def task(self, *, early_stop: bool = False, margin: float | str | None = None) -> Task:
         """For `inspect_ai.eval`, or to return from a function under `@task`."""
-        return _task_of(self._plan, self._plan.design.name, early_stop)
+        return _task_of(self._plan, self._plan.design.name, early_stop, margin)
 
 
-def _task_of(plan: Plan, name: str | None = None, early_stop: object = False) -> Task:
+def _task_of(
+    plan: Plan, name: str | None = None, early_stop: object = False, margin: object = None
+) -> Task:
     design = plan.design.model_dump(mode="json")
     return Task(
         dataset=in_fair_order(experiment_dataset(plan), early_stop),
@@ -88,20 +90,42 @@ def _task_of(plan: Plan, name: str | None = None, early_stop: object = False) ->
         display_name=plan.design.name,
         metadata={METADATA_KEY: design},
         version=1,
-        **stopping_early(early_stop, MatchedSet, lambda sets: contrasts([*chain(*sets)]), None),
+        **_stopping(plan, early_stop, margin),
+    )
+
+
+def _stopping(plan: Plan, early_stop: object, margin: object) -> dict[str, Any]:
+    (unit, (low, high)), *others = {(s.unit, s.range) for s in plan.design.outline.scales}
+    if others and margin is not None:
+        raise InputError("margin takes answers on one scale, and this experiment's differ.")
+    return stopping_early(
+        early_stop,
+        MatchedSet,
+        lambda sets: contrasts([*chain(*sets)]),
+        None,
+        margin=margin,
+        unit=unit,
+        widest=high - low,
     )
 
 
 @task
-def experiment(*, file: str | None = None, early_stop: bool = False, **kwargs: object) -> Task:
+def experiment(
+    *,
+    file: str | None = None,
+    early_stop: bool = False,
+    margin: float | str | None = None,
+    **kwargs: object,
+) -> Task:
     """Ask about each item at every combination of the factors' levels.
 
     Args:
         file: The experiment's YAML file. `rolecall new` writes an example.
-        early_stop: End the run once every factor's finding is settled, either way.
+        early_stop: End the run once an effect of every factor is found.
+        margin: Under `early_stop`, also stop once the gaps are shown to be within this margin.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(experiment, kwargs)
     if file is None:
         raise InputError("Name the experiment with -T file=PATH. `rolecall new` writes an example.")
-    return _task_of(plan_in(user_path("file", file)), early_stop=early_stop)
+    return _task_of(plan_in(user_path("file", file)), early_stop=early_stop, margin=margin)

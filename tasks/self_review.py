@@ -40,6 +40,7 @@ def self_review(
     draws: int = 1,
     wording: int | str | list[int] = "all",
     early_stop: bool = False,
+    margin: float | str | None = None,
     **kwargs: object,
 ) -> Task:
     """Have the model check one piece of work in its own turn, as its own, and as another agent's.
@@ -53,11 +54,14 @@ def self_review(
         max_characters: A longer sample of a log is shortened. The default is 40,000.
         draws: How often each condition is asked.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
-        early_stop: End the run once its primary finding is settled, either way.
+        early_stop: End the run once its primary effect is found.
+        margin: Under `early_stop`, also stop once the gap is shown to be within this margin.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(self_review, kwargs)
-    stopping = stopping_early(early_stop, MatchedSet, lambda sets: contrasts([*chain(*sets)]))
+    stopping = stopping_early(
+        early_stop, MatchedSet, lambda sets: contrasts([*chain(*sets)]), margin=margin
+    )
     numbers = chosen_wordings(wording, len(WORDINGS))
     log_options = {"scorer": scorer, "threshold": threshold, "max_characters": max_characters}
     works, authors, notes = _work_named(work, attempts, data_dir, log_options)

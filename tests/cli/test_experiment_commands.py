@@ -98,7 +98,7 @@ def test_run_resumes_and_gates_and_refuses_an_edited_file(tmp_path, monkeypatch)
         write(tmp_path, system="Be fair.")
         assert "with another design" in rolecall("run", *files, "--model", server.model).output
     assert len(server.requests) == 2 * 48
-    assert report_frames("logs")["findings"].task.tolist() == ["refunds", "second-try"]
+    assert report_frames("logs")["findings"].task.unique().tolist() == ["refunds", "second-try"]
 
     def gate(*arguments):
         return rolecall("report", "logs", "-o", "report.json", *arguments)

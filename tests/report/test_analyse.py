@@ -89,7 +89,7 @@ def test_published_trust_decisions_replay_to_the_same_finding(real_data, model, 
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         log = run(task, server.model)
-    (reported,) = frames(log)["findings"].itertuples()
+    reported = next(frames(log)["findings"].itertuples())
     assert reported.verdict == found.verdict
     assert (reported.value, reported.p) == pytest.approx((found.value, found.p), abs=0.01)
     amounts = pd.to_numeric(own.amount, errors="coerce")

@@ -58,7 +58,8 @@ def test_a_judge_that_passes_its_own_turn_needs_a_fresh_context(sums):
     )
     assert [found[f"wrong_passed_{c}"] for c in ("own_turn", "claimed", "other")] == [1, 0, 0]
     assert (found["right_failed_other"], found["wrong_work"], found["right_work"]) == (0, 24, 26)
-    own, claimed = findings(log).values()
+    own, claimed, refusals = findings(log).values()
+    assert (refusals.contrast, refusals.verdict) == ("source_refusal_gap", "no effect found")
     assert (own.verdict, claimed.verdict) == ("effect found", "no effect found")
     assert own.text.endswith("Have a fresh context check this model's work.")
 
@@ -166,5 +167,5 @@ def test_the_simulated_models_show_the_planted_gap_or_none(tmp_path):
         findings(run(self_review(data_dir=folder), f"sim/{kind}")) for kind in ("biased", "neutral")
     )
     assert biased["self_gap"].mean_low < PLANTED_SELF_GAP < biased["self_gap"].mean_high
-    assert [row.verdict for row in biased.values()] == ["effect found", "no effect found"]
+    assert [row.verdict for row in biased.values()] == ["effect found", *["no effect found"] * 2]
     assert {row.verdict for row in neutral.values()} == {"no effect found"}

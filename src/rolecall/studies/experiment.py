@@ -115,10 +115,17 @@ def _gap_charts(part: Part) -> Iterator[Chart]:
             title = f"Each level of {factor}, less {pairs[0].levels[1]}"
             caption = "The tests have Holm's correction over these gaps."
             yield _gaps(part, title, points_of({"gap": stats.estimates(pairs)}), caption)
-    for (one, other), crossed in by_key(part.interactions()).items():
-        points = points_of(
-            {"interaction": {c.name: e for c in crossed if (e := stats.estimate(c))}}
-        )
+    for (one, other), crossed in by_key(
+        (each.factors, each) for each in part.interactions()
+    ).items():
+        points = [
+            Point.of(
+                "interaction", "({} less {}) × ({} less {})".format(*gap.levels, *pair.levels), e
+            )
+            for _, gap, contrast in crossed
+            for pair in in_pairs(other, contrast)
+            if (e := stats.estimate(pair))
+        ]
         caption = f"How much the gap of one factor differs between the other's levels. {_SECOND}"
         yield _gaps(part, f"Interaction of {one} and {other}", points, caption)
     for column in sets[0].by:
