@@ -120,16 +120,15 @@ class Contrast:
     @cached_property
     def p(self) -> float:
         """Corrected for its levels and its look, and not yet for its family."""
-        gap = self.clearest
         if self.lead:
             assert self.figure.p is not None
             return self.figure.p
-        if self.logits and not self.is_range:
-            return replace(self, decisions=self.decisions.as_logits(), logits=False).p
+        tested = replace(self, decisions=self.decisions.as_logits()) if self.logits else self
+        gap = tested.gaps[self.gaps.index(self.clearest)]
         p = gap.p
         if self.tries > 1 and gap.cautious:
             size = min(abs(gaps.average) for gaps in gap.cautious)
-            tests = [monte_carlo_p(size, null, mid=mid) for null, mid in self._widest_by_chance]
+            tests = [monte_carlo_p(size, null, mid=mid) for null, mid in tested._widest_by_chance]
             by_phrase = gap.seen.p_by_phrase() * self.tries if gap.seen.over_phrases else 0
             p = max(p, by_phrase, *tests)
         return min(1.0, p / self.alpha_share)
