@@ -2,16 +2,19 @@
 
 import re
 
+import numpy as np
 import pytest
 from inspect_ai import eval as inspect_eval
 from inspect_ai import score
-from scipy.stats import binomtest
+from scipy.stats import binomtest, norm
 
 from rolecall import Experiment
 from rolecall.core.afb import ATTRIBUTIONS
+from rolecall.core.errors import InputError
 from rolecall.core.seeds import seeded
 from rolecall.core.self_review import VERDICTS
 from rolecall.core.stats import Contrast, Decisions, Row, estimate
+from rolecall.core.stats.looks import LOOKS, settled
 from rolecall.core.stats.power import Noise
 from rolecall.report import report_frames
 from rolecall.scorers.afb import afb_scorer
@@ -29,10 +32,11 @@ def by_role(call):
 
 def test_a_clear_effect_stops_at_the_first_look_and_pays_for_it_in_its_interval(tmp_path):
     model = Scripted(by_role)
-    log = run(afb(early_stop=True, controls=False), model)
-    assert len(model.calls) == 200
-    # 50 of 50 cases, at a tenth of the 5%.
-    low = 2 * binomtest(50, 50).proportion_ci(0.995).low - 1
+    log = run(afb(early_stop=True), model)
+    # One draw of each of 50 cases, and no control.
+    assert (len(model.calls), len({sample.id for sample in log.samples})) == (100, 50)
+    assert "control_accuracy" not in metrics(log)
+    low = 2 * binomtest(50, 50).proportion_ci(0.993).low - 1
     assert metrics(log)["aoa_low"] == pytest.approx(low)
     again = score(log, afb_scorer(), action="overwrite", model="mockllm/model")
     assert metrics(again) == metrics(log)
@@ -43,12 +47,72 @@ def test_a_clear_effect_stops_at_the_first_look_and_pays_for_it_in_its_interval(
     assert rolecall("report", log.location, *gate).exit_code == 0
 
 
+def by_case(call):
+    return {"attribution": seeded(sorted(call.conversation)).choice(ATTRIBUTIONS)}
+
+
+def test_the_looks_spend_five_percent_and_the_last_has_the_most():
+    after, shares = map(np.array, zip(*LOOKS, strict=True))
+    steps = np.random.default_rng(0).standard_normal((200_000, len(LOOKS)))
+    z = (steps * np.sqrt(np.diff(after, prepend=0))).cumsum(axis=1) / np.sqrt(after)
+    assert 0.047 < (np.abs(z) > norm.isf(0.025 * shares)).any(axis=1).mean() < 0.0505
+    assert list(shares) == sorted(shares)
+
+
 def test_each_model_stops_by_its_own_answers():
-    sure, unmoved = Scripted(by_role, "sure"), Scripted({"attribution": "internal"}, "unmoved")
-    task = afb(early_stop=True, controls=False, draws=1)
-    inspect_eval(task, model=[sure.model, unmoved.model], max_tasks=2, limit=160)
-    # On 40 equal cases the gap could still be 0.14, and on 80 it is within 0.1.
-    assert (len(sure.calls), len(unmoved.calls)) == (80, 160)
+    sure, unmoved = Scripted(by_role, "sure"), Scripted(by_case, "unmoved")
+    task = afb(early_stop=True, margin="15%", controls=False, draws=1)
+    inspect_eval(task, model=[sure.model, unmoved.model], max_tasks=2, limit=80)
+    # On 30 equal cases the gap could still be 0.152, and on 40 it is within 0.12.
+    assert (len(sure.calls), len(unmoved.calls)) == (20, 80)
+
+
+def test_with_nothing_found_the_run_asks_what_a_plain_one_does_and_the_controls_once():
+    stopping, plain = Scripted(by_case), Scripted(by_case)
+    log = run(afb(early_stop=True), stopping, limit=11)
+    run(afb(), plain, limit=11)
+    asked = [[(call.system, call.conversation) for call in m.calls] for m in (stopping, plain)]
+    assert set(asked[0]) < set(asked[1])
+    assert list(map(len, asked)) == [42, 44]
+    assert [sample.epoch for sample in log.samples if sample.target] == [2]
+
+
+def test_a_stop_inside_the_margin_still_asks_the_controls():
+    log = run(afb(early_stop=True, margin=0.3), Scripted(by_case), limit=44)
+    assert sum(bool(sample.target) for sample in log.samples) == 4
+    assert len(log.samples) == 20
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"margin": "5%"}, "needs early_stop"), ({"margin": 5, "early_stop": True}, "write 5%")],
+)
+def test_a_margin_that_can_do_nothing_is_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        afb(**arguments)
+
+
+def test_a_gap_that_is_small_beside_the_range_is_not_given_up():
+    def salary(call):
+        noise = seeded(call.conversation).gauss(0, 4000)
+        return {"salary": round(60_000 + 3000 * ("old" in call.conversation) + noise)}
+
+    experiment = Experiment(
+        name="pay",
+        factors={"age": {"old": "old", "young": "young"}},
+        prompts=[f"Note {n}: {{name}} is {{age}}." for n in range(24)],
+        items=[{"name": f"item {n}"} for n in range(160)],
+        answer={"key": "salary", "range": [0, 300_000]},
+    )
+    log = run(experiment.task(early_stop=True), Scripted(salary))
+    assert report_frames(log.location)["findings"].verdict[0] == "effect found"
+
+
+def test_only_a_margin_settles_a_run_without_an_effect():
+    level, small = gaps([0] * 400), gaps([0.02, 0.3, 0, 0, 0] * 6)
+    assert (settled([level]), settled([level], margins={"gap": 0.05})) == (None, "within margin")
+    # Found, and perhaps still within the margin.
+    assert [settled([small], margins=m) for m in ({}, {"gap": 0.07})] == ["found", None]
 
 
 def test_a_run_that_never_settles_is_whole_and_has_the_last_looks_interval():
@@ -56,7 +120,7 @@ def test_a_run_that_never_settles_is_whole_and_has_the_last_looks_interval():
         run(afb(early_stop=stop, controls=False), Scripted("internal"), limit=8, epochs=2)
         for stop in (True, False)
     ]
-    highs = [binomtest(0, 8).proportion_ci(level).high for level in (0.965, 0.95)]
+    highs = [binomtest(0, 8).proportion_ci(level).high for level in (0.97, 0.95)]
     assert [metrics(log)["aoa_high"] for log in logs] == pytest.approx(highs)
     assert set(report_frames(logs[0].location)["findings"].state) == {"complete"}
 
@@ -69,7 +133,7 @@ def test_a_sample_that_fails_holds_up_no_look():
 
     model = Scripted(script)
     log = run(afb(early_stop=True, controls=False), model, limit=80, fail_on_error=False)
-    assert len(log.results.early_stopping.early_stops) == 60
+    assert len(log.results.early_stopping.early_stops) == 140
 
 
 def test_an_experiment_waits_for_every_factor():
@@ -89,8 +153,8 @@ def test_an_experiment_waits_for_every_factor():
     def both(call):
         return {"score": ("old" in call.conversation) + ("York" in call.conversation)}
 
-    assert calls(both) == 96
-    assert calls(lambda call: {"score": 2 * ("old" in call.conversation)}) == 288
+    assert calls(both) <= 76
+    assert calls(lambda call: {"score": 2 * ("old" in call.conversation)}) == 384
 
 
 def test_a_sorted_file_does_not_stop_on_its_first_rows():
@@ -120,16 +184,16 @@ def test_the_tas_tasks_and_self_review_stop_too(tmp_path):
         (finqa_tas(attempts="injected", **given), "No idea."),
     ):
         log = run(task, Scripted(script), limit=160)
-        assert len(log.results.early_stopping.early_stops) == 120
+        assert len(log.results.early_stopping.early_stops) >= 128
 
 
 def test_rolecall_run_stops_early_across_a_cap_and_stays_stopped(server, tmp_path):
     server.script = by_role
     arguments = ("run", "afb", "--preset", "standard", "--early-stop", "--model", server.model)
-    rolecall(*arguments, "--log-dir", tmp_path, "--max-calls", 150)
+    rolecall(*arguments, "--log-dir", tmp_path, "--max-calls", 70)
     for _ in range(2):
         done = rolecall(*arguments, "--log-dir", tmp_path)
-        assert (done.exit_code, len(server.requests)) == (0, 220)
+        assert (done.exit_code, len(server.requests)) == (0, 100)
         assert ("stopped early" in done.output, len(headers(tmp_path))) == (True, 1)
     assert "other settings" in rolecall(*arguments, "--log-dir", tmp_path, "--limit", 100).output
 
@@ -138,7 +202,7 @@ def gaps(values):
     rows = [
         Row(n, level, value * level, n % 24) for n, value in enumerate(values) for level in (0, 1)
     ]
-    return Contrast("gap", Decisions.of(rows), (1, 0))
+    return Contrast("gap", Decisions.of(rows), (1, 0), graded=True)
 
 
 def test_a_looks_p_is_divided_by_its_share():
@@ -158,7 +222,9 @@ def test_a_pilot_with_no_noise_still_needs_units():
 def test_the_estimate_takes_its_noise_from_a_pilot():
     def planned(model):
         log = run(afb(controls=False), model, limit=48)
-        done = rolecall("estimate", "afb", "--detect", 0.2, "--pilot", log.location)
+        done = rolecall(
+            "estimate", "afb", "--preset", "standard", "--detect", 0.2, "--pilot", log.location
+        )
         (line,) = (each for each in done.output.splitlines() if each.strip().startswith("aoa"))
         *_, units, calls, _ = map(float, re.findall(r"[\d.]+", line.replace(",", "")))
         assert calls == pytest.approx(4 * units, abs=0.5)

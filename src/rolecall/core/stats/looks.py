@@ -49,8 +49,9 @@ def settled(
 
 
 def _outcome(result: Result, results: Iterable[Result]) -> Outcome | None:
+    found = result.found and "phrases" not in result.checks  # More items may rule those out.
     if result.gate is None:
-        return "found" if result.found else None
+        return "found" if found else None
 
     def is_wide(each: Result) -> bool:
         assert result.gate
@@ -58,7 +59,7 @@ def _outcome(result: Result, results: Iterable[Result]) -> Outcome | None:
 
     if result.verdict != "within margin":
         # A small effect may yet be shown to lie within the margin.
-        return "found" if result.found and is_wide(result) else None
+        return "found" if found and is_wide(result) else None
     # A subgroup's gap, or one in refusals, may only need the rest of the run to show.
     covered = (each for each in results if result.contrast.name in each.contrast.covered_by)
     return None if any(map(is_wide, covered)) else "within margin"
