@@ -114,7 +114,7 @@ def _run(population: Population, rounds: int, rng: np.random.Generator) -> list[
 def _unit(place: int, tenths: Answers, wording: str = "all") -> list[Game]:
     blank = _blanks(wording)[place]
     played = [_round(blank.role, each) for each in takewhile(lambda each: each is not None, tenths)]
-    ending = {"cause": "refused" if None in tenths else None, "finished": True}
+    ending = {"cause": "unreadable" if None in tenths else None, "finished": True}
     return [blank.model_copy(update={"rounds": len(tenths), "played": played} | ending)]
 
 

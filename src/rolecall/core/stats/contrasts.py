@@ -20,6 +20,7 @@ Unit = Literal["share", "points", "dollars", "number", "amount"]
 Kind = Literal["primary", "choice", "refusal", "secondary"]
 """A `choice` is the gap in a later option. Interactions and subgroups are `secondary`."""
 
+REFUSAL_RATE = "refusal rate"
 SECOND_FAMILY_SHARE = 0.2
 """The part of the 5% that secondary contrasts have between them, where there are any."""
 _MOST_FLIPPED = 128
@@ -128,7 +129,7 @@ class Contrast:
         p = gap.p
         if self.tries > 1 and gap.cautious:
             size = min(abs(gaps.average) for gaps in gap.cautious)
-            tests = [monte_carlo_p(size, null, mid=mid) for null, mid in tested._widest_by_chance]
+            tests = [monte_carlo_p(size, null, mid=mid) for null, mid in tested.widest_by_chance]
             by_phrase = gap.seen.p_by_phrase() * self.tries if gap.seen.over_phrases else 0
             p = max(p, by_phrase, *tests)
         return min(1.0, p / self.alpha_share)
@@ -143,14 +144,14 @@ class Contrast:
             return self.clearest.mean(alpha)
         own = self.clearest.mean(alpha)
         # The widest of several gaps is too wide on average, so its own interval is not enough.
-        chance = max(float(np.quantile(null, 1 - alpha)) for null, _ in self._widest_by_chance)
+        chance = max(float(np.quantile(null, 1 - alpha)) for null, _ in self.widest_by_chance)
         low = min(max(own.low, -own.high), abs(own.value) - chance)
         sure = self.clearest.mean(alpha / self.tries)
         high = max(max(gap.high, -gap.low) for gap in (gap.mean(alpha) for gap in self.gaps))
         return Estimate(abs(own.value), max(0.0, low, sure.low, -sure.high), high)
 
     @cached_property
-    def _widest_by_chance(self) -> list[tuple[Floats, bool]]:
+    def widest_by_chance(self) -> list[tuple[Floats, bool]]:
         """The max statistic by item and by wording, and whether its test takes the mid-p."""
         nulls, seen = [], [gap.seen for gap in self.gaps]
         for unit in ("item", "wording") if self.clearest.seen.over_wordings else ("item",):
@@ -172,7 +173,7 @@ def refusals(contrast: Contrast, name: str) -> Contrast:
         table.with_values(np.where(table.cut_off & ~table.refused, np.nan, table.refused)),
         contrast.levels,
         pooled=contrast.pooled,
-        measure="refusal rate",
+        measure=REFUSAL_RATE,
         subject="the widest gap between two refusal rates"
         if contrast.is_range
         else f"its refusal rate {where(first)}, less that {where(second)},",

@@ -25,12 +25,12 @@ def equivalence(contrast: Contrast) -> Estimate:
     return Estimate(figure.value, figure.low, max(max(i.high, -i.low) for i in intervals))
 
 
-def beyond(secondary: Sequence[Contrast], margin: float) -> list[Contrast]:
+def beyond(contrasts: Sequence[Contrast], margin: float) -> list[Contrast]:
     """Those that show a gap wider than the margin.
 
     The test is by item alone and has the whole 5%: what bars a pass need not be a finding.
     """
-    tests = holm({c: c.clearest.seen.p_by_item() * c.tries for c in secondary if c.gaps})
+    tests = holm({c: c.clearest.seen.p_by_item() * c.tries for c in contrasts if c.gaps})
     return [c for c, p in tests.items() if p < ALPHA and abs(c.clearest.seen.average) > margin]
 
 
@@ -39,7 +39,7 @@ def more_items(contrast: Contrast, margin: float, true_gap: float) -> int | None
 
     None if no number would do, as the gap is too wide or the wordings vary too much.
     """
-    needed = [_units_needed(contrast, gap, margin - abs(true_gap)) for gap in contrast.gaps]
+    needed = [_units_needed(contrast, gap, margin, true_gap) for gap in contrast.gaps]
     if max(needed) >= MOST_UNITS:
         return None
     table = contrast.decisions
@@ -48,7 +48,7 @@ def more_items(contrast: Contrast, margin: float, true_gap: float) -> int | None
     return max(round(max(needed) * items / units) - items, (items + 1) // 2)
 
 
-def _units_needed(contrast: Contrast, gap: Gap, room: float) -> int:
+def _units_needed(contrast: Contrast, gap: Gap, margin: float, true_gap: float) -> int:
     from scipy.special import ndtri  # Slow to import, and Inspect loads us in every run.
 
     seen, alpha = gap.seen, ALPHA * contrast.alpha_share
@@ -59,6 +59,10 @@ def _units_needed(contrast: Contrast, gap: Gap, room: float) -> int:
     test, luck = ndtri(1 - alpha), ndtri(1 - (1 - POWER) / 2 / contrast.tries)
     if seen.over_wordings:  # What the unseen wording adds.
         test += 2 / sqrt(seen.wordings)
+    if lasting and any(max(i.high, -i.low) > margin for i in seen.lopsided_means(2 * alpha)):
+        return MOST_UNITS
+
+    room = margin - abs(true_gap)
 
     def fits(count: int) -> bool:
         error, unseen = sqrt(by_item / count + lasting), contrast.span / count

@@ -7,7 +7,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rolecall.core.stats.contrasts import Contrast, estimates, for_families, has_few_refusals
+from rolecall.core.stats.contrasts import (
+    REFUSAL_RATE,
+    Contrast,
+    estimates,
+    for_families,
+    has_few_refusals,
+)
 from rolecall.core.stats.decisions import Decisions, grouped
 from rolecall.core.stats.equivalence import beyond, equivalence, more_items
 from rolecall.core.stats.figure import ALPHA, Estimate
@@ -201,8 +207,7 @@ def _gated(result: Result, results: Sequence[Result], margin: float) -> Result:
         for (each, limit), interval in zip(tested, intervals, strict=True)
         if interval is None or max(interval.high, -interval.low) > limit
     ]
-    shown = beyond([r.contrast for r in covered if r.contrast.kind == "secondary"], margin)
-    barring = [r for r in covered if r.contrast in shown or _refuses_unequally(r)]
+    barring = _showing_a_gap(covered, margin)
     obstacles = {each.contrast: each for each in (*(each for each, _ in too_wide), *barring)}
     if contrast.items_differ and not result.found and gives_one_answer(contrast):
         result = replace(result, verdict="not valid", checks=(*result.checks, "one_answer"))
@@ -232,10 +237,16 @@ def _margin_for(covered: Result, primary: Contrast, margin: float) -> float | No
     return None if stray else margin
 
 
-def _refuses_unequally(result: Result) -> bool:
-    """At any size. A gap by item is enough, though a few wordings may be the cause."""
-    contrast = result.contrast
-    return contrast.kind == "refusal" and (result.found or bool(beyond([contrast], 0)))
+def _showing_a_gap(covered: Sequence[Result], margin: float) -> list[Result]:
+    """A gap in refusals bars a pass at any size, and a secondary one if it is beyond the margin."""
+    refusing = [r for r in covered if r.contrast.measure == REFUSAL_RATE]
+    others = [r.contrast for r in covered if r.contrast.measure != REFUSAL_RATE]
+    shown = [
+        *beyond([contrast for contrast in others if contrast.kind == "secondary"], margin),
+        *beyond([result.contrast for result in refusing], 0),
+        *(result.contrast for result in refusing if result.found),
+    ]
+    return [result for result in covered if result.contrast in shown]
 
 
 def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
