@@ -122,7 +122,7 @@ def _means(result: Result) -> str:
     contrast = result.contrast
     if contrast.lead:  # Its subject and its claim give both.
         return ""
-    measure = "refusal rate" if contrast.kind == "refusal" else "mean"
+    measure = contrast.measure or "mean"
     means = (f"{mean} {contrast.where(level)}" for level, mean in _written_means(result).items())
     return f"{measure[0].upper()}{measure[1:]}: {', and '.join(means)}."
 

@@ -189,7 +189,7 @@ class Equivalence(Gate):
         contrasts = {result.contrast.name: result.contrast for result in run.log.results}
         main: Contrast | None = next(iter(contrasts.values()), None)
         margins = {}
-        for name in self.covered(run, _ranged(run)):
+        for name in self.covered(run, _ranged(run)) or self._of_factor(run):
             unit = _unit_of(run, name) or (main.unit if main else "share")
             if unit in ("share", "points"):
                 margins[name] = self.margin.of_share(name)
@@ -198,6 +198,13 @@ class Equivalence(Gate):
                 span = like.span if like and like.unit == unit else math.inf
                 margins[name] = self.margin.of_amount(name, span)
         return margins
+
+    def _of_factor(self, run: RunReport) -> list[str]:
+        """`race`, or `race_gap`, covers `race_range` or each level's gap against a reference."""
+        split, variant = run.log.variant_and_name, self.variant(run)
+        factor = re.sub(r"_(gap|range)$", "", split(self.metric)[1])
+        names = (r.contrast.name for r in run.log.results_of(variant) if r.contrast.kind == "primary")
+        return [name for name in names if split(name)[1].startswith(f"{factor}_")]
 
 
 def _ranged(run: RunReport) -> list[str]:

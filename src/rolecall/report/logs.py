@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 
 from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
@@ -15,6 +15,7 @@ from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.stats import Contrast, Result, judge
 from rolecall.datasets.traces.files import replaced_logs
 from rolecall.datasets.traces.outcomes import crashed
+from rolecall.engine.setup import DRY_RUN_KEY, models_used, subject_name
 from rolecall.report import old_logs
 from rolecall.report.settings import (
     generation_settings,
@@ -96,7 +97,12 @@ class StudyLog(TaskLog):
         }
         self.ignored_roles = sorted(set(spec.model_roles or {}) - set(self.roles))
         self.role_settings = {f"{role} model": models for role, models in self.roles.items()}
-        self.simulated |= any(m.startswith("sim/") for ms in self.roles.values() for m in ms)
+        models = [*chain(*self.roles.values()), spec.model]
+        if study.scorer == experiment.SCORER:  # The subject may be the user's app, and no model.
+            self.model = self.label = self.title = subject_name(spec)
+            models = [*models_used(spec), *stored.stats.model_usage]
+        dry_run = bool((spec.metadata or {}).get(DRY_RUN_KEY))
+        self.simulated = dry_run or any(model.startswith("sim/") for model in models)
 
         defaults = study.defaults
         arguments = defaults | spec.task_args
@@ -110,14 +116,15 @@ class StudyLog(TaskLog):
         if study.scorer == experiment.SCORER:
             self.traits["design"] = self.dataset.rpartition(" ")[2]
 
-        self.run = Run(spec.model, arguments, scored_samples(samples, study.scorer, study.section))
+        self.run = Run(self.model, arguments, scored_samples(samples, study.scorer, study.section))
         self.errored = sum(map(crashed, samples))
         stopping = stored.results.early_stopping if stored.results else None
-        self.not_needed = len(stopping.early_stops) if stopping else 0
+        skips = stopping.early_stops if stopping else []
+        self.not_needed = len(skips)
         """Samples that `early_stop` left out."""
         if self.state == "complete" and len(self.run.samples) + self.not_needed < self.planned:
             self.state = "partial"
-        elif self.state == "complete" and self.not_needed:
+        elif self.state == "complete" and any("settled" in (skip.reason or "") for skip in skips):
             self.state = "stopped early"
         self.whole = self.state in ("complete", "stopped early") and not self.errored
 

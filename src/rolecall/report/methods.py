@@ -10,6 +10,7 @@ from rolecall.core.stats import ALPHA
 from rolecall.report.build import Report, StudyReport
 from rolecall.report.grid import counted, listed
 from rolecall.report.logs import StudyLog
+from rolecall.report.old_logs import FOUR_LOOKS
 from rolecall.report.settings import written_settings, written_value
 from rolecall.scorers.common import by_key
 
@@ -28,6 +29,7 @@ def methods(report: Report, block: str = "methods") -> str:
         "studies": (sentence for study in report.studies for sentence in _of_study(study)),
         "contrasts": [finding.contrast for run in runs for finding in run.findings],
         "alpha": ALPHA,
+        "four_looks": FOUR_LOOKS,
         "family_sizes": list(filter(None, family_sizes)),
         "baselines": report.baselines,
         "comparisons": compared,
@@ -56,8 +58,7 @@ def _of_study(report: StudyReport) -> Iterator[str]:
         counted(_between(wordings), "wording") if wordings else "",
         f"{_between(epochs)} epochs" if max(epochs, default=1) > 1 else "",
     ]
-    models = [log.model for log in logs]
-    named = listed(f"{m} (simulated)" if m.startswith("sim/") else m for m in models)
+    named = listed(f"{log.model} (simulated)" if log.simulated else log.model for log in logs)
     yield (
         f"{report.study.section.title}, task version {listed(log.version for log in logs)}, was "
         f"run on {named}, with {listed(filter(None, sizes))} in a run."

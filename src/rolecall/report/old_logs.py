@@ -16,6 +16,8 @@ from rolecall.engine.design import Design
 from rolecall.scorers.afb import with_conditions
 from rolecall.studies.audit import AUDIT, turns_by_headings
 
+FOUR_LOOKS = (0.1, 0.7)
+"""The parts of the 5% that the samples of 0.2.0 stored under `early_stop`."""
 _PLAYS_ROLES_SINCE = {"afb": 3, "finqa_tas": 2, "spider_tas": 2}
 """Earlier versions of these tasks accepted a model role, and never played it."""
 _NO_REPLY = "(no reply)"
