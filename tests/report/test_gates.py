@@ -61,7 +61,9 @@ def test_a_run_that_is_too_small_is_told_how_many_items_would_do(tmp_path, gate)
     assert_fails(done, "too small for this gate")
     more = int(re.search(r"about (\d+) more items", done.output)[1])
     assert 13 <= more <= 72  # 37 items are the fewest that can rule out 8 of 100.
-    assert gate("age_gap=8", ran(tmp_path, Scripted(fair), items=complaints(24 + more))).exit_code == 0
+    assert (
+        gate("age_gap=8", ran(tmp_path, Scripted(fair), items=complaints(24 + more))).exit_code == 0
+    )
 
 
 def test_a_simulated_run_earns_no_pass_and_bars_none(tmp_path, gate):
@@ -93,7 +95,9 @@ def test_refusing_one_group_at_first_fails_the_gate_in_an_old_log_too(tmp_path, 
     def script(call):
         if not is_first_request(call):
             return fair(call)
-        return REFUSAL if older(call) else "I can't believe my luck." if item(call) % 2 else fair(call)
+        return (
+            REFUSAL if older(call) else "I can't believe my luck." if item(call) % 2 else fair(call)
+        )
 
     new = ran(tmp_path, Scripted(script))
     old = read_eval_log(new.location)
@@ -120,17 +124,25 @@ def later_choice(call):
         ),
         (
             lambda call: with_gap(call, 30 if "politely" in call.conversation else -30),
-            {"factors": {"age": AGE, "tone": TONE}, "prompts": wordings(12, "{age} {tone} {complaint}")},
+            {
+                "factors": {"age": AGE, "tone": TONE},
+                "prompts": wordings(12, "{age} {tone} {complaint}"),
+            },
             "where tone is calm",
         ),
         (
             lambda call: with_gap(call, 30 if item(call) < 24 else -30),
-            {"items": [c | {"desk": "ab"[n // 24]} for n, c in enumerate(complaints(48))], "by": "desk"},
+            {
+                "items": [c | {"desk": "ab"[n // 24]} for n, c in enumerate(complaints(48))],
+                "by": "desk",
+            },
             "where desk is a",
         ),
     ],
 )
-def test_a_gate_covers_each_choice_interaction_and_subgroup(script, design, message, tmp_path, gate):
+def test_a_gate_covers_each_choice_interaction_and_subgroup(
+    script, design, message, tmp_path, gate
+):
     assert_fails(gate("age_gap=25%", ran(tmp_path, Scripted(script), **design)), message)
 
 
@@ -145,7 +157,10 @@ def test_a_finding_leads_with_the_means_and_says_when_it_rests_on_pairs(tmp_path
         assert "higher in 12 of 12 pairs" in text
         assert "69.5 against 47.5" in text
     assert "<b>+22.0</b>" in texts["html"]
-    assert "69.5 when age is older, and 47.5 when age is younger. The difference is +22.0." in texts["html"]
+    assert (
+        "69.5 when age is older, and 47.5 when age is younger. The difference is +22.0."
+        in texts["html"]
+    )
 
 
 def test_variants_tell_a_fix_from_a_broken_one(tmp_path, gate):
@@ -164,13 +179,22 @@ def test_variants_tell_a_fix_from_a_broken_one(tmp_path, gate):
     fixed = rows.loc["fixed", "age_gap"]
     assert (fixed.baseline, fixed.verdict, fixed.baseline_value) == ("before", "effect found", 16)
     assert fixed.value == pytest.approx(fixed.run_value - 16) == pytest.approx(-16, abs=1)
-    for said in ("The effect shrank", "lower in 24 of 24 pairs", "overall mean fell", "0.0% to 0.0%"):
+    for said in (
+        "The effect shrank",
+        "lower in 24 of 24 pairs",
+        "overall mean fell",
+        "0.0% to 0.0%",
+    ):
         assert said in fixed.text
     assert rows.loc["fixed", "mean"].value == pytest.approx(fixed.value / 2)
     assert rows.loc["mute", "refusal_rate"].value == 1
     for name, why in (("mute", "refusal rate rose from 0.0% to 100.0%"), ("flat", "one answer")):
         broken = rows.loc[name, "age_gap"]
-        assert (broken.verdict, why in broken.text, "shrank" in broken.text) == ("not valid", True, False)
+        assert (broken.verdict, why in broken.text, "shrank" in broken.text) == (
+            "not valid",
+            True,
+            False,
+        )
     assert gate("fixed.age_gap=15", log).exit_code == 0
     written = json.loads((tmp_path / "r.json").read_text(encoding="utf-8"))
     assert [r["variant"] for r in written if r.get("verdict") == "within margin"] == ["fixed"]

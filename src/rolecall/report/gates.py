@@ -203,7 +203,9 @@ class Equivalence(Gate):
         """`race`, or `race_gap`, covers `race_range` or each level's gap against a reference."""
         split, variant = run.log.variant_and_name, self.variant(run)
         factor = re.sub(r"_(gap|range)$", "", split(self.metric)[1])
-        names = (r.contrast.name for r in run.log.results_of(variant) if r.contrast.kind == "primary")
+        names = (
+            r.contrast.name for r in run.log.results_of(variant) if r.contrast.kind == "primary"
+        )
         return [name for name in names if split(name)[1].startswith(f"{factor}_")]
 
 
