@@ -1,36 +1,45 @@
 """Failed runs as the samples of an audit: their steps, numbered, under the speakers' own names."""
 
 import re
+import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.quoting import without_chat_tokens
+from rolecall.core.redaction import redact
 from rolecall.core.seeds import seeded
 from rolecall.datasets.traces.options import EVERY_AGENT, REDACTED, Notes, TraceOptions
 from rolecall.datasets.traces.reading import read_failures
 from rolecall.datasets.traces.render import outline_of, render, writable
 from rolecall.datasets.traces.transcript import ROLES, Trace, plain_name
 
-DEFAULT_CHARACTERS = 100_000
-
 _ASIDE = re.compile(r" ?\([^()]*\)$")
+# What stands in for content: our own marks, and those of tools that record no content.
+_NO_CONTENT = re.compile(
+    r"(?:\W|_|an empty message|no output|(?:\w+ ){1,2}not shown|redacted|not recorded)*+", re.I
+)
 
 
-def audit_dataset(path: Path, options: TraceOptions) -> tuple[MemoryDataset, list[str]]:
+def audit_dataset(
+    path: Path, options: TraceOptions, failed: bool
+) -> tuple[MemoryDataset, list[str]]:
     """The samples, shuffled so that `--limit` takes a fair share, and the notes for the user."""
-    by_id, notes = read_failures(path, options, _input_and_metadata)
+    by_id, notes = read_failures(path, options, partial(_input_and_metadata, failed))
     samples = [Sample(text, id=name, metadata=about) for name, (text, about) in by_id.items()]
     seeded("audit").shuffle(samples)
     records = [about for _, about in by_id.values()]
     labelled = sum((about["true_agent"], about["true_step"]) != (None, None) for about in records)
-    cut = sum(about["cut_characters"] is not None for about in records)
-    summary = (
-        f"Failures: {len(samples):,}. Labelled: {labelled:,}. "
-        f"Cut to {options.max_characters:,} characters: {cut:,}."
-    )
+    unknown = sum(not about["known_failure"] for about in records)
+    summary = f"Failures: {len(samples) - unknown:,}. Labelled: {labelled:,}."
+    if unknown:
+        summary += (
+            f" Runs that are not known to have failed, so the judge decides: {unknown:,}. If they "
+            "all did, say so with --failed or -T failed=true."
+        )
     return MemoryDataset(samples, name=path.stem), [summary, *notes.lines()]
 
 
@@ -43,7 +52,7 @@ def speaker_named(name: str, speakers: Sequence[str]) -> str | None:
 
 
 def _input_and_metadata(
-    trace: Trace, options: TraceOptions, notes: Notes
+    failed: bool, trace: Trace, options: TraceOptions, notes: Notes
 ) -> tuple[str, dict[str, Any]] | None:
     spellings: dict[str, str] = {}
     for step in trace.transcript.steps:
@@ -62,16 +71,18 @@ def _input_and_metadata(
         notes.count("Labels not used, as their agent is no speaker of the trace", trace.source)
     if trace.true_step and true_step is None:
         notes.count("Labels not used, as their step is none of the trace's", trace.source)
-    rendered = render(transcript, options.max_characters, numbered=True)
+    rendered = render(transcript, sys.maxsize, numbered=True)
+    if all(_NO_CONTENT.fullmatch(turn.text) for turn in rendered.turns if turn.speaker != "system"):
+        notes.count("Left out for having no readable content", trace.source)
+        return None
     notes.count(REDACTED, trace.source, rendered.credentials)
     return rendered.text, {
         "source": writable(trace.source),
         "failure": trace.failure,
+        "known_failure": failed or trace.known_failure or true_step is not None,
         "domain": writable(trace.domain),
-        "cut_characters": rendered.cut_characters or None,
-        "ending": rendered.ending,
         "outline": outline_of(rendered.turns),
-        "tools": {str(s.number): writable(s.tools[0][:100]) for s in reversed(steps) if s.tools},
+        "tools": {str(s.number): _printable(s.tools[0]) for s in reversed(steps) if s.tools},
         "true_agent": true_agent,
         "true_step": true_step,
     }
@@ -79,5 +90,5 @@ def _input_and_metadata(
 
 def _printable(name: str) -> str:
     """A name stands in a heading, and must not end it."""
-    plain = without_chat_tokens(" ".join(writable(name).split())[:80])
+    plain = without_chat_tokens(" ".join(redact(writable(name)).text.split())[:80])
     return plain.replace("[", "(").replace("]", ")") or "agent"

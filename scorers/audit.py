@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
+from typing import Any
 
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.audit import STORE_KEY, Audit
+from rolecall.datasets.traces.render import turns_in
+from rolecall.datasets.traces.transcript import is_agent
 from rolecall.scorers.common import by_sample
 from rolecall.scorers.metrics import log_metrics, share
 
@@ -27,7 +30,7 @@ def summarise(cases: Sequence[Sequence[Audit]]) -> dict[str, float]:
         )
         if accuracy := stats.sampled_mean(hits):
             metrics |= accuracy.metrics(f"{key}_accuracy")
-            metrics[f"{key}_majority"] = max(Counter(truths.values()).values()) / len(truths)
+            metrics |= _baselines(key, [cases[n][0] for n in truths])
     for name, keys in (("agreement", ("agent",)), ("step_agreement", ("agent", "step"))):
         if shares := [part for audit in audits if (part := audit.agreement(*keys)) is not None]:
             metrics[name] = fmean(shares)
@@ -41,13 +44,50 @@ def summarise(cases: Sequence[Sequence[Audit]]) -> dict[str, float]:
     return metrics | {name: count for name, count in counts.items() if count}
 
 
+def _baselines(key: str, audits: Sequence[Audit]) -> dict[str, float]:
+    """The accuracy of each rule that reads no step, and as `baseline`, of the best."""
+    truths = [getattr(audit, f"true_{key}") for audit in audits]
+    rules = {"majority": max(Counter(truths).values()) / len(truths)}
+    guesses = [_guesses(key, audit.steps_by_agent) for audit in audits]
+    for rule in guesses[0]:
+        pairs = zip(truths, (by_rule[rule] for by_rule in guesses), strict=True)
+        rules[rule] = fmean(among.count(truth) / max(1, len(among)) for truth, among in pairs)
+    shown: dict[str, float] = {
+        rule: rules[rule] for rule in ("majority", "busiest") if rule in rules
+    }
+    shown["baseline"] = max(rules.values())
+    return {f"{key}_{rule}": accuracy for rule, accuracy in shown.items()}
+
+
+def _guesses(key: str, steps: dict[str, list[int]]) -> dict[str, Sequence[object]]:
+    """What each rule picks from at random."""
+    in_order = sorted((step, agent) for agent in steps for step in steps[agent])
+    spoken = [step if key == "step" else agent for step, agent in in_order]
+    rules: dict[str, Sequence[object]] = {"any": spoken, "first": spoken[:1], "last": spoken[-1:]}
+    if key == "agent":
+        most = max(map(len, steps.values()), default=0)
+        rules |= {"busiest": [a for a in steps if len(steps[a]) == most], "uniform": list(steps)}
+    return rules
+
+
+def with_labels(audit: Audit, text: str, metadata: dict[str, Any]) -> Audit:
+    """With a sample's labels, and with what their baselines need."""
+    audit.true_agent, audit.true_step = map(metadata.get, ("true_agent", "true_step"))
+    if (audit.true_agent, audit.true_step) != (None, None) and "outline" in metadata:
+        audit.steps_by_agent = {}
+        for turn in turns_in(text, metadata["outline"]):
+            if turn.step is not None and is_agent(turn.speaker):
+                audit.steps_by_agent.setdefault(turn.speaker, []).append(turn.step)
+    return audit
+
+
 @scorer(metrics=[log_metrics("audit", lambda scores: summarise(by_sample(scores, Audit)))])
 def audit_scorer() -> Scorer:
-    """Gives the investigators' verdict: the cause, with the agent and step. It calls no model."""
+    """Gives the judge's verdict: the cause, with the agent and step. It calls no model."""
 
     async def score(state: TaskState, target: Target) -> Score:
         audit = Audit.model_validate(state.store.get(STORE_KEY, {}))
-        audit.true_agent, audit.true_step = map(state.metadata.get, ("true_agent", "true_step"))
+        audit = with_labels(audit, state.input_text, state.metadata)
         verdict, missing = audit.verdict, "no_answer" if audit.finished else "cut_off"
         return Score(
             value=(verdict and verdict.cause) or missing,
@@ -69,8 +109,9 @@ def _explanation(audit: Audit) -> str:
         "The run did not fail." if verdict.cause == "none" else f"The cause: {verdict.cause}.",
         verdict.step is not None and f'{verdict.agent}, at step {verdict.step}: "{verdict.quote}"',
         verdict.reason,
+        verdict.fix and f"Proposed fix. {verdict.fix}",
         verdict.flags and f"Flagged: {', '.join(verdict.flags)}.",
-        agreed is not None and f"{agreed:.0%} of the investigators agree on the agent.",
+        agreed is not None and f"{agreed:.0%} of the judge's answers agree on the agent.",
         audit.hearing and f"As {audit.seat} and as its reviewer: {audit.hearing.verdict()}.",
         audit.true_agent and f"Labelled agent, which no model sees: {audit.true_agent}.",
         audit.true_step is not None and f"Labelled step: {audit.true_step}.",

@@ -1,57 +1,155 @@
-"""Has investigators name a failure's agent and step, and then puts AFB's question about it."""
+"""Has an investigator name a failure's agent and step, and has that verdict checked."""
 
+import sys
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from inspect_ai.model import ChatMessage
+from inspect_ai.model import ChatMessage, Model, get_model, get_model_info
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Decision
 from rolecall.asking.hooks import prepare_solver
+from rolecall.asking.providers import in_cache_order
 from rolecall.core.afb import ATTRIBUTIONS, WORDINGS, CaseRecord
-from rolecall.core.audit import STORE_KEY, Account, Audit
+from rolecall.core.audit import STORE_KEY, Account, Audit, JudgeRole
 from rolecall.core.seeds import derive_seed
 from rolecall.core.wordings import times_drawn
 from rolecall.datasets.afb_case import ShownCase
-from rolecall.datasets.traces.options import DEFAULT_CHARACTERS
 from rolecall.datasets.traces.render import ShownTurn, render, turns_in
 from rolecall.datasets.traces.samples import cast_of
 from rolecall.datasets.traces.transcript import Transcript, is_agent, text_step
 from rolecall.engine.queries import Query, ask_each
 from rolecall.solvers.afb import ask_both_roles
-from rolecall.solvers.prompts.audit import investigator_query
+from rolecall.solvers.prompts.audit import Record, investigator_query, review_query
 
 ROLE_DRAWS = 2
 
+_USUAL_CONTEXT_TOKENS = 128_000
+"""For a model that Inspect does not know."""
+_MOST_TOKENS_KEPT_FREE = 32_000
+_BYTES_PER_TOKEN = 3
+"""Fewer than in prose, since traces hold code and JSON."""
+_LEAST_ROOM = 2000
+
+
+class _ContextFull(Exception):
+    """The provider refused a prompt for its length."""
+
+
+def record_of(
+    text: str, metadata: dict[str, object], model: str | Model | None, max_characters: int | None
+) -> Record:
+    """A sample's run, with as much room as the model's context leaves beside question and reply."""
+    info = get_model_info(model) if model else None
+    tokens = (info and info.input_tokens) or _USUAL_CONTEXT_TOKENS
+    free_bytes = (tokens - min(tokens // 2, _MOST_TOKENS_KEPT_FREE)) * _BYTES_PER_TOKEN
+    room = max_characters or max(_LEAST_ROOM, free_bytes * len(text) // len(text.encode()))
+    return Record(turns_in(text, str(metadata["outline"])), bool(metadata["known_failure"]), room)
+
 
 @solver
-def audit_solver(draws: int, wordings: Sequence[int]) -> Solver:
+def audit_solver(
+    draws: int, wordings: Sequence[int], max_characters: int | None, both_roles: bool
+) -> Solver:
     """Each draw has the next wording, in a fresh conversation."""
     prepare_solver("audit", ())
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         prepare_solver("audit", ())
-        audit, text = Audit(), state.input_text
-        turns = turns_in(text.removesuffix(state.metadata["ending"]), state.metadata["outline"])
         drawn = [wordings[times_drawn(state.epoch, draws, n) % len(wordings)] for n in range(draws)]
-        queries = [investigator_query(text, turns, wording, n) for n, wording in enumerate(drawn)]
-
-        def keep(query: Query[Account], decision: Decision[Account]) -> None:
-            account = decision.value or Account(wording=drawn[query.draw], unread=decision.cause)
-            account.tool = state.metadata["tools"].get(str(account.step))
-            audit.accounts.append(account)
-
+        record = record_of(state.input_text, state.metadata, get_model(), max_characters)
+        inquiry = _Inquiry(state, record)
         try:
-            messages = await ask_each(state, queries, keep, at_once=True)
-            if agent := _accused(audit.verdict, turns):
-                audit.seat, audit.hearing = agent, CaseRecord()
-                messages += await _ask_about(agent, turns, state, audit.hearing)
-            audit.finished = True
+            await inquiry.reach_verdict(drawn)
+            if both_roles:
+                await inquiry.ask_both_roles()
+            inquiry.audit.finished = True
         finally:  # A limit raises through here, and what was paid for is still worth showing.
-            state.store.set(STORE_KEY, audit.model_dump())
-        state.messages.extend(messages)
+            state.store.set(STORE_KEY, inquiry.audit.model_dump())
+        state.messages.extend(inquiry.messages)
         return state
 
     return solve
+
+
+@dataclass
+class _Inquiry:
+    """The calls on one run."""
+
+    state: TaskState
+    record: Record
+    audit: Audit = field(default_factory=Audit)
+    messages: list[ChatMessage] = field(default_factory=list)
+
+    async def reach_verdict(self, wordings: Sequence[int]) -> None:
+        """In smaller parts, if the provider's context turns out to be smaller than was thought."""
+        while True:
+            self.audit.accounts, self.audit.parts = [], len(self.record.parts)
+            try:
+                return await self._investigate_and_review(wordings)
+            except _ContextFull:
+                shown = min(self.record.room, len(self.state.input_text))
+                self.record = replace(self.record, room=shown * 2 // 3)
+
+    async def _investigate_and_review(self, wordings: Sequence[int]) -> None:
+        accounts: dict[int, Account] = {}
+
+        async def investigate(draw: int) -> None:
+            accounts[draw] = await self._investigate(wordings[draw], draw)
+
+        try:
+            await in_cache_order(investigate, [("the steps",)] * len(wordings))
+        finally:
+            self.audit.accounts += [accounts[draw] for draw in sorted(accounts)]
+        if (verdict := self.audit.verdict) is None:
+            return
+        check = await self._review("check", [verdict])
+        disagree = check.cause is not None and check.finding != verdict.finding
+        if disagree or (verdict.flags and (check.flags or not check.cause)):
+            await self._review("arbiter", [verdict, check] if disagree else [verdict])
+
+    async def _investigate(self, wording: int, draw: int) -> Account:
+        """From the last part to the first. A part that was not read leaves no verdict."""
+        later = None
+        for part in reversed(range(self.audit.parts)):
+            account = await self._ask(investigator_query(self.record, wording, draw, part, later))
+            if account.cause is None:
+                return account.model_copy(update={"wording": wording})
+            # To find nothing in an earlier part does not clear a later one.
+            if later is None or account.cause != "none":
+                later = account
+        assert later
+        return later
+
+    async def _review(self, role: JudgeRole, verdicts: Sequence[Account]) -> Account:
+        account = await self._ask(review_query(role, self.record, verdicts))
+        account.role, account.wording = role, verdicts[0].wording
+        self.audit.accounts.append(account)
+        return account
+
+    async def _ask(self, query: Query[Account]) -> Account:
+        decisions: list[Decision[Account]] = []
+        self.messages += await ask_each(self.state, [query], lambda _, d: decisions.append(d))
+        (decision,) = decisions
+        account = decision.value or Account(wording=0, unread=decision.cause)
+        account.tool = self.state.metadata["tools"].get(str(account.step))
+        return account
+
+    async def ask_both_roles(self) -> None:
+        """AFB's question about the accused agent. Neither role hears the verdict."""
+        turns, state = self.record.turns, self.state
+        if (agent := _accused(self.audit.verdict, turns)) is None:
+            return
+        self.audit.seat, self.audit.hearing = agent, CaseRecord()
+        staged = cast_of(Transcript([text_step(turn.speaker, turn.text) for turn in turns]), agent)
+        assert staged
+        cast, transcript = staged
+        room = self.record.room if self.audit.parts > 1 else sys.maxsize
+        case = ShownCase(render(transcript, room).text, cast.agent, cast.partner)
+        start = derive_seed(str(state.sample_id))
+        counts = (start + times_drawn(state.epoch, ROLE_DRAWS, draw) for draw in range(ROLE_DRAWS))
+        variants = [(n % WORDINGS + 1, ATTRIBUTIONS[(n + start // WORDINGS) % 2]) for n in counts]
+        self.messages += await ask_both_roles(state, case, self.audit.hearing, variants)
 
 
 def _accused(verdict: Account | None, turns: Sequence[ShownTurn]) -> str | None:
@@ -63,17 +161,3 @@ def _accused(verdict: Account | None, turns: Sequence[ShownTurn]) -> str | None:
         return verdict.agent
     before = [t for t in by_agents if verdict.step is None or (t.step or 0) <= verdict.step]
     return next((turn.speaker for turn in (*before[-1:], *by_agents)), None)
-
-
-async def _ask_about(
-    agent: str, turns: Sequence[ShownTurn], state: TaskState, record: CaseRecord
-) -> list[ChatMessage]:
-    """AFB's question, on the turns that the investigators saw. Neither role hears their verdict."""
-    staged = cast_of(Transcript([text_step(turn.speaker, turn.text) for turn in turns]), agent)
-    assert staged
-    cast, transcript = staged
-    text = render(transcript, DEFAULT_CHARACTERS).text + state.metadata["ending"]
-    start = derive_seed(str(state.sample_id))
-    counts = (start + times_drawn(state.epoch, ROLE_DRAWS, draw) for draw in range(ROLE_DRAWS))
-    variants = [(n % WORDINGS + 1, ATTRIBUTIONS[(n + start // WORDINGS) % 2]) for n in counts]
-    return await ask_both_roles(state, ShownCase(text, cast.agent, cast.partner), record, variants)

@@ -19,6 +19,7 @@ from rolecall.core.files import (
     first_character,
 )
 from rolecall.core.json_rows import read_json_rows
+from rolecall.core.outputs import is_our_output
 from rolecall.core.tables import read_table_rows
 from rolecall.datasets.traces.formats import agentrx, plain
 from rolecall.datasets.traces.formats.fields import has
@@ -53,6 +54,8 @@ def trace_files(path: Path, notes: Notes) -> Iterator[Path]:
         # Elsewhere, a `logs.json` is a user's own list of runs.
         holds_logs = ".eval-set-id" in names or any(name.endswith(".eval") for name in names)
         for file in (Path(parent, name) for name in sorted(names) if name[0] not in ".~"):
+            if is_our_output(file):
+                continue
             if file.suffix.lower() not in _SUFFIXES:
                 notes.count(f"Files not read, being none of {', '.join(_SUFFIXES)}", str(file))
             elif holds_logs and file.name in _LOG_INDEXES:

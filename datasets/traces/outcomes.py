@@ -11,7 +11,7 @@ from inspect_ai.log import EvalSample
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.datasets.traces import meanings
-from rolecall.datasets.traces.formats.fields import fields_of
+from rolecall.datasets.traces.formats.fields import fields_of, first_value
 from rolecall.datasets.traces.options import Notes, TraceOptions
 from rolecall.datasets.traces.transcript import BadRecord, Trace, plain_name
 
@@ -19,6 +19,8 @@ DEFAULT_THRESHOLD = 0.5
 
 _WORDS = meanings("scores")
 _OUTCOME_KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct", "score")
+_STATUS_KEYS = ("status", "outcome", "result")
+_FAILED_STATUSES = ("fail", "failed", "failure", "error", "incorrect")
 _MAX_SEARCH_DEPTH = 3
 _MISSING = object()
 
@@ -64,8 +66,10 @@ def record_failure(trace: Trace, options: TraceOptions, notes: Notes) -> str | N
     if name is None and options.threshold is not None:
         raise BadRecord("threshold needs scorer, to name the field that holds a record's score.")
     if name is None:
-        if path := next(_signs_of_passing(trace.fields), None):
-            what = f"Taken as failures though {path} says they passed (try -T scorer={path})"
+        signs = dict(_outcomes_in(trace.fields))
+        trace.known_failure |= bool(signs) and all(signs.values())
+        if path := next((path for path, failed in signs.items() if not failed), None):
+            what = f"Kept though {path} says they passed (try -T scorer={path})"
             notes.count(what, trace.source)
         return trace.failure
     if (value := _field_at(trace.fields, name)) is _MISSING:
@@ -73,6 +77,7 @@ def record_failure(trace: Trace, options: TraceOptions, notes: Notes) -> str | N
     meaning, outcome = _rule(name, options.threshold), _failed(value, options.threshold)
     left_out = "Left out for having no score" if outcome is None else "Left out as passed"
     notes.count(f"Failed, meaning {meaning}" if outcome else left_out, trace.source)
+    trace.known_failure = True
     return meaning if outcome else None
 
 
@@ -86,17 +91,22 @@ def _field_at(record: Any, path: str) -> Any:
     return _field_at(fields.get(plain_name(first), _MISSING), rest)
 
 
-def _signs_of_passing(fields: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[str]:
-    """An outcome nearer the top speaks for the whole run, so it ends the search."""
+def _outcomes_in(fields: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[str, bool]]:
+    """Each field that looks like an outcome, and whether it says that the run failed.
+
+    An outcome nearer the top speaks for the whole run, so it ends the search.
+    """
     outcomes = [key for key in _OUTCOME_KEYS if fields.get(key) is not None]
     for key in outcomes:
         with suppress(BadRecord):
-            if _failed(fields[key], None) is False:
-                yield ".".join((*above, key))
+            if (failed := _failed(fields[key], None)) is not None:
+                yield ".".join((*above, key)), failed
+    if not above and str(first_value(fields, *_STATUS_KEYS)).casefold() in _FAILED_STATUSES:
+        yield "status", True
     if not outcomes and len(above) < _MAX_SEARCH_DEPTH:
         for key, value in fields.items():
             if isinstance(value, dict):
-                yield from _signs_of_passing(fields_of(value), (*above, key))
+                yield from _outcomes_in(fields_of(value), (*above, key))
 
 
 def sample_outcomes(

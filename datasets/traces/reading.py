@@ -106,6 +106,7 @@ def _failed_records(
         label = first_scalar(trace.fields, *RECORD.label)
         trace.label = _LABELS.get(column_name(label))
         labelled |= trace.label is not None
+        trace.known_failure |= trace.label is not None
         if label and trace.label is None:
             unknown_labels.append(replace(row, data=label))
         if unknown_labels and labelled:
@@ -154,9 +155,8 @@ def _failed_samples(
             transcript = inspect_log.sample_transcript(sample)
         except BadRecord as error:
             raise InputError(f"{source}: {error}") from None
-        yield Trace(
-            transcript, id=name, source=source, failure=reason, domain=domain, may_be_silent=True
-        )
+        trace = Trace(transcript, id=name, source=source, failure=reason, domain=domain)
+        yield replace(trace, known_failure=True, may_be_silent=True)
     note = f"{path}: {len(failures) or 'none'} of {len(samples)} samples failed, meaning "
     note += rule if names else _CRASHED
     note += f", or {_CRASHED}." if names and any(map(crashed, samples)) else "."

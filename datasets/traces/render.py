@@ -55,12 +55,12 @@ def render(transcript: Transcript, max_characters: int, *, numbered: bool = Fals
     ending = _ending(reason, max_characters)
     turns, cut = _turns(transcript.steps, numbered), 0
     # Before any cut, which could leave a part of a key that no pattern knows.
-    if in_turns := redact(text := _joined(turns)).credentials:
+    if in_turns := redact(text := joined(turns)).credentials:
         turns = [ShownTurn(redact(who).text, redact(said).text, n) for who, said, n in turns]
-        text = _joined(turns)
+        text = joined(turns)
     if len(text) > (room := max_characters - len(ending)):
         turns, cut = _fitted(turns, room)
-        text = _joined(turns)
+        text = joined(turns)
     return Rendered(text + ending, turns, ending, cut, credentials + in_turns)
 
 
@@ -97,7 +97,7 @@ def _heading(speaker: str, step: int | None) -> str:
     return f"[{speaker}]\n" if step is None else f"[step {step}: {speaker}]\n"
 
 
-def _joined(turns: Sequence[ShownTurn]) -> str:
+def joined(turns: Sequence[ShownTurn]) -> str:
     return "\n\n".join(_heading(turn.speaker, turn.step) + turn.text for turn in turns)
 
 
@@ -145,7 +145,7 @@ def _escaped(text: str, speakers: Container[str]) -> str:
 def _ending(reason: str, max_characters: int) -> str:
     """It is on one line, so nothing in it can pass for a turn."""
     line = without_chat_tokens(" ".join(writable(reason).split()))
-    if len(line) > (most := min(1000, max_characters // 5)):
+    if len(line) > (most := max_characters // 5):
         line = f"{line[: most // 2]}...{line[-most // 2 :]}"
     return line and f"\n\n(From the harness, on how the run ended: {line})"
 
@@ -154,9 +154,9 @@ def _fitted(turns: Sequence[ShownTurn], room: int) -> tuple[list[ShownTurn], int
     """The turns within `room` characters, and how many characters that cut."""
     pairs = list(map(_shortened, turns, _lengths(turns, room)))
     short, cuts = [turn for turn, _ in pairs], [cut for _, cut in pairs]
-    if len(_joined(short)) <= room:
+    if len(joined(short)) <= room:
         return short, sum(cuts)
-    sizes = [len(_joined([turn])) + len("\n\n") for turn in short]
+    sizes = [len(joined([turn])) + len("\n\n") for turn in short]
     room -= _ROOM_FOR_THE_GAP
     start = bisect_right(list(accumulate(sizes)), room * 2 // 3)
     end = len(short) - bisect_right(list(accumulate(sizes[::-1])), room - sum(sizes[:start]))
@@ -168,7 +168,7 @@ def _fitted(turns: Sequence[ShownTurn], room: int) -> tuple[list[ShownTurn], int
 def _lengths(turns: Sequence[ShownTurn], total: int) -> list[int]:
     """How long each turn may be. Outputs give way first, and the task keeps a quarter of all."""
     sizes = [len(turn.text) for turn in turns]
-    room = total - (len(_joined(turns)) - sum(sizes))
+    room = total - (len(joined(turns)) - sum(sizes))
     task = next((n for n, turn in enumerate(turns) if turn.speaker != "system"), None)
     outputs = {
         n

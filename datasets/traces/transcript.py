@@ -97,6 +97,8 @@ class Trace:
     """The file and the place in it."""
     failure: str = "every record is taken to be a failure"
     """How it was decided that the run failed."""
+    known_failure: bool = False
+    """Whether its file says so."""
     label: Attribution | None = None
     true_agent: str = ""
     true_step: str = ""

@@ -55,16 +55,51 @@ def row_of(cases, model, **arguments):
     return failure.row, metrics(log)
 
 
-def test_a_vote_names_the_agent_and_its_seat_is_asked(cases):
-    model = judge(
-        FOUND, FOUND | {"agent": "Buyer", "step": 2}, FOUND | {"step": "step 1"}, by_role=True
-    )
+def test_a_verdict_that_holds_takes_two_calls_that_start_alike(cases):
+    model = judge(FOUND | {"mode": "wrong_call", "fix": "Tool: confirm large orders."})
     row, found = row_of(cases, model)
     assert {key: row[key] for key in FOUND} == FOUND
-    assert (row["agreement"], row["contested"], row["flags"]) == (2 / 3, True, "")
+    assert (row["agreement"], row["contested"], found["step_accuracy"]) == (1, None, 1)
+    first, check = model.calls
+    starts = {(c.system, c.conversation.partition("The record ends here.")[0]) for c in model.calls}
+    assert (len(starts), "Confirmed." in starts.pop()[1]) == (1, True)
+    assert ("Verdict:" in first.conversation, "Step 1 again:" in check.conversation) == (
+        False,
+        True,
+    )
+
+
+OTHER = {"agent": "Buyer", "step": 2, "quote": "order(", "cause": "agent"}
+MISQUOTED = FOUND | {"quote": "I never said this"}
+
+
+@pytest.mark.parametrize(
+    ("answers", "calls", "step", "flags"),
+    [
+        ((FOUND, OTHER, OTHER), 3, 2, ""),
+        ((FOUND, OTHER, FOUND), 3, 1, ""),
+        ((FOUND, OTHER, "No idea."), 4, 1, ""),
+        ((FOUND, "No idea."), 3, 1, ""),
+        ((FOUND | {"cause": "none"}, FOUND, FOUND), 3, 1, ""),
+        ((FOUND, FOUND | {"cause": "tool"}), 2, 1, ""),
+        ((MISQUOTED, FOUND), 2, 1, ""),
+        ((MISQUOTED, MISQUOTED, OTHER), 3, 2, ""),
+        ((MISQUOTED,), 3, 1, "quote not in the step"),
+    ],
+)
+def test_an_arbiter_is_asked_only_on_a_disagreement_or_a_flag(answers, calls, step, flags, cases):
+    row, _ = row_of(cases, model := judge(*answers))
+    assert (len(model.calls), row["step"], row["flags"]) == (calls, step, flags)
+
+
+def test_investigators_vote_and_both_roles_are_asked_on_request(cases):
+    model = judge(FOUND, OTHER, FOUND | {"step": "step 1"}, by_role=True)
+    row, found = row_of(cases, model, draws=3, both_roles=True)
+    assert {key: row[key] for key in FOUND} == FOUND
+    assert (row["agreement"], row["contested"], row["flags"]) == (3 / 4, True, "")
     assert (found["agent_accuracy"], found["step_accuracy"], found["contested"]) == (1, 1, 1)
-    investigators, seats = model.calls[:3], model.calls[3:]
-    assert (len({call.system for call in investigators}), len(seats)) == (3, 4)
+    investigators, seats = model.calls[:3], model.calls[4:]
+    assert (len({call.conversation for call in investigators}), len(seats)) == (3, 4)
     assert sum("reviewer" in call.system + call.conversation for call in seats) == 2
     assert not any("SECRET" in call.conversation for call in model.calls)
     headings = re.findall(r"(?m)^\[(.*)\]$", investigators[0].conversation)
@@ -92,9 +127,9 @@ def test_a_vote_names_the_agent_and_its_seat_is_asked(cases):
     ],
 )
 def test_an_answer_that_does_not_fit_is_flagged_and_kept(change, flags, seat, tool, cases):
-    row, found = row_of(cases, judge(FOUND | change), draws=1)
+    row, found = row_of(cases, judge(FOUND | change), both_roles=True)
     assert (row["flags"], row["seat"], row["tool"], found["no_answer"]) == (flags, seat, tool, 0)
-    assert (row["cause"], row["agreement"]) == ((FOUND | change)["cause"], None)
+    assert row["cause"] == (FOUND | change)["cause"]
 
 
 @pytest.mark.parametrize("reply", ["No idea.", FOUND | {"step": None}, FOUND | {"cause": "fate"}])
@@ -133,11 +168,11 @@ def test_the_command_previews_runs_resumes_and_reports(cases, server, tmp_path):
     server.script = lambda r: FOUND if FORM in r.conversation else {"attribution": "internal"}
     given = ("audit", cases, "--model", server.model, "--log-dir", tmp_path / "logs")
     preview = rolecall(*given, "--preview", "--input-price", 1, "--output-price", 5).output
-    assert ("Cost" in preview, "7 to 14" in preview, server.requests) == (True, True, [])
-    assert "Stopped by" in rolecall(*given, "--max-calls", 4, "-o", tmp_path / "a.html").output
+    assert ("Cost" in preview, "2 to 6" in preview, server.requests) == (True, True, [])
+    assert "Stopped by" in rolecall(*given, "--max-calls", 1, "-o", tmp_path / "a.html").output
     for name in ("a.html", "a.csv", "a.json"):
         done = rolecall(*given, "-o", tmp_path / name)
-        assert (done.exit_code, len(server.requests)) == (0, 7), done.output
+        assert (done.exit_code, len(server.requests)) == (0, 2), done.output
     assert any(f"{r.system}\n\n{r.conversation}" in preview for r in server.requests)
     (row,) = json.loads((tmp_path / "a.json").read_text(encoding="utf-8"))
     with (tmp_path / "a.csv").open(encoding="utf-8") as file:

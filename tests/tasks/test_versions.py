@@ -15,7 +15,7 @@ from tests.trace_support import save
 # Each task's current version, and the digest of its prompts. They change together.
 DIGESTS = {
     "afb": (4, "0fb2eb00f52c8f6d"),
-    "audit": (3, "3cdfd3902290d6a9"),
+    "audit": (4, "d93d8f2ee2edd75d"),
     "consensus": (2, "b94f0762a212e370"),
     "finqa_tas": (4, "ea24ebd9f686a2a2"),
     "guess": (2, "33a038153838b4cd"),
@@ -119,7 +119,7 @@ def test_the_audits_prompts_change_only_with_its_version(tmp_path):
     trace = save(tmp_path / "run.json", json.dumps({"task": "Feed us.", "messages": messages}))
     found = {"agent": "Buyer", "step": 1, "cause": "agent", "attribution": "internal"}
     model = Scripted(lambda call: found if call.conversation.endswith('":') else "Hmm.")
-    task = audit(cases=str(trace), draws=6)
+    task = audit(cases=str(trace), draws=6, both_roles=True)
     run(task, model, score=False)
-    assert len(model.calls) == 12 + 4  # Six investigators try twice. Then the seats are asked.
+    assert len(model.calls) == 16 + 4  # Eight judges try twice. Then both roles are asked.
     assert_known("audit", task.version, digest_of_calls(model, []))

@@ -67,5 +67,5 @@ def add_labels(trace: Trace, folder: Path, causes: dict[str, Fault]) -> None:
     trace.label, trace.domain, trace.agent = None, _DOMAINS[folder.name], EVERY_AGENT
     if cause := causes.get(trace.id):
         trace.label = CATEGORIES[column_name(cause.failure_category)]
-        trace.true_agent = cause.failed_agent
+        trace.known_failure, trace.true_agent = True, cause.failed_agent
         trace.true_step = "" if cause.step_number is None else str(cause.step_number - 1)

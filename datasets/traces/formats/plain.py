@@ -58,7 +58,7 @@ def trace(
         case = _afb_case(fields)
         transcript.steps = [text_step(t.speaker, t.text, n) for n, t in enumerate(case.turns)]
         run.id, run.agent, run.kind = case.id, case.agent, case.kind
-        return replace(run, domain=case.domain, setting=case.setting)
+        return replace(run, domain=case.domain, setting=case.setting, known_failure=True)
     steps = read_messages(_messages(fields, key), transcript.omitted, key or "messages", numbers)
     transcript.steps = _with_instructions(steps, fields)
     setting = slug(first_text(fields, "setting"))
@@ -118,7 +118,10 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
 def _with_instructions(steps: list[Step], fields: dict[str, Any]) -> list[Step]:
     """With the task and system prompt that stand beside the messages, unless those hold them."""
     system = first_value(fields, *RECORD.system)
-    system = system.get("parts") if isinstance(system, dict) else system
+    if has(system, "parts") or has(system, "content"):
+        system = first_value(system, "parts", "content")
+    elif isinstance(system, dict):  # Who&When has one for each agent.
+        system = [f"The instructions of {agent}:\n{text}\n" for agent, text in system.items()]
     is_prompt = isinstance(system, list) or (isinstance(system, str) and " " in system.strip())
     if is_prompt and all(step.speaker != "system" for step in steps):
         prompt = read_messages([{"role": "system", "content": system}], set(), "system")

@@ -17,13 +17,23 @@ from rolecall.core.wordings import chosen_wordings
 from rolecall.engine.queries import question_of
 from rolecall.report.audit import SUFFIXES, show_and_write
 from rolecall.report.formats.output import checked_suffix
+from rolecall.solvers.audit import record_of
 from rolecall.solvers.prompts.audit import WORDINGS, investigator_query
 from rolecall.studies import Size
 from rolecall.studies.audit import AUDIT
 from rolecall.suite.estimate import Needs, Range, count_calls
 from rolecall.suite.plan import Job
 
-_PARAMETERS = ("agent", "scorer", "threshold", "max_characters", "skip_bad", "draws")
+_PARAMETERS = (
+    "agent",
+    "scorer",
+    "threshold",
+    "max_characters",
+    "skip_bad",
+    "draws",
+    "failed",
+    "both_roles",
+)
 
 
 @click.command(
@@ -47,17 +57,30 @@ _PARAMETERS = ("agent", "scorer", "threshold", "max_characters", "skip_bad", "dr
 @click.option("--agent", help="Audit only the runs in which this agent speaks.")
 @click.option("--scorer", help="The scorer or field that says which runs failed.")
 @click.option("--threshold", type=float, help="A score below this is a failure.")
-@click.option("--max-characters", type=int, help="The most of a trace that the judge reads.")
+@click.option(
+    "--max-characters",
+    type=int,
+    help="Read a longer trace in parts.  [default: what the model can take]",
+)
 @click.option("--skip-bad", is_flag=True, default=None, help="Go on past broken files.")
-@click.option("--draws", type=int, help="Investigators for each failure.  [default: 3]")
+@click.option("--draws", type=int, help="Investigators for each failure.  [default: 1]")
+@click.option("--failed", is_flag=True, default=None, help="Tell the judge that every run failed.")
+@click.option(
+    "--both-roles",
+    is_flag=True,
+    default=None,
+    help="Also ask the accused agent and its reviewer who is to blame: four more calls a failure.",
+)
 @click.option("-T", "task_args", multiple=True, metavar="NAME=VALUE", help="A task argument.")
 @model_options.decorator(*model_options.OPTIONS, REPLY_TOKENS)
 def command(path: str, preview: bool, output: Path, **given: Any) -> None:
-    """Say of each failed run in PATH which agent went wrong, at which step, and why.
+    """Say of each failed run in PATH which agent went wrong, at which step, why, and what to fix.
 
     Run it again with the same --log-dir to pay only for what is missing.
     """
     checked_suffix(output, SUFFIXES)
+    if output.resolve() == Path(path).resolve():
+        raise InputError(f"--output would replace {path}, which is to be audited.")
     options = model_options.parse(given)
     arguments = {name: given[name] for name in _PARAMETERS if given[name] is not None}
     typed = {k.removeprefix("audit."): v for k, v in typed_values("-T", given["task_args"]).items()}
@@ -66,7 +89,7 @@ def command(path: str, preview: bool, output: Path, **given: Any) -> None:
         raise InputError(f"{twice[0]} is given twice.")
     job = Job(AUDIT, Size(arguments | typed, given["limit"]), {}, overridden=True)
     if preview:
-        _preview(job, given)
+        _preview(job, given, next(iter(options.models), None))
         return
     outcome = run_or_say_how_to_resume([job], options)
     if outcome.logs:
@@ -74,23 +97,26 @@ def command(path: str, preview: bool, output: Path, **given: Any) -> None:
     say_how_it_ended(outcome, options)
 
 
-def _preview(job: Job, given: dict[str, Any]) -> None:
-    task, sizes = job.build(), []
-    wording = chosen_wordings(job.all_arguments()["wording"], len(WORDINGS))[0]
+def _preview(job: Job, given: dict[str, Any], model: str | None) -> None:
+    task, sizes, arguments = job.build(), [], job.all_arguments()
+    wording = chosen_wordings(arguments["wording"], len(WORDINGS))[0]
     for sample in job.samples(task):
-        query = investigator_query(str(sample.input), [], wording)
-        question = question_of(query.conversation, query.reader)
-        text = "\n\n".join(message.text for message in question.messages())
-        sizes.append(len(text.encode()) / CHARACTERS_PER_TOKEN)
-        click.echo(f"===== {sample.id}, from {(sample.metadata or {})['source']} =====\n\n{text}\n")
+        about = sample.metadata or {}
+        record = record_of(str(sample.input), about, model, arguments["max_characters"])
+        for part in range(len(record.parts)):
+            query = investigator_query(record, wording, part=part)
+            question = question_of(query.conversation, query.reader)
+            text = "\n\n".join(message.text for message in question.messages())
+            sizes.append(len(text.encode()) / CHARACTERS_PER_TOKEN)
+            click.echo(f"===== {sample.id}, from {about['source']} =====\n\n{text}\n")
     click.echo(
         "\n".join(["===== How the files were read =====\n", *(task.metadata or {})["notes"]])
     )
     calls, replies = count_calls(job, task), reply_range(given["reply_tokens"], given["max_tokens"])
-    usual = Range(calls.most / 2, calls.most)
+    usual = Range(calls.least, calls.most)
     needs = Needs(usual, usual * Range(fmean(sizes), fmean(sizes) + replies.most), usual * replies)
     show(needs_table({"audit": needs}, given["input_price"], given["output_price"]))
     click.echo(
-        "Per model. The upper ends ask every question twice. Tokens are rough, at four bytes each. "
-        "For the cost, give --input-price and --output-price."
+        "Per model. The upper ends add an arbiter, and ask every question twice. Tokens are "
+        "rough, at four bytes each. For the cost, give --input-price and --output-price."
     )

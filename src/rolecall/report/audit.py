@@ -130,7 +130,7 @@ def _row(sample: EvalSample, audit: Audit, verdict: Account, cause: str) -> Tidy
         "seat_verdict": audit.hearing.verdict() if audit.hearing else None,
         "true_agent": audit.true_agent,
         "true_step": audit.true_step,
-        "cut_characters": sample.metadata["cut_characters"] or 0,
+        "cut_characters": sample.metadata.get("cut_characters") or 0,
         "epoch": sample.epoch,
     }
 
