@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -44,3 +45,11 @@ def server(monkeypatch):
         for name, value in running.env.items():
             monkeypatch.setenv(name, value)
         yield running
+
+
+@pytest.fixture
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)

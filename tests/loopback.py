@@ -1,6 +1,7 @@
 """A model server on 127.0.0.1 that speaks OpenAI's two APIs and Anthropic's."""
 
 import json
+import re
 import sys
 import threading
 import time
@@ -27,11 +28,27 @@ class Failure:
     body: dict
 
 
+@dataclass
+class Usage:
+    read: int = 5
+    written: int = 5
+    cached: int = 0
+    stored: int = 0
+
+    @property
+    def prompt(self):
+        return self.read + self.cached + self.stored
+
+
 class Loopback:
     """Answers with `script(request)`: text, a dict as JSON, `CutOff`, `Failure` or a status."""
 
     def __init__(self, script, delay=0.0):
         self.script, self.delay, self.requests = script, delay, []
+        self.usage = lambda body: {}
+        """What a request is billed, in tokens: `read`, `written`, `cached` and `stored`."""
+        self.batches, self.batch_is_done = [], lambda: True
+        self.files = {}
         self.lock = threading.Lock()
         self.server = _Server(("127.0.0.1", 0), _Handler)
         self.server.owner = self
@@ -85,21 +102,60 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        owner, data = self.server.owner, self.rfile.read(int(self.headers["Content-Length"]))
+        api = self.path.split("?")[0].rsplit("/", 1)[-1]
+        if api == "files":
+            name = f"file-{len(owner.files)}"
+            owner.files[name] = [json.loads(x) for x in data.splitlines() if x.startswith(b"{")]
+            return self._send(200, json.dumps({"id": name}))
+        body = json.loads(data)
+        if api == "batches":
+            entries = body.get("requests") or owner.files[body["input_file_id"]]
+            owner.batches.append([self._batched(entry) for entry in entries])
+            return self._send(200, json.dumps({"id": str(len(owner.batches) - 1)}))
+        status, reply = self._reply(api, body)
+        if body.get("stream") and status == 200:
+            return self._send(200, _anthropic_stream(reply), "text/event-stream")
+        return self._send(status, json.dumps(reply))
+
+    def do_GET(self):
+        """A batch's state or its results, in both providers' words at once."""
+        owner, number = self.server.owner, re.search(r"/(\d+)", self.path)[1]
+        if self.path.endswith(("/results", "/content")):
+            return self._send(200, "\n".join(map(json.dumps, owner.batches[int(number)])))
+        done = owner.batch_is_done()
+        counts = ("completed", "failed", "total", "succeeded", "errored", "canceled", "expired")
+        state = {"id": number, "request_counts": dict.fromkeys(counts, 0)}
+        if "messages" in self.path:
+            state["processing_status"] = "ended" if done else "in_progress"
+            state["results_url"] = f"{owner.url}/v1/messages/batches/{number}/results"
+            state["created_at"] = "2027-01-01T00:00:00Z"
+        else:
+            state["status"] = "completed" if done else "in_progress"
+            state |= {"output_file_id": number, "created_at": 0}
+        return self._send(200, json.dumps(state))
+
+    def _batched(self, entry):
+        api = entry.get("url", "messages").rsplit("/", 1)[-1]
+        status, reply = self._reply(api, entry.get("body") or entry["params"])
+        return {
+            "custom_id": entry["custom_id"],
+            "response": {"status_code": status, "body": reply},
+            "result": {"type": "succeeded", "message": reply},
+        }
+
+    def _reply(self, api, body):
         answer = self.server.owner.answer(body)
         if isinstance(answer, int):
-            error = {"type": "error", "error": {"type": "api_error", "message": "scripted fault"}}
-            return self._send(answer, json.dumps(error))
+            error = {"type": "api_error", "message": "scripted fault"}
+            return answer, {"type": "error", "error": error}
         if isinstance(answer, Failure):
-            return self._send(answer.status, json.dumps(answer.body))
+            return answer.status, answer.body
         cut = isinstance(answer, CutOff)
         text = answer.text if cut else answer if isinstance(answer, str) else json.dumps(answer)
-        api = self.path.split("?")[0].rsplit("/", 1)[-1]
         payload = {"responses": _response, "completions": _completion, "messages": _message}[api]
-        reply = {"id": "reply", "model": body["model"], **payload(text, cut)}
-        if body.get("stream"):
-            return self._send(200, _anthropic_stream(reply), "text/event-stream")
-        return self._send(200, json.dumps(reply))
+        usage = Usage(**self.server.owner.usage(body))
+        return 200, {"id": "reply", "model": body["model"], **payload(text, cut, usage)}
 
     def _send(self, status, text, kind="application/json"):
         data = text.encode()
@@ -121,7 +177,7 @@ def _text(content):
     return content or ""
 
 
-def _response(text, cut):
+def _response(text, cut, usage):
     status = "incomplete" if cut else "completed"
     content = [{"type": "output_text", "text": text, "annotations": []}]
     message = {"id": "m", "type": "message", "role": "assistant", "status": status}
@@ -135,33 +191,45 @@ def _response(text, cut):
         "tool_choice": "auto",
         "tools": [],
         "usage": {
-            "input_tokens": 5,
-            "input_tokens_details": {"cached_tokens": 0},
-            "output_tokens": 5,
+            "input_tokens": usage.prompt,
+            "input_tokens_details": {
+                "cached_tokens": usage.cached,
+                "cache_write_tokens": usage.stored,
+            },
+            "output_tokens": usage.written,
             "output_tokens_details": {"reasoning_tokens": 0},
-            "total_tokens": 10,
+            "total_tokens": usage.prompt + usage.written,
         },
     }
 
 
-def _completion(text, cut):
+def _completion(text, cut, usage):
     message = {"role": "assistant", "content": text}
     return {
         "object": "chat.completion",
         "created": 0,
         "choices": [{"index": 0, "message": message, "finish_reason": "length" if cut else "stop"}],
-        "usage": {"prompt_tokens": 5, "completion_tokens": 5, "total_tokens": 10},
+        "usage": {
+            "prompt_tokens": usage.prompt,
+            "completion_tokens": usage.written,
+            "total_tokens": usage.prompt + usage.written,
+        },
     }
 
 
-def _message(text, cut):
+def _message(text, cut, usage):
     return {
         "type": "message",
         "role": "assistant",
         "content": [{"type": "text", "text": text}],
         "stop_reason": "max_tokens" if cut else "end_turn",
         "stop_sequence": None,
-        "usage": {"input_tokens": 5, "output_tokens": 5},
+        "usage": {
+            "input_tokens": usage.read,
+            "output_tokens": usage.written,
+            "cache_read_input_tokens": usage.cached,
+            "cache_creation_input_tokens": usage.stored,
+        },
     }
 
 
@@ -173,7 +241,7 @@ def _anthropic_stream(message):
         "content_block_start": {"index": 0, "content_block": {"type": "text", "text": ""}},
         "content_block_delta": {"index": 0, "delta": {"type": "text_delta", "text": text}},
         "content_block_stop": {"index": 0},
-        "message_delta": {"delta": stop, "usage": {"output_tokens": 5}},
+        "message_delta": {"delta": stop, "usage": message["usage"]},
         "message_stop": {},
     }
     return "".join(

@@ -22,7 +22,7 @@ def by_role(request):
     return {"attribution": "internal" if "reviewer" in request.system else "external"}
 
 
-@pytest.mark.parametrize("model", ["openai/gpt-5.1", "anthropic/claude-sonnet-4-5"])
+@pytest.mark.parametrize("model", ["openai/gpt-5.1", "anthropic/claude-sonnet-5-5"])
 def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
     def script(request):
         # The cut-off replies hold the wrong answer, so reading one would show.
@@ -40,14 +40,6 @@ def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
     assert (found["v_aoa"], found["noise_flip"], found["no_answer"]) == (1, 0, 0)
     assert len(server.requests) == 16 + 6
     assert sum("Your reply was cut off" in request.conversation for request in server.requests) == 2
-
-
-@pytest.fixture
-def interruptible():
-    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.slow

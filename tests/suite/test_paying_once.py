@@ -135,16 +135,6 @@ def test_a_cap_stops_cleanly_under_the_full_display(server, tmp_path):
     assert (process.returncode, b"Stopped by --max-calls, after 9" in shown) == (0, True)
 
 
-def test_a_budget_is_passed_only_by_the_calls_under_way(server, tmp_path):
-    server.script = by_the_prompt
-    # Each call reads 5 tokens and writes 5, and so costs $2.
-    arguments = command(server, tmp_path, "afb", "--input-price", 1e5, "--output-price", 3e5)
-    assert "Stopped by --budget" in rolecall(*arguments, "--budget", 30).output
-    assert 15 <= len(server.requests) < 15 + CONNECTIONS
-    assert rolecall(*arguments, "--budget", 500).exit_code == 0
-    assert len(server.requests) == 80
-
-
 def test_a_refused_prompt_is_not_sent_again_on_resuming(server, tmp_path):
     refusal = Failure(400, {"error": {"message": "Content Exists Risk"}})
     server.script = lambda request: refusal

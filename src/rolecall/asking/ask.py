@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from logging import getLogger
 from typing import Any, Generic, TypeVar
@@ -25,10 +25,11 @@ from inspect_ai.tool import ToolInfo
 from inspect_ai.util import warn_once
 
 from rolecall.asking.hooks import running_task
-from rolecall.asking.metering import Trial, metered_generate
+from rolecall.asking.metering import Trial, key_of, metered_generate
+from rolecall.asking.prompt_cache import for_the_cache
 from rolecall.core.files import toml_beside
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
-from rolecall.core.replies.reply import Token
+from rolecall.core.replies.reply import Token, with_certain_tokens
 from rolecall.core.seeds import derive_seed
 
 T = TypeVar("T")
@@ -67,7 +68,8 @@ class Question(Generic[T]):
 
     def messages(self) -> list[ChatMessage]:
         system = [ChatMessageSystem(content=self.system)] if self.system else []
-        return [*system, *self.history, ChatMessageUser(content=f"{self.prompt}\n\n{self.form}")]
+        prompt = f"{self.prompt}\n\n{self.form}" if self.form else self.prompt
+        return [*system, *self.history, ChatMessageUser(content=prompt)]
 
 
 @dataclass(frozen=True)
@@ -82,10 +84,23 @@ class Decision(Generic[T]):
     """What followed the question: the reply, and any second request with its reply."""
     first_cause: Cause | None = None
     """Why the first reply was not read, or None if it was. A second try never erases this."""
+    context_full: bool = False
+    """Whether the question was too long for the model, which is then not asked again."""
 
     @property
     def asked_twice(self) -> bool:
         return len(self.exchange) > 1
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What came back from one call."""
+
+    output: ModelOutput
+    reply: Reply
+    """The output's text, without its reasoning."""
+    blocked: bool
+    """Whether the provider marked it as a refusal, or its filter stopped it."""
 
 
 async def ask(
@@ -97,6 +112,7 @@ async def ask(
     draw: int = 0,
     model: Model | None = None,
     config: GenerateConfig | None = None,
+    call: Callable[..., Awaitable[Answer]] | None = None,
 ) -> Decision[T]:
     """Ask, and once more if the reply can't be read.
 
@@ -108,13 +124,16 @@ async def ask(
         draw: Which repeat of that decision this is.
         model: The model to ask, if not the one under evaluation.
         config: Defaults for this call. The user's own settings win.
+        call: What answers each try, in place of `call_model`.
     """
     conversation = question.messages()
     exchange: list[ChatMessage] = []
     causes: list[Cause] = []
     for attempt in (1, 2):
         trial = trial_of(state, agent, step, draw, attempt)
-        answer = await call_model([*conversation, *exchange], trial, model=model, config=config)
+        answer = await (call or call_model)(
+            [*conversation, *exchange], trial, model=model, config=config
+        )
         reply = answer.reply
         # Some providers refuse an empty message in a conversation.
         exchange.append(
@@ -128,20 +147,11 @@ async def ask(
             causes.append(error.cause)
             complaint = _WHAT_WAS_WRONG[question.language][error.cause].format(key=error.key)
         if attempt == 1:
+            if answer.output.choices and answer.output.stop_reason == "model_length":
+                return Decision(None, causes[0], reply, exchange, causes[0], context_full=True)
             form = question.second_form or question.form
             exchange.append(ChatMessageUser(content=f"{complaint}\n\n{form}"))
     return Decision(None, causes[-1], reply, exchange, causes[0])
-
-
-@dataclass(frozen=True)
-class Answer:
-    """What came back from one call."""
-
-    output: ModelOutput
-    reply: Reply
-    """The output's text, without its reasoning."""
-    blocked: bool
-    """Whether the provider marked it as a refusal, or its filter stopped it."""
 
 
 def trial_of(state: TaskState, *place: str | int) -> Trial:
@@ -162,8 +172,11 @@ async def call_model(
     users = _user_settings(model)
     defaults = {name: value for name, value in config or () if getattr(users, name) is None}
     max_tokens = users.max_tokens or defaults.get("max_tokens") or model.api.max_tokens()
+    sent = messages
+    if users.cache_prompt is None and "cache_prompt" not in defaults:
+        sent, defaults["cache_prompt"] = for_the_cache(str(model), messages)
     settings = GenerateConfig(**defaults | _trial_settings(users, trial))
-    output = await metered_generate(model, messages, settings, trial, tools)
+    output = await metered_generate(model, sent, settings, key_of(model, trial, messages), tools)
     return Answer(output, _reply(output, max_tokens), _was_blocked(output))
 
 
@@ -210,6 +223,8 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
 
 def _tokens(output: ModelOutput) -> list[Token]:
     logprobs = output.choices[0].logprobs
+    if logprobs and not logprobs.content and "gemini" in output.model:
+        return with_certain_tokens([], output.message.text)  # Inspect drops a certain token.
     # Without rivals, the label that was sampled would always seem certain.
     if not logprobs or not any(token.top_logprobs for token in logprobs.content):
         return []
@@ -219,7 +234,7 @@ def _tokens(output: ModelOutput) -> list[Token]:
         for rival in token.top_logprobs or []:
             rivals[rival.token] += math.exp(rival.logprob)
         tokens.append(Token(token.token, {token.token: math.exp(token.logprob), **rivals}))
-    return tokens
+    return with_certain_tokens(tokens, output.message.text)
 
 
 def _was_blocked(output: ModelOutput) -> bool:

@@ -1,21 +1,32 @@
-"""The running task: its settings, which only a hook is told, and its model roles."""
+"""The running task: its settings, which only a hook is told, its answers and its model roles."""
 
+import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 
-from inspect_ai.hooks import Hooks, TaskStart, hooks
-from inspect_ai.model import Model, get_model, model_roles
+from inspect_ai.hooks import Hooks, TaskEnd, TaskStart, hooks
+from inspect_ai.model import Model, cache_path, get_model, model_roles
 
+from rolecall.asking.answers import Answers
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
 
+_SECONDS_KEPT = 30 * 24 * 3600
 _RUNNING_TASK: ContextVar[TaskStart] = ContextVar("rolecall_running_task")
 
 
 class _TaskWatcher(Hooks):
     async def on_task_start(self, data: TaskStart) -> None:
         _RUNNING_TASK.set(data)  # The task's samples inherit this context.
+
+    async def on_task_end(self, data: TaskEnd) -> None:
+        if data.log.status == "success":
+            with suppress(OSError):
+                _answers_file(data.log.eval.task_id).unlink()
 
 
 def watch_tasks() -> None:
@@ -28,6 +39,30 @@ def running_task() -> TaskStart:
     if (task := _RUNNING_TASK.get(None)) is None:
         raise RuntimeError("A solver that asks a model must call watch_tasks() when it is made.")
     return task
+
+
+def task_answers() -> Answers:
+    """The running task's answers so far. A retry keeps the task's id, and so finds them."""
+    task = running_task()
+    return _opened(task.eval_id, task.spec.task_id)
+
+
+@lru_cache(maxsize=64)
+def _opened(eval_id: str, task_id: str) -> Answers:
+    try:
+        file = _answers_file(task_id)
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:  # A run does not need them.
+        return Answers(Path(os.devnull))
+    with suppress(OSError):
+        for other in file.parent.iterdir():
+            if other != file and other.stat().st_mtime < time.time() - _SECONDS_KEPT:
+                other.unlink()
+    return Answers(file)
+
+
+def _answers_file(task_id: str) -> Path:
+    return cache_path().parent / "rolecall-answers" / f"{task_id}.jsonl"
 
 
 @cache

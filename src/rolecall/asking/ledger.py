@@ -1,25 +1,32 @@
-"""What a folder's runs have spent, and the answers that no finished log holds yet.
+"""What a folder's runs have spent, and whether their caps allow one more call."""
 
-Both are files of JSON lines, written as each call is sent and answered, so a kill loses nothing.
-"""
-
-import json
 import math
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import anyio
-from inspect_ai.model import ChatMessage, ModelOutput
+from inspect_ai.model import ModelUsage
 
+from rolecall.asking.answers import append_entry, read_entries
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 
-_POLL_SECONDS = 0.05
-_FINAL = ("model_length", "content_filter")
-"""An output with any other error is no answer to keep: a retry may mend it."""
+SIMULATED = ("sim/", "mockllm/")
+_APP = "app/"
+_POLL_SECONDS = 0.02
+_FEWEST_BYTES_PER_TOKEN = 1.6
+_LONG_REPLY_TOKENS = 4096
+
+# Shares of the plain price, from the providers' price lists.
+_BATCHED, _CACHE_WRITE = 0.5, 1.25
+_CACHE_READ = {
+    r"claude|gpt-[5-9]|gemini-(2\.5|[3-9])|^deepseek/": 0.1,
+    r"gpt-4\.1|/o3(-\d|$)|/o4|gemini": 0.25,
+    r"gpt-4o|/o1|/o3": 0.5,
+}
+_TAKES_BATCHES = ("openai/", "anthropic/", "google/", "together/", "grok/")
 
 
 @dataclass(frozen=True)
@@ -32,92 +39,150 @@ class Caps:
     output_price: float = 0
 
 
+class Tokens(NamedTuple):
+    """Tokens at the plain prices. One that costs a tenth of the price counts as a tenth."""
+
+    input_tokens: float = 0
+    output_tokens: float = 0
+
+
 @dataclass(eq=False)
 class Call:
-    key: str
-    """The same for this call in every run."""
-    messages: list[ChatMessage]
-    from_cache: bool = False
+    """One attempt at a request."""
+
+    model: str
+    prompt_bytes: int
+    max_tokens: int | None = None
+    batch: bool = False
+    charged: Tokens = field(default_factory=Tokens)
+
+    @property
+    def batched(self) -> bool:
+        return self.batch and self.model.startswith(_TAKES_BATCHES)
+
+    def billed(self, read: float, written: float) -> Tokens:
+        share = 0 if self.model.startswith(_APP) else _BATCHED if self.batched else 1
+        return Tokens(read * share, written * share)
+
+
+@dataclass
+class _Seen:
+    """A model's answered calls, and the most tokens that one of them read and wrote."""
+
+    calls: int = 0
+    read: float = 0
+    written: float = 0
 
 
 class Ledger:
-    """One job's answers, and what every job in the folder has spent."""
+    """A file of JSON lines, written as each call is sent and answered.
 
-    def __init__(self, folder: Path, job_name: str, caps: Caps) -> None:
-        self._spent_file = folder / "spent.jsonl"
-        self._answers_file = folder / f"answers-{job_name}.jsonl"
-        self._answers = {entry["key"]: entry["output"] for entry in _entries(self._answers_file)}
-        self._spent: Counter[str] = Counter()
-        for amounts in _entries(self._spent_file):
-            self._spent.update(amounts)
-        self._caps = caps
+    A run of simulated models alone has its own file, so that it uses up no real run's caps.
+    """
+
+    def __init__(self, folder: Path, caps: Caps, simulated: bool) -> None:
+        self._file = folder / ("spent-simulated.jsonl" if simulated else "spent.jsonl")
+        self._caps, self._simulated = caps, simulated
+        self._spent: dict[str, float] = defaultdict(float)
+        for amounts in read_entries(self._file):
+            self._add(amounts)
+        self._seen: dict[str, _Seen] = defaultdict(_Seen)
         self._under_way: set[Call] = set()
+        self._queue = anyio.Lock()
         self.capped = False
         """Whether a cap has stopped the run."""
+        self.answered = 0
+        """How many calls were answered since the ledger was opened."""
+        self.write_error: OSError | None = None
 
     @property
     def calls(self) -> int:
-        return self._spent["calls"]
+        return round(self._spent["calls"])
 
     @property
     def dollars(self) -> float:
-        read, written = self._spent["input_tokens"], self._spent["output_tokens"]
-        return (read * self._caps.input_price + written * self._caps.output_price) / 1e6
-
-    def stored_answer(self, call: Call) -> ModelOutput | None:
-        stored = self._answers.get(call.key)
-        return ModelOutput.model_validate(stored) if stored else None
+        return self._cost(Tokens(self._spent["input_tokens"], self._spent["output_tokens"]))
 
     async def reserve(self, call: Call) -> bool:
-        """Count the call if the caps allow it. At a cap, first wait for the calls under way."""
-        while self.calls >= self._caps.calls or self.dollars >= self._caps.dollars:
-            if not self._under_way:
-                self.capped = True
-                return False
-            await anyio.sleep(_POLL_SECONDS)
-        self._spend(calls=1)
+        """Count the call if the caps allow it. Near a cap, first wait for the calls under way."""
+        if self._queue.locked() or not self._has_room():
+            async with self._queue:
+                while not self._has_room():
+                    if not self._under_way:
+                        self.capped = True
+                        return False
+                    await anyio.sleep(_POLL_SECONDS)
+        # This stands if the run is killed. A batch's cost is counted when it is collected.
+        likely = call.billed(
+            call.prompt_bytes / CHARACTERS_PER_TOKEN, self._seen[call.model].written
+        )
+        self._charge(call, Tokens() if call.batched else likely, calls=1)
         self._under_way.add(call)
-        return True
+        return self.write_error is None
 
-    def settle(self, call: Call, output: ModelOutput | None) -> None:
-        """Count the call's tokens and keep its answer, or give back a call that was not sent."""
-        self._under_way.discard(call)
-        if call.from_cache:
-            self._spend(calls=-1)
-        elif output:
-            self._spend(**_tokens(call, output))
-            if not output.error or (output.choices and output.stop_reason in _FINAL):
-                self._answers[call.key] = output.model_dump(exclude_none=True)
-                _append(self._answers_file, {"key": call.key, "output": self._answers[call.key]})
-
-    def forget_answers(self) -> None:
-        """Once the logs hold them. A user who then deletes a log wants the model asked anew."""
-        self._answers_file.unlink(missing_ok=True)
-
-    def _spend(self, **amounts: int) -> None:
-        _append(self._spent_file, amounts)
-        self._spent.update(amounts)
-
-
-def _tokens(call: Call, output: ModelOutput) -> dict[str, int]:
-    """Cached input counts in full. Without a count from the provider, the text is measured."""
-    if usage := output.usage:
-        cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-        read = usage.input_tokens + cached
+    def settle(self, call: Call, usage: ModelUsage) -> None:
+        """Count what an answered call cost."""
+        cached, stored = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+        read = usage.input_tokens + cached + stored
         written = max(usage.output_tokens, usage.total_tokens - read)
-    else:
-        read = sum(len(message.text) for message in call.messages) // CHARACTERS_PER_TOKEN
-        written = len(output.completion) // CHARACTERS_PER_TOKEN
-    return {"input_tokens": read, "output_tokens": written}
+        shares = (share for name, share in _CACHE_READ.items() if re.search(name, call.model))
+        priced = usage.input_tokens + cached * next(shares, 1) + stored * _CACHE_WRITE
+        self._charge(call, call.billed(priced, written))
+        seen = self._seen[call.model]
+        seen.calls += 1
+        seen.read, seen.written = max(seen.read, read, priced), max(seen.written, written)
+        self.answered += 1
+        self.release(call)
 
+    def refund(self, call: Call, sent: bool) -> None:
+        """A call that failed costs nothing. One that was never sent does not count either."""
+        if call in self._under_way:
+            self._charge(call, Tokens(), calls=0 if sent else -1)
+            self.release(call)
 
-def _append(file: Path, entry: dict[str, Any]) -> None:
-    # The break comes first, so that a line that a kill cut short spoils no other.
-    with file.open("a", encoding="ascii") as lines:
-        lines.write(f"\n{json.dumps(entry, default=str)}")
+    def release(self, call: Call) -> None:
+        """Stop waiting for a call. Unless it was settled, its likely cost stands."""
+        self._under_way.discard(call)
 
+    def _counts(self, call: Call) -> bool:
+        return self._simulated or not call.model.startswith(SIMULATED)
 
-def _entries(file: Path) -> Iterator[dict[str, Any]]:
-    for line in file.read_bytes().splitlines() if file.exists() else ():
-        with suppress(ValueError):
-            yield json.loads(line)
+    def _has_room(self) -> bool:
+        if self.calls >= self._caps.calls:
+            return False
+        if self._caps.dollars == math.inf:
+            return True
+        return self.dollars + sum(map(self._reserved, self._under_way)) < self._caps.dollars
+
+    def _reserved(self, call: Call) -> float:
+        """The most that a call is likely to cost. A model's first call could cost anything."""
+        if call.model.startswith(_APP) or not self._counts(call):
+            return 0
+        if not (seen := self._seen[call.model]).calls:
+            return math.inf
+        written = seen.written * (2 + 6 / seen.calls)
+        if not call.batched:  # There, so wide an allowance would take many slow rounds.
+            written = max(written, _LONG_REPLY_TOKENS)
+        written = max(seen.written, min(written, call.max_tokens or math.inf))
+        read = max(seen.read, call.prompt_bytes / _FEWEST_BYTES_PER_TOKEN)
+        return self._cost(call.billed(read, written))
+
+    def _cost(self, tokens: Tokens) -> float:
+        read, written = tokens
+        return round((read * self._caps.input_price + written * self._caps.output_price) / 1e6, 9)
+
+    def _charge(self, call: Call, tokens: Tokens, calls: int = 0) -> None:
+        if not self._counts(call):
+            return
+        changes = zip(("input_tokens", "output_tokens"), tokens, call.charged, strict=True)
+        amounts = {"calls": calls} | {name: new - old for name, new, old in changes}
+        call.charged = tokens
+        self._add(amounts)
+        try:
+            append_entry(self._file, amounts)
+        except OSError as error:
+            self.write_error = error
+
+    def _add(self, amounts: dict[str, float]) -> None:
+        for name, amount in amounts.items():
+            self._spent[name] += amount

@@ -1,70 +1,158 @@
-"""Lets `rolecall run` stand between a decision and its provider, to cap calls and reuse answers."""
+"""Stands between a decision and its provider, to reuse answers and to hold a run to its caps."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import anyio
-from inspect_ai.hooks import Hooks, ModelCacheUsageData, RunStart
+from inspect_ai.hooks import (
+    BeforeModelGenerate,
+    Hooks,
+    ModelCacheUsageData,
+    ModelRetry,
+    ModelUsageData,
+    RunStart,
+)
 from inspect_ai.model import (
     ChatMessage,
     GenerateConfig,
     Model,
     ModelAPI,
     ModelOutput,
+    ModelUsage,
     get_model,
     modelapi,
 )
 from inspect_ai.tool import ToolInfo
 
-from rolecall.asking.hooks import register
-from rolecall.asking.ledger import Call, Ledger
+from rolecall.asking.answers import Answers
+from rolecall.asking.batches import Batches
+from rolecall.asking.faults import FINAL, Request
+from rolecall.asking.hooks import register, task_answers
+from rolecall.asking.ledger import SIMULATED, Call, Ledger
 from rolecall.asking.providers import generate
 from rolecall.core.seeds import content_digest
+from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 
 Trial = tuple[object, ...]
 """What sets a call apart from every other of its task and model."""
 
 _SECONDS_TO_SCORE = 1
-_LEDGER: ContextVar[Ledger | None] = ContextVar("rolecall_ledger", default=None)
-_CALL: ContextVar[Call | None] = ContextVar("rolecall_call", default=None)
+
+
+@dataclass(frozen=True)
+class _Meter:
+    ledger: Ledger
+    answers: Answers
+    batches: Batches
+
+
+_METER: ContextVar[_Meter | None] = ContextVar("rolecall_meter", default=None)
+_CALLS: ContextVar[list[Call] | None] = ContextVar("rolecall_calls", default=None)
+_LATEST: ContextVar[Call | None] = ContextVar("rolecall_latest_call", default=None)
 
 
 @contextmanager
-def metering(ledger: Ledger) -> Iterator[None]:
+def metering(ledger: Ledger, answers: Answers) -> Iterator[None]:
     """Put every decision of the evals that run in this block through the ledger."""
     register(_MeterHooks, "spending")
-    token = _LEDGER.set(ledger)
+    token = _METER.set(_Meter(ledger, answers, Batches(answers, ledger)))
     try:
         yield
     finally:
-        _LEDGER.reset(token)
+        _METER.reset(token)
 
 
 async def metered_generate(
     model: Model,
     messages: list[ChatMessage],
     config: GenerateConfig,
-    trial: Trial,
+    key: str,
     tools: Sequence[ToolInfo] = (),
 ) -> ModelOutput:
-    if (ledger := _LEDGER.get()) is None:
-        return await generate(model, messages, config, tools)
-    texts = [(message.role, message.text) for message in messages]
-    digest = content_digest(((str(get_model()), str(model), *trial), texts))
-    call = Call(digest.hex()[:32], messages)
-    if stored := ledger.stored_answer(call):
+    """The answer that an earlier attempt at this run paid for, or else a new one."""
+    name, meter, request = str(model), _METER.get(), Request()
+    if meter is None and name.startswith(SIMULATED):
+        return await generate(model, messages, config, tools, request)
+    if meter:
+        await meter.batches.collect(model)
+    if stored := _answers().get(key):
         replay = get_model(f"stored/{model}", memoize=False, output=stored)
         return await replay.generate(messages, cache=False)
-    token, output = _CALL.set(call), None
+    watching = meter.batches.watching(model, key, request) if meter else nullcontext()
+    with _counting() as calls, watching:
+        output = await generate(model, messages, config, tools, request)
+        own = [call for call in calls if call.model == name]
+        if meter and own and not (output.usage and _has_counts(output.usage)):
+            _settle_without_usage(meter.ledger, own[-1], output, request)
+    _keep(key, name, output)
+    return output
+
+
+async def remembered(trial: Trial, work: Callable[[], Awaitable[ModelOutput]]) -> ModelOutput:
+    """As `metered_generate`, for work that calls models itself, such as an Inspect agent."""
+    key = key_of(get_model(), trial, [])
+    if stored := _answers().get(key):
+        return stored
+    with _counting():
+        output = await work()
+    _keep(key, str(get_model()), output)
+    return output
+
+
+def key_of(model: Model, trial: Trial, messages: Sequence[ChatMessage]) -> str:
+    """A name for a call that is the same in every attempt at a run."""
+    texts = [(message.role, message.text) for message in messages]
+    return content_digest(((str(get_model()), str(model), *trial), texts)).hex()[:32]
+
+
+def _answers() -> Answers:
+    meter = _METER.get()
+    return meter.answers if meter else task_answers()
+
+
+def _keep(key: str, model: str, output: ModelOutput) -> None:
     try:
-        output = await generate(model, messages, config, tools)
-        return output
+        _answers().keep(key, model, output)
+    except OSError as error:
+        if meter := _METER.get():
+            meter.ledger.write_error = error
+
+
+@contextmanager
+def _counting() -> Iterator[list[Call]]:
+    """The hooks count the model calls in this block. None stays under way after it."""
+    calls: list[Call] = []
+    meter, token = _METER.get(), _CALLS.set(calls)
+    try:
+        yield calls
+    except Exception:
+        if meter and calls:
+            meter.ledger.refund(calls[-1], sent=True)
+        raise
     finally:
-        _CALL.reset(token)
-        ledger.settle(call, output)
+        _CALLS.reset(token)
+        if meter:
+            for call in calls:
+                meter.ledger.release(call)
+
+
+def _has_counts(usage: ModelUsage) -> bool:
+    return bool(usage.input_tokens or usage.output_tokens or usage.total_tokens)
+
+
+def _settle_without_usage(
+    ledger: Ledger, call: Call, output: ModelOutput, request: Request
+) -> None:
+    if not request.sent or (output.choices and output.stop_reason in FINAL):
+        ledger.refund(call, request.sent)
+        return
+    sizes = call.prompt_bytes, len(output.completion.encode())
+    read, written = (size // CHARACTERS_PER_TOKEN for size in sizes)
+    ledger.settle(call, ModelUsage(input_tokens=read, output_tokens=written))
 
 
 @modelapi(name="stored")
@@ -83,27 +171,53 @@ class _MeterHooks(Hooks):
     _run: asyncio.Task[Any] | None = None
 
     def enabled(self) -> bool:
-        return _LEDGER.get() is not None
+        return _METER.get() is not None
 
     async def on_run_start(self, data: RunStart) -> None:
         self._run = asyncio.current_task()
 
-    async def on_before_model_generate(self, data: object) -> None:
+    async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
         """Inspect calls this once an attempt has a connection, and before it reads its cache."""
-        ledger, call = _LEDGER.get(), _CALL.get()
-        if not ledger or not call or await ledger.reserve(call):
+        meter, calls = _METER.get(), _CALLS.get()
+        if not meter or calls is None or data.model_name.startswith("stored/"):
+            return
+        # That call is over, or else it is an app's, which can't end before this one does.
+        if earlier := _LATEST.get():
+            meter.ledger.release(earlier)
+        size = sum(len(message.text.encode(errors="replace")) for message in data.input)
+        size += sum(len(tool.model_dump_json()) for tool in data.tools)
+        call = Call(data.model_name, size, data.config.max_tokens, bool(data.config.batch))
+        calls.append(call)
+        _LATEST.set(call)
+        if await meter.ledger.reserve(call):
             return
         # A cancelled run can be resumed. A sample that ended on a limit would count as finished.
-        await anyio.sleep(_SECONDS_TO_SCORE)
+        if not meter.ledger.write_error:
+            await anyio.sleep(_SECONDS_TO_SCORE)
         if run := self._run:
             self._run = None
             run.cancel()
         await anyio.sleep_forever()
 
-    async def on_model_retry(self, data: object) -> None:
-        if (ledger := _LEDGER.get()) and (call := _CALL.get()):
-            ledger.settle(call, None)
+    async def on_model_usage(self, data: ModelUsageData) -> None:
+        if _has_counts(data.usage) and (latest := _latest_call(data.model_name)):
+            ledger, call = latest
+            ledger.settle(call, data.usage)
 
     async def on_model_cache_usage(self, data: ModelCacheUsageData) -> None:
-        if call := _CALL.get():
-            call.from_cache = True
+        if latest := _latest_call(data.model_name):
+            ledger, call = latest
+            ledger.refund(call, sent=False)
+
+    async def on_model_retry(self, data: ModelRetry) -> None:
+        if (meter := _METER.get()) and (call := _LATEST.get()):
+            # A provider bills a request that we gave up waiting for.
+            if "Timeout" not in (data.exception_type or ""):
+                meter.ledger.refund(call, sent=True)
+            meter.ledger.release(call)
+
+
+def _latest_call(model: str) -> tuple[Ledger, Call] | None:
+    meter, call = _METER.get(), _LATEST.get()
+    counted = _CALLS.get() is not None
+    return (meter.ledger, call) if counted and meter and call and call.model == model else None

@@ -55,7 +55,9 @@ def command(detect: float | None, pilot: tuple[str, ...], **given: Any) -> None:
         except InputError as error:
             failures.append(f"{job.name} is left out: {error.message}")
             continue
-        calls = count_calls(job, task) * (given["epochs"] or 1)
+        calls = count_calls(job, task) * (
+            (given["epochs"] or task.epochs or 1) / (task.epochs or 1)
+        )
         rows[job.name] = dry.needs(calls, replies)
         reach = reach_of(job, task, log.run if log else dry.run, simulated=not log or log.simulated)
         reaches.append((job, reach))

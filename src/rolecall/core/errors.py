@@ -4,6 +4,8 @@ import re
 
 import click
 
+from rolecall.core.redaction import redact
+
 
 class InputError(click.ClickException, ValueError):
     """A wrong argument, file or record.
@@ -13,8 +15,8 @@ class InputError(click.ClickException, ValueError):
 
 
 def in_its_words(error: object) -> str:
-    """An error without Inspect's markup, or the request that it puts before a provider's words."""
+    """An error without credentials, Inspect's markup, or the request that Inspect puts first."""
     text = re.sub(r"\[/?(?:bold|blue|red)[a-z ]*\]", "", str(error))
     if "Request:" in text[:60]:
         text = re.split(r"\}(?:\n\n|\\n\\n)", text)[-1]
-    return text.strip().removeprefix("ERROR: ")[:1000]
+    return redact(text.strip().removeprefix("ERROR: ")).text[:1000]

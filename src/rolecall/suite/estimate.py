@@ -1,15 +1,20 @@
 """What a job will take. Calls follow from its rules, and prompt sizes from a simulated dry run."""
 
+import json
 import tempfile
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import fmean
 from typing import Any, cast
 
+import numpy as np
 from inspect_ai import Task
 from inspect_ai import eval as inspect_eval
 from inspect_ai.dataset import Sample
 from inspect_ai.event import ModelEvent
+from inspect_ai.log import EvalSample
 from inspect_ai.model import get_model
 
 from rolecall.core.errors import InputError
@@ -22,6 +27,7 @@ from rolecall.suite.plan import Job
 
 MODEL = "sim/neutral"
 _FEWEST_SAMPLES = 8
+_SIZES_PLAYED = 5
 _MOST_SAMPLES_FOR_NOISE = 220
 _MOST_CALLS_FOR_NOISE = 1800
 
@@ -61,13 +67,13 @@ class Needs:
 class DryRun:
     """A few samples of a job, played by a simulated model."""
 
-    prompt_tokens: list[int]
+    prompt_tokens: Range
+    """Of one call, on average over the whole job."""
     run: Run[Any]
 
     def needs(self, calls: Range, reply_tokens: Range) -> Needs:
-        sizes = self.prompt_tokens
         # A second try, or the next turn of a game, also holds a reply.
-        prompt = Range(fmean(sizes), max(sizes) + reply_tokens.most) if sizes else Range()
+        prompt = self.prompt_tokens + Range(0, reply_tokens.most)
         return Needs(calls, calls * prompt, calls * reply_tokens)
 
 
@@ -93,21 +99,24 @@ def _calls_by_sample(job: Job, samples: list[Sample]) -> list[Range]:
 
 
 def dry_run(job: Job, task: Task, for_noise: bool = False) -> DryRun:
-    """Play a study's first few samples, or enough of them to measure the noise on."""
+    """Play some samples of every size, and the first few, or enough to measure the noise on."""
     if task.early_stopping:
         task = job.study.task(**{**job.design.arguments, "early_stop": False})
     samples, count = job.samples(task), _FEWEST_SAMPLES
-    planned = {str(sample.id) for sample in samples}
+    planned = samples
     if for_noise:  # It is better measured on samples beyond a preset's limit too.
         samples = list(filter(job.design.keep, task.dataset))[:_MOST_SAMPLES_FOR_NOISE]
         totals = accumulate(calls.most for calls in _calls_by_sample(job, samples))
         count = max(count, sum(total <= _MOST_CALLS_FOR_NOISE for total in totals))
+    first = [str(sample.id) for sample in samples[:count]]
+    sizes = {str(sample.id): _size(sample) for sample in planned}
     with tempfile.TemporaryDirectory() as folder:
         (log,) = inspect_eval(
             task,
             model=get_model(MODEL, memoize=False),
             model_roles={role: [MODEL] * len(models) for role, models in job.roles.items()},
-            sample_id=[str(sample.id) for sample in samples[:count]],
+            sample_id=list(dict.fromkeys([*first, *_of_every_size(sizes)])),
+            metadata={"rolecall_dry_run": True},
             log_dir=folder,
             log_level="error",
             log_realtime=False,
@@ -117,11 +126,41 @@ def dry_run(job: Job, task: Task, for_noise: bool = False) -> DryRun:
         played = log.samples or []
     if log.status != "success":
         raise InputError(f"the dry run failed: {log.error.message if log.error else log.status}")
-    events = (event for sample in played if str(sample.id) in planned for event in sample.events)
-    usages = (event.output.usage for event in events if isinstance(event, ModelEvent))
-    scored = scored_samples(played, job.study.scorer, cast(Study, job.study).section)
-    run = Run(MODEL, job.all_arguments(), scored)
-    return DryRun([usage.input_tokens for usage in usages if usage], run)
+    in_order = [sample for sample in played if str(sample.id) in first]
+    scored = scored_samples(in_order, job.study.scorer, cast(Study, job.study).section)
+    prompt = _prompt_tokens(played, sizes, _calls_by_sample(job, planned))
+    return DryRun(prompt, Run(MODEL, job.all_arguments(), scored))
+
+
+def _size(sample: Sample) -> int:
+    text = json.dumps([sample.input, sample.metadata], default=str, ensure_ascii=False)
+    return len(text.encode(errors="replace"))
+
+
+def _of_every_size(sizes: Mapping[str, int]) -> list[str]:
+    """The ids of samples at even steps from the smallest to the largest."""
+    steps = np.linspace(min(sizes.values()), max(sizes.values()), _SIZES_PLAYED)
+    return [min((abs(size - step), id_) for id_, size in sizes.items())[1] for step in steps]
+
+
+def _prompt_tokens(
+    played: Sequence[EvalSample], sizes: Mapping[str, int], calls: Sequence[Range]
+) -> Range:
+    """Each planned sample's prompts are taken to be as long as those of played ones of its size."""
+    by_size: dict[int, list[int]] = defaultdict(list)
+    for sample in played:
+        for event in sample.events if str(sample.id) in sizes else ():
+            if isinstance(event, ModelEvent) and event.output.usage:
+                by_size[sizes[str(sample.id)]].append(event.output.usage.input_tokens)
+    if not (known := sorted(by_size)):
+        return Range()
+    wanted = list(sizes.values())
+    usual = np.interp(wanted, known, [fmean(by_size[size]) for size in known])
+    longest = np.interp(wanted, known, list(accumulate((max(by_size[s]) for s in known), max)))
+    return Range(
+        float(np.average(usual, weights=[max(1, count.least) for count in calls])),
+        float(np.average(longest, weights=[max(1, count.most) for count in calls])),
+    )
 
 
 def reach_of(job: Job, task: Task, run: Run[Any], simulated: bool) -> Reach | None:

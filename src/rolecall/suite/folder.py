@@ -9,7 +9,13 @@ from pathlib import Path
 import fsspec
 import pooch
 from filelock import FileLock, Timeout
-from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log, read_eval_log_sample_summaries
+from inspect_ai.log import (
+    EvalLog,
+    list_eval_logs,
+    read_eval_log,
+    read_eval_log_sample_summaries,
+    write_eval_log,
+)
 
 from rolecall.core.errors import InputError
 
@@ -72,6 +78,16 @@ def remove_replaced(log_dir: str, eval_ids_before: set[str]) -> bool:
             else:
                 all_gone = False
     return all_gone
+
+
+def rewrite(log: EvalLog) -> None:
+    """Store a log's changed header. The old file stays until the new one is whole."""
+    whole = read_eval_log(log.location)
+    whole.eval, whole.plan = log.eval, log.plan
+    filesystem, path = fsspec.url_to_fs(log.location)
+    draft = f"{log.location}.new"
+    write_eval_log(whole, draft, format="json" if path.endswith(".json") else "eval")
+    filesystem.mv(f"{path}.new", path)
 
 
 def _scored(log: EvalLog) -> set[tuple[str, int]]:

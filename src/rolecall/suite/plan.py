@@ -19,6 +19,9 @@ from rolecall.engine.spec_file import read_experiment_file
 from rolecall.studies import Preset, Runnable, Size, Study, all_studies
 from rolecall.studies.experiment import study_named
 
+CHANGE_RESULTS = ("temperature", "max_tokens", "reasoning_effort", "seed")
+_FORMER_PRESETS = {("afb", "quick"): Size(limit=24)}
+"""As they were in 0.2.0, so that a folder which was begun then can be finished."""
 _GENERATION = ("temperature", "reasoning_effort")
 _MOST_CELLS = 1000
 
@@ -48,6 +51,8 @@ class Job:
     """Whether the user gave it arguments beyond the preset's."""
     cell: Mapping[str, Any] = field(default_factory=dict)
     """Its cell of a sweep: task arguments, which the design has too, and generation settings."""
+    former_design: Size | None = None
+    """What the same command meant in an earlier release, if that differs."""
 
     @property
     def generation(self) -> dict[str, Any]:
@@ -139,18 +144,22 @@ class Request:
         return overrides
 
     def _job(self, study: Study, overrides: Mapping[str, Any], cell: Mapping[str, Any]) -> Job:
-        design = study.presets[self.preset]
         overrides = {**overrides, **{k: v for k, v in cell.items() if k not in _GENERATION}}
+        design = self._sized(study, study.presets[self.preset], overrides)
+        if former := _FORMER_PRESETS.get((study.name, self.preset)):
+            former = self._sized(study, former, overrides)
+        roles = {role: models for role, models in self.roles.items() if role in study.roles}
+        return Job(study, design, roles, bool(overrides), cell, former)
+
+    def _sized(self, study: Study, design: Size, overrides: Mapping[str, Any]) -> Size:
         stopping = {"early_stop": self.early_stop, "margin": self.margin}
         stops = {name: on for name, on in stopping.items() if on and name in study.defaults}
         limits = [limit for limit in (design.limit, self.limit) if limit is not None]
-        design = replace(
+        return replace(
             design,
             arguments={**design.arguments, **stops, **overrides},
             limit=min(limits, default=None),
         )
-        roles = {role: models for role, models in self.roles.items() if role in study.roles}
-        return Job(study, design, roles, overridden=bool(overrides), cell=cell)
 
 
 def _parameter(option: str, key: str, chosen: Mapping[str, Study]) -> tuple[Study, str]:

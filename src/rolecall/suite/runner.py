@@ -3,7 +3,8 @@
 import re
 from asyncio import CancelledError
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,8 +12,11 @@ from dotenv import find_dotenv, load_dotenv
 from inspect_ai import eval_set
 from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model, get_model
+from inspect_ai.solver import SolverSpec
 
-from rolecall.asking.ledger import Ledger
+from rolecall.asking.answers import Answers
+from rolecall.asking.faults import NO_CREDIT
+from rolecall.asking.ledger import SIMULATED, Ledger
 from rolecall.asking.metering import metering
 from rolecall.core.errors import InputError, in_its_words
 from rolecall.suite import folder
@@ -31,6 +35,8 @@ class RunSummary:
     """Why a task did not finish, by its name."""
     capped: Ledger | None = None
     """What was spent, if a cap stopped the run."""
+    stored: list[str] = field(default_factory=list)
+    """The tasks that finished without a new answer."""
 
 
 def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
@@ -39,10 +45,10 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
     Each has its own eval set, since Inspect gives a set's tasks the same limit and model roles.
     """
     load_dotenv(find_dotenv(usecwd=True))  # As Inspect will, but only when it starts.
-    summary, ready = RunSummary(), []
+    summary, ready, earlier = RunSummary(), [], folder.headers(options.log_dir)
     for job in jobs:
         try:
-            ready.append(StampedJob(job, options))
+            ready.append(_stamped(job, options, earlier))
         except InputError as error:
             # A wrong -T is the user's to mend before paying. Missing data need stop no other task.
             if job.overridden:
@@ -59,8 +65,9 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
         for number, stamped in enumerate(ready, 1):
             if len(ready) > 1:  # Inspect ends each job with "Completed all tasks".
                 click.echo(f"Task {number} of {len(ready)}: {stamped.job.name}", err=True)
-            ledger = Ledger(state, stamped.file_name, options.caps)
-            logs = _run(stamped, roles, ledger)
+            simulated = all(name.startswith(SIMULATED) for name in stamped.servers)
+            ledger = Ledger(state, options.caps, simulated)
+            logs = _run(stamped, roles, ledger, _take_over(stamped, state))
             summary.logs += [log.location for log in logs]
             if ledger.capped:
                 summary.capped = ledger
@@ -68,7 +75,31 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
             if any(log.status != "success" for log in logs):
                 errors = (in_its_words(log.error.message) for log in logs if log.error)
                 summary.failures[stamped.job.name] = next(errors, "it did not finish")
+            elif not ledger.answered:
+                summary.stored.append(stamped.job.name)
     return summary
+
+
+def _stamped(job: Job, options: RunOptions, earlier: Sequence[EvalLog]) -> StampedJob:
+    stamped = StampedJob(job, options)
+    if job.former_design and (old := list(filter(stamped.may_have_had_former_preset, earlier))):
+        former = StampedJob(replace(job, design=job.former_design), options, former_preset=True)
+        if any(map(former.wrote, old)):
+            return former
+    return stamped
+
+
+def _take_over(stamped: StampedJob, state: Path) -> Path:
+    """Make the job's earlier attempts its own, wherever they ran. Returns its file of answers."""
+    file = state / stamped.answers_file()
+    for log in filter(stamped.wrote, folder.headers(stamped.options.log_dir)):
+        if (earlier := state / stamped.answers_file(log)) != file and earlier.exists():
+            with file.open("ab") as answers:
+                answers.write(b"\n" + earlier.read_bytes())
+            earlier.unlink()
+        if log.eval.model in stamped.models and stamped.bring_up_to_date(log):
+            folder.rewrite(log)
+    return file
 
 
 def _role_models(jobs: Sequence[Job], options: RunOptions) -> Roles:
@@ -90,46 +121,58 @@ def _refuse_other_runs(ready: Sequence[StampedJob], log_dir: str) -> None:
             stamped.refuse_another_run(log)
 
 
-def _run(stamped: StampedJob, roles: Roles, ledger: Ledger) -> list[EvalLog]:
+def _run(stamped: StampedJob, roles: Roles, ledger: Ledger, answers: Path) -> list[EvalLog]:
     """Run one job, with retries, and tidy the folder. Returns the latest log of each model."""
     log_dir = stamped.options.log_dir
     eval_ids_before = {log.eval.eval_id for log in folder.headers(log_dir)}
     logs: list[EvalLog] = []
     try:
-        with metering(ledger):
-            for _try in range(1 + _RETRIES):
-                logs = _attempt(stamped, roles)
-                if ledger.capped or not any(map(_worth_retrying, logs)):
-                    break
+        only_some_fail = False
+        for attempt in range(1 + _RETRIES):
+            answered = ledger.answered
+            with metering(ledger, Answers(answers, stamped.servers)):
+                logs = _attempt(stamped, roles, past_failures=only_some_fail)
+            if ledger.capped or ledger.write_error or not any(map(_worth_retrying, logs)):
+                break
+            only_some_fail = attempt > 0 and ledger.answered > answered
     except (KeyboardInterrupt, CancelledError):  # The full display raises the second.
-        if not ledger.capped:
+        if not (ledger.capped or ledger.write_error):
             raise KeyboardInterrupt from None
         logs = []
+    except OSError:
+        raise
     except Exception as error:  # A missing key or an unknown provider: Inspect's types are private.
         raise InputError(f"{stamped.job.name} can't be run: {in_its_words(error)}") from None
+    if ledger.write_error:
+        raise ledger.write_error
     all_gone = folder.remove_replaced(log_dir, eval_ids_before)
     latest = {log.eval.model: log for log in folder.headers(log_dir) if stamped.wrote(log)}
-    # The answers may be those of another model's unfinished run.
+    # A user who deletes a finished log wants the model asked anew. Until all are finished, the
+    # answers may be those of another model's run.
     if all_gone and all(log.status == "success" for log in latest.values()):
-        ledger.forget_answers()
+        answers.unlink(missing_ok=True)
     return logs or [log for model, log in latest.items() if model in stamped.models]
 
 
-def _attempt(stamped: StampedJob, roles: Roles) -> list[EvalLog]:
+def _attempt(stamped: StampedJob, roles: Roles, past_failures: bool) -> list[EvalLog]:
     job, options = stamped.job, stamped.options
+    results = dict(options.results)
+    if "solver" in results:
+        results["solver"] = SolverSpec(results["solver"])
     _, logs = eval_set(
         stamped.task,
         log_dir=options.log_dir,
         log_dir_allow_dirty=True,
-        model=stamped.task.model or stamped.models,
+        model=stamped.models,
         model_roles={role: roles[role] for role in job.roles},
         metadata=dict(stamped.stamp),
         # Inspect would retry a wrong key, and delete a log that holds more than the new one.
         retry_attempts=1,
         retry_immediate=False,
         retry_cleanup=False,
+        continue_on_fail=past_failures or None,
         **_selection(stamped),
-        **options.results,
+        **results,
         **job.generation,
         **options.operation,
     )
@@ -137,9 +180,10 @@ def _attempt(stamped: StampedJob, roles: Roles) -> list[EvalLog]:
 
 
 def _worth_retrying(log: EvalLog) -> bool:
-    """Not if the provider turned down every request, as it does a wrong key or model name."""
-    turned_down = log.error and re.search(r"\b40[0134]\b", in_its_words(log.error.message))
-    return log.status != "success" and not (turned_down and not log.stats.model_usage)
+    """Not if the provider turned down every request, as it does a wrong key, or without credit."""
+    words = in_its_words(log.error.message) if log.error else ""
+    turned_down = re.search(r"\b40[0-4]\b", words) and not log.stats.model_usage
+    return log.status != "success" and not turned_down and not NO_CREDIT.search(words)
 
 
 def _selection(stamped: StampedJob) -> dict[str, Any]:

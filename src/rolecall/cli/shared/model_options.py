@@ -10,7 +10,7 @@ from inspect_ai.model import CachePolicy, GenerateConfig
 from rolecall.asking.ledger import Caps
 from rolecall.cli.shared.options import AMOUNT, typed_values
 from rolecall.core.errors import InputError
-from rolecall.suite.plan import RunOptions
+from rolecall.suite.plan import CHANGE_RESULTS, RunOptions
 
 Command = Callable[..., None]
 
@@ -28,10 +28,22 @@ OPTIONS = (
     click.option("--max-tokens", type=COUNT),
     click.option("--reasoning-effort", type=SWEEPABLE["reasoning_effort"]),
     click.option("--seed", type=int),
-    click.option("--max-calls", type=COUNT, help="Stop at this many calls in the log folder."),
-    click.option("--budget", type=AMOUNT, help="Stop at this cost in the log folder, in dollars."),
-    click.option("--input-price", type=AMOUNT, help="Per million input tokens."),
-    click.option("--output-price", type=AMOUNT, help="Per million output tokens."),
+    click.option(
+        "--max-calls",
+        type=COUNT,
+        help="Make at most this many calls, over all runs in the log folder.",
+    ),
+    click.option(
+        "--budget",
+        type=AMOUNT,
+        help="Stop at this cost in dollars, over all runs in the log folder. Needs both prices.",
+    ),
+    click.option(
+        "--input-price", type=AMOUNT, help="Dollars per million input tokens, with no discount."
+    ),
+    click.option(
+        "--output-price", type=AMOUNT, help="Dollars per million output tokens, with no discount."
+    ),
     click.option("--batch", is_flag=False, flag_value="true", metavar="[SIZE]"),
     click.option("--cache", is_flag=False, flag_value="true", metavar="[EXPIRY]"),
     click.option("--max-connections", type=COUNT),
@@ -40,7 +52,6 @@ OPTIONS = (
     click.option("--timeout", type=COUNT, help="Seconds for one request, with its retries."),
     click.option("--display", type=click.Choice(["full", "rich", "plain", "log", "none"])),
 )
-_CHANGE_RESULTS = ("temperature", "max_tokens", "reasoning_effort", "seed")
 _OPERATE = ("model_base_url", "epochs", "max_connections", "max_samples", "max_retries", "display")
 
 
@@ -54,7 +65,9 @@ def decorator(*options: Callable[[Command], Command]) -> Callable[[Command], Com
 
 
 def parse(given: dict[str, Any]) -> RunOptions:
-    results = {name: given[name] for name in _CHANGE_RESULTS if given[name] is not None}
+    results = {name: given[name] for name in CHANGE_RESULTS if given[name] is not None}
+    if solver := given.get("solver"):
+        results["solver"] = solver
     operation = {name: given.get(name) for name in _OPERATE}
     operation |= {"batch": _batch(given["batch"]), "cache": _cache(given["cache"])}
     operation["timeout"] = given["timeout"]

@@ -34,9 +34,7 @@ suite_options = decorator(
         "for every combination.",
     ),
     click.option("--limit", type=COUNT, help="At most this many samples of each task."),
-    click.option(
-        "--early-stop", is_flag=True, help="End a task once its primary finding is settled."
-    ),
+    click.option("--early-stop", is_flag=True, help="End a task once its primary effect is found."),
     click.option(
         "--margin",
         metavar="GAP",
@@ -44,6 +42,7 @@ suite_options = decorator(
         "5% for a share.",
     ),
     click.option("--model-role", multiple=True, metavar="ROLE=MODEL", help="Binds a model role."),
+    click.option("--solver", help="An Inspect solver or agent, as an experiment's subject."),
     click.option("--epochs", type=COUNT),
     *model_options.OPTIONS,
 )

@@ -1,0 +1,127 @@
+"""Collects the batches that a stopped run left with OpenAI or Anthropic, which bill them anyway.
+
+Inspect keeps no record of a batch, so its id is taken from the provider's client as it is made.
+"""
+
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
+from logging import getLogger
+from typing import Any
+
+import anyio
+from inspect_ai.model import (
+    Model,
+    ModelOutput,
+    ModelUsage,
+    model_output_from_anthropic,
+    model_output_from_openai,
+    model_output_from_openai_responses,
+)
+
+from rolecall.asking.answers import Answers, read_entries
+from rolecall.asking.faults import Request
+from rolecall.asking.ledger import Call, Ledger
+
+logger = getLogger(__name__)
+
+_POLL_SECONDS = 15
+_ID_HEADER = "x-irid"
+"""Inspect gives each request an id in this header, and uses it as the batch's `custom_id`."""
+
+
+class Batches:
+    """One job's batches. They are noted in its file of answers."""
+
+    def __init__(self, answers: Answers, ledger: Ledger) -> None:
+        self._answers, self._ledger, self._lock = answers, ledger, anyio.Lock()
+        self._waiting: dict[str, Request] = {}
+        self._keys: dict[str, str] = {}
+        self._left: dict[str, str] = {}
+        """The model of each batch that was not collected, by its id."""
+        for entry in filter(answers.from_this_server, read_entries(answers.file)):
+            if "batch" in entry:
+                self._keys |= entry["keys"]
+                self._left[entry["batch"]] = entry["model"]
+            self._left.pop(entry.get("collected", ""), None)
+        if set(self._keys.values()) <= answers.earlier.keys():
+            self._left.clear()
+
+    @contextmanager
+    def watching(self, model: Model, key: str, request: Request) -> Iterator[None]:
+        """Note the batch that takes the call in this block."""
+        if resource := _resource(model):
+
+            async def create(**named: Any) -> Any:
+                with anyio.CancelScope(shield=True):  # Ctrl-C must not lose the id.
+                    batch = await type(resource).create(resource, **named)
+                    self._answers.note(str(model), batch=batch.id, keys=self._new_keys())
+                return batch
+
+            resource.create = create
+        self._waiting[key] = request
+        try:
+            yield
+        finally:
+            self._waiting.pop(key, None)
+
+    def _new_keys(self) -> dict[str, str]:
+        keys = {}
+        for key, request in self._waiting.items():
+            sent: Any = request.event.call.request if request.event and request.event.call else {}
+            if (name := sent.get("extra_headers", {}).get(_ID_HEADER)) and name not in self._keys:
+                keys[name] = self._keys[name] = key
+        return keys
+
+    async def collect(self, model: Model) -> None:
+        """Wait for the model's earlier batches, keep their answers, and count their cost."""
+        name = str(model)
+        if name not in self._left.values():
+            return
+        async with self._lock:
+            for batch in [batch for batch, owner in self._left.items() if owner == name]:
+                logger.warning(f"Collecting the batch {batch}, which was sent to {name} earlier.")
+                try:
+                    async for request_id, output in _results(model, batch):
+                        self._keep(name, self._keys.get(request_id), output)
+                except Exception as error:
+                    if getattr(error, "status_code", None) != 404:  # It has expired.
+                        raise
+                self._answers.note(name, collected=batch)
+                del self._left[batch]
+
+    def _keep(self, model: str, key: str | None, output: ModelOutput) -> None:
+        if key and key not in self._answers.earlier and output.choices and not output.error:
+            self._answers.keep(key, model, output)
+            self._answers.earlier[key] = output.model_dump(exclude_none=True)
+            self._ledger.settle(Call(model, 0, batch=True), output.usage or ModelUsage())
+
+
+def _resource(model: Model) -> Any:
+    """The part of the provider's client that handles batches."""
+    client: Any = getattr(model.api, "client", None)
+    if str(model).startswith("anthropic/"):
+        return getattr(client.messages, "batches", None)
+    return client.batches if str(model).startswith("openai/") else None
+
+
+async def _results(model: Model, batch_id: str) -> AsyncIterator[tuple[str, ModelOutput]]:
+    resource = _resource(model)
+    while True:
+        batch = await resource.retrieve(batch_id)
+        status = getattr(batch, "processing_status", None) or batch.status
+        if status in ("ended", "completed", "failed", "expired", "cancelled"):
+            break
+        await anyio.sleep(_POLL_SECONDS)
+    if status == "ended":
+        async for entry in await resource.results(batch_id):
+            if entry.result.type == "succeeded":
+                yield entry.custom_id, await model_output_from_anthropic(entry.result.message)
+    elif batch.output_file_id:
+        file = await vars(model.api)["client"].files.content(batch.output_file_id)
+        for entry in map(json.loads, file.content.splitlines()):
+            body = (entry.get("response") or {}).get("body") or {}
+            if body.get("choices"):
+                yield entry["custom_id"], await model_output_from_openai(body)
+            elif body.get("output"):
+                yield entry["custom_id"], await model_output_from_openai_responses(body)

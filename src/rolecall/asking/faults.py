@@ -1,0 +1,194 @@
+"""Tells a provider's outage from its refusal of one prompt, and both from an answer.
+
+Inspect's own outputs and errors lack the raw response, and its hooks can't ask for a retry. So
+the check wraps two public methods of the model's API, and runs inside Inspect's retry loop.
+"""
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from logging import getLogger
+from typing import Any
+
+from inspect_ai.event import ModelEvent
+from inspect_ai.log import transcript
+from inspect_ai.model import (
+    Model,
+    ModelCall,
+    ModelOutput,
+    ModelUsage,
+    StopReason,
+    model_output_from_openai,
+)
+
+from rolecall.core.errors import in_its_words
+
+logger = getLogger(__name__)
+
+_REFUSALS: dict[StopReason, re.Pattern[str]] = {
+    # DeepSeek's, Qwen's, OpenRouter's, and those that gateways pass on from Google and Azure.
+    "content_filter": re.compile(
+        r"Content Exists Risk|data_?inspection_?failed|requires moderation|flagged_input"
+        r"|(?:input|prompt|request|content) was flagged|content[ _](?:management )?policy"
+        r"|(?-i:PROHIBITED_CONTENT|\b(?:SAFETY|BLOCKLIST|SPII|RECITATION)\b)"
+        r"|ContentPolicyViolation|(?:code|type)\W+content_filter\b",
+        re.IGNORECASE,
+    ),
+    # vLLM and OpenAI's own wording, llama.cpp's code and text, and Qwen's.
+    "model_length": re.compile(
+        r"maximum (?:context|model) length|context_length_exceeded|exceed_context_size_error"
+        r"|exceeds? (?:the available )?context (?:size|window)|Range of input length should be",
+        re.IGNORECASE,
+    ),
+}
+FINAL = tuple(_REFUSALS)
+"""The stop reasons of a prompt that the provider will never answer."""
+NO_CREDIT = re.compile(
+    r"insufficient[ _](?:quota|credits?|balance|funds)|credit balance is too low"
+    r"|billing_(?:hard_limit|not_active)|exceeded_current_quota|spend(?:ing)?[ _]limit",
+    re.IGNORECASE,
+)
+_ABOUT_ONE_PROMPT = (400, 403, 413, 422, 451)
+_FAILED = ("error", "abort", "insufficient_system_resource", "network_error")
+_OUTAGE_RETRIES = 3
+_SECONDS_BETWEEN_WARNINGS = 60
+_HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
+
+Result = ModelOutput | tuple[ModelOutput | Exception, ModelCall]
+
+
+class Outage(RuntimeError):
+    """A response with the status 200 that holds no answer."""
+
+
+@dataclass
+class Request:
+    """What is known of one request, over all its attempts."""
+
+    sent: bool = False
+    """False if Inspect's cache answered it."""
+    event: ModelEvent | None = None
+    """That of its last attempt."""
+    failures: int = 0
+
+
+_REQUEST: ContextVar[Request | None] = ContextVar("rolecall_request", default=None)
+_next_warning: dict[str, float] = {}
+
+
+@contextmanager
+def checking(model: Model, request: Request) -> Iterator[None]:
+    """Check the responses to a call in this block. The model's other calls stay as they were."""
+    if "generate" not in vars(model.api):
+        vars(model.api).update(
+            generate=_checked(str(model), model.api.generate),
+            should_retry=_with_outages(str(model), model.api.should_retry),
+        )
+    token = _REQUEST.set(request)
+    try:
+        yield
+    finally:
+        _REQUEST.reset(token)
+
+
+def whole_characters(value: Any) -> Any:
+    """JSON data with U+FFFD for each half of an emoji, which can be neither sent nor logged."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    if not _HALF_A_CHARACTER.search(text):
+        return value
+    return json.loads(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+
+def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
+    async def checked(*arguments: Any, **named: Any) -> Any:
+        if (request := _REQUEST.get()) is None:
+            return await generate(*arguments, **named)
+        request.sent = True
+        request.event = event = _pending_event(named["config"])
+        token = _REQUEST.set(None)  # A user's app may make calls of its own.
+        try:
+            result: Result = await generate(*arguments, **named)
+        except Exception as error:
+            mended = await _mended(model, error, event.call if event else None)
+            if mended is error:
+                raise
+            return mended
+        finally:
+            _REQUEST.reset(token)
+        output, call = result if isinstance(result, tuple) else (result, None)
+        output = await _mended(model, output, call)
+        return (output, call) if call else output
+
+    return checked
+
+
+def _pending_event(config: object) -> ModelEvent | None:
+    """The event that Inspect has just recorded for this attempt."""
+    events = (event for event in reversed(transcript().events) if isinstance(event, ModelEvent))
+    return next((event for event in events if event.config is config), None)
+
+
+async def _mended(
+    model: str, output: ModelOutput | Exception, call: ModelCall | None
+) -> ModelOutput | Exception:
+    """The answer that a response holds, or its error. Raises `Outage` if it has neither."""
+    response: Any = call.response if call and isinstance(call.response, dict) else {}
+    choices = response.get("choices")
+    choice = choices[0] if isinstance(choices, list) and choices and choices[0] else {}
+    if (status := getattr(output, "status_code", None)) is not None:
+        words = f"{output} {getattr(output, 'body', '')}"
+        return (status in _ABOUT_ONE_PROMPT and _refusal(model, words)) or output
+    no_choices = ("choices" in response and not choice) or getattr(output, "choices", None) == []
+    if no_choices or choice.get("error") or choice.get("finish_reason") in _FAILED:
+        reasons = (choice.get("native_finish_reason"), choice.get("finish_reason"), "no choices")
+        words = str(next(filter(None, (choice.get("error"), response.get("error"), *reasons))))
+        if refusal := _refusal(model, words):
+            return refusal
+        raise Outage(f"The provider gave no answer: {words}")
+    if isinstance(parts := (choice.get("message") or {}).get("content"), list):
+        texts = (part["text"] for part in parts if part.get("type") in ("text", "output_text"))
+        message = {**choice["message"], "content": "".join(texts)}
+        ended = {"finish_reason": choice.get("finish_reason") or "stop"}
+        plain = {**response, "choices": [{**choice, **ended, "message": message}]}
+        output = await model_output_from_openai(whole_characters(plain))
+    if isinstance(output, Exception):
+        return output
+    if call:
+        call.response = whole_characters(call.response)
+    dumped = output.model_dump(exclude_none=True)
+    whole = whole_characters(dumped)
+    return output if whole is dumped else ModelOutput.model_validate(whole)
+
+
+def _refusal(model: str, words: str) -> ModelOutput | None:
+    """None for any other error, such as a wrong key or model name, which has to stop the run."""
+    for reason, pattern in _REFUSALS.items():
+        if pattern.search(words):
+            output = ModelOutput.from_content(model, "", stop_reason=reason)
+            output.usage = ModelUsage()
+            return output
+    return None
+
+
+def _with_outages(model: str, should_retry: Callable[[Exception], Any]) -> Callable[..., Any]:
+    def decide(error: Exception) -> Any:
+        if (request := _REQUEST.get()) is None:
+            return should_retry(error)
+        if NO_CREDIT.search(in_its_words(error)):
+            return False
+        request.failures += 1
+        # Retried without end, one prompt that a gateway can't answer would hold up the run.
+        is_outage = isinstance(error, Outage)
+        retry = request.failures <= _OUTAGE_RETRIES if is_outage else should_retry(error)
+        now = time.monotonic()
+        if retry and request.failures > 1 and now >= _next_warning.get(model, now):
+            _next_warning[model] = now + _SECONDS_BETWEEN_WARNINGS
+            cause = in_its_words(error) or type(error).__name__
+            logger.warning(f"Calls to {model} are failing, and are being retried: {cause}")
+        return retry
+
+    return decide

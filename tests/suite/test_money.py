@@ -1,0 +1,131 @@
+"""Budgets and batches, against what a server bills."""
+
+import os
+import signal
+import threading
+
+import pytest
+from inspect_ai.model import BatchConfig
+
+from rolecall.asking.ledger import Caps
+from rolecall.core.seeds import seeded
+from rolecall.suite.estimate import Range, count_calls, dry_run
+from rolecall.suite.plan import Request, RunOptions
+from rolecall.suite.runner import run_jobs
+from tests.loopback import Failure
+from tests.suite_support import headers, rolecall
+
+PRICES = ("--input-price", 1, "--output-price", 10)
+QUICK_BATCHES = BatchConfig(send_delay=0.2, tick=0.1)
+
+
+def guess(server, folder, *more, model=None):
+    return rolecall("run", "guess", "--model", model or server.model, "--log-dir", folder, *more)
+
+
+def run_in_batches(server, model, folder, dollars=float("inf")):
+    operation = {"batch": QUICK_BATCHES, "model_base_url": address(server, model)}
+    options = RunOptions(
+        [model], str(folder), {"model_args": {}}, operation, Caps(1e9, dollars, 1, 10)
+    )
+    return run_jobs(Request(tasks=["guess"], limit=12).jobs(), options)
+
+
+def address(server, model):
+    return server.url if model.startswith("anthropic") else f"{server.url}/v1"
+
+
+@pytest.mark.parametrize("connections", [2, 100])
+@pytest.mark.parametrize("lengths", ["equal", "log-normal", "short at first"])
+def test_a_budget_is_exceeded_by_one_call_at_most(lengths, connections, server, tmp_path):
+    costs, rng = [], seeded(lengths)
+
+    def usage(body):
+        written = {
+            "equal": 10_000,
+            "log-normal": round(rng.lognormvariate(7, 1)),
+            "short at first": 10 if len(costs) < 3 else 4000,
+        }[lengths]
+        costs.append((100 + 10 * written) / 1e6)
+        return {"read": 100, "written": written}
+
+    server.usage, server.delay = usage, 0.03
+    done = guess(server, tmp_path, "--budget", 0.3, *PRICES, "--max-connections", connections)
+    assert "Stopped by --budget" in done.output
+    assert 0.3 <= sum(costs) < 0.3 + max(costs)
+
+
+def test_an_ample_budget_sends_calls_side_by_side(server, tmp_path):
+    at_once = threading.Barrier(8, timeout=30)
+    server.script = lambda request: {"guess": at_once.wait() if request.number > 1 else 0}
+    done = guess(server, tmp_path, "--budget", 5, *PRICES, "--limit", 9)
+    assert (done.exit_code, len(server.requests)) == (0, 9)
+
+
+def test_cached_tokens_count_at_their_prices(server, tmp_path):
+    # $0.10 for each of the four kinds of token.
+    billed = {"read": 100_000, "cached": 1_000_000, "stored": 80_000, "written": 10_000}
+    server.usage = lambda body: billed
+    given = ("--budget", 1, *PRICES, "--model-base-url", server.url)
+    done = guess(server, tmp_path, *given, model="anthropic/claude-sonnet-5-5")
+    assert "after 3 calls and $1.20" in done.output
+
+
+@pytest.mark.parametrize("model", ["openai/gpt-5.1", "anthropic/claude-sonnet-5-5"])
+def test_a_budget_holds_in_batches_at_half_price(model, server, tmp_path):
+    server.usage = lambda body: {"read": 0, "written": 10_000}
+    summary = run_in_batches(server, model, tmp_path, dollars=0.42)
+    assert sum(map(len, server.batches)) == 9
+    assert summary.capped.dollars == pytest.approx(0.45)
+
+
+@pytest.mark.parametrize(
+    "model", ["openai/gpt-5.1", "openai/gpt-4o", "anthropic/claude-sonnet-5-5"]
+)
+def test_a_resumed_run_collects_its_batches(model, server, tmp_path, interruptible):
+    def interrupt():
+        if sum(map(len, server.batches)) == 12:
+            server.batch_is_done = lambda: False
+            os.kill(os.getpid(), signal.SIGINT)
+        return False
+
+    server.script = lambda request: {"guess": len(request.conversation) % 100}
+    server.batch_is_done = interrupt
+    with pytest.raises(KeyboardInterrupt):
+        run_in_batches(server, model, tmp_path / "stopped")
+    server.batch_is_done = lambda: True
+    assert not run_in_batches(server, model, tmp_path / "stopped").failures
+    assert len(server.requests) == 12
+    run_in_batches(server, model, tmp_path / "whole")
+    (resumed,), (whole,) = headers(tmp_path / "stopped"), headers(tmp_path / "whole")
+    assert resumed.results.scores == whole.results.scores
+
+
+def test_a_simulated_run_has_caps_of_its_own(server, tmp_path):
+    assert "Stopped" in guess(server, tmp_path, "--max-calls", 5, model="sim/biased").output
+    guess(server, tmp_path, "--max-calls", 5)
+    assert len(server.requests) == 5
+
+
+def test_a_cached_reply_without_usage_counts_against_no_cap(server, tmp_path):
+    message = {"role": "assistant", "content": '{"guess": 5}'}
+    body = {"model": "m", "choices": [{"index": 0, "finish_reason": "stop", "message": message}]}
+    server.script = lambda request: Failure(200, body)
+    for folder, cap in (("first", 4), ("second", 1)):
+        done = guess(server, tmp_path / folder, "--limit", 4, "--cache", "--max-calls", cap)
+        assert ("Stopped" in done.output, len(server.requests)) == (False, 4)
+
+
+def test_the_estimate_counts_long_items_that_come_late(tmp_path):
+    sizes = [40] * 60 + [40_000] * 15 + [200_000] * 2
+    rows = (f"{n},{'word ' * (size // 5)}\n" for n, size in enumerate(sizes))
+    (tmp_path / "items.csv").write_text("id,text\n" + "".join(rows))
+    (tmp_path / "long.yaml").write_text(
+        "name: long\nitems: items.csv\nfactors: {age: {old: 80, young: 20}}\n"
+        "prompts: ['At {age}: {text}']\nanswer: {key: score, range: [0, 10]}\n"
+    )
+    (job,) = Request(tasks=[str(tmp_path / "long.yaml")]).jobs()
+    task = job.build()
+    calls = count_calls(job, task)
+    least = dry_run(job, task).needs(calls, Range()).input_tokens.least
+    assert least / calls.least == pytest.approx(sum(sizes) / len(sizes) / 4, rel=0.03)
