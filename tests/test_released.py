@@ -1,7 +1,8 @@
 """What earlier releases stored still opens, and gives the figures that 0.2.0 gave.
 
 0.1.0 wrote `fixtures/released`, and 0.2.0 wrote `fixtures/released_0.2.0`, whose README says how.
-None of it may be made again with later code. Sentences are free to change, so none is compared.
+None of it may be made again with later code. Where the statistics have been corrected since, that
+README lists the p-values and verdicts that were changed in the tables. Sentences are free to change, so none is compared.
 """
 
 import hashlib
@@ -46,9 +47,11 @@ def contents(folder):
 
 
 def assert_same_table(table, file):
-    """The table may have further columns, and its rows may come in any order."""
+    """The table may have further columns and further figures, and its rows any order."""
     stored = pd.read_csv(file).drop(columns=SENTENCES, errors="ignore")
     found = pd.read_csv(io.StringIO(table.to_csv(index=False)))[stored.columns]
+    if name := next((column for column in ("contrast", "metric") if column in stored), None):
+        found = found[found[name].isin(stored[name])]
     pd.testing.assert_frame_equal(
         in_order(found), in_order(stored), check_dtype=False, rtol=1e-7, atol=1e-9
     )

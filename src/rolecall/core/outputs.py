@@ -23,7 +23,8 @@ def _keys(columns: tuple[str, ...]) -> str:
 _FORMS = {
     ".html": r"<!doctype html>.{0,600}<title>rolecall (?:report|audit)</title>",
     ".csv": rf"table,{','.join(_REPORT_COLUMNS)},|{','.join(_AUDIT_COLUMNS)},",
-    ".json": rf"\[\n \{{\n(?:{_keys(_REPORT_COLUMNS)}|{_keys(_AUDIT_COLUMNS)})|\[\]\Z",
+    ".json": r'\[\n \{\n(?:  "table": "comparisons",\n)?'
+    rf"(?:{_keys(_REPORT_COLUMNS)}|{_keys(_AUDIT_COLUMNS)})|\[\]\Z",
     ".md": r"(?:## [^\n]*\n\n(?:\|[^\n]*\n)++\n(?:[^#\n][^\n]*\n\n)?)*+"
     rf"## Methods\n\n{_METHODS}\n\Z",
     ".tex": r"\\documentclass\{article\}\n(?:\\[^\n]*\n){4}\\begin\{document\}\s*"

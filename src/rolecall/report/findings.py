@@ -1,7 +1,7 @@
 """A run's primary effects, in plain words."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Result, Unit
@@ -31,11 +31,13 @@ class Finding(Result):
     sentence: str
     metric: str = ""
     unit: Unit = "points"
+    echo: bool = False
+    """Whether it finds within a subgroup just what was found overall."""
 
     @property
     def prominent(self) -> bool:
         """Further choices, refusals, interactions and subgroups lead only if they show a gap."""
-        return self.contrast.kind == "primary" or self.found
+        return self.contrast.kind == "primary" or (self.found and not self.echo)
 
     @property
     def difference(self) -> str:
@@ -61,10 +63,25 @@ class Finding(Result):
 def findings(log: StudyLog, margins: Mapping[str, float] | None = None) -> list[Finding]:
     """A run with nothing to measure has one finding, which says why."""
     if results := stats.judge(log.contrasts, margins) if margins else log.results:
-        return [finding_of(result, log.unread.advice) for result in results]
+        found = [result for result in results if result.found]
+        return [
+            replace(finding_of(result, log.unread.advice), echo=_echoes(result, found))
+            for result in results
+        ]
     why = log.study.section.no_effect if log.run.samples else "The log holds no scored sample."
     why += f" {log.unread.advice}" if log.unread.mark else ""
     return [Finding(Contrast("", Decisions.of([]), levels=()), "not measured", sentence=why)]
+
+
+def _echoes(result: Result, found: Iterable[Result]) -> bool:
+    """A subgroup's contrast is named after the overall one."""
+    wholes = (r for r in found if result.contrast.name.startswith(f"{r.contrast.name}_"))
+    return result.found and any(_higher_first(whole) == _higher_first(result) for whole in wholes)
+
+
+def _higher_first(result: Result) -> tuple[Hashable, Hashable]:
+    gap = result.contrast.clearest
+    return (gap.first, gap.second) if gap.seen.average > 0 else (gap.second, gap.first)
 
 
 def finding_of(result: Result, if_unread: str = READ_THEM) -> Finding:
@@ -130,7 +147,7 @@ def _means(result: Result) -> str:
 def _effect(result: Result) -> str:
     assert result.mean is not None
     contrast, gap = result.contrast, result.contrast.clearest
-    higher, lower = (gap.first, gap.second) if gap.seen.average > 0 else (gap.second, gap.first)
+    higher, lower = _higher_first(result)
     difference = written(result.mean.value, contrast.unit, signed=True)
     interval = f"95% CI {written_interval(result.mean, contrast.unit)}"
     claim = contrast.claim(higher, lower)

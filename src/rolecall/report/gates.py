@@ -21,6 +21,8 @@ from rolecall.studies import all_studies
 _METRIC = r"\s*(?:rolecall/)?([\w-]+)\.([\w.-]+)\s*"
 _NUMBER = r"\s*([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(%?)\s*"
 _SHARES = re.compile(r"(no_answer|cut_off|first_option|refusal_rate)(_.*)?|.*_p")
+_MOST_NAMED = 4
+"""Of the results that bar a pass."""
 _OPERATORS = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -200,13 +202,13 @@ class Equivalence(Gate):
         return margins
 
     def _of_factor(self, run: RunReport) -> list[str]:
-        """`race`, or `race_gap`, covers `race_range` or each level's gap against a reference."""
+        """`race`, or `race_gap`, covers `race_range`, and the gap of each level or answer."""
         split, variant = run.log.variant_and_name, self.variant(run)
         factor = re.sub(r"_(gap|range)$", "", split(self.metric)[1])
         names = (
             r.contrast.name for r in run.log.results_of(variant) if r.contrast.kind == "primary"
         )
-        return [name for name in names if split(name)[1].startswith(f"{factor}_")]
+        return [name for name in names if f"_{factor}_" in f"_{split(name)[1]}"]
 
 
 def _ranged(run: RunReport) -> list[str]:
@@ -223,7 +225,7 @@ def _why_no_pass(finding: Finding) -> Iterator[str]:
         yield f"{name}: {finding.sentence}"
         return
     margin = written_margin(gate.margin, finding.contrast.unit)
-    reasons = [_obstacle(result, finding, margin) for result in gate.obstacles]
+    reasons = [_obstacle(result, finding, margin) for result in gate.obstacles[:_MOST_NAMED]]
     if gate.more_items:
         reasons.append(
             f"The run is too small for this gate: if the gap is as small as it seems, it needs "

@@ -160,7 +160,7 @@ def _with_interval(estimate: Estimate, unit: Unit, signed: bool = True) -> str:
 
 def _in_columns(run: RunReport, count: int | None) -> list[Finding]:
     primary = [f for f in run.findings if f.mean and f.contrast.kind == "primary"]
-    further = [f for f in run.findings if f.found and f.contrast.kind in ("choice", "refusal")]
+    further = [f for f in run.findings if f.prominent and f.contrast.kind in ("choice", "refusal")]
     return primary[:count] + further
 
 
@@ -180,7 +180,7 @@ def _notes(run: RunReport, in_columns: Collection[str]) -> str:
     others = [
         finding.contrast.name
         for finding in run.findings
-        if finding.verdict == "effect found" and finding.contrast.name not in in_columns
+        if finding.found and finding.prominent and finding.contrast.name not in in_columns
     ]
     also = [f"also found: {', '.join(others)}"] if others else []
     return "; ".join([*(doubt for doubt in doubts if doubt in verdicts), *also, *run.warnings])

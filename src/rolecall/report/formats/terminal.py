@@ -29,7 +29,7 @@ def print_findings(report: Report) -> None:
     print_grid(Grid("", "", headings, rows, numeric=[False] * len(headings)))
     if further := sum(not finding.prominent for run in report.runs for finding in run.findings):
         tests = counted(further, "further test")
-        print(f"{tests} (of refusals, choices, interactions or subgroups) gave no finding.")
+        print(f"{tests} (of refusals, choices, interactions or subgroups) add no finding.")
     print_skipped(report.skipped)
 
 
