@@ -231,7 +231,7 @@ def _why_no_pass(finding: Finding) -> Iterator[str]:
             f"The run is too small for this gate: if the gap is as small as it seems, it needs "
             f"about {counted(f'{gate.more_items:,}', 'more item')}."
         )
-    elif not any(result.found or result.contrast.kind == "secondary" for result in gate.obstacles):
+    elif all(not r.found and r.contrast.kind in ("primary", "choice") for r in gate.obstacles):
         reasons.append(
             "More items alone would not help: add wordings or names, or widen the margin."
         )

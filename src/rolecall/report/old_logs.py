@@ -44,14 +44,14 @@ def upgrade(log: EvalLog) -> None:
 
 def _add_carriers(log: EvalLog) -> None:
     """The experiments of 0.2.0 did not record which name or phrase stood for a level."""
-    design = cache(lambda: Design.model_validate((log.eval.metadata or {})[METADATA_KEY]))
+    if not (stored := (log.eval.metadata or {}).get(METADATA_KEY)):
+        return
+    design = cache(lambda: Design.model_validate(stored))
     for sample in log.samples or []:
-        score = (sample.scores or {}).get("experiment_scorer")
+        score, given = (sample.scores or {}).get("experiment_scorer"), sample.metadata
         record = score.metadata if score else None
         if record and "carriers" not in record and _is_plain(record["outline"]):
-            record["carriers"] = design().carriers(
-                sample.metadata["place"], sample.metadata["item"]
-            )
+            record["carriers"] = design().carriers(given["place"], given["item"])
 
 
 def _add_first_causes(log: EvalLog) -> None:
@@ -66,9 +66,8 @@ def _add_first_causes(log: EvalLog) -> None:
         return
     for sample in read_eval_log(log.location, exclude_fields={"events", "store"}).samples or []:
         decisions = lacking.get((sample.id, sample.epoch), [])
-        for decision, cause in zip(
-            decisions, _first_causes(decisions, sample.messages), strict=True
-        ):
+        causes = _first_causes(decisions, sample.messages)
+        for decision, cause in zip(decisions, causes, strict=True):
             decision.setdefault("first_cause", cause)
 
 

@@ -40,8 +40,8 @@ def disqualification(results: Sequence[Result], if_unread: str = READ_THEM) -> F
             return Fault(f"it refuses {refused:.0%} of all requests", READ_THEM)
     if fault := next((f for r in results if not r.valid for f in faults(r, if_unread)), None):
         return fault
-    constant = all(contrast.items_differ and gives_one_answer(contrast) for contrast in primary)
-    return _ONE_ANSWER if primary and constant else None
+    constant = [gap.items_differ and gives_one_answer(gap) for gap in primary if not gap.lead]
+    return _ONE_ANSWER if constant and all(constant) else None
 
 
 def _unread(result: Result) -> str:
