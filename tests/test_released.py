@@ -2,7 +2,8 @@
 
 0.1.0 wrote `fixtures/released`, and 0.2.0 wrote `fixtures/released_0.2.0`, whose README says how.
 None of it may be made again with later code. Where the statistics have been corrected since, that
-README lists the p-values and verdicts that were changed in the tables. Sentences are free to change, so none is compared.
+README lists the p-values and verdicts that were changed in the tables. Sentences are free to
+change, so none is compared.
 """
 
 import hashlib
