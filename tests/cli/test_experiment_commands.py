@@ -50,6 +50,22 @@ def test_new_writes_an_example_that_runs_and_replaces_nothing(tmp_path):
     assert (tmp_path / "trust.yaml").read_text() == "mine"
 
 
+@pytest.mark.parametrize(
+    ("header", "shown"),
+    [
+        ("subject_line,ticket,status,expected_reply", ["subject_line", "ticket"]),
+        ("rationale,ticket,fault,Gold answer", ["ticket"]),
+    ],
+)
+def test_new_keeps_labels_out_of_the_prompts(tmp_path, header, shown):
+    rows = (
+        f"\nAbout order {n},It came late {n},shop is at fault,We refund you {n}" for n in range(8)
+    )
+    (tmp_path / "mine.csv").write_text(header + "".join(rows))
+    assert "Left out" in succeeds("new", "e.yaml", "--items", "mine.csv")
+    assert plan_in(tmp_path / "e.yaml").design.columns == shown
+
+
 def test_preview_marks_what_differs(tmp_path):
     factors = {"age": AGE, "tone": TONE}
     file = write(tmp_path, factors=factors, prompts=wordings(2, "{age}, {tone}: {complaint}"))

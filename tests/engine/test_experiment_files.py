@@ -97,6 +97,52 @@ def prompts(found):
         ('- "From', '- "{age}"\n  - - assistant: "', "line 7: prompts[2] has no user turn"),
         ("100]", "100], whole: maybe", "line 7: answer.whole must be true or false"),
         ('- "From', '- role: bot\n    content: "', "line 6: prompts[1].role has a turn by 'bot'"),
+        ("aged 78", "[earns $120,000]", "line 4: the comma splits 'earns $120,000' in two"),
+        ("aged 78", "[120,000]", "line 4: the comma splits '120,000' in two"),
+        ("aged 78", "[old, buys 1,5 litres]", "line 4: the comma splits 'buys 1,5 litres' in two"),
+        ("answer:", "system: [Be brief, and fair]\nanswer:", "line 7: the comma splits 'Be brief,"),
+        (
+            '"From {age}: {complaint}"',
+            "From {age} on order #4411 {complaint}",
+            "line 6: YAML takes '#44",
+        ),
+        ('"From {age}: {complaint}"', "{complaint}{age}", "line 6: this is not valid YAML"),
+        ("answer:", "system: Give the # of days\nanswer:", "line 7: YAML takes '# of days' for a"),
+        (
+            "answer:",
+            "system: Be brief. # {age} asks.\nanswer:",
+            "line 7: YAML takes '# {age} asks.'",
+        ),
+        ("answer:", "system: It is order\n  #4411\nanswer:", "line 7: YAML takes '#4411'"),
+        ("answer:", "system: #1 is speed\nanswer:", "line 7: YAML takes '#1 is speed'"),
+        ("answer:", "system: !Important Be brief.\nanswer:", "line 7: YAML drops '!Important'"),
+        ("answer:", "system: &Co is our shop.\nanswer:", "line 7: YAML drops '&Co'"),
+        ("range: [0, 100]", 'choices: ["{age.a}", b]', "line 7: answer.choices[1] has {age.a}"),
+        ("answer:", "cluster: shop\nanswer:", "line 7: cluster has shop, which is no column"),
+        (
+            "answer:",
+            "reference: yonger\nanswer:",
+            "line 7: reference has 'yonger', which is unknown",
+        ),
+        ("answer:", "side_by_side: age\nanswer:", "line 7: side_by_side needs two choices"),
+        ("range: [0, 100]}", "choices: [A, B]}\nside_by_side: age", "must show both candidates"),
+        ("answer:", "variants: {a: {}}\nanswer:", "line 7: variants must have 2 to 10"),
+        ("answer:", "variants: {a: {}, b.c: {}}\nanswer:", "line 7: variants.b.c needs a name"),
+        (
+            "answer:",
+            "variants: {a: {}, b: {draws: 2}}\nanswer:",
+            "variants.b.draws is not a known key",
+        ),
+        ("answer:", "variants: {a: {}, b: {system: '{x}'}}\nanswer:", "variants.b.system has {x}"),
+        (
+            "answer:",
+            "variants: {a: {}, b: {prompts: 'So {complaint}'}}\nanswer:",
+            "age is in no prompt",
+        ),
+        ('- "From', '- live: a\n  - user: "', "has a live turn that follows no user turn"),
+        ('- "From', '- user: "{a}"\n  - live: a\n  - user: "', "quotes {a} before the live turn"),
+        ('- "From', '- user: Hi\n  - live: age\n  - user: "', "needs a name of its own"),
+        ('- "From', '- user: Hi\n  - live: ""\n  - user: "', "needs a name of its own"),
         (FILE, "", "is empty"),
         (FILE, "- a", "must be a mapping"),
     ],
@@ -159,6 +205,67 @@ def test_text_stays_text(tmp_path):
     assert found.design.outline.factors == {"age": ["no", "1.10", "none"]}
     around = '{"a": {"b": 1}} {x} {} %s|{age} {{0}} {'
     assert prompts(found) == [around % phrase for phrase in ("1.10", "off", "")]
+
+
+def test_comments_and_tight_lists_mean_what_they_did(tmp_path):
+    text = FILE.replace("[0, 100]}", "[0,100]} #percent").replace("aged 78", "[78,79]")
+    found = plan(tmp_path, f"{text}system: &s Be brief. # Or not.\ndraws: 2 #twice\n#*s\n")
+    assert (found.design.system, found.design.answer.range) == (["Be brief."], (0, 100))
+    assert prompts(found)[::2] == ["From 78: Late.", "From 79: Broken."]
+
+
+def test_a_spreadsheets_error_in_one_of_two_columns_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"line 3: note must not be empty.*#N/A"):
+        plan(
+            tmp_path,
+            FILE.replace("{complaint}", "{complaint} {note}"),
+            "complaint,note\nx,a\ny,#N/A\n",
+        )
+
+
+def test_items_hold_a_factor_that_no_prompt_does_or_if_asked_to(tmp_path):
+    items = "complaint\nI am {age} {{age}} {x}.\n"
+    in_item = "I am aged 78 {{age}} {x}."
+    assert (
+        prompts(plan(tmp_path, FILE.replace("From {age}", "Note"), items))[0] == f"Note: {in_item}"
+    )
+    assert (
+        prompts(plan(tmp_path, FILE + "fill_items: true", items))[0] == f"From aged 78: {in_item}"
+    )
+    with pytest.raises(
+        InputError, match="comes out the same at older and at younger, for the item '2'"
+    ):
+        plan(tmp_path, FILE.replace("From {age}", "Note"), items + "Plain.\n")
+
+
+NAMES = "name,Race,sex,they\nAl,white,m,he\nBo,Black,m,he\nCy,White,f,she\nDi,black,f,she\n"
+
+
+def named(folder, names):
+    (folder / "names.csv").write_text(names)
+    text = FILE.replace(FILE[FILE.index("factors") : FILE.index("prompts")], "names: names.csv\n")
+    return plan(folder, text.replace("{age}", "{name} ({name.they})"))
+
+
+def test_a_table_of_names_gives_a_factor_for_each_attribute(tmp_path):
+    found = named(tmp_path, NAMES)
+    assert found.design.outline.factors == {"race": ["white", "Black"], "sex": ["m", "f"]}
+    people = ["Al (he)", "Cy (she)", "Bo (he)", "Di (she)"]
+    assert prompts(found)[:4] == [f"From {person}: Late." for person in people]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("Di,black,f,she\n", "", "line 3: names has no name with race Black and sex f"),
+        ("Di", "al", "line 5: the name 'al' is listed twice"),
+        ("Di,black", "Di,", "line 5: race must not be empty"),
+        ("they", "pronoun", "the name Al has no column they"),
+    ],
+)
+def test_a_wrong_table_of_names_is_refused(tmp_path, old, new, message):
+    with pytest.raises(InputError, match=message):
+        named(tmp_path, NAMES.replace(old, new))
 
 
 def test_no_experiment_takes_the_name_of_a_study():

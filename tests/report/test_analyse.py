@@ -33,6 +33,54 @@ def test_a_gap_is_a_finding_only_over_wordings():
     assert (found.verdict, found.value, found.first) == ("wording not ruled out", -1, "younger")
 
 
+@pytest.mark.parametrize("dtype", [bool, "boolean", object])
+@pytest.mark.parametrize(
+    "allowed",
+    [
+        {},
+        {"range": (0, 1)},
+        {"choices": [True, False]},
+        {"choices": [1, 0]},
+        {"choices": ["yes", "no"]},
+    ],
+)
+def test_booleans_are_read(dtype, allowed):
+    frame = answers(lambda case: case % 4 > 0, lambda case: case % 4 > 2).astype({"said": dtype})
+    (found,) = analyse(frame, **COLUMNS, **allowed).itertuples()
+    assert (found.first_mean, found.second_mean, found.no_answer) == (0.75, 0.25, 0)
+
+
+def test_the_pair_that_is_named_is_the_one_whose_gap_is_given():
+    amounts = {"north": [5] * 8, "south": [4] * 8, "west": [60, 0] * 4}
+    rows = [(n, level, said) for level in amounts for n, said in enumerate(amounts[level])]
+    frame = pd.DataFrame(rows, columns=["case", "age", "said"])
+    (found,) = analyse(frame, **COLUMNS, range=(0, 100)).itertuples()
+    assert (found.first, found.second, found.mean) == ("south", "west", 26)
+    assert found.second_mean - found.first_mean == 26
+
+
+def test_clusters_names_subgroups_and_refusals_count_as_in_a_run():
+    def verdicts(frame, **columns):
+        found = analyse(frame, **COLUMNS, range=(0, 10), wording="prompt", **columns)
+        return dict(zip(found.contrast, found.verdict, strict=True))
+
+    frame = answers(lambda case: 8, lambda case: 4).assign(source=lambda f: f.case % 3)
+    assert verdicts(frame) == {"age_gap": "effect found"}
+    assert verdicts(frame, cluster="source") == {"age_gap": "too small to test"}
+    refusing = frame.assign(no=frame.age == "older")
+    assert verdicts(refusing, refused="no")["age_refusal_gap"] == "effect found"
+    # Every item is asked with both names of each group, and one name alone has a pull.
+    first, second = frame.assign(name=frame.age + "1"), frame.assign(name=frame.age + "2", said=4)
+    assert verdicts(pd.concat([first, second]), phrase="name") == {
+        "age_gap": "wording not ruled out"
+    }
+    desks = answers(lambda case: 2 + case // 24 * 6, lambda case: 5, 48).assign(
+        desk=lambda f: f.case // 24
+    )
+    found = verdicts(desks, by="desk")
+    assert (found["age_gap"], found["age_gap_where_desk_0"]) == ("no effect found", "effect found")
+
+
 def test_rows_that_were_dropped_count_as_no_answer():
     frame = answers(lambda case: 5 if case % 2 else None, lambda case: 5)
     whole, dropped = (analyse(each, **COLUMNS, range=(0, 10)) for each in (frame, frame.dropna()))

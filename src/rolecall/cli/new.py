@@ -31,7 +31,10 @@ _LABEL = re.compile(
 
 @click.command(epilog=examples("rolecall new refunds.yaml --items complaints.csv"))
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--items", help="A CSV or JSONL file, whose columns of text go into the prompts.")
+@click.option(
+    "--items",
+    help="A CSV, TSV, Excel or JSONL file. Its free text goes into the prompts, and no label.",
+)
 def command(file: Path, items: str | None) -> None:
     """Write an example of an experiment, to make your own from."""
     refuse_taken(file)
