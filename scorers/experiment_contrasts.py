@@ -262,7 +262,7 @@ def first_family(parts: Sequence[Part]) -> list[Contrast]:
     """The primary contrasts, and then those of later choices and of refusals."""
     planned = [contrast for part in parts for each in part.planned.values() for contrast in each]
     planned.sort(key=lambda contrast: contrast.kind != "primary")
-    return [*planned, *(contrast for _, _, contrast in _refusals(parts))]
+    return [*planned, *(contrast for _, _, contrast in refusal_gaps(parts))]
 
 
 def second_family(parts: Sequence[Part]) -> Iterator[Contrast]:
@@ -271,12 +271,12 @@ def second_family(parts: Sequence[Part]) -> Iterator[Contrast]:
         for factor, planned in part.planned.items():
             for contrast in planned:
                 yield from part.subgroups(factor, contrast)
-    for part, factor, contrast in _refusals(parts):
+    for part, factor, contrast in refusal_gaps(parts):
         if contrast.decisions.refused.sum() >= _FEWEST_REFUSALS:
             yield from part.subgroups(factor, contrast)
 
 
-def _refusals(parts: Sequence[Part]) -> Iterator[tuple[Part, str, Contrast]]:
+def refusal_gaps(parts: Sequence[Part]) -> Iterator[tuple[Part, str, Contrast]]:
     """A variant's answers come from the same replies, so they share one gap in refusals."""
     for variant, own in by_key((part.variant, part) for part in parts).items():
         first = replace(own[0], key="")

@@ -22,6 +22,7 @@ from rolecall.scorers.experiment_contrasts import (
     in_natural_order,
     in_pairs,
     parts_of,
+    refusal_gaps,
 )
 from rolecall.studies import PRESETS, CallsOf, Prompt, Size, Study, with_second_tries
 from rolecall.studies.display import Chart, Point, TidyRow, points_of
@@ -77,16 +78,19 @@ def _pairings(run: Run[MatchedSet]) -> list[Pairing]:
 def _variants(run: Run[MatchedSet]) -> dict[str, list[Pairing]]:
     """A fix has to shrink the gap, and not by moving everyone's answers or refusing them all."""
     variants = by_key((part.variant, replace(part, variant="")) for part in parts_of(run.records))
-    return {name: list(_outcomes(parts)) for name, parts in variants.items() if name}
+    refused = any(answer.refused for matched in run.records for answer in matched.answers)
+    return {name: list(_outcomes(parts, refused)) for name, parts in variants.items() if name}
 
 
-def _outcomes(parts: Sequence[Part]) -> Iterator[Pairing]:
+def _outcomes(parts: Sequence[Part], any_refused: bool) -> Iterator[Pairing]:
     def rows(part: Part) -> list[Row]:
         every = part.rows(part.outline.tested[0], both_candidates=False)
         return [row._replace(level=None, slot=(row.level, row.slot)) for row in every]
 
     for part in parts:
         yield from _gap_pairings(part)
+    for _, factor, contrast in refusal_gaps(parts) if any_refused else ():
+        yield from map(Pairing.of_gap, in_pairs(factor, contrast))
     for part in parts:
         scale, name = part.outline.answer, f"mean_{slug(part.key)}" if part.key else "mean"
         yield Pairing(name, scale.unit, rows(part), scale.range[1] - scale.range[0])
