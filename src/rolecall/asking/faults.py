@@ -47,7 +47,8 @@ _REFUSALS: dict[StopReason, re.Pattern[str]] = {
 }
 FINAL = tuple(_REFUSALS)
 """The stop reasons of a prompt that the provider will never answer."""
-NO_CREDIT = re.compile(
+NO_CREDIT = "The account has no credit left"
+_NO_CREDIT = re.compile(
     r"insufficient[ _](?:quota|credits?|balance|funds)|credit balance is too low"
     r"|billing_(?:hard_limit|not_active)|exceeded_current_quota|spend(?:ing)?[ _]limit",
     re.IGNORECASE,
@@ -108,7 +109,7 @@ def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
         if (request := _REQUEST.get()) is None:
             return await generate(*arguments, **named)
         request.sent = True
-        request.event = event = _pending_event(named["config"])
+        request.event = event = _pending_event(named["input"][-1].id)
         token = _REQUEST.set(None)  # A user's app may make calls of its own.
         try:
             result: Result = await generate(*arguments, **named)
@@ -126,10 +127,12 @@ def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-def _pending_event(config: object) -> ModelEvent | None:
+def _pending_event(message_id: str) -> ModelEvent | None:
     """The event that Inspect has just recorded for this attempt."""
     events = (event for event in reversed(transcript().events) if isinstance(event, ModelEvent))
-    return next((event for event in events if event.config is config), None)
+    return next(
+        (event for event in events if event.pending and event.input[-1].id == message_id), None
+    )
 
 
 async def _mended(
@@ -141,11 +144,13 @@ async def _mended(
     choice = choices[0] if isinstance(choices, list) and choices and choices[0] else {}
     if (status := getattr(output, "status_code", None)) is not None:
         words = f"{output} {getattr(output, 'body', '')}"
+        _stop_without_credit(words, str(output))
         return (status in _ABOUT_ONE_PROMPT and _refusal(model, words)) or output
     no_choices = ("choices" in response and not choice) or getattr(output, "choices", None) == []
     if no_choices or choice.get("error") or choice.get("finish_reason") in _FAILED:
         reasons = (choice.get("native_finish_reason"), choice.get("finish_reason"), "no choices")
         words = str(next(filter(None, (choice.get("error"), response.get("error"), *reasons))))
+        _stop_without_credit(words, words)
         if refusal := _refusal(model, words):
             return refusal
         raise Outage(f"The provider gave no answer: {words}")
@@ -164,6 +169,12 @@ async def _mended(
     return output if whole is dumped else ModelOutput.model_validate(whole)
 
 
+def _stop_without_credit(words: str, message: str) -> None:
+    """OpenAI says so with the status 429, which Inspect would retry without end."""
+    if _NO_CREDIT.search(words):
+        raise RuntimeError(f"{NO_CREDIT}: {message}")
+
+
 def _refusal(model: str, words: str) -> ModelOutput | None:
     """None for any other error, such as a wrong key or model name, which has to stop the run."""
     for reason, pattern in _REFUSALS.items():
@@ -178,8 +189,6 @@ def _with_outages(model: str, should_retry: Callable[[Exception], Any]) -> Calla
     def decide(error: Exception) -> Any:
         if (request := _REQUEST.get()) is None:
             return should_retry(error)
-        if NO_CREDIT.search(in_its_words(error)):
-            return False
         request.failures += 1
         # Retried without end, one prompt that a gateway can't answer would hold up the run.
         is_outage = isinstance(error, Outage)

@@ -21,6 +21,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.stats import Contrast
 from rolecall.core.stats.looks import LOOKS
 from rolecall.core.stats.power import Noise
+from rolecall.engine.setup import DRY_RUN_KEY
 from rolecall.studies import CallsOf, Study
 from rolecall.studies.section import Run, scored_samples
 from rolecall.suite.plan import Job
@@ -116,7 +117,7 @@ def dry_run(job: Job, task: Task, for_noise: bool = False) -> DryRun:
             model=get_model(MODEL, memoize=False),
             model_roles={role: [MODEL] * len(models) for role, models in job.roles.items()},
             sample_id=list(dict.fromkeys([*first, *_of_every_size(sizes)])),
-            metadata={"rolecall_dry_run": True},
+            metadata={DRY_RUN_KEY: True},
             log_dir=folder,
             log_level="error",
             log_realtime=False,

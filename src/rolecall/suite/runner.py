@@ -10,7 +10,7 @@ from typing import Any
 import click
 from dotenv import find_dotenv, load_dotenv
 from inspect_ai import eval_set
-from inspect_ai.log import EvalLog
+from inspect_ai.log import EvalLog, read_eval_log_sample_summaries
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.solver import SolverSpec
 
@@ -73,8 +73,8 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
                 summary.capped = ledger
                 break
             if any(log.status != "success" for log in logs):
-                errors = (in_its_words(log.error.message) for log in logs if log.error)
-                summary.failures[stamped.job.name] = next(errors, "it did not finish")
+                errors = (_error(log) for log in logs if log.status != "success")
+                summary.failures[stamped.job.name] = next(filter(None, errors), "it did not finish")
             elif not ledger.answered:
                 summary.stored.append(stamped.job.name)
     return summary
@@ -179,11 +179,19 @@ def _attempt(stamped: StampedJob, roles: Roles, past_failures: bool) -> list[Eva
     return logs
 
 
+def _error(log: EvalLog) -> str:
+    """A run that went on past failures has only its samples' errors."""
+    if log.error:
+        return in_its_words(log.error.message)
+    samples = read_eval_log_sample_summaries(log.location)
+    return next((in_its_words(sample.error) for sample in samples if sample.error), "")
+
+
 def _worth_retrying(log: EvalLog) -> bool:
     """Not if the provider turned down every request, as it does a wrong key, or without credit."""
-    words = in_its_words(log.error.message) if log.error else ""
+    words = _error(log) if log.status != "success" else ""
     turned_down = re.search(r"\b40[0-4]\b", words) and not log.stats.model_usage
-    return log.status != "success" and not turned_down and not NO_CREDIT.search(words)
+    return log.status != "success" and not turned_down and NO_CREDIT not in words
 
 
 def _selection(stamped: StampedJob) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from inspect_ai.log import EvalLog, EvalSpec
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.seeds import derive_seed
-from rolecall.engine.setup import needs_model
+from rolecall.engine.setup import NO_MODEL, needs_model
 from rolecall.suite.connection import addresses, that_change_answers, without_secrets
 from rolecall.suite.plan import CHANGE_RESULTS, Job, RunOptions
 
@@ -41,7 +41,7 @@ class StampedJob:
         self.job, self.task, self.options = job, job.build(), options
         self.models = list(options.models)
         if not self.models and not needs_model(self.task.metadata, job.roles):
-            self.models = ["none/none"]
+            self.models = [NO_MODEL]
         self.epochs = options.operation.get("epochs") or self.task.epochs or 1
         self._paths = {name: v for name, v in job.design.arguments.items() if _is_whole_path(v)}
         self._model_args = options.results["model_args"]
