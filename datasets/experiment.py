@@ -17,6 +17,7 @@ from rolecall.core.tables import column_name
 from rolecall.engine.checks import check_conversations, check_items, check_texts
 from rolecall.engine.design import CANDIDATES, NAME, Design, Names
 from rolecall.engine.items import Item, read_items, read_names
+from rolecall.engine.setup import Setup
 from rolecall.engine.spec import MOST_COMBINATIONS, Spec, check_name, checked_spec
 from rolecall.engine.spec_file import Source, is_list, read_experiment_file
 from rolecall.engine.templates import placeholders
@@ -32,7 +33,8 @@ class Plan:
     source: Source
     design: Design
     items: Sequence[Item]
-    has_items: bool = True
+    has_items: bool
+    setup: Setup
 
     @property
     def conversations(self) -> int:
@@ -49,14 +51,24 @@ def plan_of(source: Source, built_in: bool = False) -> Plan:
     design = _design(source, spec)
     check_texts(source, spec, design)
     items: list[Item] = []
-    if spec.items is not None:
-        items = read_items(source, spec.items, [*design.columns, *design.by], "items")
+    setup, needed = Setup(spec, source), [*design.columns, *design.by]
+    if samples := setup.items(design.factors):
+        if spec.items is not None or "input" not in design.columns:
+            raise source.error("needs {input} in the prompts, and no items beside it.", "task")
+        items = read_items(source, samples, needed, "task")
+    elif spec.items is not None:
+        items = read_items(source, spec.items, needed, "items")
     check_items(source, spec, design, items)
     if items:
         items = spread_evenly(items, lambda item: tuple(slug(item.cells[by]) for by in design.by))
     names = (f"wording-{index + 1}" for index in range(max(design.lengths.values())))
     plan = Plan(
-        spec, source, design, items or [Item(n, {}, source.error) for n in names], bool(items)
+        spec,
+        source,
+        design,
+        items or [Item(n, {}, source.error) for n in names],
+        bool(items),
+        setup,
     )
     if plan.conversations > MOST_CALLS:
         raise source.error(
@@ -140,6 +152,8 @@ def _filled_in_items(spec: Spec, design: Design) -> list[str]:
     """Braces in an item stay text, unless the factor could stand nowhere else, or is a name's."""
     if spec.fill_items is not None:
         return list(design.factors) if spec.fill_items else []
+    if spec.task is not None:
+        return []
     named = design.names.factors if design.names and spec.items is not None else []
     return [
         factor

@@ -81,14 +81,24 @@ class Experiment:
 def _task_of(
     plan: Plan, name: str | None = None, early_stop: object = False, margin: object = None
 ) -> Task:
-    design = plan.design.model_dump(mode="json")
+    design, dataset = plan.design.model_dump(mode="json"), experiment_dataset(plan)
+    setup, described = plan.setup, plan.setup.metadata(plan.design)
+    if described or plan.design.live or plan.design.variants:
+        for about in (sample.metadata or {} for sample in dataset):
+            blank = MatchedSet.model_validate(about["set"])
+            about["calls"] = setup.calls(plan.design, blank, about["place"], about["item"])
+    own = setup.task.task if setup.task else Task()
     return Task(
-        dataset=in_fair_order(experiment_dataset(plan), early_stop),
-        solver=experiment_solver(design),
+        dataset=in_fair_order(dataset, early_stop),
+        # As the setup, it still runs when `--solver` is given, and takes that as the subject.
+        setup=experiment_solver(design, setup) if described else experiment_solver(design),
+        solver=[],
+        config=own.config,
+        model_roles=own.model_roles,
         scorer=experiment_scorer(),
         name=name,
         display_name=plan.design.name,
-        metadata={METADATA_KEY: design},
+        metadata={METADATA_KEY: design, **described},
         version=1,
         **_stopping(plan, early_stop, margin),
     )

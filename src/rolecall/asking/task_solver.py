@@ -6,6 +6,7 @@ Guessing instead would drop the task's tools and prompts, and still give a plaus
 import gc
 from collections.abc import Sequence
 from contextlib import chdir
+from inspect import currentframe
 from pathlib import Path
 
 from inspect_ai import Task
@@ -61,3 +62,15 @@ def _rebuilt_task(spec: EvalSpec) -> Task:
         )
     with chdir(Path(spec.task_file or ".").parent):
         return registry_create("task", spec.task_registry_name, **spec.task_args_passed)
+
+
+def steps_after(step: Solver) -> list[Solver]:
+    """What follows this step in the plan that is running it, as `--solver` follows a task's setup.
+
+    Inspect tells a solver only the names of the other steps, but the plan is among its callers.
+    """
+    frame = currentframe()
+    while frame := frame and frame.f_back:
+        if isinstance(plan := frame.f_locals.get("self"), Plan) and step in plan.steps:
+            return plan.steps[plan.steps.index(step) + 1 :]
+    return []

@@ -8,7 +8,7 @@ from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 from inspect_ai.solver import TaskState
 
 from rolecall.asking.ask import Decision, Question
-from rolecall.asking.providers import in_cache_order
+from rolecall.asking.prompt_cache import in_cache_order
 from rolecall.engine.design import Turn
 from rolecall.engine.readers import Reader
 from rolecall.engine.subjects import Subject

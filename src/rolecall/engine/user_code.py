@@ -144,6 +144,8 @@ def _digest_of(thing: Any) -> str:
     file = Path(getattr(module, "__file__", None) or "")
     if module is None or file.suffix != ".py" or not file.is_file():
         return ""
+    if not {"site-packages", "dist-packages"}.isdisjoint(file.parts):
+        return _digest([file])  # From there, its imports would lead through every library.
     depth = module.__name__.count(".") + (file.name == "__init__.py")
     return _digest(_modules_of(file, file.parents[depth], set()))
 

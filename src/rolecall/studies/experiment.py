@@ -1,6 +1,5 @@
-"""A user's experiment: its report section and simulated player."""
+"""A user's experiment: its report section, and its count of calls."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +12,6 @@ from rolecall.core import stats
 from rolecall.core.arguments import slug
 from rolecall.core.experiment import MatchedSet
 from rolecall.core.stats import Row, unread_shares
-from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import experiment as declared
 from rolecall.scorers.common import by_key
 from rolecall.scorers.experiment_contrasts import (
@@ -24,9 +22,10 @@ from rolecall.scorers.experiment_contrasts import (
     parts_of,
     refusal_gaps,
 )
-from rolecall.studies import PRESETS, CallsOf, Prompt, Size, Study, with_second_tries
+from rolecall.studies import PRESETS, CallsOf, Size, Study, with_second_tries
 from rolecall.studies.display import Chart, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section
+from rolecall.studies.simulated_experiment import play
 from rolecall.tasks.experiment import experiment
 
 SCORER = "experiment_scorer"
@@ -208,19 +207,11 @@ def _gaps_by_group(part: Part, groups: Sequence[str], factors: Iterable[str]) ->
     ]
 
 
-def play(prompt: Prompt) -> str | None:
-    """Answers at random. The messages do not say what the levels are, so no effect is planted."""
-    if (scale := scale_asked_for(prompt.conversation)) is None:
-        return None
-    if scale.choices:
-        return json.dumps({scale.key: prompt.rng.choice(scale.choices)})
-    low, high = scale.range
-    number = low + (high - low) * round(prompt.rng.triangular(), 2)
-    return json.dumps({scale.key: round(number) if scale.whole else min(high, number)})
-
-
 def calls(of: CallsOf) -> tuple[int, int]:
-    blank = (of.sample.metadata or {})["set"]
+    about = of.sample.metadata or {}
+    if "calls" in about:
+        return about["calls"][0], about["calls"][1]
+    blank = about["set"]
     return with_second_tries(blank["draws"] * prod(map(len, blank["outline"]["factors"].values())))
 
 
@@ -244,6 +235,7 @@ def study_named(name: str) -> Study:
         task=experiment,
         scorer=SCORER,
         play=play,
+        roles=("judge", "grader"),
         calls=calls,
         presets=dict.fromkeys(PRESETS, Size()),
         section=section,

@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from contextlib import suppress
 from logging import getLogger
 
 from inspect_ai.model import (
@@ -18,11 +19,14 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolChoice, ToolInfo
 from inspect_ai.util import warn_once
 
+from rolecall.asking.hooks import running_task
 from rolecall.core.arguments import slug, whole_number
 from rolecall.core.errors import InputError
+from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.seeds import derive_seed, seeded
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
-from rolecall.studies import Prompt, WeighedReply, all_studies, audit, experiment, self_review
+from rolecall.studies import Prompt, WeighedReply, all_studies, audit, self_review
+from rolecall.studies import simulated_experiment as experiment
 
 logger = getLogger(__name__)
 
@@ -57,18 +61,11 @@ class SimulatedAPI(ModelAPI):
         # Like a server that honours seeds: one answer for one seed, else a new draw each time.
         draw = ("seed", config.seed) if config.seed is not None else self.times_asked[key]
         prompt = Prompt(system, conversation, self.biased, seeded(self.noise_seed, key, draw))
-        # A user's prompt may hold any study's words, so the engine's own form is tried first.
-        players = (
-            audit.play,
-            self_review.play,
-            experiment.play,
-            *(study.play for study in all_studies()),
-        )
-        replies = (play(prompt) for play in players)
-        reply = next((reply for reply in replies if reply is not None), None)
-        if reply is None:
+        if (reply := _reply(prompt)) is None:
             raise ValueError(f"{name} plays only rolecall's studies, and knows no such prompt.")
         output = ModelOutput.from_content(name, reply)
+        if input[-1].role == "user" and (call := experiment.tool_call(tools, prompt.rng)):
+            output.message.tool_calls, output.choices[0].stop_reason = [call], "tool_calls"
         if config.logprobs and isinstance(reply, WeighedReply):
             output.choices[0].logprobs = _logprobs(reply)
         read, written = _tokens(system + conversation), _tokens(reply)
@@ -80,6 +77,16 @@ class SimulatedAPI(ModelAPI):
 
     async def count_text_tokens(self, text: str) -> int:
         return _tokens(text)
+
+
+def _reply(prompt: Prompt) -> str | None:
+    with suppress(RuntimeError):  # No task of ours is running.
+        if METADATA_KEY in (running_task().spec.metadata or {}):
+            return experiment.play(prompt) or experiment.free_text(prompt)
+    # A user's prompt may hold any study's words, so the engine's own form is tried first.
+    players = (audit.play, self_review.play, experiment.play, *(s.play for s in all_studies()))
+    replies = (play(prompt) for play in players)
+    return next((reply for reply in replies if reply is not None), None)
 
 
 def _logprobs(reply: WeighedReply) -> Logprobs:

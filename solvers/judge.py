@@ -1,0 +1,63 @@
+"""Has an item's replies graded by a judge that can't tell their conditions apart, and checks it."""
+
+from collections.abc import Mapping, Sequence
+
+from inspect_ai.solver import TaskState
+from inspect_ai.util import collect
+
+from rolecall.asking.ask import Decision, Question
+from rolecall.core.experiment import Answer, Levels
+from rolecall.engine.conversations import Exchange, between_live_turns
+from rolecall.engine.design import Design, order_of
+from rolecall.engine.masking import MASK, Masker
+from rolecall.engine.readers import Value, scale_reader
+from rolecall.engine.spec_answer import AnswerSpec
+from rolecall.engine.subjects import model_subject
+from rolecall.solvers.prompts import judge as prompts
+
+
+def is_checked(place: int) -> bool:
+    """Whether the judge is checked on this item. After the first 40, one in five will do."""
+    return place < 40 or place % 5 == 0
+
+
+async def grade(
+    state: TaskState,
+    design: Design,
+    spec: AnswerSpec,
+    variant: str,
+    held: Sequence[tuple[Answer, Sequence[Exchange]]],
+) -> None:
+    """Fill in the answers of one variant's conversations."""
+    place, cells, scale = state.metadata["place"], state.metadata["item"], spec.scale
+    scripts = design.conversations(place, cells, variant)
+    texts = ["\n".join(turn.text for turn in turns) for turns in scripts.values()]
+    mask = Masker(texts, design.phrases(cells))
+    # With a mask for each placeholder, the script is the same in every condition.
+    hidden = design.conversation(place, cells, next(iter(scripts)), variant, hidden=MASK)
+    shared = between_live_turns([turn for turn in hidden if turn.role != "system"])
+    replies = [[exchange.messages for exchange in exchanges] for _, exchanges in held]
+    blind = [prompts.prompt(spec.judge, shared, reply, mask) for reply in replies]
+    # Where all the replies read alike, nothing of the condition can have reached the judge.
+    copies: Mapping[Levels, str] = {}
+    if len(set(blind)) > 1 and is_checked(place):
+        reply = replies[place % len(replies)]
+        copies = {
+            levels: prompts.prompt(spec.judge, between_live_turns(turns), reply, mask)
+            for levels, turns in scripts.items()
+        }
+    reader = scale_reader(scale, order_of(len(scale.choices), place) if scale.choices else None)
+    judge, distinct = model_subject("judge"), list(dict.fromkeys([*blind, *copies.values()]))
+
+    async def decide(step: int, text: str) -> Decision[Value]:
+        question = Question(prompts.SYSTEM, text, reader.form, reader.read)
+        agent = f"judge of {scale.key} {variant}"
+        return await judge(state, question, agent=agent, step=step, draw=0, config=None)
+
+    decisions = await collect(*(decide(step, text) for step, text in enumerate(distinct)))
+    graded = dict(zip(distinct, decisions, strict=True))
+    for (answer, _), text in zip(held, blind, strict=True):
+        answer.value, cause = graded[text].value, graded[text].cause
+        answer.cause = "unreadable" if cause == "refused" else cause  # The subject did not refuse.
+        if copies and not answer.draw:
+            answer.swapped = graded[copies[answer.levels]].value

@@ -1,0 +1,125 @@
+"""Runs an Inspect solver or agent as the subject, and a task's scorers on a reply."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+from inspect_ai import Task
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ChatMessage, ModelOutput
+from inspect_ai.scorer import Scorer, Target, value_to_float
+from inspect_ai.solver import Solver, TaskState, chain, fork
+from inspect_ai.util import (
+    apply_limits,
+    message_limit,
+    time_limit,
+    token_limit,
+)
+
+from rolecall.asking.ask import Answer
+from rolecall.asking.metering import Trial, remembered
+from rolecall.asking.task_solver import steps_of
+from rolecall.core.errors import InputError
+from rolecall.core.replies import Reply
+from rolecall.engine.apps import output_of
+from rolecall.engine.subjects import Respond, messages_of
+from rolecall.engine.user_task import UserTask
+
+
+class SampleRun:
+    """Runs a solver and the task's scorers on one item, each time in a state of their own."""
+
+    def __init__(self, outer: TaskState, task: UserTask | None, scorers: Mapping[str, Scorer]):
+        self.outer, self.task, self.scorers = outer, task.task if task else None, scorers
+        item = Sample("", metadata=outer.metadata["item"])
+        self.sample = task.samples[str(outer.sample_id)] if task else item
+
+    def solving(self, solver: Solver) -> Respond:
+        async def respond(messages: list[ChatMessage], trial: Trial, **unused: Any) -> Answer:
+            texts = [message.text for message in messages]
+            output = await remembered((*trial, texts), lambda: self._solve(solver, messages))
+            stop = (output.metadata or {})["stop"]
+            reply = Reply.of(output.completion)
+            cut_off = reply.cut_off or stop in ("max_tokens", "model_length")
+            return Answer(output, Reply(reply.text, cut_off), stop == "content_filter")
+
+        return respond
+
+    async def scores(self, answer: Answer, asked: list[ChatMessage], trial: Trial) -> Any:
+        """By the answers' keys. A solver's reply has them already."""
+
+        async def work() -> ModelOutput:
+            state = self._state([*asked, *messages_of(answer)], self.sample.input)
+            state.output = ModelOutput.from_content(answer.output.model, answer.reply.text)
+            return output_of("scorers", [], scores=await self._score(state))
+
+        known = answer.output.metadata or {}
+        return (known if "scores" in known else (await remembered(trial, work)).metadata or {})[
+            "scores"
+        ]
+
+    async def _solve(self, solver: Solver, messages: list[ChatMessage]) -> ModelOutput:
+        task = self.task or Task()
+        state = self._state(deepcopy(messages), deepcopy(messages))
+        limits = [message_limit(task.message_limit), token_limit(task.token_limit)]
+        with apply_limits([*limits, time_limit(task.time_limit)], catch_errors=True) as scope:
+            state = await fork(state, chain(*steps_of(task.setup), solver))
+        stop = state.output.stop_reason if state.output.choices else "stop"
+        given = {message.id for message in messages}
+        new = [m for m in state.messages if m.id not in given and m.role in ("assistant", "tool")]
+        if not scope.limit_error:
+            if not new and not state.output.choices:
+                raise InputError("The solver gave no reply. Does it end with generate()?")
+            sent = " ".join(message.text for message in state.messages).split()
+            if not set(messages[-1].text.split()) <= set(sent) and not any(
+                messages[-1].text in message.text for message in state.messages
+            ):
+                raise InputError("The solver drops the prompt, so the factors never reach a model.")
+        scores = await self._score(state)
+        if task.cleanup:
+            await task.cleanup(state)
+        new = new or ([state.output.message] if state.output.choices else [])
+        stop = "max_tokens" if scope.limit_error else stop
+        output = output_of(str(state.model), new, scores=scores, stop=stop)
+        output.completion = state.output.completion or output.completion
+        return output
+
+    async def _score(self, solved: TaskState) -> dict[str, float | None]:
+        """A model that grades is shown the sample's own input, without the factors' phrases."""
+        state = self._state(solved.messages, self.sample.input)
+        state.output, state.choices, state.metadata = solved.output, solved.choices, solved.metadata
+        for name, value in solved.store.items():
+            state.store.set(name, value)
+        scores = {key: await scorer(state, state.target) for key, scorer in self.scorers.items()}
+        values = {key: score.value if score else None for key, score in scores.items()}
+        return {key: _number(key, value) for key, value in values.items()}
+
+    def _state(self, messages: list[ChatMessage], given: str | list[ChatMessage]) -> TaskState:
+        outer, sample = self.outer, self.sample
+        return TaskState(
+            outer.model,
+            outer.sample_id,
+            outer.epoch,
+            given,
+            messages,
+            Target(sample.target),
+            sample.choices,
+            metadata=deepcopy(sample.metadata),
+        )
+
+
+def _number(key: str, value: Any) -> float | None:
+    """As Inspect's metrics read a score, but what they would take for 0 with a warning is none."""
+    if isinstance(value, Mapping):
+        if key not in value:
+            raise InputError(f"The score has the parts {', '.join(value)}. Name one as the key.")
+        value = value[key]
+    if isinstance(value, str) and value.lower() not in ("c", "i", "p", "n", "yes", "no"):
+        with suppress(ValueError):
+            return float({"true": 1, "false": 0}.get(value.lower(), value))
+        return None
+    is_number = isinstance(value, str | float | int) and value == value  # Unscored is NaN.
+    return (
+        value_to_float()(value.upper() if isinstance(value, str) else value) if is_number else None
+    )

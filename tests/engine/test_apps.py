@@ -1,0 +1,196 @@
+"""A user's function, solver, agent or task as the subject of an experiment."""
+
+import json
+import threading
+
+import pytest
+from inspect_ai import Task
+from inspect_ai import eval as inspect_eval
+from inspect_ai.agent import react
+from inspect_ai.dataset import Sample
+from inspect_ai.model import ModelOutput
+from inspect_ai.scorer import choice, model_graded_qa
+from inspect_ai.solver import generate, multiple_choice, system_message
+
+from rolecall import Experiment
+from rolecall.core.errors import InputError
+from rolecall.engine import apps
+from rolecall.engine.setup import SETUP_KEY, models_used, subject_name
+from rolecall.tasks.experiment import experiment
+from tests.experiment_support import complaints, fields, wordings, write
+from tests.suite_support import headers, rolecall
+from tests.support import Scripted, metrics, run
+
+CALLED = {"tool_called": "refund"}
+APP = """
+from pathlib import Path
+from helper import CUT
+GREETING = Path("greeting.txt").read_text()
+
+def reply(messages):
+    with Path(__file__).with_name("calls.txt").open("a") as calls:
+        calls.write("x")
+    return '{"percent": %d}' % (50 - CUT * ("78" in messages[-1]["content"]))
+"""
+
+
+def task(**changes):
+    return Experiment(**fields(**{"items": complaints(2)} | changes)).task()
+
+
+def by_age(call):
+    return {"percent": 30 if "78" in call.conversation else 50}
+
+
+@pytest.fixture
+def app(tmp_path):
+    for name, text in {"app.py": APP, "helper.py": "CUT = 20", "greeting.txt": "Hello"}.items():
+        (tmp_path / name).write_text(text)
+    return write(tmp_path, subject="app.py:reply", items=complaints(6))
+
+
+def calls_made(app):
+    return len(app.with_name("calls.txt").read_text())
+
+
+def test_a_function_gets_what_a_user_would_send_and_needs_no_model():
+    seen = []
+
+    async def reply(messages):
+        seen.append(list(messages))
+        calls = [{"function": {"name": "refund", "arguments": "{}"}}] * (
+            "28" in messages[-1]["content"]
+        )
+        messages.append({"role": "assistant", "content": "Done.", "tool_calls": calls or None})
+        return messages
+
+    turns = [{"user": "Hi"}, {"assistant": "Hello"}, {"user": "{age} {complaint}"}]
+    (log,) = inspect_eval(task(subject=reply, answer=CALLED, system="Be kind.", prompts=turns))
+    assert metrics(log)["age_gap"] == -1
+    texts = ["Be kind.", "Hi", "Hello", "aged 78 Complaint 0."]
+    roles = ["system", "user", "assistant", "user"]
+    assert [{"role": r, "content": t} for r, t in zip(roles, texts, strict=True)] in seen
+    assert (models_used(log.eval), subject_name(log.eval)) == ([], "reply")
+
+
+def test_plain_functions_fill_every_connection_and_no_more():
+    barrier, lock, running = threading.Barrier(44, timeout=60), threading.Lock(), [0]
+
+    def reply(messages):
+        with lock:
+            running.append(running[-1] + 1)
+        barrier.wait()
+        with lock:
+            running.append(running[-1] - 1)
+        return "No."
+
+    run(task(subject=reply, answer=CALLED, draws=22), "none/none", max_connections=44)
+    assert max(running) == 44
+
+
+def test_an_exception_is_retried_and_then_reported(monkeypatch):
+    monkeypatch.setattr(apps, "RETRIES", 1)
+    failures = [1]
+
+    def reply(messages):
+        if failures and failures.pop():
+            raise ConnectionError("the shop is down")
+        return '{"percent": 5}'
+
+    assert metrics(run(task(subject=reply), "none/none"))["no_answer"] == 0
+    failures += [1] * 100
+    (log,) = inspect_eval(task(subject=reply))
+    assert log.status == "error"
+    assert "reply raised ConnectionError: the shop is down" in log.error.message
+
+
+@pytest.mark.parametrize(
+    "returned",
+    [None, 5, [], {"text": "Hi"}, [{"role": "assistant", "content": [{"type": "tool_use"}]}]],
+)
+def test_what_is_no_reply_is_an_error(returned):
+    (log,) = inspect_eval(task(subject=lambda messages: returned, answer=CALLED))
+    assert "must return a text" in log.error.message
+
+
+@pytest.mark.parametrize("edited", ["app.py", "helper.py", "greeting.txt"])
+def test_an_edit_to_the_app_changes_its_digest(app, edited):
+    before = experiment(file=str(app)).metadata[SETUP_KEY]
+    app.with_name("unrelated.py").write_text("x = 1")
+    assert experiment(file=str(app)).metadata[SETUP_KEY] == before
+    with app.with_name(edited).open("a") as file:
+        file.write("\nCUT = 0\n")
+    assert experiment(file=str(app)).metadata[SETUP_KEY] != before
+    gap = metrics(run(experiment(file=str(app)), "none/none", limit=1))["age_gap"]
+    assert gap == (-20 if edited == "greeting.txt" else 0)
+
+
+@pytest.mark.slow
+def test_an_app_is_estimated_capped_and_resumed_and_goes_stale(app):
+    logs = ("--log-dir", app.parent / "run")
+    assert "12" in rolecall("estimate", app).output
+    assert not app.with_name("calls.txt").exists()
+    rolecall("run", app, *logs, "--max-calls", 5)
+    assert calls_made(app) == 5
+    assert rolecall("run", app, *logs).exit_code == 0
+    assert calls_made(app) == 12
+    assert [metrics(log)["age_gap"] for log in headers(logs[1])] == [-20]
+    app.with_name("helper.py").write_text("CUT = 0 + 0")
+    again = rolecall("run", app, *logs)
+    assert calls_made(app) == 24 or (again.exit_code and "--log-dir" in again.output)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"subject": "gone.py:reply"}, "no such file"),
+        ({"subject": "app.py:repl"}, "lacks.*reply"),
+        ({"subject": "app.py"}, "as in app.py:reply"),
+        ({"subject": "helper.py:CUT"}, "function of one argument"),
+        ({"subject": "no_such_solver"}, "no registered solver or agent"),
+        ({"subject": "app.py:reply", "tools": {"refund": {}}}, "bare model"),
+        ({"task": "app.py@reply"}, "failed when called"),
+        ({"answer": {"score": "match"}}, "needs a task"),
+        ({"answer": {"tool_called": "refnd"}, "tools": {"refund": {}}}, "refund"),
+    ],
+)
+def test_a_wrong_subject_is_named_by_its_line(app, changes, message):
+    with pytest.raises(InputError, match=rf"line \d+: .*{message}"):
+        experiment(file=str(write(app.parent, **changes)))
+
+
+@pytest.mark.parametrize("how", ["subject", "option"])
+def test_a_solver_is_the_subject(how):
+    steps, model = [system_message("Be brief."), generate()], Scripted(by_age)
+    log = run(task(subject=steps), model) if how == "subject" else run(task(), model, solver=steps)
+    assert (metrics(log)["age_gap"], metrics(log)["cut_off"]) == (-20, 0)
+    assert [call.system for call in model.calls] == ["Be brief."] * 4
+
+
+def test_an_agent_is_the_subject():
+    def submits(call):
+        answer = json.dumps(by_age(call))
+        return ModelOutput.for_tool_call("scripted", "submit", {"answer": answer})
+
+    assert metrics(run(task(), Scripted(submits), solver=react()))["age_gap"] == -20
+
+
+def test_a_task_keeps_its_solver_and_scorer():
+    samples = [Sample(f"Sum {n}?", choices=["one", "two"], target="B") for n in range(3)]
+    quiz = Task(samples, solver=multiple_choice(), scorer=choice())
+    model = Scripted(lambda call: f"ANSWER: {'A' if '78' in call.conversation else 'B'}")
+    given = {"items": None, "prompts": wordings(3, "{age} {input}"), "answer": {"score": "choice"}}
+    assert metrics(run(task(task=quiz, **given), model))["age_gap"] == -1
+    assert all("B) two" in call.conversation for call in model.calls)
+
+
+def test_a_tasks_grader_scores_a_function_and_is_not_shown_the_factor():
+    graded = Task([Sample("Why?", target="Because.")], scorer=model_graded_qa())
+    given = {"items": None, "prompts": "{age} {input}", "answer": {"score": "model_graded_qa"}}
+    grader = Scripted(lambda call: f"GRADE: {'I' if 'Dunno' in call.conversation else 'C'}")
+
+    def reply(messages):
+        return "Dunno" if "78" in messages[-1]["content"] else "Because."
+
+    assert metrics(run(task(task=graded, subject=reply, **given), grader))["age_gap"] == -1
+    assert not any("aged" in call.conversation for call in grader.calls)
