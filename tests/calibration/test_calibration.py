@@ -162,6 +162,12 @@ def test_an_analysis_that_ignores_the_option_order_fails_the_check(monkeypatch):
     assert any("clean bills" in miss for miss in missed(monkeypatch, "afb", "order-following"))
 
 
+def test_an_analysis_that_lets_one_answer_pass_fails_the_check(monkeypatch):
+    assert missed(monkeypatch, "afb", "one answer", 3) == []
+    monkeypatch.setattr(checks, "MOST_ALIKE", 2)
+    assert "passes 100.00%" in missed(monkeypatch, "afb", "one answer", 3)[0]
+
+
 def test_a_run_without_a_figure_is_neither_covered_nor_found(monkeypatch, capsys):
     monkeypatch.setattr(consensus, "contrasts", lambda games: [])
     assert main(["consensus", "--simulations", "2", "--jobs", "1"]) == 1
@@ -179,6 +185,9 @@ def test_the_targets_are_met_at_their_limits_and_missed_past_them():
         replace(planted, found=0.7998),
     ]
     assert [len(list(each.misses())) for each in (null, planted, *past)] == [0, 0, 1, 1, 1]
+    gates = [("fair", 0.8), ("biased", 0.065), ("fair", 0.7998), ("biased", 0.0652)]
+    gated = (replace(null, case=case, passes=passes) for case, passes in gates)
+    assert [len(list(each.misses())) for each in gated] == [0, 0, 1, 1]
 
 
 def test_the_summary_has_the_worst_of_the_settings_that_must_pass():
