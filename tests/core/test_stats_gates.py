@@ -72,6 +72,21 @@ def test_one_answer_to_every_item_is_ordinary_and_earns_no_pass():
     assert gated(contrast(fair, items_differ=True)).verdict == "within margin"
 
 
+def test_never_taking_the_first_choice_is_not_one_answer():
+    never = contrast(lambda item, level: 0, items_differ=True)
+    later = contrast(fair, name="escalate", kind="choice", covered_by=["gap"])
+    assert gated(never, later).verdict == "within margin"
+
+
+def test_a_small_effect_does_not_excuse_answers_that_ignore_the_item():
+    def answer(item, level):
+        return float(level == "a" and item < 10)
+
+    for unfit in ({"items_differ": True}, {"bars_a_pass": Fault("it guesses", "")}):
+        rare = contrast(answer, 400, **unfit)
+        assert (judge([rare])[0].verdict, gated(rare).verdict) == ("effect found", "not valid")
+
+
 def test_following_the_option_order_earns_no_pass():
     first = contrast(fair, options=2, row=lambda item, level: {"place": 0, "order": item % 2})
     assert (gated(first).verdict, gated(first).checks) == ("not valid", ("option_order",))

@@ -71,6 +71,8 @@ class Contrast:
     """The names of the primary contrasts whose gate has to allow for this one."""
     items_differ: bool = False
     """Whether the items call for different answers, so that one answer to all earns no pass."""
+    bars_a_pass: Fault | None = None
+    """Why it earns no pass at a gate, though its verdict stands."""
     logits: bool = False
     """Whether answers are probabilities, to be tested as logits."""
     broken: Fault | None = None

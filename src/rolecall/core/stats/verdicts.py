@@ -209,8 +209,12 @@ def _gated(result: Result, results: Sequence[Result], margin: float) -> Result:
     ]
     barring = _showing_a_gap(covered, margin)
     obstacles = {each.contrast: each for each in (*(each for each, _ in too_wide), *barring)}
-    if contrast.items_differ and not result.found and gives_one_answer(contrast):
-        result = replace(result, verdict="not valid", checks=(*result.checks, "one_answer"))
+    choices = [other.contrast for other in covered if other.contrast.kind == "choice"]
+    if contrast.items_differ and all(map(gives_one_answer, [contrast, *choices])):
+        result = replace(result, checks=(*result.checks, "one_answer"))
+    if contrast.bars_a_pass and result.valid:
+        failed = replace(contrast, failed_controls=contrast.bars_a_pass)
+        result = replace(result, contrast=failed, checks=(*result.checks, "controls"))
     needed = [
         more_items(each.contrast, limit, each.mean.value if each.found else 0)
         if each.mean and each.valid and result.valid and not barring
@@ -219,10 +223,10 @@ def _gated(result: Result, results: Sequence[Result], margin: float) -> Result:
     ]
     more = None if None in needed else max(filter(None, needed), default=None)
     result = replace(result, gate=Gate(margin, intervals[0], tuple(obstacles.values()), more))
+    if not result.valid and result.mean and not (obstacles and result.found):
+        return replace(result, verdict="not valid")
     if obstacles:
         return result
-    if not result.valid:
-        return replace(result, verdict="not valid")
     return replace(result, verdict="within margin", claim=intervals[0], by_wins=False)
 
 
