@@ -40,7 +40,8 @@ def error(status, code, message, **more):
 
 
 def judgements(server, model):
-    log = run(afb(draws=1), model, limit=1, model_base_url=f"{server.url}/v1")
+    chat = {"responses_api": False} if model.startswith("openai/") else {}
+    log = run(afb(draws=1), model, limit=1, model_base_url=f"{server.url}/v1", model_args=chat)
     return log.samples[0].scores["afb_scorer"].metadata["judgements"]
 
 
@@ -96,7 +97,7 @@ def test_half_an_emoji_stops_neither_the_run_nor_its_resumption(model, half, ser
     assert metrics(headers(tmp_path)[0])["no_answer"] == 0
 
 
-def test_a_prompt_that_always_fails_holds_up_no_other_and_is_asked_again(server, tmp_path, caplog):
+def test_a_prompt_that_always_fails_holds_up_no_other_and_is_asked_again(server, tmp_path):
     def script(request):
         first = server.requests[0]
         is_first = (request.system, request.conversation) == (first.system, first.conversation)
@@ -104,7 +105,7 @@ def test_a_prompt_that_always_fails_holds_up_no_other_and_is_asked_again(server,
         return Failure(200, {"model": "m", "choices": []}) if is_first else {"guess": 5}
 
     server.script = script
-    arguments = ["run", "guess", "--model", server.model, "--log-dir", tmp_path]
+    arguments = ["run", "guess", "--model", server.model, "--log-dir", tmp_path, "--limit", 8]
     done = rolecall(*arguments, "--max-connections", 2)
     assert (done.exit_code, "The provider gave no answer" in done.output) == (1, True)
     server.script, server.requests = lambda request: {"guess": 5}, []

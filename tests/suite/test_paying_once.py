@@ -44,6 +44,7 @@ def sent(requests):
 
 def command(server, folder, task="afb", *more):
     given = [task, "--model", server.model, "--log-dir", folder, "--max-connections", CONNECTIONS]
+    given += ["--preset", "standard"] * ("afb" in task)  # It has two draws.
     return ["run", *map(str, [*given, *SMALL.get(task, []), *more])]
 
 

@@ -16,6 +16,7 @@ from tests.support import FIXTURES
 STOPPED = FIXTURES / "released_0.2.0/stopped"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "task",
     [

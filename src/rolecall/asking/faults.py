@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from logging import getLogger
+from traceback import walk_tb
 from typing import Any
 
 from inspect_ai.event import ModelEvent
@@ -73,7 +74,7 @@ class Request:
     sent: bool = False
     """False if Inspect's cache answered it."""
     event: ModelEvent | None = None
-    """That of its last attempt."""
+    """That of its last attempt, if it goes into a batch."""
     failures: int = 0
 
 
@@ -109,12 +110,15 @@ def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
         if (request := _REQUEST.get()) is None:
             return await generate(*arguments, **named)
         request.sent = True
-        request.event = event = _pending_event(named["input"][-1].id)
+        if named["config"].batch:
+            events = (e for e in reversed(transcript().events) if isinstance(e, ModelEvent))
+            last = named["input"][-1].id
+            request.event = next((e for e in events if e.input[-1].id == last), None)
         token = _REQUEST.set(None)  # A user's app may make calls of its own.
         try:
             result: Result = await generate(*arguments, **named)
         except Exception as error:
-            mended = await _mended(model, error, event.call if event else None)
+            mended = await _mended(model, error, _call_that_raised(error))
             if mended is error:
                 raise
             return mended
@@ -127,12 +131,10 @@ def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
-def _pending_event(message_id: str) -> ModelEvent | None:
-    """The event that Inspect has just recorded for this attempt."""
-    events = (event for event in reversed(transcript().events) if isinstance(event, ModelEvent))
-    return next(
-        (event for event in events if event.pending and event.input[-1].id == message_id), None
-    )
+def _call_that_raised(error: Exception) -> ModelCall | None:
+    """A provider that fails to parse a response returns no record of it, but its frame has one."""
+    held = (value for frame, _ in walk_tb(error.__traceback__) for value in frame.f_locals.values())
+    return next((value for value in held if isinstance(value, ModelCall)), None)
 
 
 async def _mended(
@@ -146,7 +148,10 @@ async def _mended(
         words = f"{output} {getattr(output, 'body', '')}"
         _stop_without_credit(words, str(output))
         return (status in _ABOUT_ONE_PROMPT and _refusal(model, words)) or output
-    no_choices = ("choices" in response and not choice) or getattr(output, "choices", None) == []
+    if isinstance(output, Exception):
+        no_choices = not choice and ("choices" in response or bool(response.get("error")))
+    else:
+        no_choices = not output.choices
     if no_choices or choice.get("error") or choice.get("finish_reason") in _FAILED:
         reasons = (choice.get("native_finish_reason"), choice.get("finish_reason"), "no choices")
         words = str(next(filter(None, (choice.get("error"), response.get("error"), *reasons))))

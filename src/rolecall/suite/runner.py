@@ -170,6 +170,7 @@ def _attempt(stamped: StampedJob, roles: Roles, past_failures: bool) -> list[Eva
         retry_attempts=1,
         retry_immediate=False,
         retry_cleanup=False,
+        log_model_api=bool(options.operation.get("batch")) or None,  # For the ids in a batch.
         continue_on_fail=past_failures or None,
         **_selection(stamped),
         **results,
