@@ -91,8 +91,8 @@ class Ledger:
         self._queue = anyio.Lock()
         self.capped = False
         """Whether a cap has stopped the run."""
-        self.answered = 0
-        """How many calls were answered since the ledger was opened."""
+        self.sent = self.answered = 0
+        """How many calls were sent, and answered, since the ledger was opened."""
         self.write_error: OSError | None = None
 
     @property
@@ -172,6 +172,7 @@ class Ledger:
         return round((read * self._caps.input_price + written * self._caps.output_price) / 1e6, 9)
 
     def _charge(self, call: Call, tokens: Tokens, calls: int = 0) -> None:
+        self.sent += calls
         if not self._counts(call):
             return
         changes = zip(("input_tokens", "output_tokens"), tokens, call.charged, strict=True)

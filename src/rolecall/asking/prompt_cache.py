@@ -24,7 +24,7 @@ _SIGHTINGS = 3
 """How often a start must have been sent before it is expected again."""
 _TAKES_MARKS = re.compile(r"anthropic/|openai/gpt-(?:5\.[6-9]|[6-9])")
 
-_SHARED: ContextVar[int] = ContextVar("rolecall_shared_characters", default=0)
+_SHARED: ContextVar[str] = ContextVar("rolecall_shared_start", default="")
 
 
 async def in_cache_order(
@@ -46,7 +46,7 @@ async def in_cache_order(
 
     async def with_shared_start(number: int) -> T:
         alike = [text for text in texts if text[:_SHORTEST] == texts[number][:_SHORTEST]]
-        _SHARED.set(len(commonprefix(alike)) if len(alike) > 1 else 0)  # noqa: RUF071
+        _SHARED.set(commonprefix(alike) if len(alike) > 1 else "")  # noqa: RUF071
         return await draw(number)
 
     results: dict[int, T] = {}
@@ -78,7 +78,10 @@ def _shared(model: str, messages: Sequence[ChatMessage]) -> int:
         if sightings[start] >= _SIGHTINGS:
             shared = length
         sightings[start] += 1
-    return _SHARED.get() if _SHARED.get() - shared >= _SHORTEST else shared
+    of_draws = _SHARED.get()
+    # A draw may also call a judge, whose prompt starts otherwise.
+    is_draw = "".join(message.text for message in messages).startswith(of_draws)
+    return len(of_draws) if is_draw and len(of_draws) - shared >= _SHORTEST else shared
 
 
 @lru_cache(maxsize=16)

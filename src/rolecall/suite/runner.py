@@ -75,7 +75,7 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
             if any(log.status != "success" for log in logs):
                 errors = (_error(log) for log in logs if log.status != "success")
                 summary.failures[stamped.job.name] = next(filter(None, errors), "it did not finish")
-            elif not ledger.answered:
+            elif not (ledger.sent or ledger.answered):
                 summary.stored.append(stamped.job.name)
     return summary
 
