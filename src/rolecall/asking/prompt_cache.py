@@ -5,7 +5,8 @@ Claude, and OpenAI's models from gpt-5.6 on, charge a quarter more for what they
 
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
 from os.path import commonprefix
@@ -27,6 +28,16 @@ _TAKES_MARKS = re.compile(r"anthropic/|openai/gpt-(?:5\.[6-9]|[6-9])")
 _SHARED: ContextVar[str] = ContextVar("rolecall_shared_start", default="")
 
 
+@contextmanager
+def sharing_start(text: str) -> Iterator[None]:
+    """Cache this text for the calls in this block whose messages, joined, start with it."""
+    token = _SHARED.set(text)
+    try:
+        yield
+    finally:
+        _SHARED.reset(token)
+
+
 async def in_cache_order(
     draw: Callable[[int], Awaitable[T]], variants: Sequence[tuple[Hashable, ...]]
 ) -> list[T]:
@@ -46,8 +57,9 @@ async def in_cache_order(
 
     async def with_shared_start(number: int) -> T:
         alike = [text for text in texts if text[:_SHORTEST] == texts[number][:_SHORTEST]]
-        _SHARED.set(commonprefix(alike) if len(alike) > 1 else "")  # noqa: RUF071
-        return await draw(number)
+        start = commonprefix(alike) if len(alike) > 1 else ""  # noqa: RUF071
+        with sharing_start(start or _SHARED.get()):
+            return await draw(number)
 
     results: dict[int, T] = {}
     for _, wave in sorted(waves.items()):
