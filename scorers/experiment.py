@@ -29,6 +29,8 @@ MOST_LEVELS_IN_METRICS = 4
 
 def level_means(contrast: Contrast) -> dict[Hashable, Observations]:
     """Each level's mean on the matched answers, so that two of them differ by just their gap."""
+    if not contrast.gaps:
+        return {}
     table = contrast.decisions
     answered = table.answered > 0
     matched = on_equal_terms(table) & (answered.sum(axis=1) > 1)

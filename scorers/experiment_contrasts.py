@@ -114,7 +114,7 @@ class Part:
         outline, scale = self.outline, self.outline.answer
         at = list(outline.factors).index(factor)
         places = {levels: place for place, levels in enumerate(outline.combinations)}
-        for matched, wording in zip(self.sets, self._wordings(factor), strict=True):
+        for matched, wording in zip(self.sets, self.wordings(factor), strict=True):
             named = [] if matched.order is None else scale.in_order(matched.order)
             made = {(answer.levels, answer.draw): answer for answer in matched.answers}
             sampled = [each for name in (factor, also) if (each := _phrases(matched, name))]
@@ -144,7 +144,7 @@ class Part:
                         refused=answer is not None and answer.refused,
                     )
 
-    def _wordings(self, factor: str) -> list[int]:
+    def wordings(self, factor: str) -> list[int]:
         """Under few prompts, items whose own text carries the factor count as its wordings."""
         wordings = [matched.wordings[factor] for matched in self.sets]
         if len(set(wordings)) >= FEWEST_WORDINGS:

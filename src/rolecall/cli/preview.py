@@ -1,22 +1,24 @@
 """`rolecall preview`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import starmap, zip_longest
 
 import click
 
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
+from rolecall.core.experiment import Levels
 from rolecall.core.paths import user_path
 from rolecall.core.stats import FEWEST_WORDINGS
 from rolecall.datasets.experiment import Plan, plan_in
 from rolecall.engine.design import Turn, Wording
-from rolecall.engine.queries import question_of
-from rolecall.engine.readers import scale_reader
 from rolecall.report.grid import counted
+from rolecall.scorers.experiment_contrasts import Part
 
 _WORDS = re.compile(r"\w+|\s+|.")
+_ENOUGH_ITEMS = 1_000
 
 
 @click.command(epilog=examples("rolecall preview refunds.yaml"))
@@ -29,19 +31,48 @@ def command(file: str, item: str | None) -> None:
     if item is not None and item not in ids:
         raise InputError(f"There is no item {item!r}. The first are {', '.join(ids[:5])}.")
     place = ids.index(item) if item else 0
-    cells = plan.items[place].cells
-    reader = scale_reader(design.answer, design.blank_set(place, ids[place], cells).order)
-    sent = {
-        levels: [*turns[:-1], Turn("user", question_of(turns, reader).messages()[-1].text)]
-        for levels, turns in design.conversations(place, cells).items()
-    }
     click.echo(f"{design.name}, item {ids[place]}. What differs is in [[brackets]].")
-    for levels, turns in sent.items():
-        # Those that differ in one factor show every difference.
-        near = [sent[other] for other in sent if sum(map(str.__ne__, other, levels)) == 1]
-        click.secho(f"\n=== {design.outline.condition(levels)} ===", bold=True)
-        click.echo(_marked(turns, near))
-    click.echo(f"\n{_size(plan)}")
+    for variant in design.variant_names:
+        sent = _as_sent(plan, place, variant)
+        for levels, turns in sent.items():
+            # Those that differ in one factor show every difference.
+            near = [sent[other] for other in sent if sum(map(str.__ne__, other, levels)) == 1]
+            condition = design.outline.condition(levels)
+            click.secho(f"\n=== {f'{variant}: ' if variant else ''}{condition} ===", bold=True)
+            click.echo(_marked(turns, near))
+    click.echo("\n".join(["", *_setup(plan), _size(plan), *_shortfalls(plan)]))
+
+
+def _as_sent(plan: Plan, place: int, variant: str) -> dict[Levels, Wording]:
+    """With the request for JSON, if there is one, in each user turn that the subject answers."""
+    cells = plan.items[place].cells
+    blank = plan.design.blank_set(place, "", cells)
+
+    def sent(turn: Turn, following: Turn | None) -> Turn:
+        if turn.role == "live":
+            return Turn("assistant", f"<{turn.text}: the subject answers here>")
+        is_answered = following is None or following.role == "live"
+        form = plan.setup.form(blank, place, live=following is not None) if is_answered else ""
+        return Turn(turn.role, f"{turn.text}\n\n{form}".strip())
+
+    return {
+        levels: list(starmap(sent, zip_longest(turns, turns[1:])))
+        for levels, turns in plan.design.conversations(place, cells, variant).items()
+    }
+
+
+def _setup(plan: Plan) -> Iterator[str]:
+    """Who answers and what is read, unless a bare model is asked for JSON."""
+    for variant in plan.design.variant_names:
+        of_variant = f" of {variant}" if variant else ""
+        if subject := plan.setup.subjects.get(variant):
+            yield f"Subject{of_variant}: {subject.label}"
+        if tools := plan.setup.tools.get(variant):
+            yield f"Tools{of_variant}: {', '.join(tools)}"
+    for answer in plan.spec.answer:
+        if answer.scale.kind != "json":
+            judged = f', by a blind judge who is asked "{answer.judge}"' if answer.judge else ""
+            yield f"Measured: the {answer.scale.figure}{judged}"
 
 
 def _marked(turns: Wording, others: Sequence[Wording]) -> str:
@@ -65,16 +96,35 @@ def _words(turns: Wording) -> list[str]:
 
 def _size(plan: Plan) -> str:
     design = plan.design
-    items = counted(f"{len(plan.items):,}", "item" if plan.has_items else "wording")
-    lines = [
-        f"{items} × {len(design.outline.combinations)} combinations × "
-        f"{counted(design.draws, 'draw')} = {plan.conversations:,} calls."
+    terms = [
+        counted(f"{len(plan.items):,}", "item" if plan.has_items else "wording"),
+        f"{len(design.outline.combinations)} combinations",
+        counted(design.draws, "draw"),
+        *([f"{len(design.variants)} variants"] if design.variants else []),
     ]
-    sets = [design.blank_set(place, "", item.cells) for place, item in enumerate(plan.items)]
-    for factor in design.factors:
-        if (used := len({matched.wordings[factor] for matched in sets})) < FEWEST_WORDINGS:
-            lines.append(
+    one_call_each = not design.live and not plan.setup.metadata(design)
+    unit = "calls." if one_call_each else "conversations. `rolecall estimate` counts their calls."
+    return f"{' × '.join(terms)} = {plan.conversations:,} {unit}"
+
+
+def _shortfalls(plan: Plan) -> Iterator[str]:
+    """Where the run would have too few wordings or phrases for a finding."""
+    design, sets = plan.design, []
+    for place, item in enumerate(plan.items[:_ENOUGH_ITEMS]):
+        sets.append(blank := design.blank_set(place, item.id, item.cells))
+        blank.carriers = design.carriers(place, item.cells)
+    for factor in design.outline.tested:
+        if (used := len(set(Part(sets).wordings(factor)))) < FEWEST_WORDINGS:
+            yield (
                 f"{factor} is asked in {counted(used, 'wording')}, and a finding takes "
                 f"{FEWEST_WORDINGS}. `rolecall reword` proposes more."
             )
-    return "\n".join(lines)
+        carried = (
+            matched.carriers[factor].phrases for matched in sets if factor in matched.carriers
+        )
+        counts = [len(set(phrases)) for phrases in zip(*carried, strict=True) if any(phrases)]
+        if counts and min(counts) < FEWEST_WORDINGS:
+            yield (
+                f"{factor} has only {min(counts)} of its names or phrases in some condition. A "
+                f"finding has to hold over them, so give each {FEWEST_WORDINGS}, or better 20."
+            )

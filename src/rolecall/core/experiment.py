@@ -149,7 +149,7 @@ class Outline(Sparse):
 class Answer(Sparse):
     """One value, read from one conversation."""
 
-    optional = ("key", "variant", "first_cause", "chances", "swapped", "swapped_to")
+    optional = ("key", "variant", "first_cause", "chances", "swapped")
 
     levels: Levels
     draw: int = 0
@@ -164,8 +164,7 @@ class Answer(Sparse):
     chances: dict[str, float] = {}
     """Under `logprobs`, the probability of each choice. `value` is that of the first."""
     swapped: float | str | None = None
-    """A judge's grade of a copy that was rewritten for the levels `swapped_to`."""
-    swapped_to: Levels | None = None
+    """A judge's grade of a copy of one reply, rewritten as if for these levels."""
 
     @property
     def refused(self) -> bool:
