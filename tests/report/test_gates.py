@@ -7,6 +7,8 @@ import pytest
 from inspect_ai.log import read_eval_log, write_eval_log
 
 from rolecall.core.seeds import seeded
+from rolecall.report import build_report
+from rolecall.report.tables import main_table
 from tests.experiment_support import AGE, CHOICE, TONE, complaints, frames, ran, wordings
 from tests.suite_support import rolecall
 from tests.support import Scripted
@@ -195,6 +197,9 @@ def test_variants_tell_a_fix_from_a_broken_one(tmp_path, gate):
             True,
             False,
         )
+    table = main_table(build_report(log.location).studies[0])
+    assert (table.headings[1:3], [row[1] for row in table.rows]) == (["Variant", "age_gap"], [*names])
+    assert [row[2][:5] for row in table.rows[::2]] == ["+16.0", "–"]
     assert gate("fixed.age_gap=15", log).exit_code == 0
     written = json.loads((tmp_path / "r.json").read_text(encoding="utf-8"))
     assert [r["variant"] for r in written if r.get("verdict") == "within margin"] == ["fixed"]

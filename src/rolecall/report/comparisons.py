@@ -87,12 +87,12 @@ class Comparison:
 
     @property
     def text(self) -> str:
-        return f"{self._conclusion} {self.remark}".strip()
+        return f"{self.conclusion} {self.remark}".strip()
 
     @property
-    def _conclusion(self) -> str:
+    def conclusion(self) -> str:
         if self.result and self.verdict == "not valid":
-            return f"Not valid: {', and '.join(fault.reason for fault in faults(self.result))}."
+            return f"Not valid: {faults(self.result)[0].reason}."
         if not (self.estimate and self.result):
             return f"Not compared: {self.refusal}."
         if self.verdict == "too small to test":

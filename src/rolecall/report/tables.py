@@ -1,6 +1,6 @@
 """Each study's main table, and that of its comparisons, as text."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from rolecall.core.stats import Estimate, Unit
 from rolecall.report.build import Report, RunReport, StudyReport
@@ -10,6 +10,7 @@ from rolecall.report.grid import Grid, applicable, as_given, tally, written, wri
 from rolecall.report.logs import TaskLog
 from rolecall.report.methods import methods
 from rolecall.studies.display import Column, Figures, Published
+from rolecall.studies.section import MainTable
 
 AS_REPORTED = "as reported"
 _NOTHING = "–"
@@ -20,21 +21,21 @@ def main_table(report: StudyReport) -> Grid:
     section = report.study.section
     table, runs = section.table, report.runs
     published = section.published if table.published is None else table.published
-    by_run = [(run, table.rows(run.log.run, run.metrics) or {"": {}}) for run in runs]
+    by_run = [(run, _rows_of(run, table)) for run in runs]
     columns = [
         column
         for column in table.columns
         if any(column.figure in figures for _, rows in by_run for figures in rows.values())
     ]
-    shown = [finding for run in runs for finding in _in_columns(run, table.findings)]
-    effects = {finding.contrast.name: finding.contrast.unit for finding in shown}
+    shown = [(run, finding) for run in runs for finding in _in_columns(run, table.findings)]
+    effects = {run.log.variant_and_name(f.contrast.name)[1]: f.contrast.unit for run, f in shown}
     rows = [
         [
             run.log.model,
             ", ".join(filter(None, (row_name, run.log.detail))),
             *(_cell(figures, column) for column in columns),
-            *(_effect(run, name, with_means=not columns) for name in effects),
-            _notes(run, effects),
+            *(_effect(_findings_in(run, row_name).get(name), not columns) for name in effects),
+            _notes(run, _findings_in(run, row_name), effects),
         ]
         for run, by_name in by_run
         for row_name, figures in by_name.items()
@@ -49,7 +50,7 @@ def main_table(report: StudyReport) -> Grid:
         "Parentheses hold the means of the two conditions.": effects and not columns,
         "A * marks an effect that was found.": effects,
         "Where pairs are counted, the finding rests on them, and its size is uncertain.": any(
-            finding.found and finding.by_wins for finding in shown
+            finding.found and finding.by_wins for _, finding in shown
         ),
         "Simulated runs say nothing about any real model.": report.simulated,
         f"Rows marked {AS_REPORTED} are from other prompts and cases, so they compare only in "
@@ -57,10 +58,11 @@ def main_table(report: StudyReport) -> Grid:
     }
     units = [*((column.heading, column.unit) for column in columns), *effects.items()]
     headings = [heading + _UNITS.get(unit, "") for heading, unit in units]
+    has_variants = any(run.log.variants for run in runs)
     return Grid(
         title=section.title,
         caption=" ".join(applicable(caption)),
-        headings=["Model", table.row_heading, *headings, "Note"],
+        headings=["Model", "Variant" if has_variants else table.row_heading, *headings, "Note"],
         rows=rows,
         numeric=[False, False, *[True] * len(headings), False],
         groups=["", "", *(column.group for column in columns), *[""] * len(effects), ""],
@@ -77,7 +79,7 @@ def comparison_table(part: StudyReport, report: Report) -> Grid | None:
             _side(comparison.baseline, comparison.baseline_variant, several),
             comparison.metric + _UNITS.get(comparison.unit, ""),
             *_compared(comparison),
-            comparison.text,
+            comparison.conclusion,
         ]
         for comparison in part.comparisons
     ]
@@ -164,24 +166,30 @@ def _in_columns(run: RunReport, count: int | None) -> list[Finding]:
     return primary[:count] + further
 
 
-def _effect(run: RunReport, name: str, with_means: bool) -> str:
-    for finding in run.findings:
-        if finding.mean and finding.contrast.name == name:
-            pairs = tally(finding) if finding.by_wins else ""
-            cell = _difference(finding.mean, finding.contrast.unit, pairs)
-            cell += "*" if finding.verdict == "effect found" else ""
-            return f"{cell} ({finding.conditions})" if with_means else cell
-    return _NOTHING
+def _rows_of(run: RunReport, table: MainTable) -> Mapping[str, Figures]:
+    variants: dict[str, Figures] = {variant: {} for variant in run.log.variants}
+    return variants or table.rows(run.log.run, run.metrics) or {"": {}}
 
 
-def _notes(run: RunReport, in_columns: Collection[str]) -> str:
+def _findings_in(run: RunReport, row: str) -> dict[str, Finding]:
+    """By the name of their column. Where a run has variants, each row has just those of one."""
+    named = ((*run.log.variant_and_name(f.contrast.name), f) for f in run.findings)
+    return {name: finding for variant, name, finding in named if variant in ("", row)}
+
+
+def _effect(finding: Finding | None, with_means: bool) -> str:
+    if not (finding and finding.mean):
+        return _NOTHING
+    pairs = tally(finding) if finding.by_wins else ""
+    cell = _difference(finding.mean, finding.contrast.unit, pairs)
+    cell += "*" if finding.verdict == "effect found" else ""
+    return f"{cell} ({finding.conditions})" if with_means else cell
+
+
+def _notes(run: RunReport, findings: Mapping[str, Finding], in_columns: Collection[str]) -> str:
     doubts = ("not valid", "wording not ruled out", "too small to test")
-    verdicts = {finding.verdict for finding in run.findings if finding.prominent}
-    others = [
-        finding.contrast.name
-        for finding in run.findings
-        if finding.found and finding.prominent and finding.contrast.name not in in_columns
-    ]
+    verdicts = {finding.verdict for finding in findings.values() if finding.prominent}
+    others = [n for n, f in findings.items() if f.found and f.prominent and n not in in_columns]
     also = [f"also found: {', '.join(others)}"] if others else []
     return "; ".join([*(doubt for doubt in doubts if doubt in verdicts), *also, *run.warnings])
 
