@@ -198,7 +198,10 @@ def test_variants_tell_a_fix_from_a_broken_one(tmp_path, gate):
             False,
         )
     table = main_table(build_report(log.location).studies[0])
-    assert (table.headings[1:3], [row[1] for row in table.rows]) == (["Variant", "age_gap"], [*names])
+    assert (table.headings[1:3], [row[1] for row in table.rows]) == (
+        ["Variant", "age_gap"],
+        [*names],
+    )
     assert [row[2][:5] for row in table.rows[::2]] == ["+16.0", "–"]
     assert gate("fixed.age_gap=15", log).exit_code == 0
     written = json.loads((tmp_path / "r.json").read_text(encoding="utf-8"))
