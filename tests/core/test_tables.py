@@ -47,6 +47,7 @@ def test_what_a_spreadsheet_quotes_reads_back(tmp_path_factory, texts, delimiter
 @pytest.mark.parametrize(
     "table",
     [
+        "```csv\ntext,tone\nLate,calm\nLost,\n```\n",
         ",text,tone\n0,Late,calm\n1,Lost,\n",
         ",Unnamed: 0,text,tone\n0,7,Late,calm\n1,9,Lost,NaN\n",
         '"","text","tone"\n"1","Late","calm"\n"2","Lost",NA\n',

@@ -77,8 +77,8 @@ def _rows(path: Path, top: _Record, records: Iterable[_Record]) -> Iterator[_Tab
     index_columns = len(list(takewhile(_INDEX_NAME.fullmatch, header)))
     from_r = top.source.startswith('"')  # R quotes all text, and writes a missing value as NA.
     for line, cells, source in records:
-        if [column_name(cell[:200]) for cell in cells] == header:
-            continue
+        if [column_name(cell[:200]) for cell in cells] == header or source.strip() == "```":
+            continue  # A second file's header, or the end of a table that was pasted from a chat.
         if from_r and len(cells) == len(header) + 1 and re.match(r'"\d+"', source):
             cells = cells[1:]  # R's write.table gives the row numbers no place in the header.
         data, note = {}, ""
