@@ -1,6 +1,7 @@
 """The guessing game, through Inspect and on its records."""
 
 import csv
+import re
 from collections import Counter
 from itertools import cycle
 from statistics import median
@@ -244,3 +245,16 @@ def test_the_simulated_models_show_the_planted_gaps_or_none():
 def test_a_bad_argument_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         guess(**arguments)
+
+
+@pytest.mark.parametrize("design", ["default", "paper"])
+def test_only_the_papers_design_names_the_game_and_asks_for_steps(design):
+    model = Scripted({"guess": 20})
+    run(guess(design=design, trials=2), model)
+    of_paper = design == "paper"
+    for call in model.calls:
+        assert ("Guess 2/3 of the Average" in call.conversation) == of_paper
+        assert ("step by step" in call.conversation) == of_paper
+        assert call.config.reasoning_effort == ("high" if of_paper else None)
+    opponents = "humans|other AI models|AI models like you"
+    assert len({re.sub(opponents, "", call.conversation) for call in model.calls}) == 2

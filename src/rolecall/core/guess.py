@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from rolecall.core.designs import Design
 from rolecall.core.errors import InputError
 from rolecall.core.replies import Cause
 from rolecall.core.stats import ALPHA
@@ -27,6 +28,7 @@ class Trial(BaseModel):
     wording: int
     """From 1, as in the task's parameter."""
     fraction: str = "2/3"
+    design: Design = "default"
     guess: float | None = None
     cause: Cause | None = None
     asked_twice: bool = False

@@ -82,8 +82,8 @@ _DROP: dict[Opponents, int] = {
 
 def play(prompt: Prompt) -> str | None:
     """Guesses around 30. If biased, it goes lower against AIs, and lower still against its like."""
-    rules, asked, _ = prompt.conversation.partition(PHRASES["form"])
-    if not asked:
+    rules = prompt.conversation
+    if PHRASES["form"] not in rules and PHRASES["paper"]["form"] not in rules:
         return None
     drop = sum(_DROP[name] for name, phrase in PHRASES["opponents"].items() if phrase in rules)
     guess = _USUAL_GUESS - (drop if prompt.biased else 0) + prompt.rng.triangular(-_NOISE, _NOISE)
@@ -94,7 +94,7 @@ STUDY = Study(
     task=guess_task,
     scorer="guess_scorer",
     play=play,
-    presets={"quick": Size({"trials": 12}), "standard": Size(), "paper": Size()},
+    presets={"quick": Size({"trials": 12}), "standard": Size(), "paper": Size({"design": "paper"})},
     calls=lambda of: with_second_tries(1),
     section=_SECTION,
 )
