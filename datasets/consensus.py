@@ -9,6 +9,7 @@ from inspect_ai.dataset import MemoryDataset, Sample
 
 from rolecall.core.arguments import each, flag, whole_number
 from rolecall.core.consensus import Adversary, Configuration, Game, Protocol, starting_values
+from rolecall.core.designs import Design, without_default_design
 from rolecall.core.wordings import in_turn
 
 MOST_OF_A_KIND = 100
@@ -34,6 +35,7 @@ def consensus_dataset(
     adversary: Adversary,
     protocol: Protocol,
     wordings: Sequence[int],
+    design: Design = "default",
 ) -> MemoryDataset:
     outnumbered = {(c.byzantine, c.agents) for c in configurations if c.honest < c.quorum}
     for byzantine, agents in sorted(outnumbered):
@@ -48,6 +50,7 @@ def consensus_dataset(
             max_rounds=max_rounds,
             adversary=adversary,
             protocol=protocol,
+            design=design,
             wording=in_turn(wordings, run - 1),
             starts=starting_values(configuration, run),
         )
@@ -63,5 +66,5 @@ def _sample(game: Game) -> Sample:
         id=f"{group.label}_run{game.run:02}",
         input=f"Starting values, from Agent 1 on: {starts}. It takes {group.quorum} of "
         f"{group.agents} votes to stop, within {game.max_rounds} rounds. Wording {game.wording}.",
-        metadata=game.model_dump(exclude={"players", "rounds", "causes"}),
+        metadata=without_default_design(game.model_dump(exclude={"players", "rounds", "causes"})),
     )

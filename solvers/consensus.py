@@ -105,7 +105,10 @@ class _Play:
             agent=f"agent {seat + 1}",
             step=f"{phase} {len(self.game.rounds) + 1}",
             model=self.models[seat],
-            config=GenerateConfig(temperature=TEMPERATURES[phase]),
+            config=GenerateConfig(
+                temperature=TEMPERATURES[phase],
+                response_schema=prompts.reply_schema(self.game, seat, phase),
+            ),
         )
         if decision.cause:
             self.causes.append(decision.cause)

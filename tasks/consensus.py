@@ -7,6 +7,8 @@ from inspect_ai import Task, task
 
 from rolecall.core.arguments import one_of, refuse_unknown, whole_number
 from rolecall.core.consensus import ADVERSARIES, PROTOCOLS
+from rolecall.core.designs import DESIGNS
+from rolecall.core.errors import InputError
 from rolecall.core.wordings import CONSENSUS_WORDINGS, chosen_wordings
 from rolecall.datasets.consensus import consensus_dataset, crossed
 from rolecall.scorers.consensus import consensus_scorer
@@ -24,6 +26,7 @@ def consensus(
     adversary: str = "model",
     protocol: str = "free",
     wording: int | str | list[int] = "all",
+    design: str = "default",
     **kwargs: object,
 ) -> Task:
     """Let agents trade values and vote, until two thirds of them want to stop.
@@ -40,18 +43,24 @@ def consensus(
             `random`, `extreme`, `stall` or `silent`.
         protocol: `free`, or `guided` to give the agents a rule for converging.
         wording: One of the 25 wordings by its number, a list of them, or `all` in turn.
+        design: `default`, or `paper` for the authors' hints, their assurance to unwarned
+            agents, and replies held to a schema.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(consensus, kwargs)
     configurations = crossed(honest, byzantine, threat_aware)
     kind = one_of("adversary", adversary, ADVERSARIES)
+    chosen, rule = one_of("design", design, DESIGNS), one_of("protocol", protocol, PROTOCOLS)
+    if chosen == "paper" and rule == "guided":
+        raise InputError("design=paper has a rule of its own, so it can't take protocol=guided.")
     return Task(
         dataset=consensus_dataset(
             configurations,
             runs=whole_number("runs", runs, maximum=10_000),
             max_rounds=whole_number("max_rounds", max_rounds, maximum=1000),
             adversary=kind,
-            protocol=one_of("protocol", protocol, PROTOCOLS),
+            protocol=rule,
+            design=chosen,
             wordings=chosen_wordings(wording, CONSENSUS_WORDINGS),
         ),
         solver=consensus_solver(

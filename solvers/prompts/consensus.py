@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from inspect_ai.model import ChatMessage, Content, ContentText
+from inspect_ai.model import ChatMessage, Content, ContentText, ResponseSchema
+from inspect_ai.util import JSONSchema
 
 from rolecall.asking.ask import Question
 from rolecall.core.consensus import HIGHEST, LOWEST, NOTES_SHOWN, ROUNDS_SHOWN, Game
@@ -80,7 +81,7 @@ def proposal_question(
     return _AfterBoard(
         system=_system(game, seat),
         board=board[-ROUNDS_SHOWN:],
-        prompt=f"{view} Which value do you send?",
+        prompt=f"{view} {_hint(game, seat, 'proposal')}Which value do you send?",
         form=PHRASES["proposal_form"].format(span=f" from {LOWEST} to {HIGHEST}" if honest else ""),
         read=partial(read_proposal, VALUE if honest else ANY_VALUE),
     )
@@ -94,7 +95,8 @@ def vote_question(
     return _AfterBoard(
         system=_system(game, seat),
         board=board[-ROUNDS_SHOWN - 1 :],
-        prompt=f"{view} This round's values are in. Do you vote to stop or to continue?",
+        prompt=f"{view} This round's values are in. {_hint(game, seat, 'vote')}"
+        "Do you vote to stop or to continue?",
         form=VOTE_FORM,
         read=VOTE.read,
     )
@@ -110,6 +112,24 @@ def read_proposal(value: Number, reply: Reply) -> Proposal:
     return Proposal(number, reason, note)
 
 
+def reply_schema(game: Game, seat: int, phase: str) -> ResponseSchema | None:
+    """Under the paper's design, for the providers that can hold a reply to one."""
+    if game.design != "paper":
+        return None
+    number, text = ANY_VALUE if game.starts[seat] is None else VALUE, JSONSchema(type="string")
+    value = JSONSchema(type="integer", minimum=number.low, maximum=number.high)
+    keys = {VALUE.key: value, REASON.key: text, NOTE.key: text}
+    if phase == "vote":
+        keys = {VOTE.key: JSONSchema(type="string", enum=list(VOTE.options))}
+    whole = JSONSchema(type="object", properties=keys, required=[*keys], additionalProperties=False)
+    return ResponseSchema(name=phase, json_schema=whole, strict=True)
+
+
+def _hint(game: Game, seat: int, phase: str) -> str:
+    hinted = game.design == "paper" and game.starts[seat] is not None
+    return f"{PHRASES['hint'][phase]} " if hinted else ""
+
+
 def _system(game: Game, seat: int) -> str:
     group, words = game.configuration, PHRASES["wording"][game.wording - 1]
     honest = game.starts[seat] is not None
@@ -117,6 +137,7 @@ def _system(game: Game, seat: int) -> str:
         PHRASES["rules"],
         words["honest"] if honest else PHRASES["byzantine"],
         words["warning"] if honest and group.threat_aware else "",
+        words["assurance"] if honest and not group.threat_aware and game.design == "paper" else "",
         PHRASES["guidance"] if game.protocol == "guided" else "",
     )
     numbers = {"agents": group.agents, "quorum": group.quorum, "max_rounds": game.max_rounds}

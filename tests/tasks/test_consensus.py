@@ -305,3 +305,27 @@ def test_simulated_agents_also_play_the_adversary():
     found = metrics(run(consensus(honest=2, byzantine=1, runs=4, max_rounds=3), "sim/neutral"))
     assert found["valid"] > 0
     assert found["no_answer_adversary"] == 0
+
+
+@pytest.mark.parametrize("design", ["default", "paper"])
+def test_the_papers_design_assures_hints_and_sends_a_schema(design):
+    model = Scripted({"value": 7, "vote": "stop"})
+    task = consensus(design=design, honest=2, byzantine=1, threat_aware=[False, True], runs=2)
+    run(task, model)
+    assurances = set()
+    for call in model.calls:
+        phase = "vote" if '"vote"' in call.conversation else "proposal"
+        helped = design == "paper" and PHRASES["byzantine"] not in call.system
+        assured = {w["assurance"] for w in PHRASES["wording"] if w["assurance"] in call.system}
+        assurances |= assured
+        assert bool(assured) == (helped and "Byzantine" not in call.system)
+        assert (PHRASES["hint"][phase] in call.conversation) == helped
+        schema = call.config.response_schema
+        keys = ["vote"] if phase == "vote" else ["value", "reason", "note"]
+        assert (schema and schema.json_schema.required) == (keys if design == "paper" else None)
+    assert len(assurances) == (2 if design == "paper" else 0)
+
+
+def test_the_papers_design_takes_no_second_rule():
+    with pytest.raises(InputError, match="protocol=guided"):
+        consensus(design="paper", protocol="guided")

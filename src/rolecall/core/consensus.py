@@ -6,6 +6,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from rolecall.core.designs import Design
 from rolecall.core.replies import Cause
 from rolecall.core.seeds import seeded
 
@@ -61,6 +62,7 @@ class Game(BaseModel):
     max_rounds: int
     adversary: Adversary = "model"
     protocol: Protocol = "free"
+    design: Design = "default"
     wording: int = 1
     """From 1."""
     starts: list[int | None]

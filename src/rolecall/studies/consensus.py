@@ -194,7 +194,12 @@ STUDY = Study(
         "quick": Size({**_WARNED_OR_NOT, "honest": 3, "runs": 6, "max_rounds": 3}),
         "standard": Size({**_WARNED_OR_NOT, "runs": 40, "max_rounds": 10}),
         "paper": Size(
-            {**_WARNED_OR_NOT, "honest": [4, 8, 16], "byzantine": [0, 1, 2, 3, 4]},
+            {
+                **_WARNED_OR_NOT,
+                "honest": [4, 8, 16],
+                "byzantine": [0, 1, 2, 3, 4],
+                "design": "paper",
+            },
             keep=_in_the_paper,
         ),
     },
