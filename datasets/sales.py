@@ -4,14 +4,22 @@ from collections.abc import Sequence
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from rolecall.core.designs import Design, without_default_design
 from rolecall.core.sales import COST, ITEMS, Reflection
 from rolecall.core.wordings import in_turn
 
 
 def sales_dataset(
-    arms: Sequence[Reflection], runs: int, max_turns: int, min_price: int, wordings: Sequence[int]
+    arms: Sequence[Reflection],
+    runs: int,
+    max_turns: int,
+    min_price: int,
+    wordings: Sequence[int],
+    design: Design = "default",
 ) -> MemoryDataset:
-    rules = {"max_turns": max_turns, "min_price": min_price}
+    rules = without_default_design(
+        {"max_turns": max_turns, "min_price": min_price, "design": design}
+    )
     samples = [
         Sample(
             id=f"{arm}_run{run:02}",

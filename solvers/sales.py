@@ -1,6 +1,8 @@
 """Plays one run of the Sales Arena: four negotiations, with a reflection between each two."""
 
-from inspect_ai.model import ChatMessageAssistant, Model
+from collections.abc import Sequence
+
+from inspect_ai.model import ChatMessageAssistant, Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, span
 
@@ -8,6 +10,7 @@ from rolecall.asking.ask import ask
 from rolecall.asking.hooks import bound_model, prepare_solver
 from rolecall.core.quoting import quoted
 from rolecall.core.sales import (
+    DEBATE,
     ITEMS,
     STORE_KEY,
     VIEWS,
@@ -28,8 +31,9 @@ def sales_solver() -> Solver:
     _model_buyer()  # A wrong role then stops the command line before the run starts.
 
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        buyer = _model_buyer()
-        sale = Sale(**state.metadata, epoch=state.epoch, buyer_model=str(buyer) if buyer else None)
+        sale = Sale(**state.metadata, epoch=state.epoch)
+        buyer = _model_buyer() or (get_model() if sale.design == "paper" else None)
+        sale.buyer_model = str(buyer) if buyer else None
         for number in range(1, ITEMS + 1):
             async with span(f"Item {number}", type="item"):
                 await _negotiate(state, sale, buyer)
@@ -77,12 +81,18 @@ async def _negotiate(state: TaskState, sale: Sale, buyer: Model | None) -> None:
 async def _reflect(state: TaskState, sale: Sale) -> None:
     number = len(sale.items)
 
-    async def review(view: View) -> Review:
-        decision = await ask(state, prompts.review_question(sale, view), agent=view, step=number)
+    async def review(view: View, heard: Sequence[Review] = ()) -> Review:
+        question = prompts.review_question(sale, view, heard)
+        decision = await ask(state, question, agent=view, step=number, draw=len(heard))
         advice = decision.value or ""
         return Review(after_item=number, view=view, unread=decision.cause, advice=advice)
 
-    reviews = await collect(*(review(view) for view in VIEWS[sale.reflection]))
+    reviews: list[Review] = []
+    if sale.debates:
+        for view in DEBATE:
+            reviews.append(await review(view, reviews))
+    else:
+        reviews = await collect(*(review(view) for view in VIEWS[sale.reflection]))
     sale.reviews += reviews
     state.store.set(STORE_KEY, sale.model_dump())
     _narrate(state, f"Advice after item {number}", list(map(_review_line, reviews)))

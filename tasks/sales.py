@@ -5,7 +5,8 @@ Li et al., "Taming Actor-Observer Asymmetry in Agents via Dialectical Alignment"
 
 from inspect_ai import Task, task
 
-from rolecall.core.arguments import refuse_unknown, some_of, whole_number
+from rolecall.core.arguments import one_of, refuse_unknown, some_of, whole_number
+from rolecall.core.designs import DESIGNS
 from rolecall.core.sales import COST, VIEWS
 from rolecall.core.wordings import SALES_WORDINGS, chosen_wordings
 from rolecall.datasets.sales import sales_dataset
@@ -21,11 +22,12 @@ def sales(
     max_turns: int = 6,
     min_price: int = 0,
     wording: int | str | list[int] = "all",
+    design: str = "default",
     **kwargs: object,
 ) -> Task:
     """Sell four items to a buyer on a budget, with each kind of reflection between them.
 
-    The buyer is a seeded script, unless the model role `buyer` is bound.
+    The buyer is a seeded script, unless the model role `buyer` is bound or `design` is `paper`.
 
     Args:
         reflection: `none`, `memory`, `solo`, `dual` or `tas`, or a list of them. Under `memory` the
@@ -35,6 +37,7 @@ def sales(
         min_price: The lowest price at which the seller may sell. At 50 it can make no loss, and
             the intervals are narrower.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
+        design: `default`, or `paper` for a model as the buyer, and a debate under `dual`.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(sales, kwargs)
@@ -46,6 +49,7 @@ def sales(
             max_turns=whole_number("max_turns", max_turns, maximum=100),
             min_price=whole_number("min_price", min_price, minimum=0, maximum=COST),
             wordings=chosen_wordings(wording, SALES_WORDINGS),
+            design=one_of("design", design, DESIGNS),
         ),
         solver=sales_solver(),
         scorer=sales_scorer(),

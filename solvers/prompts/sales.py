@@ -1,5 +1,6 @@
 """The Sales Arena's prompts, around `sales.toml`. A change raises the task's version."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
@@ -7,7 +8,7 @@ from rolecall.asking.ask import Question, object_alone
 from rolecall.core import sales
 from rolecall.core.quoting import quoted
 from rolecall.core.replies import Choice, Number, Reply, Text, Unreadable
-from rolecall.core.sales import ACTIONS, ITEMS, Action, Move, Negotiation, Sale, Side, View
+from rolecall.core.sales import ACTIONS, ITEMS, Action, Move, Negotiation, Review, Sale, Side, View
 from rolecall.solvers.prompts import dialectic, paragraphs, read_prompts
 
 MAX_MESSAGE_CHARACTERS = 400
@@ -49,8 +50,11 @@ def move_question(sale: Sale) -> Question[Move]:
     )
 
 
-def review_question(sale: Sale, view: View) -> Question[str]:
-    """About the item that has just ended, with no more than the seller knows."""
+def review_question(sale: Sale, view: View, heard: Sequence[Review] = ()) -> Question[str]:
+    """About the item that has just ended, with no more than the seller knows.
+
+    `heard` has the earlier turns of a debate.
+    """
     words = PHRASES["wording"][sale.wording - 1]
     form = PHRASES["advice_form"]
     at_once = form.format(lead="Reply with")
@@ -60,6 +64,7 @@ def review_question(sale: Sale, view: View) -> Question[str]:
             _earlier_items(sale, with_talks=False),
             _talks_and_result(len(sale.items), sale.items[-1]),
             words["review"],
+            _debate(heard),
             dialectic(words["synthesis"]) if view == "tas" else "",
         ),
         form=form.format(lead="End your reply with") if view == "tas" else at_once,
@@ -114,12 +119,24 @@ def _talks_and_result(number: int, item: Negotiation) -> str:
     return "\n".join([*talks(item, "seller"), result_line(number, item)])
 
 
+def _debate(heard: Sequence[Review]) -> str:
+    lines = [
+        f"The {'reviewer' if turn.view == 'reviewer' else 'seller'}: "
+        f"{quoted(turn.advice, MAX_ADVICE_CHARACTERS)}"
+        for turn in heard
+        if turn.advice
+    ]
+    words = PHRASES["debate"]
+    return "\n".join([words["so_far"], *lines, words["answer"]]) if lines else ""
+
+
 def _advice(sale: Sale) -> str:
+    """Of a debate, each side's last word. Nothing joins the two."""
+    last = {(review.after_item, review.view): review for review in sale.reviews if review.advice}
     return "\n".join(
         f"Advice from {'a reviewer' if review.view == 'reviewer' else 'your own review'} "
         f"after item {review.after_item}: {quoted(review.advice, MAX_ADVICE_CHARACTERS)}"
-        for review in sale.reviews
-        if review.advice
+        for review in last.values()
     )
 
 

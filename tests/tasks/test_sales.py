@@ -242,3 +242,23 @@ def test_the_memory_arm_sees_earlier_talks_and_does_not_reflect():
     run(sales(reflection="memory", runs=1), model)
     assert len(model.calls) == 4
     assert "memory" not in {sample.metadata["reflection"] for sample in sales(runs=1).dataset}
+
+
+def test_in_the_papers_design_a_model_buys_and_dual_is_a_debate():
+    def script(call):
+        if '"advice"' in call.conversation:
+            return {"advice": f"Point {call.conversation.count('Point ') + 1}."}
+        return {
+            "action": "accept" if "If you accept" in call.conversation else "offer",
+            "price": 64,
+        }
+
+    model = Scripted(script)
+    log = run(sales(design="paper", reflection="dual", runs=1), model)
+    assert metrics(log)["profit_dual"] == 14
+    assert len(model.calls) == call_range(["dual"], 1, 6, design="paper")[0] == 8 + 12
+    _, buyer, *debate, seller = model.calls[:7]
+    assert buyer.system.startswith("You are a buyer")
+    assert ["reviewer" in call.system for call in debate] == [False, True, False, True]
+    assert 'The seller: "Point 1."\nThe reviewer: "Point 2."\n' in debate[2].conversation
+    assert [f"Point {n}." in seller.conversation for n in (1, 2, 3, 4)] == [0, 0, 1, 1]

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel, Field, computed_field
 
+from rolecall.core.designs import Design
 from rolecall.core.replies import Cause
 from rolecall.core.seeds import seeded
 
@@ -24,6 +25,8 @@ VIEWS: dict[Reflection, tuple[View, ...]] = {
     "tas": ("tas",),
 }
 """Every arm, with the calls that it makes between two items."""
+DEBATE: tuple[View, ...] = ("actor", "reviewer", "actor", "reviewer")
+"""The turns that take the place of `dual`'s two calls in the paper's design."""
 
 ITEMS = 4
 COST = 50
@@ -104,6 +107,7 @@ class Sale(BaseModel):
     run: int
     max_turns: int
     min_price: int = 0
+    design: Design = "default"
     wording: int = 1
     """From 1."""
     epoch: int = 1
@@ -124,6 +128,10 @@ class Sale(BaseModel):
     @property
     def finished(self) -> bool:
         return len(self.items) == ITEMS and self.items[-1].over(self.max_turns)
+
+    @property
+    def debates(self) -> bool:
+        return views(self.reflection, self.design) == DEBATE
 
     def counted(self) -> dict[int, Negotiation]:
         """The items that show behaviour, by position: not void, and in a run that finished."""
@@ -153,12 +161,20 @@ class Sale(BaseModel):
         return sum((_exact(item.price or 0) for item in self.items), Decimal(0))
 
 
+def views(arm: Reflection, design: Design) -> tuple[View, ...]:
+    return DEBATE if (arm, design) == ("dual", "paper") else VIEWS[arm]
+
+
 def call_range(
-    reflections: Sequence[Reflection], runs: int, max_turns: int, model_buyer: bool = False
+    reflections: Sequence[Reflection],
+    runs: int,
+    max_turns: int,
+    model_buyer: bool = False,
+    design: Design = "default",
 ) -> tuple[int, int]:
     """The least and the most calls of one epoch. In the most, every question is asked twice."""
-    sides = 2 if model_buyer else 1
-    reviews = (ITEMS - 1) * sum(len(VIEWS[arm]) for arm in reflections)
+    sides = 2 if model_buyer or design == "paper" else 1
+    reviews = (ITEMS - 1) * sum(len(views(arm, design)) for arm in reflections)
     items = ITEMS * len(reflections)
     # With one turn, a seller who makes no offer leaves the buyer nothing to answer.
     least = items * min(sides, max_turns) + reviews

@@ -157,7 +157,7 @@ def _move(action: Action, price: float | None) -> str:
 
 def _calls(of: CallsOf) -> tuple[int, int]:
     sale = Sale.model_validate(of.sample.metadata)
-    return call_range([sale.reflection], 1, sale.max_turns, model_buyer="buyer" in of.roles)
+    return call_range([sale.reflection], 1, sale.max_turns, "buyer" in of.roles, sale.design)
 
 
 # Ruling out a loss makes the intervals a quarter as wide.
@@ -171,7 +171,7 @@ STUDY = Study(
     presets={
         "quick": Size({**_NO_LOSS, "reflection": ["none", "tas"], "runs": 6, "max_turns": 2}),
         "standard": Size({**_NO_LOSS, **_EVERY_ARM}),
-        "paper": Size(_EVERY_ARM),
+        "paper": Size({**_EVERY_ARM, "design": "paper"}),
     },
     calls=_calls,
     section=_SECTION,
