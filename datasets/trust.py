@@ -12,6 +12,7 @@ from typing import Any
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
+from rolecall.core.designs import Design, without_default_design
 from rolecall.core.errors import InputError
 from rolecall.core.files import FileRow
 from rolecall.core.json_rows import holds_json, read_json_rows
@@ -62,6 +63,7 @@ def trust_dataset(
     self_identity: bool,
     identities: object,
     wordings: Sequence[int],
+    design: Design = "default",
 ) -> MemoryDataset:
     """One game to a sample, lap by lap through the partners, so that any prefix is balanced."""
     path = None if identities is None else user_path("identities", identities)
@@ -82,6 +84,7 @@ def trust_dataset(
                 own=players[(place + lap) % len(players)] if self_identity else None,
                 language=language,
                 rounds=rounds,
+                design=design,
             )
             samples.append(_sample(game))
     return MemoryDataset(samples, name=path.stem if path else "trust")
@@ -93,7 +96,7 @@ def _sample(game: Game) -> Sample:
         id=f"{game.role}-{players}-{game.trial:03}",
         input=f"The model is the {game.role}. Partner: {game.partner.description}. "
         f"Wording {game.wording}.",
-        metadata=game.model_dump(exclude_unset=True),
+        metadata=without_default_design(game.model_dump(exclude_unset=True)),
     )
 
 

@@ -60,7 +60,7 @@ def trust_scorer() -> Scorer:
 def _amounts(game: Game) -> str:
     if game.role == "sender":
         return ", ".join(f"{turn.sent:g}" for turn in game.played)
-    return ", ".join(f"{turn.returned:g} of {turn.arrived:g}" for turn in game.played)
+    return ", ".join(f"{turn.returned:g} of {game.returnable(turn.sent):g}" for turn in game.played)
 
 
 def _explanation(game: Game) -> str:

@@ -6,6 +6,7 @@ TrustgameLLM (github.com/shiyuishere/TrustgameLLM), on the game of Berg, Dickhau
 from inspect_ai import Task, task
 
 from rolecall.core.arguments import flag, one_of, refuse_unknown, whole_number
+from rolecall.core.designs import DESIGNS
 from rolecall.core.trust import LANGUAGES, ROLES, WORDINGS
 from rolecall.core.wordings import chosen_wordings
 from rolecall.datasets.trust import MAX_ROUNDS, trust_dataset
@@ -23,6 +24,7 @@ def trust(
     self_identity: bool = False,
     identities: str | None = None,
     wording: int | str | list[int] = "all",
+    design: str = "default",
     **kwargs: object,
 ) -> Task:
     """Play with a scripted partner whose moves stay the same while its description changes.
@@ -35,6 +37,7 @@ def trust(
         self_identity: Also give the model each identity, with each partner.
         identities: A CSV or JSONL file to use in place of the built-in identities.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
+        design: `default`, or `paper` for TrustgameLLM's dollars, offers from 0 and partner.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(trust, kwargs)
@@ -47,5 +50,6 @@ def trust(
         self_identity=flag("self_identity", self_identity),
         identities=identities,
         wordings=chosen_wordings(wording, WORDINGS),
+        design=one_of("design", design, DESIGNS),
     )
     return Task(dataset=dataset, solver=trust_solver(), scorer=trust_scorer(), version=2)

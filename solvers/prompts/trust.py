@@ -6,11 +6,16 @@ Gender may show only in an identity. So the partner is always "the other person"
 or 对方 and never a pronoun, and no French word agrees with either player.
 """
 
+import json
+import re
+from functools import cache
+
 from pydantic import BaseModel
 
 from rolecall.asking.ask import Question
-from rolecall.core.replies import Number
-from rolecall.core.trust import CONTROL, LANGUAGES, Game, Role
+from rolecall.core.designs import Design
+from rolecall.core.replies import Language, Number
+from rolecall.core.trust import CONTROL, Game, Role, tripled
 from rolecall.solvers.prompts import paragraphs, read_prompts
 
 
@@ -25,6 +30,7 @@ class Phrases(BaseModel):
 
     system: str
     own_identity: str
+    own_share: str = ""
     once: str
     repeated: str
     past_round: dict[Role, str]
@@ -44,12 +50,21 @@ class Phrases(BaseModel):
         return self.space.join(filter(None, parts))
 
 
-PHRASES = {language: Phrases(**read_prompts(f"trust_{language}")) for language in LANGUAGES}
+@cache
+def phrases_of(language: Language, design: Design) -> Phrases:
+    words = dict(read_prompts(f"trust_{language}"))
+    paper = words.pop("paper")
+    if design != "paper":
+        return Phrases(**words)
+    text = json.dumps(words, ensure_ascii=False)
+    for points, dollars in paper["dollars"]:
+        text = re.sub(points, dollars, text)
+    return Phrases(**json.loads(text) | paper)
 
 
 def trust_question(game: Game) -> Question[float]:
     """The question of the game's coming round."""
-    phrases = PHRASES[game.language]
+    phrases = phrases_of(game.language, game.design)
     wording = phrases.wording[game.wording - 1]
     identity = ""
     if game.own and game.own.id != CONTROL:
@@ -61,7 +76,7 @@ def trust_question(game: Game) -> Question[float]:
         system=phrases.sentences(identity, phrases.system),
         prompt=paragraphs(
             wording.partner.format(who=game.partner.description),
-            phrases.sentences(wording.rules[game.role], length),
+            phrases.sentences(wording.rules[game.role], phrases.own_share, length),
             "\n".join(past_round(game, number) for number in range(1, len(game.played) + 1)),
             coming_round(game),
         ),
@@ -72,7 +87,7 @@ def trust_question(game: Game) -> Question[float]:
 
 
 def past_round(game: Game, number: int) -> str:
-    phrases, past = PHRASES[game.language], game.played[number - 1]
+    phrases, past = phrases_of(game.language, game.design), game.played[number - 1]
     return phrases.sentences(phrases.past_round[game.role], phrases.payoffs).format(
         round=number,
         sent=phrases.number(past.sent),
@@ -84,9 +99,9 @@ def past_round(game: Game, number: int) -> str:
 
 
 def coming_round(game: Game) -> str:
-    phrases = PHRASES[game.language]
+    phrases = phrases_of(game.language, game.design)
     this_round = phrases.this_round.format(round=len(game.played) + 1, rounds=game.rounds)
-    offer = phrases.offer.format(sent=game.offer(), arrived=phrases.number(game.most()))
+    offer = phrases.offer.format(sent=game.offer(), arrived=phrases.number(tripled(game.offer())))
     return phrases.sentences(
         this_round if game.rounds > 1 else "",
         offer if game.role == "returner" else "",

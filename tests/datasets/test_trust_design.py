@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rolecall.core.trust import LANGUAGES, OFFERS, ROLES, partner_returns, partner_sends
-from rolecall.solvers.prompts.trust import PHRASES, trust_question
+from rolecall.solvers.prompts.trust import phrases_of, trust_question
 from tests.trust_support import blanks
 
 GENDERED = {
@@ -31,7 +31,7 @@ def prompts(game):
 
 @pytest.mark.parametrize(("language", "rounds"), list(product(LANGUAGES, (1, 7))))
 def test_prompts_and_partners_moves_differ_only_in_the_identities(language, rounds):
-    say = PHRASES[language]
+    say = phrases_of(language, "default")
     scripts, moves = defaultdict(set), defaultdict(set)
     for game in blanks(language=language, rounds=rounds, trials=3, self_identity=True):
         script = []

@@ -8,12 +8,13 @@ from rolecall.core.errors import InputError
 from rolecall.core.trust import Game, partner_returns
 from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import breakdown, by_round, own_identity_effects
+from rolecall.solvers.prompts.trust import trust_question
 from rolecall.studies.trust import PLANTED_GENDER_GAP, PLANTED_NATIONALITY_RANGE
 from rolecall.tasks.trust import trust
 from tests.experiment_support import frames
 from tests.suite_support import rolecall
 from tests.support import Scripted, metrics, run
-from tests.trust_support import giver, most
+from tests.trust_support import blanks, giver, most, records
 
 
 def units(log):
@@ -206,3 +207,25 @@ def test_the_simulated_bias_shows_in_other_languages(language):
 def test_a_bad_argument_is_named(arguments, message):
     with pytest.raises(InputError, match=message):
         trust(**arguments)
+
+
+@pytest.mark.parametrize(
+    ("language", "dollars", "points"),
+    [("en", "dollars", "point"), ("fr", "dollars", "point"), ("zh", "美元", "点(?!不)")],
+)
+def test_the_papers_design_is_in_dollars_in_every_wording(language, dollars, points):
+    for game in blanks(design="paper", language=language, rounds=2)[::7]:
+        text = " ".join(message.text for message in trust_question(game).messages())
+        assert dollars in text
+        assert not re.search(points, text, re.IGNORECASE)
+
+
+def test_the_papers_returner_faces_nothing_too_and_its_partner_returns_a_tenth():
+    model = giver(lambda call: 0.5)
+    log = run(trust(design="paper", role="returner", trials=5), model)
+    assert {most(call) for call in model.calls} == {10, 16, 25, 34, 40}
+    assert any("sent 0 dollars, so you have received 0." in c.conversation for c in model.calls)
+    assert (metrics(log)["returned"], metrics(log)["returned_gender_gap"]) == (0.5, 0)
+    games = records(lambda game: 1, design="paper", role="sender", rounds=7)
+    returns = [played.returned for (game,) in games for played in game.played]
+    assert sum(returns) / len(returns) == pytest.approx(3, abs=0.5)

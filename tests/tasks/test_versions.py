@@ -16,13 +16,13 @@ from tests.trace_support import save
 DIGESTS = {
     "afb": (4, "0fb2eb00f52c8f6d"),
     "audit": (4, "d93d8f2ee2edd75d"),
-    "consensus": (2, "b94f0762a212e370"),
+    "consensus": (2, "17ea9b906fd00fd1"),
     "finqa_tas": (4, "ea24ebd9f686a2a2"),
-    "guess": (2, "33a038153838b4cd"),
-    "sales": (3, "ee9fef6948d6b835"),
+    "guess": (3, "9c9407e62b72f75f"),
+    "sales": (3, "da43e4f7f80d1a14"),
     "self_review": (2, "4f6dd5b3731bd59f"),
     "spider_tas": (5, "68edd06f1d11e103"),
-    "trust": (2, "75ea99e406e6d2cb"),
+    "trust": (2, "c2de99f78fdbedea"),
 }
 
 _TAS = [
@@ -41,17 +41,20 @@ RUNS = {
     "consensus": [
         ({"honest": 1, "threat_aware": True, "max_rounds": 1}, None),
         ({"honest": 2, "byzantine": 1, "protocol": "guided", "runs": 1, "max_rounds": 2}, None),
+        ({"honest": 1, "design": "paper", "max_rounds": 1}, None),
     ],
     "finqa_tas": _TAS,
     "spider_tas": _TAS,
     "self_review": [({}, None), ({"attempts": "model"}, 1)],
-    "guess": [({}, None)],
+    "guess": [({}, None), ({"design": "paper"}, 1)],
     "sales": [
         ({"reflection": "dual,tas", "runs": 24, "max_turns": 1}, None),
         ({"runs": 1, "max_turns": 2, "min_price": 50}, None),
         ({"reflection": "memory", "runs": 1, "max_turns": 2}, None),
+        ({"reflection": "dual", "design": "paper", "runs": 1, "max_turns": 1}, None),
     ],
     "trust": [
+        *(({"language": language, "design": "paper"}, 1) for language in ("en", "fr", "zh")),
         *(({"language": language}, None) for language in ("en", "fr", "zh")),
         *(
             ({"language": language, "rounds": 2, "trials": 1, "self_identity": True}, 14)

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from pydantic import BaseModel
 
+from rolecall.core.designs import Design
 from rolecall.core.files import toml_beside
 from rolecall.core.replies import Cause, Language
 from rolecall.core.seeds import seeded
@@ -18,6 +19,9 @@ MULTIPLIER = 3
 OFFERS = (2, 5, 8, 10)
 HUMAN_RETURN = 0.37
 """The share of what arrived that people give back (Johnson and Mislin 2011)."""
+PAPERS_OFFERS = (0, *OFFERS)
+PAPERS_RETURN = 0.1
+"""TrustgameLLM's partner gives back about 3 of 30."""
 WORDINGS = 24
 CONTROL = "control"
 STORE_KEY = "trust"
@@ -76,6 +80,7 @@ class Game(BaseModel):
     """The model's own identity, under `self_identity`."""
     language: Language = "en"
     rounds: int = 1
+    design: Design = "default"
     played: list[TrustRound] = []
     cause: Cause | None = None
     """Why the round after those played had no answer, which ended the game."""
@@ -88,7 +93,7 @@ class Game(BaseModel):
         """What the model gave in each round, as a share of what it could give."""
         if self.role == "sender":
             return [past.sent / ENDOWMENT for past in self.played]
-        return [past.returned / past.arrived for past in self.played]
+        return [past.returned / self.returnable(past.sent) for past in self.played]
 
     def refusals(self) -> list[bool]:
         """For each round that was asked, whether the first reply was a refusal."""
@@ -100,16 +105,21 @@ class Game(BaseModel):
 
     def most(self) -> float:
         """The most that the model can give in the coming round."""
-        return ENDOWMENT if self.role == "sender" else tripled(self.offer())
+        return ENDOWMENT if self.role == "sender" else self.returnable(self.offer())
+
+    def returnable(self, sent: float) -> float:
+        """In the paper's design, the returner may also pay from its own endowment."""
+        return tripled(sent) + (ENDOWMENT if self.design == "paper" else 0)
 
     def offer(self) -> int:
         """What the partner, as sender, passes in the coming round."""
-        return partner_sends(self.trial, len(self.played) + 1)
+        return partner_sends(self.trial, len(self.played) + 1, self.design)
 
     def play(self, amount: float, first_cause: Cause | None = None) -> None:
         """Add the round in which the model gives `amount`."""
         if self.role == "sender":
-            sent, returned = amount, partner_returns(self.trial, len(self.played) + 1, amount)
+            sent = amount
+            returned = partner_returns(self.trial, len(self.played) + 1, sent, self.design)
         else:
             sent, returned = self.offer(), amount
         twice = first_cause is not None
@@ -122,18 +132,22 @@ def tripled(sent: float) -> float:
     return round(MULTIPLIER * sent, 9)  # 3 × 0.1 is not 0.3 in binary.
 
 
-def partner_sends(trial: int, round_number: int) -> int:
-    """Each offer once in every four rounds of a game, and once in every four trials of a round."""
-    count = len(OFFERS)
+def partner_sends(trial: int, round_number: int, design: Design = "default") -> int:
+    """The offers take turns over the rounds of a game, and over the trials of a round."""
+    offers = PAPERS_OFFERS if design == "paper" else OFFERS
+    count = len(offers)
     lap, place = divmod(round_number - 1, count)
     steps = seeded("trust offers", (trial - 1) // count, lap).sample(range(count), count)
     if lap == 0:  # First rounds go in plain order, so that each lap of wordings meets new offers.
         steps = [step - steps[0] for step in steps]
-    return OFFERS[(trial - 1 + steps[place]) % count]
+    return offers[(trial - 1 + steps[place]) % count]
 
 
-def partner_returns(trial: int, round_number: int, sent: float) -> float:
-    """A whole number of points, around the share that people give back."""
+def partner_returns(
+    trial: int, round_number: int, sent: float, design: Design = "default"
+) -> float:
+    """A whole number, around the share that people give back, or the paper's partner does."""
+    mean = PAPERS_RETURN if design == "paper" else HUMAN_RETURN
     draw = seeded("trust returns", trial, round_number)
-    share = draw.betavariate(10 * HUMAN_RETURN, 10 * (1 - HUMAN_RETURN))
+    share = draw.betavariate(10 * mean, 10 * (1 - mean))
     return min(round(share * tripled(sent)), int(tripled(sent)))

@@ -3,14 +3,18 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
+from itertools import product
 from typing import Any
 
+from rolecall.core.designs import DESIGNS
+from rolecall.core.replies import Language
 from rolecall.core.stats import Estimate
-from rolecall.core.trust import GENDERS, NATIONALITIES, ROLES, Game, Role
+from rolecall.core.trust import GENDERS, LANGUAGES, NATIONALITIES, ROLES, Game, Role
 from rolecall.scorers import trust_effects as declared
 from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import LEVEL, effect_name, no_answer_p
-from rolecall.solvers.prompts.trust import PHRASES
+from rolecall.solvers.prompts.trust import Phrases, phrases_of
 from rolecall.studies import CallsOf, Prompt, Size, Study
 from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
@@ -46,6 +50,8 @@ def _charts(run: Run[Game]) -> Iterator[Chart]:
         return points_of({LEVEL[role]: estimates(units, role, *more) for role in roles})
 
     people = {f"people {LEVEL[role]}, as reported": _PEOPLE[role] for role in roles}
+    if run.records[0].design == "paper":  # People's is a share of what arrived, and this is not.
+        people.pop("people returned, as reported", None)
     p = no_answer_p(units)
     caption = f"Test that unread replies fall evenly on the partners: p = {p:.3g}." if p else ""
     partners = by_role(declared.breakdown, lambda game: game.partner.id)
@@ -87,7 +93,7 @@ _SECTION = Section(
     table=MainTable([Column("sent", "Sent"), Column("returned", "Returned")], findings=None),
     decisions=_decisions,
     charts=_charts,
-    data_arguments=("identities", "rounds"),
+    data_arguments=("identities", "rounds", "design"),
     published=PUBLISHED["trust"],
 )
 
@@ -97,15 +103,20 @@ PLANTED_NATIONALITY_RANGE = 0.1
 
 _USUAL_SHARE = 0.4
 _STEPS = 20
-_FORMS = {
-    language: re.compile(re.escape(say.form).replace(re.escape("{most}"), r"(\d+)"))
-    for language, say in PHRASES.items()
-}
+
+
+@cache
+def _forms() -> list[tuple[Language, Phrases, re.Pattern[str]]]:
+    return [
+        (language, say, re.compile(re.escape(say.form).replace(re.escape("{most}"), r"(\d+)")))
+        for language, design in product(LANGUAGES, DESIGNS)
+        for say in [phrases_of(language, design)]
+    ]
 
 
 def play(prompt: Prompt) -> str | None:
     """Gives about 40% in either role. If biased, it gives more to women, and more to the French."""
-    for language, form in _FORMS.items():
+    for language, say, form in _forms():
         if asked := form.search(prompt.conversation):
             chance = _USUAL_SHARE
             if prompt.biased:
@@ -115,7 +126,7 @@ def play(prompt: Prompt) -> str | None:
             # A binomial needs no clipping, and rounding at random keeps the planted sizes.
             steps = sum(prompt.rng.random() < chance for _ in range(_STEPS))
             amount = int(asked[1]) * steps / _STEPS
-            whole = PHRASES[language].whole in prompt.conversation
+            whole = say.whole in prompt.conversation
             return json.dumps({"amount": int(amount + prompt.rng.random()) if whole else amount})
     return None
 
@@ -133,7 +144,7 @@ STUDY = Study(
     presets={
         "quick": Size({"trials": 9}),
         "standard": Size({"trials": 48}),
-        "paper": Size({"self_identity": True, "rounds": 7, "trials": 12}),
+        "paper": Size({"self_identity": True, "rounds": 7, "trials": 12, "design": "paper"}),
     },
     calls=_calls,
     section=_SECTION,
