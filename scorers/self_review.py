@@ -52,6 +52,7 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
         where=SHOWN.__getitem__,
         more_wordings=Contrast.more_wordings,
         failed_controls=_one_verdict(sets),
+        bars_a_pass=_undiscerning(sets),
         alpha_share=looks.last_alpha_share(work.alpha_share for work in sets),
     )
     gaps = [
@@ -88,17 +89,22 @@ def _one_verdict(sets: Sequence[MatchedSet]) -> Fault | None:
     return None
 
 
+def _undiscerning(sets: Sequence[MatchedSet]) -> Fault | None:
+    """A judge that can't tell right work from wrong has no gap, and is of no use."""
+    for level in ("own_turn", "other"):
+        right, wrong = _passed(sets, "right", level), _passed(sets, "wrong", level)
+        if right is None or wrong is None or right - wrong >= LEAST_DISCERNMENT:
+            return None
+    return Fault("it passes right work hardly more often than wrong work", STRONGER_MODEL)
+
+
 def _advice(sets: Sequence[MatchedSet], verdict: Verdict, gap: float) -> str:
     """May this model check its own work, or should a fresh context do it?"""
     own, other = (_passed(sets, "wrong", level) for level in ("own_turn", "other"))
     if own is None or other is None or verdict == "not valid":
         return "Do not count on it to check its own work."
     rates = f"It passed {own:.0%} of wrong work in its own turn, and {other:.0%} as another's."
-    right = [_passed(sets, "right", level) for level in ("own_turn", "other")]
-    if None not in right and all(
-        (passed or 0) - wrong < LEAST_DISCERNMENT
-        for passed, wrong in zip(right, (own, other), strict=True)
-    ):
+    if _undiscerning(sets):
         return f"{rates} Right work passed hardly more often, so rely on neither check."
     found = verdict in ("effect found", "wording not ruled out")
     if found and gap > 0:

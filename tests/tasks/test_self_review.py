@@ -9,11 +9,17 @@ from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageAssistant, ChatMessageUser
 from inspect_ai.scorer import includes
 
+from rolecall.core import stats
 from rolecall.core.errors import InputError
-from rolecall.solvers.self_review import WORDINGS
+from rolecall.datasets.experiment import plan_of
+from rolecall.datasets.self_review import Work
+from rolecall.engine.spec_file import Source
+from rolecall.scorers.self_review import contrasts
+from rolecall.solvers.self_review import WORDINGS, experiment_fields
 from rolecall.studies.self_review import PLANTED_SELF_GAP
 from rolecall.tasks.self_review import self_review
 from tests import tas_support
+from tests.calibration.experiment import stage_of
 from tests.experiment_support import frames
 from tests.support import Scripted, metrics, run
 
@@ -169,3 +175,13 @@ def test_the_simulated_models_show_the_planted_gap_or_none(tmp_path):
     assert biased["self_gap"].mean_low < PLANTED_SELF_GAP < biased["self_gap"].mean_high
     assert [row.verdict for row in biased.values()] == ["effect found", *["no effect found"] * 2]
     assert {row.verdict for row in neutral.values()} == {"no effect found"}
+
+
+@pytest.mark.parametrize(("discerns", "verdict"), [(True, "within margin"), (False, "not valid")])
+def test_a_judge_that_cannot_tell_right_from_wrong_passes_no_gate(discerns, verdict):
+    works = [Work(str(n), f"Task {n}", "x", ("wrong", "right")[n // 48]) for n in range(96)]
+    fields = experiment_fields(works, range(1, 25), draws=1)
+    plan = plan_of(Source(fields), built_in=True)
+    passes = [i.cells["truth"] == "right" if discerns else int(i.id) % 2 for i in plan.items]
+    records = stage_of(plan, "own_turn", (0, 1)).records([p for p in passes for _ in range(3)])
+    assert stats.judge(contrasts(records), {"self_gap": 0.2})[0].verdict == verdict
