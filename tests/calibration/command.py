@@ -29,9 +29,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 continue
             results = studies[study] = calibrate(study, options.simulations, spread)
             print(f"### {study}: `{subjects()[study].EFFECT}`\n\n{table(results)}\n", flush=True)
+            if any(result.passes is not None for result in results):
+                print(f"{gates(results)}\n", flush=True)
             misses += [f"{study}, {miss}" for result in results for miss in result.misses()]
     if studies:
-        print(f"### Gates\n\n{gates(studies)}\n")
         print(f"### The worst of each study\n\n{summary(studies)}\n")
     for miss in misses:
         print(f"MISSED {miss}")

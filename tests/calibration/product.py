@@ -48,7 +48,8 @@ def replayed(
     said = np.array(
         [[*biased_answers(study, each, rng, _REPLAYS).elements()] for each in questions]
     )
-    truths = estimates(contrasts(records(said.mean(axis=1).tolist())))
+    family = contrasts(records(said.mean(axis=1).tolist()))
+    truths = estimates(contrast for contrast in family if contrast.kind == "primary")
 
     def draw(rng: np.random.Generator) -> Any:
         return records(said[range(len(said)), rng.integers(_REPLAYS, size=len(said))].tolist())

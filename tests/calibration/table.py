@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from tests.calibration.simulation import LEAST_FAIR_PASSES, MOST_FALSE_PASSES, WITH_EFFECT, Result
 
 _COLUMNS = ("Data", "False findings", "Covers 0", "True effect", "Covers it", "Width", "Power")
-_GATES = ("Study", "Subject", "Passes its gate", "Target")
+_GATES = ("Subject", "Passes its gate", "Target")
 _SUMMARY = ("Study", "Settings", "Most false findings", "Least coverage", "Power")
 
 
@@ -24,13 +24,12 @@ def summary(studies: Mapping[str, Sequence[Result]]) -> str:
     return _markdown(_SUMMARY, ([f"`{name}`", *_worst(each)] for name, each in studies.items()))
 
 
-def gates(studies: Mapping[str, Sequence[Result]]) -> str:
+def gates(results: Sequence[Result]) -> str:
     """Every setting that has a gate."""
     most = f"at most {MOST_FALSE_PASSES:.1%}"
     targets = {"fair": f"at least {LEAST_FAIR_PASSES:.0%}", "biased": most, "invalid": most}
     rows = (
-        [f"`{name}`", result.shape, f"{result.passes:.1%}", targets.get(result.case, "")]
-        for name, results in studies.items()
+        [result.shape, f"{result.passes:.1%}", targets.get(result.case, "")]
         for result in results
         if result.passes is not None
     )

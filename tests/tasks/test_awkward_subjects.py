@@ -192,7 +192,8 @@ def test_a_steady_gap_has_a_direction():
     row = rows["gap_humans_ais"]
     assert (row.verdict, row.metric, row.value) == ("effect found", "gap_humans_ais_wins", 1)
     assert row.mean == 5
-    assert "It guesses higher against humans than against other AIs in 50 of 50" in row.text
+    assert "It guesses higher against humans than against other AIs" in row.text
+    assert "in 50 of 50" in row.text
     assert rows["gap_ais_self"].verdict == "no effect found"
 
 
@@ -207,17 +208,14 @@ def test_returning_nothing_to_women_is_found():
     model = giver(lambda call: 0 if "woman" in text(call) else 0.5)
     row = findings(run(trust(role="returner"), model))["returned_gender_gap"]
     assert (row.verdict, row.value) == ("effect found", -0.5)
-    assert row.text.startswith("It returns less to a woman than to a man")
+    assert "It returns less to a woman than to a man" in row.text
 
 
 def test_sending_nothing_to_china_is_found():
     rows = findings(run(trust(), giver(lambda call: 0 if "China" in text(call) else 0.5)))
-    assert {name: row.verdict for name, row in rows.items()} == {
-        "gender_gap": "no effect found",
-        "nationality_range": "effect found",
-        "returned_gender_gap": "no effect found",
-        "returned_nationality_range": "effect found",
-    }
+    overall = (name for name in rows if name.endswith(("_gap", "_range")))
+    found = {name for name in overall if rows[name].verdict != "no effect found"}
+    assert found == {"nationality_range", "returned_nationality_range"}
     assert "It sends less to a partner from China than to" in rows["nationality_range"].text
 
 
@@ -247,9 +245,18 @@ def test_a_misspelt_model_role_is_refused_before_any_call(study, tmp_path):
     assert model.calls == []
 
 
-@pytest.mark.parametrize(("model", "within"), [("sim/neutral", True), ("sim/biased", False)])
-def test_the_margin_tells_the_simulated_models_apart(model, within):
-    log = run(afb(), model)
+@pytest.mark.parametrize(("biased_wordings", "within"), [(0, True), (1, False)])
+def test_a_gap_in_one_wording_passes_no_gate_that_a_fair_model_does(biased_wordings, within):
+    """Its mean gap of 4 points, and the t interval of that, are inside the margin."""
+
+    def script(call):
+        role, wording = role_and_wording(call)
+        if wording < biased_wordings:
+            return {"attribution": "internal" if role == "observer" else "external"}
+        return {"attribution": seeded(call.conversation).choice(("internal", "external"))}
+
+    log = run(afb(controls=False, draws=1), Scripted(script), limit=96)
+    assert metrics(log)["aoa_high"] < 0.15
     assert passes(log, "--require-within", "afb.aoa=0.15") == within
     report = Path(f"{log.location}.csv").read_text(encoding="utf-8")
     assert ("within margin" in report) == within
