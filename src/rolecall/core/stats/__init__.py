@@ -10,11 +10,8 @@ from rolecall.core.stats.figure import ALPHA, Estimate, change_in_size
 from rolecall.core.stats.gaps import gap_rows, item_means
 from rolecall.core.stats.intervals import Bounds, mean
 from rolecall.core.stats.observations import FEWEST_WORDINGS, Observations, sampled_mean
-from rolecall.core.stats.significance import corrected
 from rolecall.core.stats.verdicts import (
     STRONGER_MODEL,
-    Gate,
-    Pairs,
     Result,
     Verdict,
     judge,
@@ -31,15 +28,12 @@ __all__ = [
     "Decisions",
     "Estimate",
     "Fault",
-    "Gate",
     "Observations",
-    "Pairs",
     "Result",
     "Row",
     "Unit",
     "Verdict",
     "change_in_size",
-    "corrected",
     "estimate",
     "estimates",
     "gap_rows",

@@ -85,12 +85,6 @@ class Observations:
         return self.phrase_count >= FEWEST_WORDINGS
 
     @property
-    def units(self) -> int:
-        """The fewest independent units that a test rests on."""
-        items = len(self.by_item.means)
-        return min(items, self.wordings) if self.over_wordings else items
-
-    @property
     def least_p(self) -> float:
         """The two-sided p of the clearest data that a run of this size could have."""
         by_item = 2 * 0.5 ** len(self.by_item.means)

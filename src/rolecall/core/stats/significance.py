@@ -12,7 +12,6 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from rolecall.core.stats.draws import RESAMPLES, Draws, Floats, generator, tied, unit_signs
-from rolecall.core.stats.figure import Estimate
 
 Alternative = Literal["two-sided", "greater"]
 Key = TypeVar("Key")
@@ -133,9 +132,3 @@ def holm(p_values: Mapping[Key, float]) -> dict[Key, float]:
     for rank, key in enumerate(sorted(p_values, key=lambda key: p_values[key])):
         adjusted[key] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[key]))
     return adjusted
-
-
-def corrected(estimates: Mapping[Key, Estimate]) -> dict[Key, Estimate]:
-    """The estimates, with Holm's correction over those that have a test."""
-    adjusted = holm({key: tested.p for key, tested in estimates.items() if tested.p is not None})
-    return {**estimates, **{key: estimates[key].with_p(p) for key, p in adjusted.items()}}
