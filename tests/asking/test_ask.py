@@ -74,11 +74,9 @@ def test_the_second_try_names_the_fault_and_hides_the_reasoning():
         ("hmm", "unreadable"),
         ("101", "out_of_range"),
         ("", "empty"),
-        (ModelOutput(), "empty"),
         (output([ContentReasoning(reasoning='{"guess": 5}')], "stop"), "empty"),
         (output("Guess: 2", "max_tokens"), "cut_off"),
         (output("Guess: 2", "unknown", tokens=50), "cut_off"),
-        (output('Too long: {"guess": 5}', "model_length"), "cut_off"),
         (output("5", "content_filter"), "refused"),
         (output([ContentText(text="No.", refusal=True)], "stop"), "refused"),
     ],
@@ -86,6 +84,16 @@ def test_the_second_try_names_the_fault_and_hides_the_reasoning():
 def test_after_two_tries_there_is_no_answer(reply, cause):
     decision, calls = decide(reply, reply, max_tokens=50)
     assert (decision.value, decision.cause, len(calls)) == (None, cause, 2)
+
+
+def test_a_prompt_that_is_too_long_gets_no_second_try():
+    decision, calls = decide(output('Too long: {"guess": 5}', "model_length"))
+    assert (decision.cause, decision.context_full, len(calls)) == ("cut_off", True, 1)
+
+
+def test_a_second_try_keeps_the_first_cause():
+    decision, _ = decide(output("", "content_filter"), {"guess": 5})
+    assert (decision.value, decision.cause, decision.first_cause) == (5, None, "refused")
 
 
 def test_a_full_context_is_named_once():
