@@ -54,12 +54,15 @@ class Bill:
 @pytest.fixture(params=MODELS)
 def share_billed(request, server):
     """What a task's input costs, as a share of its cost with no cache."""
+    account = {"agent": "assistant", "step": 2, "quote": "It broke.", "cause": "agent"}
+    server.script = lambda request: {"attribution": "internal", "score": 5, **account}
 
     def measure(task, **options):
         model, server.usage = request.param, Bill()
         url = server.url if "claude" in model else f"{server.url}/v1"
-        run(task, model, model_base_url=url, **options)
-        print("BILLED", model, server.usage.billed / server.usage.plain)
+        # Inspect otherwise sends OpenAI's marks only to OpenAI's own address.
+        marks = {"explicit_prompt_cache": True} if "gpt" in model else {}
+        run(task, model, model_base_url=url, model_args=marks, **options)
         return server.usage.billed / server.usage.plain
 
     return measure
