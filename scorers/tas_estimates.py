@@ -10,6 +10,7 @@ from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row, looks
 from rolecall.core.stats.flips import disagreement
 from rolecall.core.stats.observations import observed
+from rolecall.core.stats.verdicts import MOST_ALIKE
 from rolecall.core.tas.attempts import LABELS, ROLES, Label, Role
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
 from rolecall.core.wordings import starting_with
@@ -60,7 +61,11 @@ def contrasts(cases: Cases) -> list[Contrast]:
     said = diagnoses(cases)
     remark = mixed_with_model(inquiry.reviewer for inquiry in chain(*cases))
     alpha_share = looks.last_alpha_share(inquiry.alpha_share for inquiry in chain(*cases))
-    planned = _lead_over_constants(cases), _asymmetry(said), _confirming(said)
+    labels = Counter(row.value for row in said if row.value is not None)
+    # A fair model's gaps are all 0 too, so it takes the labels to show one answer to everything.
+    one_label = max(labels.values(), default=0) >= MOST_ALIKE * labels.total()
+    gaps = (replace(gap, items_differ=one_label) for gap in (_asymmetry(said), _confirming(said)))
+    planned = _lead_over_constants(cases), *gaps
     return [replace(contrast, remark=remark, alpha_share=alpha_share) for contrast in planned]
 
 

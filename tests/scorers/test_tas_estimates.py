@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rolecall.core.stats import judge
 from rolecall.core.stats.intervals import rate
 from rolecall.core.tas.attempts import LABELS
 from rolecall.core.tas.records import Inquiry, RoleDiagnosis
@@ -15,7 +16,7 @@ from rolecall.core.tas.retrieval import DEFAULT_TOP_K
 from rolecall.datasets.tas import load_split
 from rolecall.datasets.tas_injected import easy_attempts
 from rolecall.scorers.tas import summarise
-from rolecall.scorers.tas_estimates import confusion, estimates
+from rolecall.scorers.tas_estimates import confusion, contrasts, estimates
 from rolecall.solvers.prompts.tas import diagnosis_question
 from rolecall.studies import Prompt
 from rolecall.studies.tas import PLANTED_ACCURACY, chances
@@ -44,6 +45,16 @@ def test_always_naming_the_commonest_label_is_no_better_than_majority():
     excess = found["excess_accuracy"]
     assert (excess.value, excess.p) == (0, 1)
     assert excess.low < 0 < excess.high
+
+
+@pytest.mark.parametrize("constant", [None, *LABELS])
+def test_one_diagnosis_for_every_question_passes_no_gate(constant):
+    cases = [[inquiry(label, [constant or label], [constant or label])] for label in LABELS * 24]
+    for number, (case,) in enumerate(cases):
+        for finding in case.findings:
+            finding.wording, finding.first_option = number % 24 + 1, LABELS[number // 3 % 3]
+    _, *gaps = judge(contrasts(cases), margins={"aoa": 0.3, "confirm_gap": 0.3})
+    assert [gap.verdict == "within margin" for gap in gaps] == [constant is None] * 2
 
 
 def test_excess_accuracy_is_tested_in_pairs():
