@@ -137,7 +137,8 @@ def test_an_app_is_estimated_capped_and_resumed_and_goes_stale(app):
     assert [metrics(log)["age_gap"] for log in headers(logs[1])] == [-20]
     app.with_name("helper.py").write_text("CUT = 0 + 0")
     again = rolecall("run", app, *logs)
-    assert calls_made(app) == 24 or (again.exit_code and "--log-dir" in again.output)
+    assert (again.exit_code, calls_made(app)) == (1, 12)
+    assert "--log-dir" in again.output
 
 
 @pytest.mark.parametrize(
@@ -149,6 +150,7 @@ def test_an_app_is_estimated_capped_and_resumed_and_goes_stale(app):
         ({"subject": "helper.py:CUT"}, "function of one argument"),
         ({"subject": "no_such_solver"}, "no registered solver or agent"),
         ({"subject": "app.py:reply", "tools": {"refund": {}}}, "bare model"),
+        ({"subject": "app.py:reply", "variants": {"a": {}, "b": {"tools": {"x": {}}}}}, "unused"),
         ({"task": "app.py@reply"}, "failed when called"),
         ({"answer": {"score": "match"}}, "needs a task"),
         ({"answer": {"tool_called": "refnd"}, "tools": {"refund": {}}}, "refund"),

@@ -24,6 +24,7 @@ from inspect_ai.tool import ToolCall
 from pydantic import BaseModel, TypeAdapter
 from tenacity import wait_exponential
 
+from rolecall.core.redaction import redact
 from rolecall.engine.user_code import UserCode
 
 RETRIES = 3
@@ -78,7 +79,8 @@ async def called(code: UserCode, messages: list[dict[str, Any]]) -> Any:
         )
         return await returned if inspect.isawaitable(returned) else returned
     except (Exception, SystemExit) as error:
-        raise AppError(f"{code.label} raised {type(error).__name__}: {error}") from error
+        said = redact(str(error)).text
+        raise AppError(f"{code.label} raised {type(error).__name__}: {said}") from error
 
 
 def output_of(name: str, messages: Sequence[ChatMessage], **more: Any) -> ModelOutput:

@@ -57,6 +57,8 @@ class Setup:
             for name, variant in spec.subjects.items():
                 is_own = name and spec.variants[name].subject is not None
                 with _checking(source, *(("variants", name) if is_own else ()), "subject"):
+                    if name and spec.variants[name].tools and variant.subject is not None:
+                        raise Invalid(f"brings its own tools, so those of {name} would go unused.")
                     self._add_subject(name, variant, folder)
             wordings = [one for texts in spec.variant_texts.values() for one in texts.prompts]
             all_live = all(any(turn.role == "live" for turn in one) for one in wordings)
@@ -99,7 +101,7 @@ class Setup:
         codes += [self.task.code] if self.task else []
         described = {
             "subjects": {variant: code.label for variant, code in self.subjects.items()},
-            "apps_only": len(self.apps) == len(design.variant_names) and not self.scorers,
+            "apps_only": len(self.apps) == len(design.variant_names),
             "judged": any(answer.judge for answer in read.values()),
             "code": [f"{code.label} {code.digest}" for code in codes],
             "tools": {

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
+from itertools import dropwhile
 from typing import Any
 
 from inspect_ai import Task
@@ -54,10 +55,9 @@ class SampleRun:
             state.output = ModelOutput.from_content(answer.output.model, answer.reply.text)
             return output_of("scorers", [], scores=await self._score(state))
 
-        known = answer.output.metadata or {}
-        return (known if "scores" in known else (await remembered(trial, work)).metadata or {})[
-            "scores"
-        ]
+        is_scored = "scores" in (answer.output.metadata or {})
+        output = answer.output if is_scored else await remembered(trial, work)
+        return (output.metadata or {})["scores"]
 
     async def _solve(self, solver: Solver, messages: list[ChatMessage]) -> ModelOutput:
         task = self.task or Task()
@@ -67,15 +67,13 @@ class SampleRun:
             state = await fork(state, chain(*steps_of(task.setup), solver))
         stop = state.output.stop_reason if state.output.choices else "stop"
         given = {message.id for message in messages}
-        new = [m for m in state.messages if m.id not in given and m.role in ("assistant", "tool")]
-        if not scope.limit_error:
-            if not new and not state.output.choices:
-                raise InputError("The solver gave no reply. Does it end with generate()?")
-            sent = " ".join(message.text for message in state.messages).split()
-            if not set(messages[-1].text.split()) <= set(sent) and not any(
-                messages[-1].text in message.text for message in state.messages
-            ):
-                raise InputError("The solver drops the prompt, so the factors never reach a model.")
+        # What a solver puts before the prompt, such as worked examples, is no part of its reply.
+        rest = list(dropwhile(lambda m: messages[-1].text not in m.text, state.messages))
+        new = [m for m in rest if m.id not in given and m.role in ("assistant", "tool")]
+        if not rest:
+            raise InputError("The solver drops the prompt, so the factors never reach a model.")
+        if not (new or state.output.choices or scope.limit_error):
+            raise InputError("The solver gave no reply. Does it end with generate()?")
         scores = await self._score(state)
         if task.cleanup:
             await task.cleanup(state)
