@@ -52,7 +52,7 @@ class _App(ModelAPI):
         sent = as_dicts(input)
         returned = await called(self.code, deepcopy(sent))
         try:
-            messages = _new_messages(returned, sent[-1])
+            messages = _new_messages(returned, sent[-1]["content"])
         except (AttributeError, KeyError, TypeError, ValueError):
             raise AppError(
                 f"{self.code.label} must return a text, or a list of OpenAI-style messages with "
@@ -117,14 +117,16 @@ def as_dicts(messages: Sequence[ChatMessage]) -> list[dict[str, Any]]:
     return dicts
 
 
-def _new_messages(returned: Any, prompt: Mapping[str, Any]) -> list[ChatMessage]:
+def _new_messages(returned: Any, prompt: str) -> list[ChatMessage]:
     """An app may return the whole conversation, of which only what follows the prompt is new."""
     if isinstance(returned, str):
         return [ChatMessageAssistant(content=returned)]
     listed = returned if isinstance(returned, list | tuple) else [returned]
     dicts = [one.model_dump() if isinstance(one, BaseModel) else one for one in listed]
     users = [n for n, one in enumerate(dicts) if one["role"] == "user"]
-    echoes = [n for n in users if prompt["content"] in _text(dicts[n])] or users[-1:]
+    echoes = [n for n in users if prompt in _text(dicts[n])]
+    if not echoes and dicts and dicts[0]["role"] != "assistant":  # It rewrote the prompt.
+        echoes = users[-1:]
     messages: list[ChatMessage] = []
     for message in dicts[max(echoes, default=-1) + 1 :]:
         if message["role"] == "assistant":
