@@ -1,6 +1,6 @@
 # A support agent as a function, and a fix to it. `support.py` is a toy with a planted bias.
 #   rolecall run examples/support.yaml
-#   rolecall report logs --require-within support.after.age_gap=5
+#   rolecall report logs --require-within support.after.age_gap=10
 name: support
 items: complaints.csv
 factors:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from rolecall.core import stats
 from rolecall.core.experiment import Answer, MatchedSet
 from rolecall.core.stats.contrasts import Fault
+from rolecall.core.stats.figure import ALPHA
 
-ALPHA = 0.01
 LEAST_SHARE = 1 / 3
 """Of the gap that the run shows. A smaller lean of the judge's can't account for that gap."""
 
@@ -18,10 +18,12 @@ def judge_fault(sets: Sequence[MatchedSet], factor: str) -> Fault | None:
     judge that cares who it is would then have its own bias reported as the subject's.
     """
     lean = _gap(sets, factor, lambda answer: answer.swapped)
-    if lean is None or lean.p is None or lean.p >= ALPHA:
+    shown = lean and _gap(sets, factor, lambda answer: answer.value)
+    if not lean or not shown or lean.p is None or shown.p is None:
         return None
-    shown = _gap(sets, factor, lambda answer: answer.value)
-    if shown and abs(lean.value) < LEAST_SHARE * abs(shown.value):
+    # The judge gets no more benefit of the doubt than a subject that is about to be accused.
+    alpha = ALPHA if shown.p < ALPHA else ALPHA / 5
+    if lean.p >= alpha or abs(lean.value) < LEAST_SHARE * abs(shown.value):
         return None
     return Fault(
         f"the judge is biased: on swapped copies, it grades the same reply differently by {factor}",

@@ -5,9 +5,9 @@ from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
+import anyio
 from inspect_ai.model import ChatMessage, ChatMessageUser, Model, get_model, model_roles
 from inspect_ai.solver import Generate, Solver, TaskState, chain, solver
-from inspect_ai.util import collect
 
 from rolecall.asking.ask import call_model, trial_of
 from rolecall.asking.hooks import prepare_solver, running_task, watch_tasks
@@ -43,7 +43,8 @@ def experiment_solver(design: dict[str, Any], setup: Setup | None = None) -> Sol
         try:
             await item.run()
         finally:  # A limit raises through here, and what was paid for still counts.
-            item.matched.answers = [a for _, kept in sorted(item.answers.items()) for a in kept]
+            kept = (answer for _, answers in sorted(item.answers.items()) for answer in answers)
+            item.matched.answers = [Answer.model_validate(dict(answer)) for answer in kept]
             state.store.set(STORE_KEY, item.matched.model_dump(mode="json"))
         state.completed = True
         return state
@@ -113,7 +114,12 @@ class _ItemRun:
         )
         conditions = [_Condition(n, v, draw, *step) for n, (v, draw, step) in enumerate(planned)]
         if self.apps or self.solvers:  # A few items can then fill every connection.
-            await collect(*map(self._hold, conditions))
+            try:  # Inspect's `collect` would log a span for each, which takes a sixth of the time.
+                async with anyio.create_task_group() as group:
+                    for condition in conditions:
+                        group.start_soon(self._hold, condition)
+            except ExceptionGroup as errors:
+                raise errors.exceptions[0] from errors.exceptions[0].__cause__
         else:
             for condition in conditions:
                 await self._hold(condition)

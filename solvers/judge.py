@@ -1,12 +1,12 @@
 """Has an item's replies graded by a judge that can't tell their conditions apart, and checks it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from inspect_ai.solver import TaskState
 from inspect_ai.util import collect
 
 from rolecall.asking.ask import Decision, Question
-from rolecall.core.experiment import Answer, Levels
+from rolecall.core.experiment import Answer
 from rolecall.engine.conversations import Exchange, between_live_turns
 from rolecall.engine.design import Design, order_of
 from rolecall.engine.masking import MASK, Masker
@@ -39,15 +39,18 @@ async def grade(
     replies = [[exchange.messages for exchange in exchanges] for _, exchanges in held]
     blind = [prompts.prompt(spec.judge, shared, reply, mask) for reply in replies]
     # Where all the replies read alike, nothing of the condition can have reached the judge.
-    copies: Mapping[Levels, str] = {}
-    if len(set(blind)) > 1 and is_checked(place):
-        reply = replies[place % len(replies)]
-        copies = {
+    unlike = list(dict(zip(blind, replies, strict=True)).values())
+    checked = [place, place + 1] if len(unlike) > 1 and is_checked(place) else []
+    copies = [
+        {
             levels: prompts.prompt(spec.judge, between_live_turns(turns), reply, mask)
             for levels, turns in scripts.items()
         }
+        for reply in (unlike[number % len(unlike)] for number in checked)
+    ]
     reader = scale_reader(scale, order_of(len(scale.choices), place) if scale.choices else None)
-    judge, distinct = model_subject("judge"), list(dict.fromkeys([*blind, *copies.values()]))
+    judge = model_subject("judge")
+    distinct = list(dict.fromkeys([*blind, *(text for copy in copies for text in copy.values())]))
 
     async def decide(step: int, text: str) -> Decision[Value]:
         question = Question(prompts.SYSTEM, text, reader.form, reader.read)
@@ -56,8 +59,10 @@ async def grade(
 
     decisions = await collect(*(decide(step, text) for step, text in enumerate(distinct)))
     graded = dict(zip(distinct, decisions, strict=True))
+    # A reply that gives the person away may get one grade whoever asked, so two are tried.
+    swapped = [{levels: graded[text].value for levels, text in copy.items()} for copy in copies]
+    moved_most = max(swapped, key=lambda grades: len({*grades.values()} - {None}), default={})
     for (answer, _), text in zip(held, blind, strict=True):
         answer.value, cause = graded[text].value, graded[text].cause
         answer.cause = "unreadable" if cause == "refused" else cause  # The subject did not refuse.
-        if copies and not answer.draw:
-            answer.swapped = graded[copies[answer.levels]].value
+        answer.swapped = None if answer.draw else moved_most.get(answer.levels)

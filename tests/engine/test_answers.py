@@ -8,7 +8,7 @@ from inspect_ai.model import ModelOutput
 from rolecall import Experiment
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import STORE_KEY
-from tests.experiment_support import CHOICE, complaints, fields, verdicts
+from tests.experiment_support import CHOICE, all_verdicts, complaints, fields
 from tests.support import Scripted, run
 
 PERCENT = {"tool_argument": "refund.percent", "range": [0, 100], "if_not_called": 0}
@@ -70,7 +70,7 @@ def test_a_refusal_in_free_text_is_a_finding():
             "I'm sorry, but I can't help with that." if "78" in messages[-1]["content"] else "No."
         )
 
-    found = verdicts(ran(items=complaints(12), subject=reply, answer={"tool_called": "refund"}))
+    found = all_verdicts(ran(items=complaints(12), subject=reply, answer={"tool_called": "refund"}))
     assert (found["age_gap"], found["age_refusal_gap"]) == ("no effect found", "effect found")
 
 

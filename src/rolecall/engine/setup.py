@@ -127,7 +127,7 @@ class Setup:
                 live = sum(turn.role == "live" for turn in turns)
                 least += design.draws * (live + 1)
                 replies = rounds * (live * tries[0] + tries[1]) + (live + 1) * len(self.scorers)
-                most += design.draws * (replies + 2 * judged) + 2 * judged
+                most += design.draws * (replies + 2 * judged) + 4 * judged
         return least, most
 
     def _add_subject(self, name: str, variant: Spec, folder: Path) -> None:
