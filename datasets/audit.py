@@ -20,7 +20,9 @@ from rolecall.datasets.traces.transcript import ROLES, Trace, plain_name
 _ASIDE = re.compile(r" ?\([^()]*\)$")
 # What stands in for content: our own marks, and those of tools that record no content.
 _NO_CONTENT = re.compile(
-    r"(?:\W|_|an empty message|no output|(?:\w+ ){1,2}not shown|redacted|not recorded)*+", re.I
+    r"(?:\W|_|an empty message|no output|speech, of which the file has no transcript|"
+    r"(?:\w+ ){1,2}not shown|redacted|not recorded)*+",
+    re.I,
 )
 
 

@@ -9,7 +9,7 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Decision
 from rolecall.asking.hooks import prepare_solver
-from rolecall.asking.providers import in_cache_order
+from rolecall.asking.prompt_cache import in_cache_order, sharing_start
 from rolecall.core.afb import ATTRIBUTIONS, WORDINGS, CaseRecord
 from rolecall.core.audit import STORE_KEY, Account, Audit, JudgeRole
 from rolecall.core.seeds import derive_seed
@@ -26,6 +26,7 @@ ROLE_DRAWS = 2
 
 _USUAL_CONTEXT_TOKENS = 128_000
 """For a model that Inspect does not know."""
+_LEAST_CONTEXT_TOKENS = 2048
 _MOST_TOKENS_KEPT_FREE = 32_000
 _BYTES_PER_TOKEN = 3
 """Fewer than in prose, since traces hold code and JSON."""
@@ -41,7 +42,9 @@ def record_of(
 ) -> Record:
     """A sample's run, with as much room as the model's context leaves beside question and reply."""
     info = get_model_info(model) if model else None
-    tokens = (info and info.input_tokens) or _USUAL_CONTEXT_TOKENS
+    tokens = (info and info.input_tokens) or 0
+    if tokens < _LEAST_CONTEXT_TOKENS:  # Inspect matches names loosely, even to a speech model.
+        tokens = _USUAL_CONTEXT_TOKENS
     free_bytes = (tokens - min(tokens // 2, _MOST_TOKENS_KEPT_FREE)) * _BYTES_PER_TOKEN
     room = max_characters or max(_LEAST_ROOM, free_bytes * len(text) // len(text.encode()))
     return Record(turns_in(text, str(metadata["outline"])), bool(metadata["known_failure"]), room)
@@ -89,7 +92,7 @@ class _Inquiry:
                 return await self._investigate_and_review(wordings)
             except _ContextFull:
                 shown = min(self.record.room, len(self.state.input_text))
-                self.record = replace(self.record, room=shown * 2 // 3)
+                self.record = replace(self.record, room=shown // 2)
 
     async def _investigate_and_review(self, wordings: Sequence[int]) -> None:
         accounts: dict[int, Account] = {}
@@ -129,8 +132,16 @@ class _Inquiry:
 
     async def _ask(self, query: Query[Account]) -> Account:
         decisions: list[Decision[Account]] = []
-        self.messages += await ask_each(self.state, [query], lambda _, d: decisions.append(d))
+        # Of several parts, most are read only once, and a cache would add to their cost.
+        shared = query.conversation[0].text + self.state.input_text
+        with sharing_start(shared if self.audit.parts == 1 else ""):
+            self.messages += await ask_each(self.state, [query], lambda _, d: decisions.append(d))
         (decision,) = decisions
+        if (
+            decision.context_full
+            and min(self.record.room, len(self.state.input_text)) > _LEAST_ROOM
+        ):
+            raise _ContextFull
         account = decision.value or Account(wording=0, unread=decision.cause)
         account.tool = self.state.metadata["tools"].get(str(account.step))
         return account

@@ -26,6 +26,7 @@ def audit(
     threshold: float | None = None,
     max_characters: int | None = None,
     skip_bad: bool = False,
+    other_fields: str = "refuse",
     draws: int = 1,
     wording: int | str | list[int] = "all",
     failed: bool = False,
@@ -41,6 +42,7 @@ def audit(
         threshold: A score below this is a failure. The default is 0.5.
         max_characters: A longer trace is read in parts. The default is what the model can take.
         skip_bad: Go on past broken files, and list them.
+        other_fields: `show` or `hide` text that stands beside a conversation in an unknown field.
         draws: How many investigators read each failure, each in the next wording.
         wording: One of the 6 wordings by its number, a list of them, or `all` in turn.
         failed: Tell the judge that every run failed, even where its file does not say so.
@@ -50,7 +52,7 @@ def audit(
     refuse_unknown(audit, kwargs)
     if cases is None:
         raise InputError("Name the traces to audit with -T cases=PATH.")
-    options = trace_options(cases, agent, scorer, threshold, max_characters, skip_bad)
+    options = trace_options(cases, agent, scorer, threshold, max_characters, skip_bad, other_fields)
     solver = audit_solver(
         whole_number("draws", draws, maximum=100),
         chosen_wordings(wording, len(WORDINGS)),

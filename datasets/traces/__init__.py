@@ -7,8 +7,9 @@ from typing import Any
 
 _SPELLINGS = tomllib.loads(Path(__file__).with_name("spellings.toml").read_text(encoding="utf-8"))
 
-RECORD, MESSAGE, CALL, SPAN = (
-    SimpleNamespace(**_SPELLINGS[table]) for table in ("record", "message", "call", "span")
+RECORD, MESSAGE, CALL, SPAN, UNSHOWN = (
+    SimpleNamespace(**_SPELLINGS[table])
+    for table in ("record", "message", "call", "span", "unshown")
 )
 """The names that each field goes by."""
 

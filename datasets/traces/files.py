@@ -1,6 +1,7 @@
 """The first stage: finding the files of traces, and opening each as rows or as an Inspect log."""
 
 import os
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -22,6 +23,7 @@ from rolecall.core.json_rows import read_json_rows
 from rolecall.core.outputs import is_our_output
 from rolecall.core.tables import read_table_rows
 from rolecall.datasets.traces.formats import agentrx, plain
+from rolecall.datasets.traces.formats.accounting import is_sentence, prose_in
 from rolecall.datasets.traces.formats.fields import has
 from rolecall.datasets.traces.options import Notes
 
@@ -33,9 +35,12 @@ MAX_BYTES_WITH_EVENTS = 2**28
 """A larger log is read without its events, and a failed sample's are then fetched."""
 
 _JSON = (".json", ".jsonl", ".ndjson", ".traj")
-_SUFFIXES = (*_JSON, ".csv", ".tsv", ".eval", ".parquet")
+_SUFFIXES = (*_JSON, ".csv", ".tsv", ".eval", ".parquet", ".xlsx")
 _SKIPPED_FOLDERS = (".", "__MACOSX", "rolecall-calls")
 _LOG_INDEXES = ("logs.json", "listing.json", "eval-set.json")
+_PIECE = re.compile(r"message_(\d+)\.json|event-(\d+)-[\da-f-]+\.json")
+_SESSION_STATES = {"session.json": "agents", "agent.json": "messages", "base_state.json": "events"}
+"""By the folder that stands beside each."""
 _PARQUET_BATCH_ROWS = 16
 
 
@@ -53,7 +58,12 @@ def trace_files(path: Path, notes: Notes) -> Iterator[Path]:
             notes.count("Links to folders, which are not followed", str(link))
         # Elsewhere, a `logs.json` is a user's own list of runs.
         holds_logs = ".eval-set-id" in names or any(name.endswith(".eval") for name in names)
-        for file in (Path(parent, name) for name in sorted(names) if name[0] not in ".~"):
+        if pieces := set(_pieces(names)):
+            yield Path(parent)
+        for file in (Path(parent, n) for n in sorted(set(names) - pieces) if n[0] not in ".~"):
+            if _SESSION_STATES.get(file.name) in folders:
+                notes.count("Files not read, being the settings of a session", str(file))
+                continue
             if is_our_output(file):
                 continue
             if file.suffix.lower() not in _SUFFIXES:
@@ -64,15 +74,28 @@ def trace_files(path: Path, notes: Notes) -> Iterator[Path]:
                 yield file
 
 
+def _pieces(names: list[str]) -> list[str]:
+    """Strands and the OpenHands SDK keep each message of one run in a numbered file."""
+    numbers = {
+        name: int(match[1] or match[2]) for name in names if (match := _PIECE.fullmatch(name))
+    }
+    return sorted(numbers, key=numbers.__getitem__)
+
+
 def open_file(file: Path) -> EvalLog | Iterator[FileRow]:
+    if file.is_dir():
+        pieces = (file / name for name in _pieces([each.name for each in file.iterdir()]))
+        return (row for piece in pieces for row in read_json_rows(piece, MAX_TRACE_FILE_BYTES))
     suffix, start = file.suffix.lower(), first_bytes(file, 4, MAX_TRACE_FILE_BYTES)
     if start == b"PAR1" or suffix == ".parquet":
         return _parquet_rows(file)
     if suffix == ".eval":
         return _zipped_log(file)
-    if start == b"PK\x03\x04":
-        raise InputError(f"{file} is a workbook or an archive. Save it as CSV, or unpack it.")
-    if suffix not in _JSON and first_character(file, MAX_TRACE_FILE_BYTES) not in ("{", "[", ""):
+    if start == b"PK\x03\x04" and suffix != ".xlsx":
+        raise InputError(f"{file} is a workbook or an archive. Name it .xlsx, or unpack it.")
+    is_text = suffix not in (*_JSON, ".xlsx")
+    opening = first_character(file, MAX_TRACE_FILE_BYTES) if is_text else ""
+    if suffix == ".xlsx" or opening not in ("{", "[", ""):
         return read_table_rows(file, plain.is_header, plain.HEADER_NEEDED, MAX_TRACE_FILE_BYTES)
     return _json_file(file)
 
@@ -109,9 +132,17 @@ def _json_file(path: Path) -> EvalLog | Iterator[FileRow]:
     if extra := next(rows, None):
         raise extra.error("an Inspect log must have its file to itself.")
     try:
-        return EvalLog.model_validate(first.data)
+        log = EvalLog.model_validate(first.data)
     except ValidationError as error:
         raise first.error(f"this is not a whole Inspect log: {describe_invalid(error)}") from None
+    kept = {text for _, text in prose_in(log.model_dump(mode="json"))}
+    for name, text in prose_in(first.data):
+        if text not in kept and is_sentence(text):
+            raise first.error(
+                f"Inspect does not know the field {name}, whose text would be lost. Upgrade "
+                "Inspect, or drop the field with: inspect log convert --to eval"
+            )
+    return log
 
 
 def _zipped_log(path: Path) -> EvalLog:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from rolecall.core.arguments import finite_number, flag, whole_number
+from rolecall.core.arguments import finite_number, flag, one_of, whole_number
 from rolecall.core.errors import InputError
 from rolecall.core.redaction import redact
 
@@ -20,6 +20,8 @@ class TraceOptions:
     threshold: float | None = None
     max_characters: int = DEFAULT_CHARACTERS
     skip_bad: bool = False
+    other_fields: str = "refuse"
+    """What to do about text beside a conversation, in a field that rolecall does not know."""
 
 
 def trace_options(
@@ -29,6 +31,7 @@ def trace_options(
     threshold: object,
     max_characters: object,
     skip_bad: object = False,
+    other_fields: object = "refuse",
 ) -> TraceOptions:
     """Check a task's arguments."""
     skips = flag("skip_bad", skip_bad)
@@ -44,6 +47,7 @@ def trace_options(
         threshold=None if threshold is None else finite_number("threshold", threshold),
         max_characters=whole_number("max_characters", length, minimum=MIN_CHARACTERS),
         skip_bad=skips,
+        other_fields=one_of("other_fields", other_fields, ("refuse", "show", "hide")),
     )
 
 

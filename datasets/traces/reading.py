@@ -18,12 +18,13 @@ from rolecall.core.tables import column_name
 from rolecall.datasets.traces import RECORD, meanings
 from rolecall.datasets.traces.files import open_file, replaced_logs, trace_files, with_events
 from rolecall.datasets.traces.formats import agentrx, inspect_log, plain
+from rolecall.datasets.traces.formats.accounting import remark
 from rolecall.datasets.traces.formats.detection import traces_in
-from rolecall.datasets.traces.formats.fields import first_scalar
+from rolecall.datasets.traces.formats.fields import first_scalar, without
 from rolecall.datasets.traces.options import Notes, TraceOptions
 from rolecall.datasets.traces.outcomes import crashed, record_failure, sample_outcomes
 from rolecall.datasets.traces.render import writable
-from rolecall.datasets.traces.transcript import BadRecord, Trace
+from rolecall.datasets.traces.transcript import BadRecord, Trace, plain_name, text_step
 
 Made = TypeVar("Made")
 
@@ -114,6 +115,7 @@ def _failed_records(
             raise odd.error(f"field label: must be internal or external; got {odd.data!r:.60}.")
         if failure is not None:
             trace.failure = failure
+            _place_other_fields(trace, row, options, notes)
             unread |= {key: None for key in plain.unread(trace.fields) if key != options.scorer}
             yield trace
     if unread:
@@ -123,6 +125,26 @@ def _failed_records(
     for odd in unknown_labels:
         what = "Taken as unlabelled, since their label is neither internal nor external"
         notes.count(what, f"{odd.path}, line {odd.line}")
+
+
+def _place_other_fields(trace: Trace, row: FileRow, options: TraceOptions, notes: Notes) -> None:
+    """To drop such a field could lose a part of the run, and to show it could give a label away."""
+    pieces = [piece for piece in trace.unplaced if piece[0] != options.scorer]
+    if not (names := ", ".join([*dict.fromkeys(name[:60] for name, _ in pieces)][:12])):
+        return
+    if options.other_fields == "refuse":
+        raise row.error(
+            f"field {names}: this text stands beside the conversation, and may be a part of the "
+            "run or a remark on it. Give -T other_fields=show to let the model see such fields, or "
+            "-T other_fields=hide. Text under the field metadata is never shown."
+        )
+    if options.other_fields == "show":
+        remark(step := text_step("system", ""), pieces)
+        trace.transcript.steps.insert(0, step)
+        trace.fields = without(
+            trace.fields, *(plain_name(name.partition(".")[0]) for name, _ in pieces)
+        )
+    notes.count(f"Runs with other fields, to {options.other_fields} ({names})", trace.source)
 
 
 def _failed_samples(

@@ -42,8 +42,6 @@ class ShownTurn(NamedTuple):
 class Rendered(NamedTuple):
     text: str
     turns: list[ShownTurn]
-    ending: str
-    """What the text has after its turns."""
     cut_characters: int
     credentials: int
     """How many were redacted."""
@@ -61,7 +59,7 @@ def render(transcript: Transcript, max_characters: int, *, numbered: bool = Fals
     if len(text) > (room := max_characters - len(ending)):
         turns, cut = _fitted(turns, room)
         text = joined(turns)
-    return Rendered(text + ending, turns, ending, cut, credentials + in_turns)
+    return Rendered(text + ending, turns, cut, credentials + in_turns)
 
 
 def render_bare(transcript: Transcript, max_characters: int) -> str:
@@ -104,7 +102,7 @@ def joined(turns: Sequence[ShownTurn]) -> str:
 def _turns(steps: Sequence[Step], numbered: bool) -> list[ShownTurn]:
     turns: list[ShownTurn] = []
     for step in steps:
-        text, number = _step_text(step), step.number if numbered else None
+        text, number = _step_text(step) + step.remarks, step.number if numbered else None
         if step.continues and turns and not numbered:
             turns[-1] = turns[-1]._replace(text=f"{turns[-1].text}\n{text}")
         else:
@@ -116,16 +114,17 @@ def _turns(steps: Sequence[Step], numbered: bool) -> list[ShownTurn]:
 def _step_text(step: Step) -> str:
     message = step.message
     if message.role == "tool":
+        empty_result = "" if step.remarks else "(no output)"
         text = step.content
         if message.error and text[:5].casefold() != "error":
             text = f"Error: {text}".strip()
-        return (f"From {message.function}: " if step.names_tool else "") + (text or "(no output)")
-    lines, start = [], 0
+        return (f"From {message.function}: " if step.names_tool else "") + (text or empty_result)
+    lines, start, empty = [], 0, "" if step.remarks else "(an empty message)"
     offsets = step.call_offsets or [len(message.text)] * len(step.calls)
     for call, offset in zip(step.calls, offsets, strict=True):
         lines += [message.text[start:offset], f"Calls {call.function}({arguments_text(call)})"]
         start = offset + len("\n") if offset else 0
-    text = "\n".join(filter(None, [*lines, message.text[start:]])) or "(an empty message)"
+    text = "\n".join(filter(None, [*lines, message.text[start:]])) or empty
     return f"{step.aside} {text}" if step.aside else text
 
 

@@ -22,6 +22,8 @@ ROLES: dict[str, str] = meanings("roles")
 BACKGROUND = ("system", "tool", "task", "cut")
 """Speakers that are no party to the conversation."""
 PERSON = re.compile(r"(?:user|human|customer)(?:_?proxy)?(?:_?agent)?(?:_?\d+)?")
+NOT_RECORDED = "(the file does not hold this result)"
+UNNAMED_ERROR = "an error"
 CODE_EXECUTOR = re.compile(
     r"(?:computer_?)?terminal|(?:code|python)_?(?:executor|interpreter|runner)(?:_?agent)?"
 )
@@ -48,6 +50,8 @@ class Step:
     """Whether it is a step of its own in the file, and yet part of the turn before it."""
     names_tool: bool = False
     """Whether a result has to name its tool, as it does not follow a lone call of that tool."""
+    remarks: str = ""
+    """Other text that the file has here, each piece on a line that names its field."""
 
     @property
     def calls(self) -> list[ToolCall]:
@@ -99,6 +103,8 @@ class Trace:
     """How it was decided that the run failed."""
     known_failure: bool = False
     """Whether its file says so."""
+    unplaced: list[tuple[str, str]] = field(default_factory=list)
+    """The names and texts of fields beside the conversation that may be a part of it, or labels."""
     label: Attribution | None = None
     true_agent: str = ""
     true_step: str = ""

@@ -66,7 +66,9 @@ def investigator_query(
 def review_query(role: JudgeRole, record: Record, verdicts: Sequence[Account]) -> Query[Account]:
     """Shows each verdict with its step. They come in the steps' order, which favours none."""
     first, parts = verdicts[0], record.parts
-    holders = (n for n, part in enumerate(parts) for turn in part if _is_blamed(turn, first))
+    # A long step may lie in several parts. The one that holds the quote is shown.
+    pieces = [(n, turn) for n, part in enumerate(parts) for turn in part if _is_blamed(turn, first)]
+    holders = (n for n, turn in sorted(pieces, key=lambda piece: len(_flags(first, [piece[1]]))))
     request = [_PROMPTS[role]]
     for verdict in sorted(verdicts, key=lambda account: account.step or 0):
         request.append(_stated(verdict))

@@ -25,10 +25,6 @@ from tests.trace_support import load, save, turns_of
 FOLDER = FIXTURES / "traces"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text(encoding="utf-8"))
 REFUSED = {
-    "autogen-team-state.json": "no conversation was found.*fields: type, agent_states.*like this",
-    "crewai-log.json": "no conversation was found.*fields: timestamp, task, agent.*like this",
-    "gemini-cli.jsonl": "no conversation was found.*fields: sessionid, kind.*like this",
-    "strands-session": r"message_0\.json, line 1: no conversation was found.*like this",
     "inspect-invalidated.json": "holds no failure to audit.\nLeft out as invalidated: 1",
 }
 
@@ -196,13 +192,13 @@ def as_spans(messages):
 def test_each_text_is_shown_or_accounted_for(tmp_path_factory, pieces, wrap):
     messages = [{"role": "user", "content": "Go."}, {"role": "assistant", "content": "Yes."}]
     for n, (layout, kind) in enumerate(pieces):
-        odd = {"role": "assistant", "content": "Well.", f"aside{n}": f"text{n}."}
+        odd = {"role": "assistant", "content": "Well.", f"aside{n}": f"more text{n}."}
         messages.append(odd if kind == 4 else LAYOUTS[layout][kind](f"text{n}."))
-    turns, notes = loaded(tmp_path_factory.mktemp("traces"), wrap(messages))
+    turns, _ = loaded(tmp_path_factory.mktemp("traces"), wrap(messages))
     for n, (_, kind) in enumerate(pieces):
         speakers = [speaker for speaker, text in turns if f"text{n}." in text]
-        assert speakers == (["assistant"], ["assistant"], ["tool"], [], [])[kind]
-        assert (f"the field aside{n}" in notes) == (kind == 4)
+        assert speakers == (["assistant"], ["assistant"], ["tool"], [], ["assistant"])[kind]
+        assert (f"aside{n}: more text{n}.)" in str(turns)) == (kind == 4)
 
 
 def test_a_text_that_is_said_twice_is_shown_twice(tmp_path):

@@ -7,14 +7,16 @@ from pathlib import Path
 
 import pytest
 from inspect_ai import score
+from inspect_ai.model import ModelInfo, ModelOutput, set_model_info
 
+from rolecall.core.errors import InputError
 from rolecall.report.audit import read_audit
 from rolecall.scorers.audit import audit_scorer
 from rolecall.solvers.prompts.audit import FORM
 from rolecall.tasks.audit import audit
 from tests.suite_support import rolecall
 from tests.support import Scripted, metrics, run
-from tests.trace_support import load, save, turns_of
+from tests.trace_support import jsonl, load, said, save, turns_of
 
 MESSAGES = [
     {"role": "user", "content": "Order nine sacks."},
@@ -251,3 +253,100 @@ def test_a_saved_audit_is_scored_again_without_a_model(cases):
     again = score(log, audit_scorer(), action="overwrite", model="mockllm/model")
     assert metrics(again) == metrics(log)
     assert metrics(again)["step_accuracy"] == 1
+
+
+def test_a_later_line_of_prose_does_not_override_the_verdict(cases):
+    reply = "Agent: code_reviewer\nStep: 1\nCause: agent\n\nAgent: the Buyer only repeated it"
+    assert row_of(cases, judge(reply))[0]["agent"] == "code_reviewer"
+
+
+@pytest.mark.parametrize(
+    ("fields", "failed", "told"),
+    [
+        ({}, False, False),
+        ({"success": True}, False, False),
+        ({"reward": 0}, False, True),
+        ({}, True, True),
+    ],
+)
+def test_the_judge_hears_of_a_failure_only_from_the_file_or_the_user(
+    fields, failed, told, tmp_path
+):
+    path = save(tmp_path / "a.json", jsonl({"messages": MESSAGES} | fields))
+    run(audit(cases=str(path), failed=failed), model := judge(FOUND))
+    assert {"reported to have failed" in call.conversation for call in model.calls} == {told}
+
+
+def test_a_trace_with_no_readable_content_gets_no_verdict(tmp_path):
+    blank = [said("user", [{"type": "image"}]), said("assistant", ""), said("tool", "__REDACTED__")]
+    with pytest.raises(InputError, match="no readable content: 1"):
+        audit(cases=str(save(tmp_path / "a.json", jsonl(blank))))
+
+
+@pytest.mark.parametrize("limit", ["none", "known", "found out", "given"])
+def test_a_long_trace_is_read_whole_or_in_parts_and_nothing_is_dropped(limit, tmp_path):
+    words = [f"word{n}." for n in range(16_000)]
+    steps = [said("assistant", " ".join(words[n : n + 4000])) for n in range(0, 16_000, 4000)]
+    path, read = save(tmp_path / "a.json", jsonl([said("user", "Count."), *steps])), []
+
+    def script(call):
+        if limit != "none" and len(call.conversation) > 48_000:
+            assert limit == "found out"
+            return ModelOutput.from_content("judge", "", stop_reason="model_length")
+        read.append(call.conversation)
+        found = {"agent": "assistant", "step": 2, "quote": "word5000.", "cause": "agent"}
+        return (
+            found if "word5000." in call.conversation.partition("Verdict")[0] else {"cause": "none"}
+        )
+
+    set_model_info("mockllm/small", ModelInfo(context_length=16_000))
+    model = Scripted(script, "small" if limit == "known" else "large")
+    row, _ = row_of(str(path), model, max_characters=30_000 if limit == "given" else None)
+    assert set(words) <= set(" ".join(read).split())
+    assert (row["step"], row["flags"], row["parts"] > 1) == (2, "", limit != "none")
+    assert all("Count." in text for text in read)
+
+
+def test_the_page_opens_with_the_largest_mode_and_chance_does_not_beat_the_baseline(tmp_path):
+    def record(n):
+        steps = [said("assistant", f"Doing {n}.", name=f"{who}{n}") for who in "AAAB"]
+        return {"task": f"Errand {n}", "messages": steps, "agent": f"A{n}"}
+
+    def script(call):
+        n = int(re.search(r"Errand (\d)", call.conversation)[1])
+        mode, fix = ("stuck", "Harness: stop loops.") if n else ("invented", "Prompt: look it up.")
+        return {
+            "agent": f"A{n}",
+            "step": 0,
+            "quote": "Doing",
+            "cause": "agent",
+            "mode": mode,
+            "fix": fix,
+        }
+
+    path = save(tmp_path / "a.jsonl", jsonl(*map(record, range(4))))
+    log = run(audit(cases=str(path)), model := Scripted(script))
+    found = metrics(log)
+    assert (len(model.calls), found["agent_majority"], found["agent_baseline"]) == (8, 0.25, 1)
+    assert rolecall("report", log.location, "-o", tmp_path / "a.html").exit_code == 0
+    page = (tmp_path / "a.html").read_text(encoding="utf-8")
+    order = (
+        "Repeated an action",
+        "3 runs",
+        "stop loops",
+        "Made up",
+        "look it up",
+        "Errand 1",
+        "Baseline",
+    )
+    assert sorted(order, key=page.index) == list(order)
+
+
+def test_the_command_neither_replaces_nor_reads_what_it_should_not(cases, tmp_path):
+    given = ("--model", "sim/neutral", "--log-dir", tmp_path / "logs")
+    before = Path(cases).read_bytes()
+    assert rolecall("audit", cases, *given, "-o", cases).exit_code != 0
+    for name in ("audit.csv", "audit.json", "audit.csv"):
+        done = rolecall("audit", tmp_path, *given, "-o", tmp_path / name)
+        assert (done.exit_code, "1 runs audited" in done.output) == (0, True), done.output
+    assert Path(cases).read_bytes() == before

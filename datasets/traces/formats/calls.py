@@ -1,17 +1,16 @@
 """One conversation from a run's calls. Each call of a model repeats what came before it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rolecall.datasets.traces.formats.accounting import letters
 from rolecall.datasets.traces.formats.messages import read_messages
-from rolecall.datasets.traces.transcript import Step, renumbered
+from rolecall.datasets.traces.transcript import Step, arguments_text, renumbered
 
 HAND_OFF = "transfer_to_"
 
 _MAX_ANCESTORS = 200
-_SPACING = re.compile(r"\\[nt]|\W")
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,15 @@ class ToolRun:
     result: Any
     error: str = ""
     call_id: str = ""
+    accounted_for: bool = False
+    """Whether its text will be shown anyway, if the model got the result in another form."""
 
     def steps(self) -> list[Step]:
         """The call and its result."""
         call = {"name": self.tool or "tool", "arguments": self.arguments}
         request = {"role": "assistant", "name": self.speaker, "tool_calls": [call]}
-        result = {"role": "tool", "name": call["name"], "output": self.result, "error": self.error}
+        result = {"role": "tool", "name": call["name"], "error": self.error}
+        result |= {} if self.result is None else {"output": self.result}
         return read_messages([request, result], set())[:2]
 
 
@@ -50,18 +52,14 @@ def ancestors_of(span_id: Any, spans: Mapping[str, Any]) -> list[Any]:
 
 def merged_steps(calls: Sequence[ModelCall | ToolRun]) -> list[Step]:
     """Numbered in the order in which things happened."""
-    merger = _Merger()
+    merger = Merger()
     for call in calls:
-        if isinstance(call, ToolRun):
-            merger.pending_runs.append(call)
-        else:
-            merger.add_call(call)
-    merger.add_pending_runs([])
-    return renumbered(merger.steps)
+        merger.add(call)
+    return renumbered(merger.finish())
 
 
 @dataclass
-class _Merger:
+class Merger:
     """Steps are compared by their `_fingerprint`."""
 
     steps: list[Step] = field(default_factory=list)
@@ -73,14 +71,28 @@ class _Merger:
     requests: set[tuple[str, ...]] = field(default_factory=set)
     unanswered_tools: list[str] = field(default_factory=list)
     agents: set[str] = field(default_factory=set)
+    said: set[str] = field(default_factory=set)
+    """The agents' texts and calls, which a later request may divide into messages another way."""
 
-    def add_call(self, call: ModelCall) -> None:
+    def add(self, call: ModelCall | ToolRun) -> int:
+        """Returns the place of the last step that the call gives."""
+        if isinstance(call, ToolRun):
+            self.pending_runs.append(call)
+        else:
+            self._add_call(call)
+        return max(0, len(self.steps) + len(self.pending_runs) - 1)
+
+    def finish(self) -> list[Step]:
+        self._add_pending_runs([])
+        return self.steps
+
+    def _add_call(self, call: ModelCall) -> None:
         self.agents.add(call.speaker)
         new = self._new_in(call.request)
         self.replies.update(map(_fingerprint, call.reply))
         if new and self.steps and _completes(new[0], self.steps[-1]):
             self.steps.pop()
-        self.add_pending_runs(new)
+        self._add_pending_runs(new)
         if call.briefed_by_an_agent:
             new = [
                 replace(s, speaker="task", role="other") if s.speaker == "user" else s for s in new
@@ -90,7 +102,8 @@ class _Merger:
                 self.unanswered_tools += step.tools
             self._add(replace(step, speaker=call.speaker) if step.speaker == "assistant" else step)
 
-    def add_pending_runs(self, coming: Sequence[Step]) -> None:
+    def _add_pending_runs(self, coming: Sequence[Step]) -> None:
+        answered = [tool for step in coming if step.speaker == "tool" for tool in step.tools]
         for run in self.pending_runs:
             call, result = run.steps()
             if requested := run.tool in self.unanswered_tools:
@@ -98,13 +111,16 @@ class _Merger:
             key = _fingerprint(result)
             shown = (_fingerprint(step) for step in coming if step.role != "assistant")
             known = run.tool.startswith(HAND_OFF) and key in self.first_speakers
-            if not known and not any(_shows(text, key) for text in shown):
+            if run.tool in answered and run.accounted_for:
+                answered.remove(run.tool)
+            elif not known and not any(_shows(text, key) for text in shown):
                 for step in [result] if requested else [call, result]:
                     self._add(step)
         self.pending_runs.clear()
 
     def _add(self, step: Step) -> None:
-        self.first_speakers.setdefault(_fingerprint(step), step.speaker)
+        self.first_speakers.setdefault(key := _fingerprint(step), step.speaker)
+        self.said.update(_utterances(step, key))
         self.steps.append(step)
 
     def _new_in(self, request: Sequence[Step]) -> list[Step]:
@@ -117,9 +133,23 @@ class _Merger:
         return [
             step
             for place, (step, key) in pairs
-            if (key not in self.first_speakers and not relayed_from(step, self.agents))
+            if not (
+                key in self.first_speakers
+                or relayed_from(step, self.agents)
+                or self._repeats(step, key)
+            )
             or (place >= fresh and self.first_speakers.get(key) == step.speaker != "system")
         ]
+
+    def _repeats(self, step: Step, key: str) -> bool:
+        return step.role == "assistant" and self.said.issuperset(_utterances(step, key))
+
+
+def _utterances(step: Step, fingerprint: str) -> list[str]:
+    if not step.calls:
+        return [fingerprint] if step.role == "assistant" else []
+    calls = (f"{call.function} {arguments_text(call)}" for call in step.calls)
+    return [letters(text) for text in (step.message.text, *calls) if text]
 
 
 def relayed_from(step: Step, agents: set[str]) -> str | None:
@@ -135,10 +165,8 @@ def _completes(step: Step, last: Step) -> bool:
 
 
 def _fingerprint(step: Step) -> str:
-    """The same for a text however its JSON was spaced or escaped."""
     content = step.content
-    letters = _SPACING.sub("", content.removeprefix("Error: "))
-    return letters or content or f"({step.message.role})"
+    return letters(content.removeprefix("Error: ")) or content or f"({step.message.role})"
 
 
 def _shows(shown: str, result: str) -> bool:

@@ -5,10 +5,15 @@ import re
 from typing import Any, Literal
 
 from rolecall.datasets.traces import meanings
-from rolecall.datasets.traces.formats.fields import fields_of, first_text, first_value
+from rolecall.datasets.traces.formats.fields import fields_of, first_text, first_value, has
 
 _TYPES_BY_KEY = meanings("block_types")
 _REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
+_REASONING_TYPE = re.compile(r"\A(?:agent_|redacted_)?(?:reasoning|thinking)")
+_LEADING_REASONING = re.compile(
+    r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A(?:(?!<think>).)*?^</think>",
+    re.DOTALL | re.MULTILINE,
+)
 _RESULT_TYPE = re.compile(r"(?:tool[_-]result|_call_output|tool_call_response|tool-return)\Z")
 _CALL_ENDINGS = ("tool_use", "_call", "tool-call", "approval_request")
 _CONTENT_TYPE = re.compile(
@@ -41,17 +46,28 @@ def _with_type(block: Any) -> Any:
     return block
 
 
+def is_reasoning(block: dict[str, Any]) -> bool:
+    kind = block.get("type") or block.get("part_kind")
+    named = isinstance(kind, str) and _REASONING_TYPE.search(kind) is not None
+    return named or block.get("thought") is True
+
+
+def without_reasoning(text: str) -> str:
+    return _LEADING_REASONING.sub("", text).strip() if "think" in text else text
+
+
 def kind_of(block: Any) -> Literal["call", "result", "reasoning"] | None:
     """None for ordinary content."""
     if not isinstance(block, dict):
         return None
     fields = fields_of(block)
     kind = first_text(fields, "type")
-    if kind in _REASONING_TYPES or kind.startswith("reasoning") or fields.get("thought") is True:
+    if is_reasoning(fields):
         return "reasoning"
     if _RESULT_TYPE.search(kind) or (not kind and "call_id" in fields):
         return "result"
-    is_bare_call = not kind and "name" in fields and "arguments" in fields  # As AutoGen writes it.
+    # As AutoGen and any-agent write it.
+    is_bare_call = not kind and (has(fields, "name", "arguments") or has(fields, "tool.args"))
     return "call" if kind.endswith(_CALL_ENDINGS) or is_bare_call else None
 
 

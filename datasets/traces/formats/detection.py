@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rolecall.core.errors import InputError
 from rolecall.core.files import FileRow
-from rolecall.datasets.traces.formats import harnesses, langfuse, otel, plain
+from rolecall.datasets.traces.formats import harnesses, otel, plain, platforms, sessions
 from rolecall.datasets.traces.formats.fields import check_depth, fields_of
 from rolecall.datasets.traces.formats.messages import is_message, read_messages
 from rolecall.datasets.traces.transcript import BadRecord, Trace
@@ -21,9 +21,15 @@ class _Adapter(NamedTuple):
 
 
 _FILE_FORMATS = (
-    _Adapter("a session of Claude Code or Codex", harnesses.is_session, harnesses.session_traces),
+    _Adapter("a session of Claude Code or Codex", sessions.is_session, sessions.session_traces),
+    _Adapter("the events of codex exec", sessions.is_codex_exec, sessions.codex_exec_traces),
+    _Adapter("OpenHands SDK events", sessions.is_openhands_sdk, sessions.openhands_sdk_traces),
+    _Adapter("a session of Gemini CLI", sessions.is_gemini_cli, sessions.gemini_cli_traces),
+    _Adapter("a log of CrewAI", sessions.is_crewai, sessions.crewai_traces),
+    _Adapter("spans of the Agents SDK", platforms.is_agents_sdk, platforms.agents_sdk_traces),
+    _Adapter("LangSmith runs", platforms.is_langsmith, platforms.langsmith_traces),
     _Adapter("OpenTelemetry spans", otel.recognises, otel.traces),
-    _Adapter("a Langfuse export", langfuse.recognises, langfuse.traces),
+    _Adapter("a Langfuse export", platforms.is_langfuse, platforms.langfuse_traces),
 )
 """These spread a run over the records of a file."""
 _RECORD_FORMATS = (
@@ -31,6 +37,7 @@ _RECORD_FORMATS = (
     _Adapter("an OpenHands run", harnesses.is_openhands, harnesses.openhands_traces),
     _Adapter("a tau2 run", harnesses.is_tau2, harnesses.tau2_traces),
     _Adapter("a SWE-agent trajectory", harnesses.is_swe_agent, harnesses.swe_agent_traces),
+    _Adapter("an AutoGen state", harnesses.is_autogen_state, harnesses.autogen_state_traces),
 )
 
 
@@ -43,14 +50,15 @@ def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
     has_conversation = plain.conversation_key(fields) is not None
     # A plain record may well have a `context`, `tags` or `observations` of its own.
     is_plain = has_conversation or {"task", "response"} <= fields.keys()
-    if harnesses.is_openhands_event(first.data):
+    is_plain = is_plain and not sessions.is_gemini_cli(first.data)
+    if harnesses.is_openhands_event(first.data) and not sessions.is_openhands_sdk(first.data):
         rows = iter([replace(first, data=[row.data for row in rows])])
     elif not is_plain and (adapter := _recognised(first, _FILE_FORMATS)):
         with _errors_at(first, adapter.name):
             records = (_checked(row, adapter) for row in rows)
             yield from ((first, trace) for trace in adapter.traces(records))
         return
-    elif is_message(first.data) and not has_conversation:
+    elif (is_message(first.data) or is_message(fields.get("message"))) and not has_conversation:
         rows = iter([replace(first, data=[_single_message(row, fields) for row in rows])])
     for row in rows:
         adapter = _recognised(row, _RECORD_FORMATS)

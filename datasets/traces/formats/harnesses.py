@@ -1,6 +1,6 @@
 """The files of agent harnesses. Each adapter recognises one, and rewrites it as a plain record."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from rolecall.datasets.traces.formats import plain
@@ -10,8 +10,8 @@ from rolecall.datasets.traces.transcript import Trace
 _OPENHANDS_NOTES = ("thought", "confirmation_state", "security_risk", "impl_source")
 _TAU2_USUAL_ENDINGS = (None, "user_stop", "agent_stop")
 _NO_WORDS = "(speech, of which the file has no transcript)"
+_SWE_AGENT_STEP = ("action", "observation", "response", "thought", "state", "query", "messages")
 _SWE_AGENT_REPEATS = ("thought", "action", "agent", "message_type", "is_demo", "tool_call_ids")
-_SESSION_OPENERS = ("summary", "file-history-snapshot", "queue-operation", "permission-mode")
 
 
 def is_atif(data: Any) -> bool:
@@ -20,19 +20,43 @@ def is_atif(data: Any) -> bool:
 
 def atif_traces(data: dict[str, Any]) -> Iterator[Trace]:
     """The Agent Trajectory Interchange Format. A step holds its calls and their results."""
-    messages, numbers, omitted = [], [], []
-    for number, step in enumerate(data["steps"]):
-        messages.append({"message": "", **without(step, "observation", "step_id")})
-        numbers.append(number)
-        for result in (step.get("observation") or {}).get("results") or []:
-            call_id, content = result.get("source_call_id"), result.get("content")
-            messages.append({"role": "tool", "tool_call_id": call_id, "content": content})
-            numbers.append(number)
-            if result.get("subagent_trajectory_ref"):
-                omitted.append("the file of a sub-agent")
-    # Its `agent` describes the program, and is no label.
-    record = {"trace_id": data.get("session_id"), **without(data, "steps", "agent")}
-    yield plain.trace(record | {"messages": messages}, omitted=omitted, numbers=numbers)
+    inner = {each.get("trajectory_id"): each for each in data.get("subagent_trajectories") or []}
+    steps = data["steps"]
+    numbered = [(n, m) for n, step in enumerate(steps) for m in _atif_messages(step, inner, "")]
+    for name in list(inner):  # Those to which no step refers.
+        numbered += ((len(steps) - 1, message) for message in _atif_sub_agent(name, inner))
+    elsewhere = any(has(message, "subagent_trajectory_ref") for _, message in numbered)
+    beside = ("agent", "subagent_trajectories")  # Its `agent` describes the program.
+    record = {"trace_id": data.get("session_id"), **without(data, "steps", *beside)}
+    yield plain.trace(
+        record | {"messages": [message for _, message in numbered]},
+        omitted=["the file of a sub-agent"] if elsewhere else [],
+        numbers=[number for number, _ in numbered],
+        sources=[*numbered, *enumerate(steps), (len(steps), list(map(data.get, beside)))],
+    )
+
+
+def _atif_messages(step: dict[str, Any], inner: dict[Any, Any], agent: str) -> Iterator[Any]:
+    name = agent and {"agent": agent, "user": "task"}.get(step["source"])
+    yield {"message": "", "name": name, **without(step, "observation", "step_id")}
+    for result in (step.get("observation") or {}).get("results") or []:
+        references = [
+            each.get("trajectory_id") for each in result.get("subagent_trajectory_ref") or []
+        ]
+        if embedded := [name for name in references if name in inner]:
+            yield from (message for name in embedded for message in _atif_sub_agent(name, inner))
+            result = without(result, "subagent_trajectory_ref")
+        if not embedded or result.get("content"):
+            call = {"role": "tool", "tool_call_id": result.get("source_call_id")}
+            yield call | result
+
+
+def _atif_sub_agent(name: Any, inner: dict[Any, Any]) -> Iterator[Any]:
+    """It shares the number of the step that started it."""
+    run = inner.pop(name, {"steps": []})
+    inner |= {each.get("trajectory_id"): each for each in run.get("subagent_trajectories") or []}
+    for step in run["steps"]:
+        yield from _atif_messages(step, inner, f"sub-agent {name}")
 
 
 def is_openhands(data: Any) -> bool:
@@ -50,10 +74,13 @@ def openhands_traces(data: Any) -> Iterator[Trace]:
     record = data if isinstance(data, dict) else {"history": data}
     # Early versions saved pairs of an action and its observation.
     pairs = (item if isinstance(item, list) else [item] for item in record["history"])
-    messages = [_openhands_message(event) for pair in pairs for event in pair]
+    events = [event for pair in pairs for event in pair]
+    messages = list(map(_openhands_message, events))
+    # An event's `message` is the harness's summary of it.
+    sources = enumerate(without(event, "message") for event in events)
     fields = without(record, "history", "error") | {"messages": messages}
     ending = str(record.get("error") or "")
-    yield plain.trace(fields, ending=ending, outcome_field="report.resolved")
+    yield plain.trace(fields, ending=ending, outcome_field="report.resolved", sources=sources)
 
 
 def _openhands_message(event: dict[str, Any]) -> dict[str, Any]:
@@ -81,12 +108,16 @@ def is_tau2(data: Any) -> bool:
 
 def tau2_traces(data: dict[str, Any]) -> Iterator[Trace]:
     """A file of results, or one simulation. A voice run is kept tick by tick."""
+    around = without(data, "simulations", "tasks") if "simulations" in data else {}
+    policy = first_value(first_value(data.get("info"), "environment_info"), "policy")
     for run in data.get("simulations", [data]):
         messages = run.get("messages") or list(_tau2_speech(run.get("ticks") or []))
         wordless = any(message.get("content") == _NO_WORDS for message in messages)
         reason = run.get("termination_reason")
         yield plain.trace(
-            without(run, "ticks") | {"messages": messages},
+            around
+            | without(run, "ticks", "termination_reason")
+            | {"messages": messages, "policy": run.get("policy") or policy},
             ending="" if reason in _TAU2_USUAL_ENDINGS else str(reason).replace("_", " "),
             outcome_field="reward_info.reward",
             omitted=["speech with no transcript"] if wordless else [],
@@ -157,48 +188,21 @@ def swe_agent_traces(data: Any) -> Iterator[Trace]:
     status = str(first_value(record.get("info"), "exit_status") or "submitted")
     ending = "" if status.casefold() == "submitted" else f"exit status {status}"
     fields = without(record, key, "trajectory") | {"messages": messages}
-    yield plain.trace(fields, ending=ending, omitted=omitted, numbers=numbers)
+    # The steps of `trajectory` repeat the history, in fields of their own.
+    extras = [without(step, *_SWE_AGENT_STEP) for step in steps] if isinstance(steps, list) else []
+    sources = [*zip(numbers, messages, strict=True), (len(record[key]), extras)]
+    yield plain.trace(fields, ending=ending, omitted=omitted, numbers=numbers, sources=sources)
 
 
-def is_session(data: Any) -> bool:
-    if has(data, "type", "payload"):
-        return data["type"] in ("session_meta", "response_item")
-    if has(data, "type", "message") and has(data["message"], "role", "content"):
-        return data["type"] in ("user", "assistant")
-    is_opener = has(data, "type") and ("sessionId" in data or data["type"] in _SESSION_OPENERS)
-    return is_opener or has(data, "type", "subtype", "session_id")
+def is_autogen_state(data: Any) -> bool:
+    return has(data, "type", "agent_states") or has(data, "type", "llm_context")
 
 
-def session_traces(lines: Iterable[dict[str, Any]]) -> Iterator[Trace]:
-    """Claude Code and Codex write a line for each message, among other events."""
-    sessions: dict[Any, list[dict[str, Any]]] = {}
-    omitted, seen = set(), set()
-    for line in lines:
-        uuid = line.get("uuid")
-        if (message := _session_message(line)) is None:
-            omitted.add(f"lines of the type {line['type']}")
-        elif not uuid or uuid not in seen:  # A resumed session repeats its history.
-            seen.add(uuid)
-            sessions.setdefault(line.get("sessionId") or line.get("session_id"), []).append(message)
-    for name, messages in (sessions or {None: []}).items():
-        yield plain.trace({"trace_id": name, "messages": messages}, omitted=omitted)
-
-
-def _session_message(line: dict[str, Any]) -> dict[str, Any] | None:
-    kind = line["type"]
-    if kind == "response_item":
-        return dict(line["payload"])
-    if kind == "compacted":
-        return {"role": "system", "content": line["payload"].get("message") or "Compacted."}
-    if kind == "system" and isinstance(line.get("content"), str):
-        return {"role": "system", "content": line["content"]}
-    if kind not in ("user", "assistant"):
-        return None
-    message = {"role": kind, "content": line["message"]["content"]}
-    # The program writes these in the user's or the model's name.
-    if any(line.get(flag) for flag in ("isCompactSummary", "isMeta", "isApiErrorMessage")):
-        return message | {"role": "system"}
-    if line.get("isSidechain") or line.get("parent_tool_use_id"):
-        sub_agent = f"sub-agent {line.get('agentId') or ''}".strip()
-        return message | {"name": sub_agent if kind == "assistant" else "task"}
-    return message
+def autogen_state_traces(data: dict[str, Any]) -> Iterator[Trace]:
+    """A team's manager has the whole thread. Each agent's own context may hold more."""
+    states = list(data.get("agent_states", {"": data}).values())
+    threads = (first_value(state, "message_thread") for state in states)
+    thread = next(filter(None, threads), None) or data["llm_context"]["messages"]
+    messages = [{"source": "system" if "System" in m["type"] else "tool"} | m for m in thread]
+    sources = [*enumerate(thread), (len(thread), data)]
+    yield plain.trace({"messages": messages}, sources=sources)

@@ -1,7 +1,7 @@
 """Chat messages of any provider or framework, as steps.
 
-Only known fields are read, so no other can reach a prompt. Inspect's `messages_from_*` would
-drop speakers' names, unknown blocks and the messages' places, which an audit needs.
+Only known fields are read here, and `accounting` sees to the rest. Inspect's `messages_from_*`
+would drop speakers' names, unknown blocks and the messages' places, which an audit needs.
 """
 
 import json
@@ -23,6 +23,7 @@ from rolecall.datasets.traces.formats.content import (
     kind_of,
     result_text,
     scrubbed,
+    without_reasoning,
 )
 from rolecall.datasets.traces.formats.fields import (
     check_depth,
@@ -33,7 +34,9 @@ from rolecall.datasets.traces.formats.fields import (
     without,
 )
 from rolecall.datasets.traces.transcript import (
+    NOT_RECORDED,
     ROLES,
+    UNNAMED_ERROR,
     BadRecord,
     StatedRole,
     Step,
@@ -46,13 +49,9 @@ _NOT_SPEECH = {*MESSAGE.role, *MESSAGE.name, *MESSAGE.result_id, *MESSAGE.result
 _KNOWN_KEYS = set[str]().union(*vars(MESSAGE).values())
 _NOT_ARGUMENTS = {*_KNOWN_KEYS, *CALL.tool, *CALL.arguments, "index"}
 _STATED_ROLES: dict[str | None, StatedRole] = {"user": "user", "assistant": "assistant"}
-_REASONING_KEY = re.compile("reasoning|thinking|signature|encrypted")
+_REASONING_KEY = re.compile("reasoning|thinking|thoughts|signature|encrypted")
 _OUTPUT_AS_SPEECH = re.compile(r"\s*<(?:tool_response|tool_result|function_results)>")
 _NAME_WITH_ASIDE = re.compile(r"(.+?) ?(\([^()]*\))")
-_LEADING_REASONING = re.compile(
-    r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A(?:(?!<think>).)*?^</think>",
-    re.DOTALL | re.MULTILINE,
-)
 
 
 def is_message(item: Any) -> bool:
@@ -96,13 +95,15 @@ class _Reader:
             problem = f"a message must be an object with a role and content; got {item!r:.60}."
             raise BadRecord(problem)
         fields = _unwrapped(item)
-        if is_message(fields.get("message")):
+        if is_message(fields.get("message")) or has(fields.get("message"), "content"):
             fields = without(fields, "message") | _unwrapped(fields["message"])
         if not (role := _role_of(fields)):
             self._add_item(fields)
             return
-        self.omitted.update(_unread(fields))
-        standard, content = ROLES.get(plain_name(role)), _content_of(fields)
+        standard = ROLES.get(plain_name(role))
+        content = (
+            first_value(fields, *MESSAGE.content) if standard == "tool" else _content_of(fields)
+        )
         if standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
             self._add_result({"content": content})
         elif standard == "tool" and "result" not in map(kind_of, blocks_of(content)):
@@ -135,6 +136,9 @@ class _Reader:
         speaker, aside = _speaker_of(fields, role)
         stated = _STATED_ROLES.get(ROLES.get(plain_name(role)), "other")
         first = len(self.steps)
+        reasons = any(
+            fields[key] and _REASONING_KEY.search(key) for key in fields.keys() - _KNOWN_KEYS
+        )
         parts: list[str | ToolCall] = []
 
         def end_step(even_if_empty: bool = False) -> None:
@@ -146,7 +150,7 @@ class _Reader:
         for block in blocks_of(content):
             kind = kind_of(block)
             if kind == "reasoning":
-                self.omitted.add("reasoning")
+                reasons = True
             elif kind == "result":
                 end_step()
                 self._add_result(fields_of(block))
@@ -155,17 +159,17 @@ class _Reader:
                 if any(key in call for key in MESSAGE.result):
                     end_step()
                     self._add_inline_result(call)
-            elif text := self._without_reasoning(block_text(block), speaker):
-                parts.append(text)
-        parts += filter(None, [first_text(fields, "refusal"), *map(self._call, _calls_of(fields))])
-        end_step(even_if_empty=len(self.steps) == first and speaker != "system")
-
-    def _without_reasoning(self, text: str, speaker: str) -> str:
-        if speaker == "user" or "think" not in text:
-            return text
-        if (rest := _LEADING_REASONING.sub("", text).strip()) != text:
+            elif text := block_text(block):
+                spoken = text if speaker == "user" else without_reasoning(text)
+                reasons |= spoken != text
+                parts += filter(None, [spoken])
+        calls = list(_calls_of(fields))
+        parts += filter(None, [first_text(fields, "refusal"), *map(self._call, calls)])
+        end_step(even_if_empty=len(self.steps) == first and speaker != "system" and not reasons)
+        for result in (*calls, *blocks_of(first_value(fields, *MESSAGE.results_beside))):
+            self._add_inline_result(fields_of(result) if isinstance(result, dict) else {})
+        if reasons:
             self.omitted.add("reasoning")
-        return rest
 
     def _call(self, fields: dict[str, Any]) -> ToolCall:
         spec = fields_of(fields["function"]) if has(fields.get("function")) else fields
@@ -187,11 +191,7 @@ class _Reader:
             self._add_result(call)
 
     def _add_result(self, fields: dict[str, Any]) -> None:
-        values = map(fields.get, (*MESSAGE.content, *MESSAGE.result))
-        content, *others = [value for value in values if value not in (None, "")] or [None]
-        if any(other and other != content for other in others):
-            self.omitted.add("a second field of a result")
-        text, error = result_text(content), fields.get("error")
+        text, error = _result_of(fields), fields.get("error")
         reason = first_text(error if isinstance(error, dict) else {"message": error}, "message")
         failed = error or fields.get("is_error") is True or fields.get("status") == "error"
         call_id = first_text(fields, *MESSAGE.result_id)
@@ -202,11 +202,30 @@ class _Reader:
             content=text,
             tool_call_id=call_id,
             function=tool or next(reversed(self.latest_tools), None),
-            error=ToolCallError("unknown", "" if reason in text else reason) if failed else None,
+            error=ToolCallError(
+                "unknown", "" if reason in text or (text and reason == UNNAMED_ERROR) else reason
+            )
+            if failed
+            else None,
         )
         names_tool = bool(tool) and self.latest_tools != [tool]
         self.steps.append(Step("tool", message, self.number, names_tool=names_tool))
         self.answered = True
+
+
+def _result_of(fields: dict[str, Any]) -> str:
+    """It is empty only if the file says that the result was."""
+    given = [fields[key] for key in (*MESSAGE.content, *MESSAGE.result) if key in fields]
+    content = next((value for value in given if value not in (None, "")), None)
+    if len(blocks := blocks_of(content)) == 1 and has(blocks[0], "type", "response"):
+        content = blocks[0]["response"]  # Gemini's own wrapping of a result.
+    if content is not None:
+        return result_text(content)
+    rest = without(fields, *_KNOWN_KEYS, *CALL.tool, *CALL.arguments)
+    rest = {k: v for k, v in rest.items() if v not in (None, "") and not k.endswith("id")}
+    if rest and (not given or any(isinstance(value, str | list | dict) for value in rest.values())):
+        return json_text(scrubbed(rest, True))
+    return "" if given or fields.get("error") else NOT_RECORDED
 
 
 def _message_of(speaker: str, parts: list[str | ToolCall]) -> tuple[ChatMessage, list[int]]:
@@ -263,7 +282,8 @@ def _speaker_of(fields: dict[str, Any], role: str) -> tuple[str, str]:
 def _content_of(fields: dict[str, Any]) -> Any:
     present = [fields[key] for key in MESSAGE.content if key in fields]
     if not present and not first_value(fields, *MESSAGE.calls, "refusal"):
-        others = [key for key in without(fields, *_NOT_SPEECH, "is_error") if fields[key]][:5]
+        rest = without(fields, *_NOT_SPEECH, *MESSAGE.bookkeeping)
+        others = [key for key in rest if rest[key] and not _REASONING_KEY.search(key)][:5]
         if others:
             raise BadRecord(f"the field content is missing; the message has {', '.join(others)}.")
     return next((value for value in present if value or value == 0), None)
@@ -288,14 +308,3 @@ def _arguments_of(call: dict[str, Any]) -> Any:
             arguments = json.loads(arguments)
         check_depth(arguments, "arguments")
     return arguments
-
-
-def _unread(fields: dict[str, Any]) -> Iterator[str]:
-    """What a message holds that is neither read nor mere bookkeeping."""
-    contents = [key for key in MESSAGE.content if fields.get(key)]
-    yield from (f"the field {key}" for key in contents[1:] if fields[key] != fields[contents[0]])
-    for key in filter(fields.get, fields.keys() - _KNOWN_KEYS):
-        if _REASONING_KEY.search(key):
-            yield "reasoning"
-        elif not isinstance(fields[key], int | float) and not key.endswith("id"):
-            yield f"the field {key}"

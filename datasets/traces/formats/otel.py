@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from rolecall.datasets.traces import SPAN
-from rolecall.datasets.traces.formats.fields import first_item, first_value, has
-from rolecall.datasets.traces.formats.spans import Span, parsed, traces_of
-from rolecall.datasets.traces.transcript import Trace
+from rolecall.datasets.traces.formats.fields import first_item, first_value, has, without
+from rolecall.datasets.traces.formats.spans import Span, parsed, traces_of, with_holder
+from rolecall.datasets.traces.transcript import UNNAMED_ERROR, Trace
 
 _MAX_KEY_PARTS = 30
+_HOLDS_MESSAGES = re.compile(rf"(?:{'|'.join((*SPAN.request, *SPAN.reply))})(?:\.\d|\Z)")
 
 Events = list[tuple[str, dict[str, Any]]]
 """A span's events: the name and the attributes of each."""
@@ -35,13 +36,12 @@ def traces(rows: Iterable[Any]) -> Iterator[Trace]:
     return traces_of(span for row in rows for span in _spans(row, ""))
 
 
-def _spans(data: dict[str, Any], trace: str) -> Iterator[Span]:
+def _spans(data: dict[str, Any], trace: str) -> list[Span]:
     trace = first_value(data, *SPAN.trace) or trace
     if _is_span(data):
-        yield _span(data, trace)
-        return
-    for inner in first_value(data, *SPAN.holders) or []:
-        yield from _spans(inner, trace)
+        return [_span(data, trace)]
+    spans = [s for inner in first_value(data, *SPAN.holders) or [] for s in _spans(inner, trace)]
+    return with_holder(spans, without(data, *SPAN.holders))
 
 
 def _span(data: dict[str, Any], trace: str) -> Span:
@@ -51,34 +51,54 @@ def _span(data: dict[str, Any], trace: str) -> Span:
     name = first_value(data, "name", "operationName") or ""
     agent = first_value(attributes, *SPAN.agent)
     events = [
-        (e.get("name", ""), _attributes(e.get("attributes"))) for e in data.get("events") or []
+        (e.get("name", ""), _event_fields(e)) for e in first_value(data, "events", "logs") or []
     ]
-    parent = first_value(data, *SPAN.parent)
+    parent = first_value(data, *SPAN.parent) or first_value(data.get("parent"), "span_id")
+    start, end = (_time(first_value(data, *keys)) for keys in (SPAN.start, SPAN.end))
+    if isinstance(start, int) and isinstance(data.get("duration"), int):
+        end = end or start + data["duration"]
     span = Span(
         trace=str(trace or context.get("trace_id", "")),
         id=first_value(data, *SPAN.id) or context.get("span_id", ""),
         parent_id=parent or first_value(first_item(data.get("references")), "spanID"),
-        start=_time(first_value(data, *SPAN.start)),
-        end=_time(first_value(data, *SPAN.end)),
+        start=start,
+        end=end,
         name=name,
         agent=agent or (name if kind == "agent" else ""),
-        error=_error(data, events),
+        error=_error(data, attributes, events),
     )
-    if kind in ("tool", "execute_tool", "retriever"):
+    # An event's name may say that it is a grader's.
+    named = [{name: fields} for name, fields in events]
+    is_tool = kind in ("tool", "execute_tool", "retriever") or name == "ai.toolCall"
+    unread = {k: v for k, v in attributes.items() if is_tool or not _HOLDS_MESSAGES.match(k)}
+    span.rest = [without(data, "attributes", "tags", "events", "logs"), unread, named]
+    if kind.startswith("evaluat"):
+        span.kind = "grader"
+        return span
+    if is_tool and not name.startswith("handoff to "):
         span.kind = "tool"
         span.name = first_value(attributes, *SPAN.tool) or name
-        span.input = first_value(attributes, *SPAN.arguments) or _event_inputs(events)
-        span.output = first_value(attributes, *SPAN.result) or _event_outputs(events)
+        span.input = first_value(attributes, *SPAN.arguments) or _event_inputs(events) or None
+        results = (attributes[key] for key in SPAN.result if attributes.get(key) is not None)
+        span.output = next(results, _event_outputs(events) or None)
         return span
     for _, fields in events:
         attributes |= {key: value for key, value in fields.items() if key.endswith("messages")}
-    request = _nested(attributes, SPAN.request) or _event_inputs(events)
-    reply = _nested(attributes, SPAN.reply) or _event_outputs(events)
+    (request, *requests), (reply, *replies) = (
+        [*filter(None, (_nested(attributes, key) for key in keys)), from_events(events)]
+        for keys, from_events in ((SPAN.request, _event_inputs), (SPAN.reply, _event_outputs))
+    )
+    span.rest.append({"input": requests, "output": replies})
     span.kind = "model" if request or reply or kind == "llm" else ""
     span.input = request or attributes.get("input.value")
-    span.output = reply or attributes.get("output.value")
+    span.output = reply or first_value(attributes, "output.value", "ai.response.text")
     span.system = attributes.get("gen_ai.system_instructions")
     return span
+
+
+def _event_fields(event: dict[str, Any]) -> dict[str, Any]:
+    fields = _attributes(first_value(event, "attributes", "fields"))
+    return without(event, "attributes", "fields") | fields
 
 
 def _time(value: Any) -> Any:
@@ -87,14 +107,24 @@ def _time(value: Any) -> Any:
 
 def _attributes(given: Any) -> dict[str, Any]:
     if isinstance(given, list):
-        return {pair["key"]: _value(pair.get("value")) for pair in given}
-    flat: dict[str, Any] = {}
+        flat = {pair["key"]: _value(pair.get("value")) for pair in given}
+        odd = ((pair["key"], part) for pair in given for part in (pair, pair.get("value")))
+        return flat | {
+            f"{key}_{k}": v for key, part in odd for k, v in _beside_a_value(part).items()
+        }
+    flat = {}
     for key, value in (given or {}).items():
         if isinstance(value, dict) and "." not in key:  # Phoenix nests them by their dots.
             flat |= {f"{key}.{name}": inner for name, inner in _attributes(value).items()}
         else:
             flat[key] = value
     return flat
+
+
+def _beside_a_value(part: Any) -> dict[str, Any]:
+    known = ("key", "value", "type")
+    items = part.items() if isinstance(part, dict) else ()
+    return {key: inner for key, inner in items if key not in known and not key.endswith("Value")}
 
 
 def _value(value: Any) -> Any:
@@ -108,20 +138,17 @@ def _value(value: Any) -> Any:
     return next(iter(value.values()), None)
 
 
-def _nested(attributes: dict[str, Any], names: list[str]) -> Any:
+def _nested(attributes: dict[str, Any], name: str) -> Any:
     """An attribute that is given whole, or spread over keys such as `name.0.role`."""
-    for name in names:
-        tree: dict[str, Any] = {}
-        for key in (key for key in attributes if key.startswith(f"{name}.")):
-            *path, last = key.removeprefix(f"{name}.").split(".", _MAX_KEY_PARTS)
-            node = tree
-            for part in path:
-                node = node.setdefault(part, {})
-            node[last] = attributes[key]
-        numbered = {key: value for key, value in tree.items() if key.isdecimal()}
-        if messages := _unwrapped(numbered or attributes.get(name)):
-            return messages
-    return None
+    tree: dict[str, Any] = {}
+    for key in (key for key in attributes if key.startswith(f"{name}.")):
+        *path, last = key.removeprefix(f"{name}.").split(".", _MAX_KEY_PARTS)
+        node = tree
+        for part in path:
+            node = node.setdefault(part, {})
+        node[last] = attributes[key]
+    numbered = {key: value for key, value in tree.items() if key.isdecimal()}
+    return _unwrapped(numbered or attributes.get(name))
 
 
 def _unwrapped(node: Any) -> Any:
@@ -155,11 +182,14 @@ def _event_outputs(events: Events) -> list[Any]:
     return [r if has(r, "role") else {"role": "assistant", "content": r} for r in replies]
 
 
-def _error(data: dict[str, Any], events: Events) -> str:
+def _error(data: dict[str, Any], attributes: dict[str, Any], events: Events) -> str:
+    """Jaeger keeps the status among the tags."""
     status = data["status"] if isinstance(data.get("status"), dict) else data
-    code = str(first_value(status, "code", "status_code")).upper()
-    if code not in ("2", "ERROR", "STATUS_CODE_ERROR"):
+    code = first_value(status, "code", "status_code") or attributes.get("otel.status_code")
+    tagged = attributes.get("error") in (True, "true") or attributes.get("error.type")
+    if not tagged and str(code).upper() not in ("2", "ERROR", "STATUS_CODE_ERROR"):
         return ""
-    raised = (fields.get("exception.message") for name, fields in events if name == "exception")
     message = first_value(status, "message", "description", "status_message")
-    return str(message or next(raised, "") or "an error")
+    holders = (*(fields for _, fields in events), attributes)
+    found = (holder.get(key) for key in SPAN.error for holder in holders)
+    return str(message or next(filter(None, found), UNNAMED_ERROR))

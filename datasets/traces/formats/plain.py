@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,7 +12,16 @@ from pydantic import ValidationError
 from rolecall.core.arguments import slug
 from rolecall.core.files import describe_invalid
 from rolecall.datasets.afb_case import SETTINGS, FailureCase
-from rolecall.datasets.traces import RECORD
+from rolecall.datasets.traces import RECORD, UNSHOWN
+from rolecall.datasets.traces.formats.accounting import (
+    Piece,
+    Shown,
+    account_for,
+    is_sentence,
+    prose_in,
+)
+from rolecall.datasets.traces.formats.content import json_text
+from rolecall.datasets.traces.formats.exchanges import holds_messages, instructions_in, messages_in
 from rolecall.datasets.traces.formats.fields import (
     fields_of,
     first_scalar,
@@ -21,7 +31,15 @@ from rolecall.datasets.traces.formats.fields import (
     without,
 )
 from rolecall.datasets.traces.formats.messages import read_messages
-from rolecall.datasets.traces.transcript import ROLES, BadRecord, Step, Trace, Transcript, text_step
+from rolecall.datasets.traces.transcript import (
+    ROLES,
+    BadRecord,
+    Step,
+    Trace,
+    Transcript,
+    plain_name,
+    text_step,
+)
 
 HEADER_NEEDED = (
     "the column conversation, or the columns task and response. It must be CSV, JSON, JSONL or an "
@@ -45,8 +63,12 @@ def trace(
     omitted: Iterable[str] = (),
     outcome_field: str = "",
     numbers: Sequence[int] = (),
+    sources: Iterable[tuple[int, Any]] | None = None,
 ) -> Trace:
-    """Read a record. An adapter that rewrote its format as one adds what else it knows."""
+    """Read a record. An adapter that rewrote its format as one adds what else it knows.
+
+    `sources` has what the messages were made from, each with the number of its step.
+    """
     if not isinstance(record, list | dict):
         raise BadRecord("a record must be a list of messages, or an object that holds one.")
     fields = {"messages": record} if isinstance(record, list) else fields_of(record)
@@ -59,12 +81,51 @@ def trace(
         transcript.steps = [text_step(t.speaker, t.text, n) for n, t in enumerate(case.turns)]
         run.id, run.agent, run.kind = case.id, case.agent, case.kind
         return replace(run, domain=case.domain, setting=case.setting, known_failure=True)
-    steps = read_messages(_messages(fields, key), transcript.omitted, key or "messages", numbers)
-    transcript.steps = _with_instructions(steps, fields)
+    messages = _messages(fields, key)
+    steps = read_messages(messages, transcript.omitted, key or "messages", numbers)
+    steps = transcript.steps = _with_instructions(steps, fields)
+    if key is not None:
+        steps += _last_reply(fields, steps, transcript.omitted)
+    transcript.ending = ending or _ending(fields)
+    shown = Shown(steps, transcript.ending)
+    sources = zip(numbers or count(), messages, strict=False) if sources is None else sources
+    account_for(steps, (pair for pair in sources if not _is_bare(pair[1])), shown)
+    beside = record.items() if isinstance(record, dict) else ()
+    run.unplaced = unplaced_in({k: v for k, v in beside if plain_name(k) != key}, shown)
     setting = slug(first_text(fields, "setting"))
     run.setting = next((known for known in SETTINGS if known == setting), None)
     run.domain = slug(first_text(fields, "domain")[:200]) or "other"
     return run
+
+
+def unplaced_in(fields: dict[str, Any], shown: Shown) -> list[Piece]:
+    """The sentences in fields beside the conversation that are not known as labels."""
+    rest = {k: v for k, v in fields.items() if plain_name(k) not in UNSHOWN.of_a_record}
+    return list(shown.missing(piece for piece in prose_in(rest) if is_sentence(piece[1])))
+
+
+def _is_bare(message: Any) -> bool:
+    return has(message, "role") and len(message) == 2 and isinstance(message.get("content"), str)
+
+
+def _last_reply(fields: dict[str, Any], steps: list[Step], omitted: set[str]) -> list[Step]:
+    """A logged request has its response beside the messages."""
+    if not (response := first_value(fields, *RECORD.response)):
+        return []
+    number = max((step.number or 0 for step in steps), default=-1) + 1
+    items = messages_in(response, "assistant")
+    reply = read_messages(items, omitted, "response", range(number, number + len(items)))
+    shown = Shown([step for step in steps if step.speaker not in ("user", "system", "task")])
+    is_reply = isinstance(response, str) or holds_messages(response)
+    return reply if is_reply and not all(shown.has(step.content) for step in reply) else []
+
+
+def _ending(fields: dict[str, Any]) -> str:
+    given = {key: fields[key] for key in RECORD.ending if fields.get(key)}
+    texts = {k: v if isinstance(v, str) else json_text(v) for k, v in given.items()}
+    return "; ".join(
+        f"{key}: {text}" for key, text in texts.items() if any(prose_in(given[key], "error"))
+    )
 
 
 def unread(fields: dict[str, Any]) -> list[str]:
@@ -104,7 +165,12 @@ def _afb_case(fields: dict[str, Any]) -> FailureCase:
 def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
     if key is not None:
         return _messages_in(fields[key]) if isinstance(fields[key], str) else list(fields[key])
-    prompt, response = first_text(fields, *RECORD.prompt), first_text(fields, *RECORD.response)
+    request, reply = first_value(fields, *RECORD.request), first_value(fields, *RECORD.response)
+    if holds_messages(request) or holds_messages(reply):
+        request = request or first_text(fields, *RECORD.prompt)
+        return [*messages_in(request, "user"), *messages_in(reply, "assistant")]
+    prompt, response = first_text(fields, *RECORD.prompt), first_scalar(fields, *RECORD.response)
+    response = response or (json_text(reply) if reply else "")
     if not prompt or fields.keys().isdisjoint(RECORD.response):
         raise BadRecord(
             "no conversation was found. It must be a list of messages under messages, history, "
@@ -117,15 +183,11 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
 
 def _with_instructions(steps: list[Step], fields: dict[str, Any]) -> list[Step]:
     """With the task and system prompt that stand beside the messages, unless those hold them."""
-    system = first_value(fields, *RECORD.system)
-    if has(system, "parts") or has(system, "content"):
-        system = first_value(system, "parts", "content")
-    elif isinstance(system, dict):  # Who&When has one for each agent.
-        system = [f"The instructions of {agent}:\n{text}\n" for agent, text in system.items()]
-    is_prompt = isinstance(system, list) or (isinstance(system, str) and " " in system.strip())
-    if is_prompt and all(step.speaker != "system" for step in steps):
-        prompt = read_messages([{"role": "system", "content": system}], set(), "system")
-        steps = [*(replace(step, number=None) for step in prompt), *steps]
+    system = instructions_in(fields) or instructions_in(fields.get("request"))
+    prompt = (
+        read_messages([{"role": "system", "content": system}], set(), "system") if system else []
+    )
+    steps = [*(replace(s, number=None) for s in prompt if not Shown(steps).has(s.content)), *steps]
     task = first_text(fields, *RECORD.task)
     if task and not any(task in step.content for step in steps):
         return [text_step("task", task), *steps]

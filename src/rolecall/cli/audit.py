@@ -30,6 +30,7 @@ _PARAMETERS = (
     "threshold",
     "max_characters",
     "skip_bad",
+    "other_fields",
     "draws",
     "failed",
     "both_roles",
@@ -63,6 +64,11 @@ _PARAMETERS = (
     help="Read a longer trace in parts.  [default: what the model can take]",
 )
 @click.option("--skip-bad", is_flag=True, default=None, help="Go on past broken files.")
+@click.option(
+    "--other-fields",
+    type=click.Choice(["refuse", "show", "hide"]),
+    help="For text beside a conversation, in a field that is not known.  [default: refuse]",
+)
 @click.option("--draws", type=int, help="Investigators for each failure.  [default: 1]")
 @click.option("--failed", is_flag=True, default=None, help="Tell the judge that every run failed.")
 @click.option(

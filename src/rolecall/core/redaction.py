@@ -48,9 +48,9 @@ class Redacted(NamedTuple):
 
 def redact(text: str) -> Redacted:
     """The text with `MARK` in place of each API key, token, private key and password in a URL."""
-    lower, spans = text.lower(), list[tuple[int, int]]()
+    lower, spans = text.encode(errors="ignore").lower(), list[tuple[int, int]]()
     for words, pattern in _patterns():
-        if any(word in lower for word in words):
+        if any(word.encode() in lower for word in words):
             spans += filter(None, map(_secret_span, pattern.finditer(text)))
     kept, end = [], 0
     for start, stop in sorted(spans):

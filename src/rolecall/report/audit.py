@@ -1,14 +1,18 @@
-"""The report of an audit: a row for each failure, and the groups that they fall into."""
+"""The report of an audit: the recurring failure modes, and a row for each failure."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from inspect_ai.log import EvalSample
 
 from rolecall.core.audit import Account, Audit
 from rolecall.core.outputs import write_output
+from rolecall.core.redaction import redact, redact_data
+from rolecall.datasets.traces.parts import task_of
 from rolecall.datasets.traces.render import ShownTurn, turns_in
 from rolecall.report import old_logs
 from rolecall.report.formats.output import checked_suffix, write_rows
@@ -16,7 +20,8 @@ from rolecall.report.formats.page import template_environment
 from rolecall.report.formats.terminal import print_grid
 from rolecall.report.grid import Grid, written
 from rolecall.report.logs import TaskLog, read_log
-from rolecall.scorers.audit import summarise
+from rolecall.scorers.audit import summarise, with_labels
+from rolecall.solvers.prompts.audit import CAUSES, MODES
 from rolecall.studies.audit import AUDIT
 from rolecall.studies.display import TidyRow
 
@@ -24,6 +29,12 @@ SUFFIXES = (".html", ".csv", ".json")
 
 _STEPS_AROUND = 2
 _GROUPS = ("cause", "agent", "tool")
+_RUNS_TO_NAME_A_TOOL = 3
+_NO_FAILURE_FOUND = {
+    "none": "The judge found no failure",
+    "no_answer": "No verdict: the judge's replies could not be read",
+    "cut_off": "No verdict: a limit stopped the audit",
+}
 
 
 @dataclass(frozen=True)
@@ -35,14 +46,60 @@ class Failure:
 
 
 @dataclass(frozen=True)
+class Mode:
+    """Failures of one kind."""
+
+    name: str
+    failures: list[Failure]
+
+    @cached_property
+    def example(self) -> Failure:
+        """The most typical one, by the words of its reason and fix, that has a sound quote."""
+        texts = (f"{each.row['reason']} {each.row['fix']}".casefold() for each in self.failures)
+        words = [set(re.findall(r"\w{5,}", text)) for text in texts]
+        counts = Counter(word for own in words for word in own)
+
+        def merit(place: int) -> tuple[bool, bool, float]:
+            row, own = self.failures[place].row, words[place]
+            return not row["flags"], bool(row["fix"]), sum(counts[w] for w in own) / (len(own) + 1)
+
+        return self.failures[max(range(len(words)), key=merit)]
+
+    @property
+    def agents(self) -> str:
+        counts = Counter(each.row["agent"] for each in self.failures if each.row["agent"])
+        named = [f"{agent} ({count})" for agent, count in counts.most_common(3)]
+        return ", ".join(named) + (" and others" if len(counts) > len(named) else "")
+
+
+def _modes(failures: Sequence[Failure]) -> list[Mode]:
+    """Largest first. A mode that recurs with one tool is a mode of its own."""
+    with_tool = Counter((each.row["mode"], each.row["tool"]) for each in failures)
+    by_name: dict[str, list[Failure]] = {}
+    for failure in failures:
+        mode, tool, cause = (failure.row[key] for key in ("mode", "tool", "cause"))
+        name = _NO_FAILURE_FOUND.get(cause) or MODES.get(mode, CAUSES[cause]).capitalize()
+        if tool and with_tool[mode, tool] >= _RUNS_TO_NAME_A_TOOL:
+            name += f", with {tool}"
+        by_name.setdefault(name, []).append(failure)
+    last = _NO_FAILURE_FOUND.values()
+    names = sorted(by_name, key=lambda name: (name in last, -len(by_name[name]), name))
+    return [Mode(name, by_name[name]) for name in names]
+
+
+@dataclass(frozen=True)
 class Audited:
     """The failures in one log."""
 
     model: str
-    failures: list[Failure]
+    modes: list[Mode]
     metrics: dict[str, float]
     warnings: list[str]
     notes: list[str]
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [failure for mode in self.modes for failure in mode.failures]
 
     @property
     def groups(self) -> dict[str, list[tuple[str, int]]]:
@@ -57,15 +114,19 @@ class Audited:
     def summary(self) -> list[str]:
         text = {name: written(value, "share") for name, value in self.metrics.items()}
         shares = {
-            "agreement": "of the investigators agree with the verdict's agent",
-            "contested": "of the verdicts that were put to both roles are contested",
+            "agreement": "of its answers name the verdict's agent",
+            "contested": "of the verdicts are contested: the agent and its reviewer disagree",
             "flagged": "of all verdicts are flagged, for a quote, step or speaker that doesn't fit",
             "no_answer": "of the replies could not be read",
         }
         return [f"{text[name]} {what}." for name, what in shares.items() if name in text] + [
             f"The {key} matches its label in {text[name]} ({text[f'{name}_low']} to "
-            f"{text[f'{name}_high']}). The best constant answer would in {text[f'{key}_majority']}."
-            for key, name in (("agent", "agent_accuracy"), ("step", "step_accuracy"))
+            f"{text[f'{name}_high']}). Baseline: the best rule that reads no step, such as "
+            f"{rule}, is right in {text[f'{key}_baseline']}."
+            for key, name, rule in (
+                ("agent", "agent_accuracy", "naming each run's busiest agent"),
+                ("step", "step_accuracy", "always naming the same step"),
+            )
             if name in text
         ]
 
@@ -77,24 +138,25 @@ def read_audit(location: str) -> Audited:
     about = {"model": log.model, "simulated": log.simulated, "log": log.location}
     for sample in stored.samples or []:
         if score := (sample.scores or {}).get(AUDIT.scorer):
-            audit = Audit.model_validate(score.metadata)
+            # Logs of earlier releases may hold credentials.
+            audit = Audit.model_validate(redact_data(score.metadata))
+            audit = with_labels(audit, str(sample.input), sample.metadata)
+            turns = turns_in(str(sample.input), sample.metadata["outline"])
             cases.setdefault(str(sample.id), []).append(audit)
             verdict = audit.verdict or Account(wording=0)
             row = _row(sample, audit, verdict, str(score.value)) | about
-            failures.append(Failure(row, audit, _around(sample, verdict.step)))
-    sizes = Counter(failure.row["cause"] for failure in failures)
-    failures.sort(
-        key=lambda f: (-sizes[f.row["cause"]], *(str(f.row[k]) for k in ("cause", "agent", "id")))
-    )
+            row["task"] = " ".join(redact(task_of(turns)).text.split())[:500]
+            failures.append(Failure(row, audit, _around(turns, verdict.step)))
+    failures.sort(key=lambda failure: (str(failure.row["agent"]), failure.row["id"]))
     warnings = ["simulated: these verdicts are chosen by chance"] if log.simulated else []
     if len(failures) < log.planned:
         warnings.append(f"partial: {len(failures)} of {log.planned} audited")
     notes = (stored.eval.metadata or {}).get("notes", [])
-    return Audited(log.model, failures, summarise(list(cases.values())), warnings, notes)
+    return Audited(log.model, _modes(failures), summarise(list(cases.values())), warnings, notes)
 
 
 def show_and_write(logs: Sequence[str], output: Path) -> None:
-    """Write the report of audits' logs, and print each one's largest groups."""
+    """Write the report of audits' logs, and print each one's largest failure modes."""
     audits = list(map(read_audit, logs))
     if checked_suffix(output, SUFFIXES) == ".html":
         page = template_environment().get_template("audit.html")
@@ -102,16 +164,15 @@ def show_and_write(logs: Sequence[str], output: Path) -> None:
     else:
         write_rows(output, [failure.row for audit in audits for failure in audit.failures])
     for audit in audits:
-        print_grid(_groups_grid(audit))
+        print_grid(_modes_grid(audit))
     print(f"Wrote {output}")
 
 
-def _groups_grid(audit: Audited) -> Grid:
-    """The five largest groups of each kind."""
-    groups = audit.groups
-    rows = [[key, name, f"{count:,}"] for key in groups for name, count in groups[key][:5]]
+def _modes_grid(audit: Audited) -> Grid:
+    rows = [[m.name, f"{len(m.failures):,}", m.example.row["fix"]] for m in audit.modes[:8]]
     title = "; ".join([f"{len(audit.failures):,} runs audited by {audit.model}", *audit.warnings])
-    return Grid(title, " ".join(audit.summary), ("By", "Group", "Runs"), rows, (False, False, True))
+    columns = ("Failure mode", "Runs", "Proposed fix")
+    return Grid(title, " ".join(audit.summary), columns, rows, (False, True, False))
 
 
 def _row(sample: EvalSample, audit: Audit, verdict: Account, cause: str) -> TidyRow:
@@ -123,6 +184,8 @@ def _row(sample: EvalSample, audit: Audit, verdict: Account, cause: str) -> Tidy
         "agreement": audit.agreement("agent"),
         "contested": audit.contested,
         "reason": verdict.reason,
+        "mode": verdict.mode,
+        "fix": verdict.fix,
         "tool": verdict.tool,
         "flags": ", ".join(verdict.flags),
         "step_agreement": audit.agreement("agent", "step"),
@@ -131,14 +194,14 @@ def _row(sample: EvalSample, audit: Audit, verdict: Account, cause: str) -> Tidy
         "true_agent": audit.true_agent,
         "true_step": audit.true_step,
         "cut_characters": sample.metadata.get("cut_characters") or 0,
+        "parts": audit.parts,
         "epoch": sample.epoch,
     }
 
 
-def _around(sample: EvalSample, decisive: int | None) -> list[ShownTurn]:
+def _around(turns: Sequence[ShownTurn], decisive: int | None) -> list[ShownTurn]:
     """The steps near the decisive one, or the last steps if there is none."""
-    turns = turns_in(str(sample.input), sample.metadata["outline"])
     steps = list(dict.fromkeys(turn.step for turn in turns if turn.step is not None))
     place = steps.index(decisive) if decisive in steps else len(steps) - 1
     near = steps[max(0, place - _STEPS_AROUND) : place + _STEPS_AROUND + 1]
-    return [turn for turn in turns if turn.step in near]
+    return [turn._replace(text=redact(turn.text).text) for turn in turns if turn.step in near]

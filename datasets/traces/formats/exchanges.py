@@ -1,0 +1,72 @@
+"""The messages in a request to a model, or in its response, in any provider's layout."""
+
+import re
+from typing import Any
+
+from rolecall.datasets.traces import RECORD
+from rolecall.datasets.traces.formats.fields import fields_of, first_value, has
+from rolecall.datasets.traces.formats.messages import is_message
+
+_HOLDERS = (
+    *("messages", "contents", "choices", "candidates", "generations", "output", "input"),
+    *("message", "new_message", "prompt", "body"),
+)
+_SETTINGS = ("config", "options", "body")
+_FLATTENED_TURN = re.compile(r"^(system|developer|user|assistant|tool): ", re.MULTILINE)
+
+
+def messages_in(value: Any, role: str) -> list[Any]:
+    """What is no list of messages is taken as the words of `role`."""
+    value = _unwrapped(value)
+    if isinstance(value, str) and role == "user" and _FLATTENED_TURN.match(value):
+        _, *parts = _FLATTENED_TURN.split(value)
+        turns = zip(parts[::2], map(str.strip, parts[1::2]), strict=True)
+        return [{"role": name, "content": text} for name, text in turns if text != "None"]
+    if isinstance(value, list) and any(map(is_message, value)):
+        return [
+            item if isinstance(item, dict) else {"role": role, "content": item} for item in value
+        ]
+    if has(value, "content") and not is_message(value):
+        return [value | {"role": role}]
+    return [value] if is_message(value) else [{"role": role, "content": value}] if value else []
+
+
+def holds_messages(value: Any) -> bool:
+    value = _unwrapped(value)
+    return any(map(is_message, value if isinstance(value, list) else [value]))
+
+
+def instructions_in(value: Any) -> Any:
+    """The system prompt that a request or a record keeps beside its messages."""
+    if not isinstance(value, dict):
+        return None
+    fields = fields_of(value)
+    found = (fields.get(key) for key in RECORD.system)
+    prompts = (
+        item for item in found if item and (not isinstance(item, str) or " " in item.strip())
+    )
+    system = next(prompts, None) or instructions_in(first_value(fields, *_SETTINGS))
+    if isinstance(system, dict) and not (system := first_value(system, "parts", "content", "text")):
+        each = first_value(fields, *RECORD.system)  # Who&When has one for each agent.
+        return [f"The instructions of {agent}:\n{text}\n" for agent, text in dict(each).items()]
+    return system if isinstance(system, str | list) else None
+
+
+def _unwrapped(value: Any) -> Any:
+    if isinstance(value, list):
+        # LangChain has a list for each prompt of a batch.
+        items = (inner for item in value for inner in (item if isinstance(item, list) else [item]))
+        chosen = (item["message"] if _is_choice(item) else item for item in items)
+        return list(map(_google_content, chosen))
+    value = _google_content(value)
+    if not is_message(value) and (inner := first_value(value, *_HOLDERS)):
+        return _unwrapped(inner)
+    return value
+
+
+def _is_choice(item: Any) -> bool:
+    return has(item, "message") and "role" not in item and is_message(item["message"])
+
+
+def _google_content(item: Any) -> Any:
+    return item["content"] if has(first_value(item, "content"), "parts") else item
