@@ -168,6 +168,8 @@ def users_files(tmp_path, monkeypatch):
         "my_task.py": blocks(ROOT / "docs/reflect.md", "python")[0].replace(
             'reflect(attempt, method="dual")', "attempt"
         ),
+        "app.py": blocks(ROOT / "docs/apps.md", "python")[0],
+        "support.yaml": blocks(ROOT / "docs/apps.md", "yaml")[0],
         "worker.txt": "You did this work.",
         "critic.txt": "You are the reviewer.",
     }
