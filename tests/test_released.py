@@ -250,7 +250,7 @@ def requests(one_server, tmp_path, monkeypatch):
     return one_server.requests
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", ["afb", "self_review", "sales", "refunds"])
 def test_a_stopped_run_pays_only_for_what_is_missing(requests, name):
     done = run_in_folder(name)
     assert done.exit_code == 0, done.output
@@ -267,11 +267,12 @@ def test_a_cap_counts_what_the_stopped_run_spent(requests):
     assert (done.exit_code, len(requests)) == (0, 2), done.output
 
 
-def test_a_stopped_run_with_other_items_is_refused_and_left_as_it_was(requests):
+@pytest.mark.parametrize("name", ["refunds", "guess"], ids=["other items", "newer prompts"])
+def test_a_stopped_run_that_has_changed_is_refused_and_left_as_it_was(requests, name):
     before = contents(Path("run"))
     items = Path("complaints.csv")
     items.write_text(items.read_text(encoding="utf-8").replace(" the ", " a "), encoding="utf-8")
-    done = run_in_folder("refunds")
+    done = run_in_folder(name)
     assert (done.exit_code, requests) == (1, [])
     assert "--log-dir" in done.output
     after = contents(Path("run"))
