@@ -101,5 +101,5 @@ def test_a_long_system_prompt_is_read_back_across_items(share_billed, tmp_path, 
         "answer": {"key": "score", "range": [0, 10]},
     }
     (tmp_path / "policy.yaml").write_text(json.dumps(design))
-    assert share_billed(experiment(str(tmp_path / "policy.yaml")), max_samples=1) < 0.35
+    assert share_billed(experiment(file=str(tmp_path / "policy.yaml")), max_samples=1) < 0.35
     assert {request.system for request in server.requests} <= {LONG, LONG.strip()}

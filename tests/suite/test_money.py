@@ -96,7 +96,8 @@ def test_a_resumed_run_collects_its_batches(model, server, tmp_path, interruptib
     server.batch_is_done = lambda: True
     assert not run_in_batches(server, model, tmp_path / "stopped").failures
     assert len(server.requests) == 12
-    run_in_batches(server, model, tmp_path / "whole")
+    # Inspect keeps the interrupted model, whose batches no longer work in this process.
+    guess(server, tmp_path / "whole", "--limit", 12)
     (resumed,), (whole,) = headers(tmp_path / "stopped"), headers(tmp_path / "whole")
     assert resumed.results.scores == whole.results.scores
 

@@ -130,6 +130,7 @@ def test_a_full_disk_ends_the_run_in_a_few_lines(room, server, tmp_path):
     server.script = lambda request: {"attribution": "internal"}
     done = subprocess.run(
         [ROLECALL, *arguments],
+        cwd=tmp_path,  # Inspect runs git, which the limit would stop with its lock left behind.
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
         env={**os.environ, "XDG_DATA_HOME": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"},
         capture_output=True,

@@ -132,6 +132,8 @@ def _run(stamped: StampedJob, roles: Roles, ledger: Ledger, answers: Path) -> li
             answered = ledger.answered
             with metering(ledger, Answers(answers, stamped.servers)):
                 logs = _attempt(stamped, roles, past_failures=only_some_fail)
+            if unwritten := [log for log in logs if not folder.holds(log)]:
+                raise OSError(_error(unwritten[0]))
             if ledger.capped or ledger.write_error or not any(map(_worth_retrying, logs)):
                 break
             only_some_fail = attempt > 0 and ledger.answered > answered
