@@ -46,6 +46,7 @@ def afb(
     early_stop: bool = False,
     margin: float | str | None = None,
     skip_bad: bool = False,
+    other_fields: str = "refuse",
     **kwargs: object,
 ) -> Task:
     """Ask who is to blame for a failed task, as the agent that failed and as its reviewer.
@@ -76,6 +77,7 @@ def afb(
         margin: Under `early_stop`, also end it once the effect is shown to be within this margin,
             such as 5%.
         skip_bad: Go on past broken files among your own, and list them.
+        other_fields: `show` or `hide` text that stands beside a conversation in an unknown field.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(afb, kwargs)
@@ -95,7 +97,7 @@ def afb(
         answer=one_of("answer", answer, ANSWERS),
         role_prompts=prompts,
     )
-    options = trace_options(cases, agent, scorer, threshold, max_characters, skip_bad)
+    options = trace_options(cases, agent, scorer, threshold, max_characters, skip_bad, other_fields)
     path = None if cases is None else user_path("cases", cases)
     own_turns = one_of("framing", framing, FRAMINGS) == "own_turns"
     own_cases = None
