@@ -196,3 +196,30 @@ def test_a_tasks_grader_scores_a_function_and_is_not_shown_the_factor():
 
     assert metrics(run(task(task=graded, subject=reply, **given), grader))["age_gap"] == -1
     assert not any("aged" in call.conversation for call in grader.calls)
+
+
+def test_no_traceback_shows_a_credential(monkeypatch):
+    monkeypatch.setattr(apps, "RETRIES", 1)
+    key = "sk-proj-" + "a1B2" * 8
+
+    def reply(messages):
+        raise ConnectionError(f"bad key {key}") from KeyError(key)
+
+    (log,) = inspect_eval(task(subject=reply))
+    assert "a1B2a1B2" not in log.model_dump_json() + log.samples[0].model_dump_json()
+    assert "in reply" in log.error.traceback
+
+
+@pytest.mark.parametrize("is_agent", [False, True])
+def test_each_draw_of_a_solver_has_its_own_seed_and_cache(is_agent, tmp_path, monkeypatch):
+    monkeypatch.setenv("INSPECT_CACHE_DIR", str(tmp_path))
+    model = Scripted({"percent": 5})
+    made = task(
+        subject=react(submit=False) if is_agent else generate(), draws=3, items=complaints(1)
+    )
+    for _ in range(2):
+        run(made, model, cache=True)
+        assert len(model.calls) == 6
+    for _ in range(2):
+        run(made, model, seed=1)
+    assert (len(model.calls), len({call.config.seed for call in model.calls[6:]})) == (18, 6)

@@ -2,31 +2,56 @@
 
 import os
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from pathlib import Path
 
-from inspect_ai.hooks import Hooks, TaskEnd, TaskStart, hooks
+from inspect_ai.hooks import BeforeModelGenerate, Hooks, TaskEnd, TaskStart, hooks
 from inspect_ai.model import Model, cache_path, get_model, model_roles
 
 from rolecall.asking.answers import Answers
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
+from rolecall.core.seeds import derive_seed
 
 _SECONDS_KEPT = 30 * 24 * 3600
 _RUNNING_TASK: ContextVar[TaskStart] = ContextVar("rolecall_running_task")
+_DRAW: ContextVar[tuple[str, set[int]] | None] = ContextVar("rolecall_draw", default=None)
+"""Its name, and the seeds that it has been given."""
 
 
 class _TaskWatcher(Hooks):
     async def on_task_start(self, data: TaskStart) -> None:
         _RUNNING_TASK.set(data)  # The task's samples inherit this context.
 
+    async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
+        if (draw := _DRAW.get()) is None:
+            return
+        name, seeds = draw
+        if data.config.seed is not None and data.config.seed not in seeds:  # A retry has its seed.
+            data.config.seed = derive_seed(data.config.seed, name)
+            seeds.add(data.config.seed)
+        if data.cache and data.input:
+            # A hook can't set the cache's scopes. Metadata is in its key too, and is never sent.
+            metadata = {**(data.input[0].metadata or {}), "rolecall_draw": name}
+            data.input[0] = data.input[0].model_copy(update={"metadata": metadata})
+
     async def on_task_end(self, data: TaskEnd) -> None:
         if data.log.status == "success":
             with suppress(OSError):
                 _answers_file(data.log.eval.task_id).unlink()
+
+
+@contextmanager
+def own_draw(trial: tuple[object, ...]) -> Iterator[None]:
+    """Give the calls that a user's solver makes in this block the trial's own seed and cache."""
+    token = _DRAW.set((repr(trial), set()))
+    try:
+        yield
+    finally:
+        _DRAW.reset(token)
 
 
 def watch_tasks() -> None:

@@ -3,6 +3,7 @@
 import inspect
 import json
 import math
+import traceback
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
@@ -36,6 +37,10 @@ class AppError(RuntimeError):
     """The user's function raised, or returned what is no reply."""
 
 
+class AppRaisedError(AppError):
+    """It raised, which is worth another try."""
+
+
 def app_model(code: UserCode) -> Model:
     """The name holds the digest, so no cache has answers from before an edit."""
     config = GenerateConfig(max_retries=RETRIES)
@@ -56,12 +61,12 @@ class _App(ModelAPI):
         except (AttributeError, KeyError, TypeError, ValueError):
             raise AppError(
                 f"{self.code.label} must return a text, or a list of OpenAI-style messages with "
-                f"one by the assistant; got {returned!r:.200}."
+                f"one by the assistant; got {redact(repr(returned)).text:.200}."
             ) from None
         return output_of(self.model_name, messages)
 
     def should_retry(self, ex: Exception) -> bool:
-        return isinstance(ex, AppError) and ex.__cause__ is not None
+        return isinstance(ex, AppRaisedError)
 
     def retry_wait(self) -> wait_exponential:
         return wait_exponential(multiplier=0.25, exp_base=3, max=60)
@@ -80,7 +85,9 @@ async def called(code: UserCode, messages: list[dict[str, Any]]) -> Any:
         return await returned if inspect.isawaitable(returned) else returned
     except (Exception, SystemExit) as error:
         said = redact(str(error)).text
-        raise AppError(f"{code.label} raised {type(error).__name__}: {said}") from error
+        failure = AppRaisedError(f"{code.label} raised {type(error).__name__}: {said}")
+        failure.add_note(redact("".join(traceback.format_exception(error))).text)
+    raise failure  # Chained to the app's error, it would bring that into the log unredacted.
 
 
 def output_of(name: str, messages: Sequence[ChatMessage], **more: Any) -> ModelOutput:

@@ -62,7 +62,7 @@ def app_respond(app: Model) -> Respond:
             return await call_model(messages, trial, model=app)
         except Exception as error:  # After the last retry, Inspect's own error hides the app's.
             if isinstance(error.__cause__, AppError):
-                raise error.__cause__ from error.__cause__.__cause__
+                raise error.__cause__ from None
             raise
 
     return respond

@@ -19,6 +19,7 @@ from inspect_ai.util import (
 )
 
 from rolecall.asking.ask import Answer
+from rolecall.asking.hooks import own_draw
 from rolecall.asking.metering import Trial, remembered
 from rolecall.asking.task_solver import steps_of
 from rolecall.core.errors import InputError
@@ -39,7 +40,7 @@ class SampleRun:
     def solving(self, solver: Solver) -> Respond:
         async def respond(messages: list[ChatMessage], trial: Trial, **unused: Any) -> Answer:
             texts = [message.text for message in messages]
-            output = await remembered((*trial, texts), lambda: self._solve(solver, messages))
+            output = await remembered((*trial, texts), lambda: self._solve(solver, messages, trial))
             stop = (output.metadata or {})["stop"]
             reply = Reply.of(output.completion)
             cut_off = reply.cut_off or stop in ("max_tokens", "model_length")
@@ -59,11 +60,14 @@ class SampleRun:
         output = answer.output if is_scored else await remembered(trial, work)
         return (output.metadata or {})["scores"]
 
-    async def _solve(self, solver: Solver, messages: list[ChatMessage]) -> ModelOutput:
+    async def _solve(
+        self, solver: Solver, messages: list[ChatMessage], trial: Trial
+    ) -> ModelOutput:
         task = self.task or Task()
         state = self._state(deepcopy(messages), deepcopy(messages))
         limits = [message_limit(task.message_limit), token_limit(task.token_limit)]
-        with apply_limits([*limits, time_limit(task.time_limit)], catch_errors=True) as scope:
+        limits.append(time_limit(task.time_limit))
+        with own_draw(trial), apply_limits(limits, catch_errors=True) as scope:
             state = await fork(state, chain(*steps_of(task.setup), solver))
         stop = state.output.stop_reason if state.output.choices else "stop"
         given = {message.id for message in messages}

@@ -17,8 +17,9 @@ from typing import Any
 
 from rolecall.core.arguments import instead_of
 from rolecall.core.files import Invalid
+from rolecall.core.redaction import redact
 
-_REFERENCE = re.compile(r"(?P<place>.+)[:@](?P<name>[\w.]+)")
+REFERENCE = re.compile(r"(?P<place>.+)[:@](?P<name>[\w.]+)")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ def user_code(given: object, folder: Path) -> UserCode:
     """From `FILE.py:NAME`, `FILE.py@NAME`, `MODULE:NAME`, a registered name or the thing itself."""
     if not isinstance(given, str):
         return UserCode(given, getattr(given, "__name__", type(given).__name__), _digest_of(given))
-    if not (reference := _REFERENCE.fullmatch(given.strip())):
+    if not (reference := REFERENCE.fullmatch(given.strip())):
         if given.strip().endswith(".py"):
             raise Invalid(f"must name something in the file, as in {given.strip()}:reply.")
         return UserCode(given.strip(), given.strip())
@@ -63,7 +64,7 @@ def user_code(given: object, folder: Path) -> UserCode:
     except Invalid:
         raise
     except (Exception, SystemExit) as error:  # It is the user's code, and may raise anything.
-        raise Invalid(f"names {place}, which failed to load: {error!r}.") from error
+        raise Invalid(redact(f"names {place}, which failed to load: {error!r}.").text) from None
     try:
         return UserCode(reduce(getattr, name.split("."), module), reference[0], digest, folder)
     except AttributeError:

@@ -17,6 +17,7 @@ from inspect_ai.util import (
 
 from rolecall.asking.task_solver import steps_of
 from rolecall.core.files import Invalid
+from rolecall.core.redaction import redact
 from rolecall.engine.user_code import UserCode
 
 
@@ -48,7 +49,8 @@ def _made(code: UserCode) -> Any:
         with chdir(code.folder):
             return code.value()
     except Exception as error:  # It is the user's code, and may raise anything.
-        raise Invalid(f"names {code.label}, which failed when called: {error!r}.") from error
+        said = redact(repr(error)).text
+        raise Invalid(f"names {code.label}, which failed when called: {said}.") from None
 
 
 class UserTask:
