@@ -140,3 +140,18 @@ def test_the_examples_run(tmp_path, arguments, headline):
     (log,) = map(read_eval_log, list_eval_logs(str(tmp_path / "logs")))
     assert (next(iter(metrics(log))), metrics(log)["no_answer"]) == (headline, 0)
     assert set(report_frames(log.location)["findings"].verdict) == {"no effect found"}
+
+
+def test_reword_repoints_code_for_another_folder(tmp_path, monkeypatch):
+    (tmp_path / "app.py").write_text("def reply(messages):\n    return 1\n")
+    answer = {"function": "app.py:reply", "key": "words", "range": [0, 9]}
+    variants = {"before": {}, "after": {"subject": "app.py@reply"}}
+    file = write(tmp_path, subject="app.py:reply", answer=answer, variants=variants)
+    with Loopback(lambda request: {"wording": "Then {age} {complaint}"}) as server:
+        serve(monkeypatch, server)
+        options = "--model", server.model, "--count", 1, "-o"
+        succeeds("reword", file, *options, "more/new.yaml")
+        module = write(tmp_path, "module.yaml", subject="app:reply")
+        assert "is imported from" in rolecall("reword", module, *options, "more/b.yaml").output
+    assert (tmp_path / "more/new.yaml").read_text().count("../app.py") == 3
+    succeeds("preview", "more/new.yaml")

@@ -20,7 +20,8 @@ from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.datasets.experiment import plan_of
 from rolecall.engine.design import Design, Wording
-from rolecall.engine.spec_file import Source, read_experiment_file
+from rolecall.engine.spec_file import Source, is_list, read_experiment_file
+from rolecall.engine.user_code import REFERENCE
 from rolecall.solvers.rewording import proposed, rewording_task
 
 MOST_PROPOSALS = 200
@@ -74,11 +75,11 @@ def command(
         "prompts"
     }
     originals = {key: wordings for key, wordings in design.wordings.items() if key in holding}
-    task = rewording_task(originals, count)
-    log = run_once(task, model_args=typed_values("-M", model_args), **options)
     fields = {slug(key): value for key, value in source.data.items()}
     if output.parent.resolve() != path.parent.resolve():
         _repoint(fields, path, output)
+    task = rewording_task(originals, count)
+    log = run_once(task, model_args=typed_values("-M", model_args), **options)
     kept = {key: _distinct(design, key, proposed(log, key)) for key in originals}
     if not any(kept.values()):
         raise InputError(f"No proposal was new and had the same placeholders. See {log.location}")
@@ -99,11 +100,24 @@ def command(
 
 
 def _repoint(fields: dict[str, Any], path: Path, output: Path) -> None:
-    """Makes the paths of the tables relative to the new file."""
+    """Makes the paths of the tables and the code relative to the new file."""
     names = fields.get("names")
     for holder, key in ((fields, "items"), (fields, "names"), (names, "table")):
         if isinstance(holder, dict) and isinstance(file := holder.get(key), str) and file.strip():
             holder[key] = as_seen_from(output, path.parent / Path(file).expanduser())
+    variants, answers = fields.get("variants") or {}, fields.get("answer", [])
+    holders = [fields, *variants.values(), *(answers if is_list(answers) else [answers])]
+    for holder in (one for one in holders if isinstance(one, dict)):
+        for key, value in holder.items():
+            is_code = slug(key) in ("subject", "task", "function") and isinstance(value, str)
+            if not is_code or not (code := REFERENCE.fullmatch(value.strip())):
+                continue
+            place, top = code["place"], path.parent / code["place"].partition(".")[0]
+            if place.endswith(".py"):
+                file = as_seen_from(output, path.parent / Path(place).expanduser())
+                holder[key] = file + code[0].removeprefix(place)
+            elif top.is_dir() or top.with_suffix(".py").exists():
+                raise InputError(f"{value} is imported from the folder of {path}. Write to that.")
 
 
 def _distinct(design: Design, key: str, proposals: list[Wording]) -> list[Wording]:
