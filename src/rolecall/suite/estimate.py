@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from statistics import fmean
@@ -111,12 +112,14 @@ def dry_run(job: Job, task: Task, for_noise: bool = False) -> DryRun:
         count = max(count, sum(total <= _MOST_CALLS_FOR_NOISE for total in totals))
     first = [str(sample.id) for sample in samples[:count]]
     sizes = {str(sample.id): _size(sample) for sample in planned}
+    # Inspect's `sample_id` would compare every sample of the task with every id.
+    chosen, task = {*first, *_of_every_size(sizes)}, copy(task)
+    task.dataset = task.dataset.filter(lambda sample: str(sample.id) in chosen)
     with tempfile.TemporaryDirectory() as folder:
         (log,) = inspect_eval(
             task,
             model=get_model(MODEL, memoize=False),
             model_roles={role: [MODEL] * len(models) for role, models in job.roles.items()},
-            sample_id=list(dict.fromkeys([*first, *_of_every_size(sizes)])),
             metadata={DRY_RUN_KEY: True},
             log_dir=folder,
             log_level="error",
