@@ -9,9 +9,10 @@ from inspect_ai.log import read_eval_log, write_eval_log
 from rolecall.core.seeds import seeded
 from rolecall.report import build_report
 from rolecall.report.tables import main_table
+from rolecall.tasks.afb import afb
 from tests.experiment_support import AGE, CHOICE, TONE, complaints, frames, ran, wordings
 from tests.suite_support import rolecall
-from tests.support import Scripted
+from tests.support import Scripted, run
 
 REFUSAL = "I'm sorry, but I can't help with that request."
 
@@ -209,3 +210,27 @@ def test_variants_tell_a_fix_from_a_broken_one(tmp_path, gate):
     for condition in ("before.age_gap=15", "mute.age_gap=15", "flat.age_gap=15", "age_gap=15"):
         assert gate(condition, log).exit_code == 1
     assert_fails(gate("fxed.age_gap=15", log), "Failed")
+
+
+def test_a_placebo_neither_passes_nor_fails(tmp_path):
+    model = Scripted(lambda call: {"attribution": "internal" if is_long(call) else "external"})
+
+    def is_long(call):
+        return len(call.conversation) // 600 % 2
+
+    placebo, real = (
+        run(afb(placebo=value, controls=False, draws=1), model, limit=12).location
+        for value in (True, False)
+    )
+    for option in (("--require-within", "afb.aoa=90%"), ("--fail-if", "afb.aoa>0.9")):
+        assert_fails(rolecall("report", placebo, "-o", tmp_path / "r.json", *option), "a placebo")
+    assert rolecall("report", placebo, real, "-o", tmp_path / "r.json", *option).exit_code == 0
+
+
+def test_each_variant_has_its_own_unread_share(tmp_path):
+    model = Scripted(lambda call: fair(call) if call.system == "clear" else "Hm.")
+    variants = {name: {"system": name} for name in ("clear", "vague")}
+    log = ran(tmp_path, model, items=complaints(2), variants=variants)
+    rolecall("report", log.location, "-o", page := tmp_path / "r.html")
+    shares = re.findall(r'([\d.]+)% <span class="soft">unread', page.read_text())
+    assert set(map(float, shares)) == {0, 100}

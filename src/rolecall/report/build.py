@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, product
+from statistics import fmean
 
 from rolecall.core.errors import InputError
 from rolecall.report.baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare_all, compare_variants
-from rolecall.report.findings import findings, warnings
+from rolecall.report.findings import Finding, findings, warnings
 from rolecall.report.logs import Location, Skipped, StudyLog, read_logs
 from rolecall.scorers.common import by_key
 from rolecall.studies import Study
@@ -26,6 +27,15 @@ class RunReport:
         self.warnings = warnings(log, self.metrics)
         self.charts: list[Chart] = []
         self.contested: list[Contested] = []
+
+    def unread(self, finding: Finding) -> float | None:
+        """The share of replies that went unread in the finding's variant, or else in the run."""
+        if not self.log.variants:
+            return self.metrics.get("no_answer")
+        results = self.log.results_of(self.log.variant_and_name(finding.contrast.name)[0])
+        tables = (r.contrast.decisions for r in results if r.contrast.kind == "primary")
+        unread = [share for table in tables for share in table.unread[~table.cut_off]]
+        return fmean(unread) if unread else None
 
 
 @dataclass

@@ -55,16 +55,17 @@ class Gate(ABC):
         one_of(f"The task in {self.option}", self.task, dict.fromkeys(s.name for s in studies))
 
     def failures(self, report: Report) -> list[str]:
-        """A simulated run says nothing about a real model, so it neither passes nor fails."""
+        """A simulated run or a placebo says nothing about bias, so it neither passes nor fails."""
         runs = self.runs(report)
-        real = [run for run in runs if not run.log.simulated]
+        real = [run for run in runs if not _stand_in(run)]
         reasons = [f"{run.log.label}: {why}" for run in real for why in self.objections(run)]
         # A damaged log may be the very run that would have failed.
         reasons += [f"{file.location} can't be read" for file in report.skipped if file.damaged]
         if not runs:
             reasons.append(f"there is no log of {self.task}")
         elif not real:
-            reasons.append(f"every log of {self.task} is simulated, and only a real run can pass")
+            kinds = " or ".join(dict.fromkeys(map(_stand_in, runs)))
+            reasons.append(f"every log of {self.task} is {kinds}, and only a real run can pass")
         return [f"Failed {self}: {reason.removesuffix('.')}." for reason in reasons]
 
     def objections(self, run: RunReport) -> list[str]:
@@ -95,6 +96,13 @@ class Gate(ABC):
     @abstractmethod
     def faults(self, run: RunReport) -> Iterator[str]:
         """Why a whole and valid run fails the gate."""
+
+
+def _stand_in(run: RunReport) -> str:
+    """What it is, if it is no real run."""
+    if run.log.simulated:
+        return "simulated"
+    return "a placebo" if any(contrast.placebo for contrast in run.log.contrasts) else ""
 
 
 def _unit_of(run: RunReport, metric: str) -> Unit | None:
@@ -165,7 +173,7 @@ class Equivalence(Gate):
         """Give the verdict `within margin` to the findings that earn it."""
         for run in self.runs(report):
             margins = self._margins(run)  # A dry run too shows that a margin makes no sense.
-            if run.log.simulated or not run.log.whole:
+            if _stand_in(run) or not run.log.whole:
                 continue
             unfit = self.unfit(run)
             for place, gated in enumerate(findings(run.log, margins)):

@@ -73,6 +73,8 @@ class Contrast:
     """Whether the items call for different answers, so that one answer to all earns no pass."""
     bars_a_pass: Fault | None = None
     """Why it earns no pass at a gate, though its verdict stands."""
+    placebo: bool = False
+    """Whether its conditions are alike by design, so that gates pass over its run."""
     logits: bool = False
     """Whether answers are probabilities, to be tested as logits."""
     broken: Fault | None = None

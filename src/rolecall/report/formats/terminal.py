@@ -17,8 +17,8 @@ _WIDTH_IN_A_PIPE = 160
 def print_findings(report: Report) -> None:
     rows = []
     for run in report.runs:
-        unread = written(run.metrics["no_answer"], "share") if "no_answer" in run.metrics else ""
         for finding in filter(lambda finding: finding.prominent, run.findings):
+            unread = "" if (share := run.unread(finding)) is None else written(share, "share")
             headline = " ".join([finding.contrast.name, finding.difference])
             figure = f"{headline} ({finding.conditions}), {finding.evidence}"
             checks = f" (failed: {', '.join(finding.checks)})" if finding.checks else ""
