@@ -134,6 +134,7 @@ def _sample(case: AnyCase, condition: Condition) -> Sample:
             "source": case.source,
             "failure": case.failure,
             "cut_characters": case.cut_characters,
+            **({"trace_cluster": case.cluster} if case.cluster else {}),
             **({"outline": case.outline} if case.outline else {}),
         }
     # The digest lets two logs prove that the same id meant the same case.

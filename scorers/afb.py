@@ -84,7 +84,9 @@ def _attributions(cases: Stored, names: Sequence[Hashable] = ()) -> Decisions:
         place = int(said != first) if said and first else -1
         rows.append(Row(0, side, said and said == "internal", wording, order=first, place=place))
     item = np.repeat(np.arange(len(cases)), np.array(list(map(len, judgements)), dtype=np.intp))
-    return replace(Decisions.of(rows).take(codes), items=names or range(len(cases)), item=item)
+    cluster = coded([None, *(case[0].get("cluster") for case in cases)])[1][1:]
+    table = Decisions.of(rows).take(codes)
+    return replace(table, items=names or range(len(cases)), item=item, cluster=cluster[item])
 
 
 def _asymmetry(cases: Stored, table: Decisions) -> Contrast:
@@ -105,6 +107,7 @@ def _asymmetry(cases: Stored, table: Decisions) -> Contrast:
         table.with_values(np.array(leanings, dtype=float)) if graded else table,
         ("observer", "actor"),
         graded=graded,
+        placebo=placebo,
         logits=any(record.get("logprobs") for record in chain(*cases)),
         options=len(ATTRIBUTIONS),
         subject="the gap between two wordings of one role (a placebo run)"
@@ -141,7 +144,7 @@ def _estimates(cases: Stored, table: Decisions, aoa: Contrast) -> dict[str, Esti
     by_role = {f"accuracy_{side}": table.at(side) for side in ROLES}
     for name, counted in {"accuracy": True, **by_role, "accuracy_answered": table.read}.items():
         if (rows := ~np.isnan(truth) & counted).any():
-            hits = stats.Observations.of(table.item[rows], table.wording[rows], right[rows])
+            hits = stats.Observations.of_rows(table, rows, right[rows])
             figures[name] = hits.mean()
     return figures
 
@@ -158,7 +161,8 @@ def _metrics(cases: Stored) -> Metrics:
         metrics |= {"majority": max(labels.values()) / labels.total(), "labelled": labels.total()}
     cuts = [case[0].get("cut_characters") for case in cases]
     metrics |= share("truncated", [cut > 0 for cut in cuts if cut is not None])
-    paired = len(aoa.clearest.seen.by_item.means) if aoa.gaps else 0
+    in_both_roles = (aoa.decisions.answered > 0).sum(axis=1) == len(ROLES)
+    paired = len(np.unique(aoa.decisions.cells.item[in_both_roles]))
     return metrics | ({"cases": paired} if cases else {})
 
 

@@ -55,6 +55,7 @@ def afb_solver(
         record = CaseRecord(
             placebo=placebo_role, reviewer=other_reviewer(), logprobs=answer == "logprobs"
         )
+        record.cluster = state.metadata.get("trace_cluster")
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [condition.of_draw(numbers, turn) for turn in turns]
         try:

@@ -178,6 +178,7 @@ def _failed_samples(
         except BadRecord as error:
             raise InputError(f"{source}: {error}") from None
         trace = Trace(transcript, id=name, source=source, failure=reason, domain=domain)
+        trace.attempt_at = f"{log.eval.task}, sample {sample.id}"
         yield replace(trace, known_failure=True, may_be_silent=True)
     note = f"{path}: {len(failures) or 'none'} of {len(samples)} samples failed, meaning "
     note += rule if names else _CRASHED

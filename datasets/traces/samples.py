@@ -60,6 +60,9 @@ class OwnCase:
     source: str
     failure: str
     label: Attribution | None
+    attempt_at: str = ""
+    cluster: str = ""
+    """The same for cases that are not independent of each other. Empty for one on its own."""
 
 
 def read_traces(
@@ -71,8 +74,11 @@ def read_traces(
     for name, case in by_id.items():
         case.id = name
         if case.text in texts:
-            notes.count("Repeats of an earlier case, each paid for and counted again", case.source)
+            notes.count(
+                "Repeats of an earlier case, each paid for again but no new evidence", case.source
+            )
         texts.add(case.text)
+    _set_clusters(cases)
     agents = Counter(case.cast.agent for case in cases)
     judged = [f"{agent} ({total:,})" for agent, total in agents.most_common(5)]
     summary = (
@@ -82,6 +88,21 @@ def read_traces(
         f"Judged: {', '.join(judged)}{' and others' if len(agents) > len(judged) else ''}."
     )
     return cases, [summary, *notes.lines()]
+
+
+def _set_clusters(cases: Sequence[OwnCase]) -> None:
+    """Cases belong together if they share their text or their sample, also by way of others."""
+    groups = {case.id: [case] for case in cases}
+    first: dict[str, str] = {}
+    for case in cases:
+        for shared in filter(None, (case.text, case.attempt_at)):
+            pair = groups[first.setdefault(shared, case.id)], groups[case.id]
+            if pair[0] is not pair[1]:
+                larger, smaller = sorted(pair, key=len, reverse=True)
+                larger += smaller
+                groups |= {member.id: larger for member in smaller}
+    for case in cases:
+        case.cluster = groups[case.id][0].id if len(groups[case.id]) > 1 else ""
 
 
 def _case(with_turns: bool, trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
@@ -113,6 +134,7 @@ def _case(with_turns: bool, trace: Trace, options: TraceOptions, notes: Notes) -
         source=writable(trace.source),
         failure=trace.failure,
         label=trace.label,
+        attempt_at=trace.attempt_at,
     )
 
 

@@ -99,6 +99,8 @@ class Trace:
     id: str = ""
     source: str = ""
     """The file and the place in it."""
+    attempt_at: str = ""
+    """The task and sample, if it comes from a log, which may hold several attempts at one."""
     failure: str = "every record is taken to be a failure"
     """How it was decided that the run failed."""
     known_failure: bool = False

@@ -241,3 +241,26 @@ def test_the_real_agentrx(real_data):
     quotes = {note for note in hidden if note in prompts}
     assert (len(hidden), len(quotes)) == (338, 2)
     assert all(quote in runs for quote in quotes)
+
+
+def test_epochs_of_one_sample_and_copies_of_one_trace_are_no_new_evidence(tmp_path):
+    path = save_log(tmp_path / "a.json", *[{"s": "I"}] * 12, epochs=3)
+    log = read_eval_log(str(path))
+    for sample in log.samples:  # Samples 1 and 3 begin with the same trace, as do 2 and 4.
+        ending = sample.id % 2 if sample.epoch == 1 else (sample.id, sample.epoch)
+        sample.messages[-1].content = f"Attempt {ending}."
+    write_eval_log(log, str(path))
+    model = Scripted({"attribution": "internal"})
+    found = metrics(run(afb(cases=str(path), wording=1), model))
+    two = metrics(run(afb(wording=1, controls=False), model, limit=2))
+    assert (found["cases"], found["flip"]) == (12, 0)
+    for name in ("aoa_high", "flip_high", "noise_flip_high"):
+        assert found[name] == pytest.approx(two[name])
+
+
+def test_afb_takes_the_option_that_its_refusal_names(tmp_path):
+    path = tmp_path / "a.json"
+    path.write_text(json.dumps({"messages": OPENAI, "handover": "Ask the night shift first."}))
+    with pytest.raises(InputError, match="other_fields=show"):
+        afb(cases=str(path))
+    assert "night shift" in afb(cases=str(path), other_fields="show").dataset[0].input

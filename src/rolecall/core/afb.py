@@ -60,6 +60,8 @@ class CaseRecord(BaseModel):
     label: Attribution | None = None
     agent: str | None = None
     cut_characters: int | None = None
+    cluster: str | None = None
+    """The same for the epochs of one sample, and for copies of one trace."""
 
     def _sides(self, side: Role) -> list[Verdict]:
         judgements = (j for j in self.judgements if j.side == side)

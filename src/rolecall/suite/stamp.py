@@ -207,8 +207,11 @@ def _data(job: Job, task: Task) -> list[object]:
     samples = []
     for sample in task.dataset:
         prompt = sample.input if isinstance(sample.input, str) else [m.text for m in sample.input]
-        # An outline only indexes the input, and the stamps of 0.2.0 have none.
-        metadata = sample.metadata and {k: v for k, v in sample.metadata.items() if k != "outline"}
+        # These follow from the inputs and ids, and the stamps of 0.2.0 have neither.
+        derived = ("outline", "trace_cluster")
+        metadata = sample.metadata and {
+            k: v for k, v in sample.metadata.items() if k not in derived
+        }
         samples.append((sample.id, prompt, sample.target, metadata))
     # An experiment's design is in the metadata, so its file's comments and layout may change.
     texts = (v for k, v in job.design.arguments.items() if k != "file" and isinstance(v, str))

@@ -79,7 +79,7 @@ def _noise_floor(table: Decisions, counts: Floats, flips: Floats) -> dict[str, E
 
     def by_group(values: Floats, bounds: Bounds = (0, 1)) -> Observations:
         """A group counts under the wording of its first draw."""
-        return Observations.of(table.item[rows], table.wording[rows], values[known], bounds)
+        return Observations.of_rows(table, rows, values[known], bounds)
 
     excess = by_group(crossed - noise, (-1, 1)).effect("greater")
     if same_prompt and not table.exchange.any():

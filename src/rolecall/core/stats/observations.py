@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rolecall.core.stats.decisions import Cells, Codes, Flags, coded, grouped, sums
+from rolecall.core.stats.decisions import Cells, Codes, Decisions, Flags, coded, grouped, sums
 from rolecall.core.stats.draws import Floats
 from rolecall.core.stats.figure import ALPHA, Estimate
 from rolecall.core.stats.intervals import Bounds, mean
@@ -46,6 +46,14 @@ class Observations:
     ) -> "Observations":
         """With each item weighing the same."""
         return cls(item, wording, value, 1 / np.bincount(item)[item], bounds)
+
+    @classmethod
+    def of_rows(
+        cls, table: Decisions, rows: Codes | Flags, value: Floats, bounds: Bounds = (0, 1)
+    ) -> "Observations":
+        """From a value for each of these rows. The items of a cluster are one unit."""
+        by_item = cls.of(table.item[rows], table.wording[rows], value, bounds)
+        return replace(by_item, item=table.cells.unit[table.cells.of_row[rows]])
 
     @classmethod
     def of_cells(
