@@ -12,7 +12,7 @@ from inspect_ai.util import collect, concurrency
 
 from rolecall.asking.ask import Decision, ask
 from rolecall.asking.hooks import bound_model, other_reviewer, prepare_solver
-from rolecall.asking.providers import in_cache_order
+from rolecall.asking.prompt_cache import in_cache_order
 from rolecall.core.seeds import derive_seed
 from rolecall.core.tas.attempts import (
     ROLES,

@@ -8,7 +8,6 @@ from inspect_ai.tool import ToolInfo
 from inspect_ai.util import warn_once
 
 from rolecall.asking.faults import Request, checking
-from rolecall.asking.prompt_cache import in_cache_order as in_cache_order
 
 logger = getLogger(__name__)
 
