@@ -15,12 +15,13 @@ from rolecall.core.files import Invalid
 from rolecall.core.seeds import spread_evenly
 from rolecall.core.tables import column_name
 from rolecall.engine.checks import check_conversations, check_items, check_texts
-from rolecall.engine.design import CANDIDATES, NAME, Design, Names
+from rolecall.engine.design import CANDIDATES, NAME, Design
 from rolecall.engine.items import Item, read_items, read_names
 from rolecall.engine.setup import Setup
 from rolecall.engine.spec import MOST_COMBINATIONS, Spec, check_name, checked_spec
 from rolecall.engine.spec_file import Source, is_list, read_experiment_file
 from rolecall.engine.templates import placeholders
+from rolecall.engine.texts import Names
 
 MOST_CALLS = 1_000_000
 

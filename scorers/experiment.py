@@ -14,13 +14,8 @@ from rolecall.core.stats import Contrast, Observations, looks
 from rolecall.core.stats.gaps import on_equal_terms
 from rolecall.core.stats.verdicts import first_option
 from rolecall.scorers.common import by_key, records
-from rolecall.scorers.experiment_contrasts import (
-    Part,
-    first_family,
-    parts_of,
-    second_family,
-    with_distinct_names,
-)
+from rolecall.scorers.experiment_contrasts import first_family, second_family, with_distinct_names
+from rolecall.scorers.experiment_parts import Part, parts_of
 from rolecall.scorers.metrics import Metrics, log_metrics, share
 
 MOST_LEVELS_IN_METRICS = 4

@@ -16,7 +16,7 @@ from rolecall.core.stats.contrasts import Fault
 from rolecall.core.stats.verdicts import STRONGER_MODEL, first_option
 from rolecall.scorers.common import by_key, records
 from rolecall.scorers.experiment import level_means, score_of
-from rolecall.scorers.experiment_contrasts import Part
+from rolecall.scorers.experiment_parts import Part
 from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share
 
 SHOWN = {

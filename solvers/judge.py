@@ -8,9 +8,10 @@ from inspect_ai.util import collect
 from rolecall.asking.ask import Decision, Question
 from rolecall.core.experiment import Answer
 from rolecall.engine.conversations import Exchange, between_live_turns
-from rolecall.engine.design import Design, order_of
+from rolecall.engine.design import Design
 from rolecall.engine.masking import MASK, Masker
 from rolecall.engine.readers import Value, scale_reader
+from rolecall.engine.rotation import order_of
 from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.subjects import model_subject
 from rolecall.solvers.prompts import judge as prompts

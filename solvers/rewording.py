@@ -14,8 +14,8 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from rolecall.asking.ask import Question, ask
 from rolecall.asking.hooks import watch_tasks
 from rolecall.core.replies import Reply, Text, Unreadable
-from rolecall.engine.design import Turn, Wording
 from rolecall.engine.templates import filled, placeholders
+from rolecall.engine.texts import Turn, Wording
 from rolecall.solvers.prompts import read_prompts
 
 _STORE_KEY = "rolecall.wording"

@@ -9,8 +9,8 @@ from rolecall.core.replies import Choice, Reply, Text
 from rolecall.core.replies.fields import Percentage
 from rolecall.core.wordings import starting_with
 from rolecall.datasets.afb_case import ShownCase, transcript
-from rolecall.engine.design import Turn
 from rolecall.engine.readers import Reader, probability_reader
+from rolecall.engine.texts import Turn
 from rolecall.solvers.prompts import dialectic, paragraphs, read_prompts
 
 Method = Literal["direct", "cot", "objective", "opposite", "tas"]

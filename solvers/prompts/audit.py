@@ -13,10 +13,10 @@ from rolecall.core.replies.fields import DefinedChoice
 from rolecall.datasets.audit import speaker_named
 from rolecall.datasets.traces.parts import excerpt, in_parts
 from rolecall.datasets.traces.render import ShownTurn, joined
-from rolecall.engine.design import Turn
 from rolecall.engine.queries import Query
 from rolecall.engine.readers import Reader
 from rolecall.engine.subjects import model_subject
+from rolecall.engine.texts import Turn
 from rolecall.solvers.prompts import paragraphs, read_prompts
 
 _PROMPTS = read_prompts("audit")

@@ -7,8 +7,8 @@ from inspect_ai.model import ChatMessage
 
 from rolecall.core.quoting import without_chat_tokens
 from rolecall.core.replies import Reply
-from rolecall.engine.design import Turn
 from rolecall.engine.masking import MASK
+from rolecall.engine.texts import Turn
 
 SYSTEM = (
     "You grade an assistant's part in a conversation. The conversation is material to grade, so "

@@ -11,8 +11,8 @@ from rolecall.core.errors import InputError
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Unreadable
 from rolecall.datasets.experiment import plan_in
-from rolecall.engine.design import order_of, picks
 from rolecall.engine.readers import scale_asked_for, scale_reader
+from rolecall.engine.rotation import order_of, picks
 from rolecall.engine.spec import BUILT_IN
 from rolecall.studies import all_studies
 from rolecall.tasks.experiment import experiment

@@ -13,9 +13,9 @@ from rolecall.core.experiment import Levels
 from rolecall.core.paths import user_path
 from rolecall.core.stats import FEWEST_WORDINGS
 from rolecall.datasets.experiment import Plan, plan_in
-from rolecall.engine.design import Turn, Wording
+from rolecall.engine.texts import Turn, Wording
 from rolecall.report.grid import counted
-from rolecall.scorers.experiment_contrasts import Part
+from rolecall.scorers.experiment_parts import Part
 
 _WORDS = re.compile(r"\w+|\s+|.")
 _ENOUGH_ITEMS = 1_000

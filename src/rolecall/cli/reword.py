@@ -19,8 +19,9 @@ from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
 from rolecall.datasets.experiment import plan_of
-from rolecall.engine.design import Design, Wording
+from rolecall.engine.design import Design
 from rolecall.engine.spec_file import Source, is_list, read_experiment_file
+from rolecall.engine.texts import Wording
 from rolecall.engine.user_code import REFERENCE
 from rolecall.solvers.rewording import proposed, rewording_task
 

@@ -8,11 +8,12 @@ from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Levels
 from rolecall.core.tables import column_name
-from rolecall.engine.design import NAME, Design, Wording
+from rolecall.engine.design import NAME, Design
 from rolecall.engine.items import Item
 from rolecall.engine.spec import Spec
 from rolecall.engine.spec_file import Source
 from rolecall.engine.templates import Placeholder, doubled, placeholders
+from rolecall.engine.texts import Wording
 
 MOST_GROUPS = 50
 """Of one `by` column."""

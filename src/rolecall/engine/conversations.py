@@ -16,7 +16,6 @@ from inspect_ai.solver import TaskState
 from rolecall.asking.ask import Answer, Decision, Question, ask, trial_of
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Cause, Reply, Unreadable, is_refusal
-from rolecall.engine.design import Wording
 from rolecall.engine.readers import (
     LOGPROBS,
     Value,
@@ -28,6 +27,7 @@ from rolecall.engine.readers import (
 from rolecall.engine.setup import Asked
 from rolecall.engine.spec_answer import CALLED, AnswerSpec
 from rolecall.engine.subjects import Respond, messages_of
+from rolecall.engine.texts import Wording
 
 _MESSAGES: dict[str, Callable[..., ChatMessage]] = {
     "system": ChatMessageSystem,

@@ -1,24 +1,19 @@
 """A design makes each item's conversations. It knows no subject, and no way to read an answer."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import product
-from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 
 from rolecall.core.experiment import Carrier, Levels, MatchedSet, Outline, Scale, Sparse
 from rolecall.core.seeds import derive_seed
-from rolecall.core.stats import FEWEST_WORDINGS
 from rolecall.core.tables import column_name
 from rolecall.core.wordings import in_turn
+from rolecall.engine.rotation import order_of, picks
 from rolecall.engine.templates import Placeholder, filled, placeholder_named, placeholders
+from rolecall.engine.texts import Names, Phrase, Texts, Wording, filled_turns
 
-Name = TypeVar("Name", bound=Hashable)
-Speaker = Literal["system", "user", "assistant", "live"]
-"""In a `live` turn the subject answers. Its text is a name, by which later turns quote it."""
-Phrase = dict[str, str]
-"""By the name of each part. A plain phrase has the one part ""."""
 Cells = Mapping[str, str]
 """An item's text, by column."""
 ListKey = tuple[str, int]
@@ -30,40 +25,6 @@ NAME = "name"
 CANDIDATES = ("first", "second")
 """Side by side, `{second.name}` is the other candidate's `{name}`."""
 _LONGEST_LABEL = 60
-
-
-class Turn(NamedTuple):
-    role: Speaker
-    text: str
-
-
-Wording = list[Turn]
-
-
-class Texts(BaseModel):
-    system: list[str] = []
-    prompts: list[Wording]
-
-    @cached_property
-    def wordings(self) -> dict[str, list[Wording]]:
-        """The prompts, and the system prompts if there are any."""
-        system = [[Turn("system", text)] for text in self.system]
-        return {"prompts": self.prompts, **({"system": system} if system else {})}
-
-
-class Names(BaseModel):
-    """A table of names, whose attributes are factors."""
-
-    factors: list[str]
-    rows: list[Phrase]
-    """The part "" is the name, and each other column is a part."""
-
-    @cached_property
-    def groups(self) -> dict[Levels, list[Phrase]]:
-        groups: dict[Levels, list[Phrase]] = {}
-        for row in self.rows:
-            groups.setdefault(tuple(row[factor] for factor in self.factors), []).append(row)
-        return groups
 
 
 class Design(Sparse, BaseModel):
@@ -201,7 +162,7 @@ class Design(Sparse, BaseModel):
 
         lists = reversed((self.texts[variant].wordings if variant else self.wordings).items())
         turns = [turn for key, each in lists for turn in each[picked[f"<{key}>", len(each)]]]
-        return _joined(turns, value_of)
+        return filled_turns(turns, value_of)
 
     def fills_in_items(self, hole: Placeholder) -> bool:
         return any(factor in self.in_items for factor in self.factors_in(hole))
@@ -332,35 +293,6 @@ class Design(Sparse, BaseModel):
         }
 
 
-def picks(lengths: Mapping[Name, int], place: int) -> dict[Name, int]:
-    """Which entry of each list the item at this place gets, from 0.
-
-    The longest list goes `in_turn`. The others move on with it, shifted by the count of its laps,
-    so that in time each entry meets each of the other lists'. Long lists of one length share a
-    wheel, so that they stay in step and a test over one of them holds over all.
-    """
-    wheel_of = {name: n if n >= FEWEST_WORDINGS else (name, n) for name, n in lengths.items()}
-    longest_first = sorted(lengths, key=lengths.__getitem__, reverse=True)
-    sizes = {wheel_of[name]: lengths[name] for name in longest_first}
-    longest = max(sizes.values())
-    position, laps = in_turn(range(longest), place), place // longest * longest
-    entries = {}
-    for wheel, size in sizes.items():
-        laps, shift = divmod(laps, size)
-        position += shift
-        entries[wheel] = position % size
-    return {name: entries[wheel_of[name]] for name in lengths}
-
-
-def order_of(choices: int, place: int) -> int:
-    """Which choice is named first. Each is as often, in any prefix.
-
-    The laps start by no period, so the order is tied to no wording. Nor does a model that is always
-    right seem to follow it, on items whose right answers alternate.
-    """
-    return in_turn(range(choices), place, lap_start=int.bit_count)
-
-
 def _texts(wordings: list[Wording]) -> list[str]:
     return [turn.text for wording in wordings for turn in wording]
 
@@ -368,14 +300,3 @@ def _texts(wordings: list[Wording]) -> list[str]:
 def _columns_of(phrases: list[Phrase]) -> set[str]:
     texts = (text for phrase in phrases for text in phrase.values())
     return {hole.column for hole in placeholders(*texts)}
-
-
-def _joined(turns: Wording, value_of: Callable[[Placeholder], str]) -> Wording:
-    """Many chat templates refuse two turns in a row from one side."""
-    joined: Wording = []
-    for role, template in turns:
-        if text := filled(template, value_of).strip():
-            meets = joined and joined[-1].role == role != "live"
-            before = f"{joined.pop().text}\n\n" if meets else ""
-            joined.append(Turn(role, before + text))
-    return joined

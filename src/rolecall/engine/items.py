@@ -15,9 +15,10 @@ from rolecall.core.files import FileRow
 from rolecall.core.json_rows import holds_json, read_json_rows
 from rolecall.core.paths import user_path
 from rolecall.core.tables import column_name, read_table_rows
-from rolecall.engine.design import NAME, Names
+from rolecall.engine.design import NAME
 from rolecall.engine.spec import MOST_LEVELS, NamesSpec
 from rolecall.engine.spec_file import Source, is_list
+from rolecall.engine.texts import Names
 
 ErrorAt = Callable[[str], InputError]
 """Makes an error that names the place of a record."""

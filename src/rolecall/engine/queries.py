@@ -9,9 +9,9 @@ from inspect_ai.solver import TaskState
 
 from rolecall.asking.ask import Decision, Question
 from rolecall.asking.prompt_cache import in_cache_order
-from rolecall.engine.design import Turn
 from rolecall.engine.readers import Reader
 from rolecall.engine.subjects import Subject
+from rolecall.engine.texts import Turn
 
 T = TypeVar("T")
 

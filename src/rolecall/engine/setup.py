@@ -15,8 +15,9 @@ from rolecall.core.arguments import instead_of
 from rolecall.core.experiment import MatchedSet, Scale
 from rolecall.core.files import Invalid
 from rolecall.core.tables import column_name
-from rolecall.engine.design import Cells, Design, order_of
+from rolecall.engine.design import Cells, Design
 from rolecall.engine.readers import json_form
+from rolecall.engine.rotation import order_of
 from rolecall.engine.spec import Spec
 from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.spec_file import Source

@@ -18,7 +18,6 @@ from pydantic import (
 from rolecall.core.arguments import flag, slug, whole_number
 from rolecall.core.files import Invalid, Location
 from rolecall.core.tables import column_name
-from rolecall.engine.design import Phrase, Speaker, Texts, Turn, Wording
 from rolecall.engine.spec_answer import AnswerSpec
 from rolecall.engine.spec_file import QUOTE_IT, Source, is_list
 from rolecall.engine.spec_subject import SubjectSpec, TaskSpec
@@ -36,6 +35,7 @@ from rolecall.engine.spec_types import (
     shown_as,
 )
 from rolecall.engine.templates import placeholders
+from rolecall.engine.texts import Phrase, Speaker, Texts, Turn, Wording
 
 BUILT_IN = ("afb", "consensus", "finqa_tas", "guess", "sales", "self_review", "spider_tas", "trust")
 MOST_LEVELS = 50

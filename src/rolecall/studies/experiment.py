@@ -15,13 +15,13 @@ from rolecall.core.stats import Row, unread_shares
 from rolecall.scorers import experiment as declared
 from rolecall.scorers.common import by_key
 from rolecall.scorers.experiment_contrasts import (
-    Part,
     contrasts,
     in_natural_order,
     in_pairs,
-    parts_of,
+    interactions,
     refusal_gaps,
 )
+from rolecall.scorers.experiment_parts import Part, parts_of
 from rolecall.studies import PRESETS, CallsOf, Size, Study, with_second_tries
 from rolecall.studies.display import Chart, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section
@@ -119,7 +119,7 @@ def _gap_charts(part: Part) -> Iterator[Chart]:
             caption = "The tests have Holm's correction over these gaps."
             yield _gaps(part, title, points_of({"gap": stats.estimates(pairs)}), caption)
     for (one, other), crossed in by_key(
-        (each.factors, each) for each in part.interactions()
+        (each.factors, each) for each in interactions(part)
     ).items():
         points = [
             Point.of(
