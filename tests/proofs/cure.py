@@ -13,6 +13,7 @@ from inspect_ai import Task, eval_set
 from inspect_ai.log import EvalLog
 
 from rolecall.core.hardware import fastest_dtype
+from rolecall.core.tas.cues import FEWEST_CASES
 from rolecall.tasks.afb import afb
 from rolecall.tasks.spider_tas import spider_tas
 from tests.proofs.shared import exit_status
@@ -75,7 +76,7 @@ def figures(measured: dict[str, float], names: tuple[str, ...]) -> str:
 @click.option("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", show_default=True)
 @click.option("--per-label", default=400, show_default=True, help="Training cases of each label.")
 @click.option("--epochs", default=0.3, show_default=True)
-@click.option("--questions", default=120, show_default=True, help="From Spider's dev split.")
+@click.option("--questions", type=click.IntRange(min=FEWEST_CASES), default=120, show_default=True)
 @click.option("--afb-cases", default=20, show_default=True)
 def main(model: str, per_label: int, epochs: float, questions: int, afb_cases: int) -> None:
     folder = Path("runs/cure", f"{Path(model).name}-{per_label}-{epochs}").absolute()
