@@ -47,11 +47,11 @@ _H100 = Speed(
 )
 _CPU = Speed(
     parameters=135e6,
-    sft=1.5,
-    grpo_update=1.5,
+    sft=1.8,
+    grpo_update=1.8,
     unbatched=0,
-    reply=1.5,
-    basis="steps timed on one core of an AMD EPYC in bfloat16, with SmolLM2-135M on Spider",
+    reply=1.75,
+    basis="SFT and generation timed on one core of an AMD EPYC, in bfloat16, with SmolLM2-135M",
 )
 _H100_BYTES = 79 * GIB
 _VLLM_REPLY_SECONDS = 5 / 32
