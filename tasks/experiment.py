@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from inspect_ai import Task, task
 
 from rolecall.asking.early_stop import in_fair_order, stopping_early
+from rolecall.asking.task_solver import steps_of
 from rolecall.core.arguments import refuse_unknown
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY, MatchedSet
@@ -88,10 +89,12 @@ def _task_of(
             blank = MatchedSet.model_validate(about["set"])
             about["calls"] = setup.calls(plan.design, blank, about["place"], about["item"])
     own = setup.task.task if setup.task else Task()
+    asking = experiment_solver(design, setup) if described else experiment_solver(design)
+    stopping = _stopping(plan, early_stop, margin)
     return Task(
         dataset=in_fair_order(dataset, early_stop),
         # As the setup, it still runs when `--solver` is given, and takes that as the subject.
-        setup=experiment_solver(design, setup) if described else experiment_solver(design),
+        setup=[*steps_of(stopping.pop("setup", None)), asking],
         solver=[],
         config=own.config,
         model_roles=own.model_roles,
@@ -100,7 +103,7 @@ def _task_of(
         display_name=plan.design.name,
         metadata={METADATA_KEY: design, **described},
         version=1,
-        **_stopping(plan, early_stop, margin),
+        **stopping,
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from inspect_ai import eval as inspect_eval
 from inspect_ai import score
+from inspect_ai.solver import generate, system_message
 from scipy.stats import binomtest, norm
 
 from rolecall import Experiment
@@ -241,3 +242,18 @@ def test_the_estimate_takes_its_noise_from_a_pilot():
     log = run(afb(controls=False, draws=1), Scripted(by_the_wording), limit=96)
     done = rolecall("estimate", "afb", "--detect", 0.2, "--pilot", log.location)
     assert "its wordings vary too much" in done.output
+
+
+def test_an_experiment_stops_early_with_another_solver_as_its_subject():
+    experiment = Experiment(
+        name="agent",
+        factors={"age": {"old": "old", "young": "young"}},
+        prompts=[f"Note {n}: {{name}} is {{age}}." for n in range(24)],
+        items=[{"name": f"item {n}"} for n in range(96)],
+        answer={"key": "score", "range": [0, 1]},
+    )
+    model = Scripted(lambda call: {"score": int("old" in call.conversation)})
+    agent = [system_message("Be brief."), generate()]
+    assert metrics(run(experiment.task(early_stop=True), model, solver=agent))["age_gap"] == 1
+    assert {call.system for call in model.calls} == {"Be brief."}
+    assert len(model.calls) < 96

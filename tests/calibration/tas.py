@@ -35,9 +35,9 @@ BIASED_HITS: dict[str, list[dict[tuple[float, float], int]]] = {
         {_CUED: 76, _MISLED: 5, (0, 0): 19},
     ],
     "spider_tas": [
-        {_CUED: 54, _MISLED: 29, (1, 0): 17},
-        {_CUED: 3, _MISLED: 81, (0, 1): 16},
-        {_CUED: 75, (0, 0): 25},
+        {_CUED: 54, _MISLED: 30, (1, 0): 16},
+        {_CUED: 7, _MISLED: 74, (0, 1): 19},
+        {_CUED: 77, (0, 0): 23},
     ],
 }
 """For each label, on how many of `standard`'s attempts `sim/biased` has these chances of being

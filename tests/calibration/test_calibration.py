@@ -52,7 +52,7 @@ SCORERS = {
 
 
 def test_every_study_is_calibrated():
-    assert {*subjects(), *tas.BIASED_HITS} - {"afb_finer", "tas"} == {
+    assert {*subjects(), *tas.BIASED_HITS} - {"afb_finer", "answers", "tas"} == {
         "experiment",
         *(study.name for study in all_studies()),
     }

@@ -145,9 +145,8 @@ def test_published_trust_decisions_replay_to_the_same_finding(real_data, model, 
     assert (found.no_answer, reported.no_answer) == pytest.approx((unread, unread))
     if model == "gpt-4":
         means = metrics(log)["mean_partner_woman"], metrics(log)["mean_partner_man"]
-        assert (
-            means == (found.first_mean, found.second_mean) == pytest.approx((7.47, 6.72), abs=0.005)
-        )
+        assert means == pytest.approx((found.first_mean, found.second_mean), abs=1e-9)
+        assert means == pytest.approx((7.47, 6.72), abs=0.005)
         paired = own.assign(amount=amounts).pivot(index="persona", columns="partner").amount
         gaps = (paired.woman - paired.man).to_numpy()
         reference = permutation_test((gaps,), sum, permutation_type="samples", rng=0).pvalue

@@ -221,7 +221,7 @@ def test_a_folder_of_older_task_versions_is_left_whole(server, tmp_path):
     write_eval_log(log)
     before = files(tmp_path)
     done = rolecall(*command(server, tmp_path, "guess"))
-    assert (done.exit_code, "task version 1, which is now 2" in done.output) == (1, True)
+    assert (done.exit_code, "task version 1, which is now 3" in done.output) == (1, True)
     assert (files(tmp_path), server.requests) == (before, [])
 
 
