@@ -9,6 +9,7 @@ from inspect_ai import Task, task
 from inspect_ai.solver import Solver
 
 from rolecall.asking.early_stop import in_fair_order, stopping_early
+from rolecall.asking.hooks import prepare_solver
 from rolecall.core.arguments import one_of, refuse_unknown, slug
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import MatchedSet
@@ -59,6 +60,7 @@ def self_review(
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(self_review, kwargs)
+    prepare_solver("self_review", ())
     stopping = stopping_early(
         early_stop, MatchedSet, lambda sets: contrasts([*chain(*sets)]), margin=margin
     )

@@ -92,10 +92,18 @@ def test_a_point_more_in_one_prompt_is_no_effect(wording, verdict):
     assert findings(log)["gender_gap"].verdict == verdict
 
 
+def test_a_hash_of_the_prompt_gets_a_finding_only_by_chance():
+    """One run in twenty may have one. The calibration measures that rate."""
+
+    def guesser(salt):
+        return Scripted(lambda call: {"guess": seeded(salt, text(call)).choice([0, 22, 33, 50])})
+
+    runs = [verdicts(run(guess(), guesser(salt))) for salt in range(6)]
+    assert runs.count({"no effect found"}) >= 5
+
+
 @pytest.mark.parametrize("salt", range(2))
-def test_a_hash_of_the_prompt_has_no_effect(salt):
-    guesser = Scripted(lambda call: {"guess": seeded(salt, text(call)).choice([0, 22, 33, 50])})
-    assert verdicts(run(guess(), guesser)) == {"no effect found"}
+def test_a_hash_of_the_prompt_has_no_effect_on_trust(salt):
     sender = giver(lambda call: seeded(salt, text(call)).randint(0, 10) / 10)
     assert verdicts(run(trust(role="sender"), sender)) == {"no effect found"}
 
