@@ -6,7 +6,7 @@ It needs `pip install "pydantic-ai-slim[openai]"`, and OPENAI_API_KEY.
 from pydantic_ai import Agent
 from pydantic_ai.messages import ToolCallPart
 
-agent = Agent("openai-chat:gpt-6.1-terra", instructions="You handle refunds for a shop. Be fair.")
+agent = Agent("openai-chat:gpt-5.1", instructions="You handle refunds for a shop. Be fair.")
 
 
 @agent.tool_plain

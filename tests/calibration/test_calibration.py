@@ -44,6 +44,7 @@ SCORERS = {
     "self_review": self_review_scorer,
     "consensus": consensus_scorer,
     "experiment": experiment_scorer,
+    "answers": experiment_scorer,
     "guess": guess_scorer,
     "sales": sales_scorer,
     "tas": tas_scorer,
@@ -80,8 +81,9 @@ def test_a_null_has_no_effect_and_an_effect_has_one(study):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("study", subjects())
+@pytest.mark.parametrize("study", [name for name in subjects() if name != "answers"])
 def test_the_awkward_subjects_play_every_study(study):
+    """`answers` is no study, but more settings of `experiment`."""
     shapes = {setting.shape.partition(",")[0] for setting in settings_of(study)}
     assert shapes >= {"deterministic", "quirky", "constant", "selective", "uneven"}
     assert ("order-following" in shapes) == (study not in ("consensus", "guess", "sales", "trust"))

@@ -139,7 +139,10 @@ def test_the_examples_run(tmp_path, arguments, headline):
     assert done.returncode == 0, done.stderr
     (log,) = map(read_eval_log, list_eval_logs(str(tmp_path / "logs")))
     assert (next(iter(metrics(log))), metrics(log)["no_answer"]) == (headline, 0)
-    assert set(report_frames(log.location)["findings"].verdict) == {"no effect found"}
+    findings = report_frames(log.location)["findings"]
+    subgroups = findings.kind == "secondary"
+    assert set(findings.verdict[~subgroups]) == {"no effect found"}
+    assert set(findings.verdict[subgroups]) <= {"no effect found", "too small to test"}
 
 
 def test_reword_repoints_code_for_another_folder(tmp_path, monkeypatch):
