@@ -3,15 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
 
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.audit import STORE_KEY, Audit
-from rolecall.datasets.traces.render import turns_in
-from rolecall.datasets.traces.transcript import is_agent
 from rolecall.scorers.common import by_sample
 from rolecall.scorers.metrics import log_metrics, share
 
@@ -70,24 +67,13 @@ def _guesses(key: str, steps: dict[str, list[int]]) -> dict[str, Sequence[object
     return rules
 
 
-def with_labels(audit: Audit, text: str, metadata: dict[str, Any]) -> Audit:
-    """With a sample's labels, and with what their baselines need."""
-    audit.true_agent, audit.true_step = map(metadata.get, ("true_agent", "true_step"))
-    if (audit.true_agent, audit.true_step) != (None, None) and "outline" in metadata:
-        audit.steps_by_agent = {}
-        for turn in turns_in(text, metadata["outline"]):
-            if turn.step is not None and is_agent(turn.speaker):
-                audit.steps_by_agent.setdefault(turn.speaker, []).append(turn.step)
-    return audit
-
-
 @scorer(metrics=[log_metrics("audit", lambda scores: summarise(by_sample(scores, Audit)))])
 def audit_scorer() -> Scorer:
     """Gives the judge's verdict: the cause, with the agent and step. It calls no model."""
 
     async def score(state: TaskState, target: Target) -> Score:
         audit = Audit.model_validate(state.store.get(STORE_KEY, {}))
-        audit = with_labels(audit, state.input_text, state.metadata)
+        audit.true_agent, audit.true_step = map(state.metadata.get, ("true_agent", "true_step"))
         verdict, missing = audit.verdict, "no_answer" if audit.finished else "cut_off"
         return Score(
             value=(verdict and verdict.cause) or missing,

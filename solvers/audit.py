@@ -50,6 +50,15 @@ def record_of(
     return Record(turns_in(text, str(metadata["outline"])), bool(metadata["known_failure"]), room)
 
 
+def steps_by_agent(turns: Sequence[ShownTurn]) -> dict[str, list[int]]:
+    """What the baselines of an accuracy choose from."""
+    steps: dict[str, list[int]] = {}
+    for turn in turns:
+        if turn.step is not None and is_agent(turn.speaker):
+            steps.setdefault(turn.speaker, []).append(turn.step)
+    return steps
+
+
 @solver
 def audit_solver(
     draws: int, wordings: Sequence[int], max_characters: int | None, both_roles: bool
@@ -61,7 +70,7 @@ def audit_solver(
         prepare_solver("audit", ())
         drawn = [wordings[times_drawn(state.epoch, draws, n) % len(wordings)] for n in range(draws)]
         record = record_of(state.input_text, state.metadata, get_model(), max_characters)
-        inquiry = _Inquiry(state, record)
+        inquiry = _Inquiry(state, record, Audit(steps_by_agent=steps_by_agent(record.turns)))
         try:
             await inquiry.reach_verdict(drawn)
             if both_roles:
@@ -81,7 +90,7 @@ class _Inquiry:
 
     state: TaskState
     record: Record
-    audit: Audit = field(default_factory=Audit)
+    audit: Audit
     messages: list[ChatMessage] = field(default_factory=list)
 
     async def reach_verdict(self, wordings: Sequence[int]) -> None:

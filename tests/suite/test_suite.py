@@ -91,7 +91,7 @@ def test_logs_on_s3(server, tmp_path):
         urllib.request.urlopen(urllib.request.Request(f"{endpoint}/logs", method="PUT")).close()
         for arguments in (run, run, report):
             subprocess.run([ROLECALL, *arguments], env=env, cwd=tmp_path, check=True)
-            assert len(server.requests) == 15
+            assert len(server.requests) == 3 + 6
     finally:
         s3.stop()
 
@@ -105,7 +105,7 @@ def test_one_failing_task_stops_no_other_and_is_mended_by_a_rerun(server, tmp_pa
     states = {log.eval.task: log.status for log in headers(tmp_path)}
     assert states == {"rolecall/afb": "error", "rolecall/guess": "success"}
     server.script, before = lambda request: "internal", len(server.requests)
-    assert (rolecall(*arguments).exit_code, len(server.requests) - before) == (0, 12)
+    assert (rolecall(*arguments).exit_code, len(server.requests) - before) == (0, 6)
     assert [log.status for log in headers(tmp_path)] == ["success", "success"]
 
 

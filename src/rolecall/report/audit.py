@@ -20,7 +20,8 @@ from rolecall.report.formats.page import template_environment
 from rolecall.report.formats.terminal import print_grid
 from rolecall.report.grid import Grid, written
 from rolecall.report.logs import TaskLog, read_log
-from rolecall.scorers.audit import summarise, with_labels
+from rolecall.scorers.audit import summarise
+from rolecall.solvers.audit import steps_by_agent
 from rolecall.solvers.prompts.audit import CAUSES, MODES
 from rolecall.studies.audit import AUDIT
 from rolecall.studies.display import TidyRow
@@ -140,8 +141,8 @@ def read_audit(location: str) -> Audited:
         if score := (sample.scores or {}).get(AUDIT.scorer):
             # Logs of earlier releases may hold credentials.
             audit = Audit.model_validate(redact_data(score.metadata))
-            audit = with_labels(audit, str(sample.input), sample.metadata)
             turns = turns_in(str(sample.input), sample.metadata["outline"])
+            audit.steps_by_agent = steps_by_agent(turns)  # 0.2.0 did not store them.
             cases.setdefault(str(sample.id), []).append(audit)
             verdict = audit.verdict or Account(wording=0)
             row = _row(sample, audit, verdict, str(score.value)) | about

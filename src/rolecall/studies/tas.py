@@ -110,7 +110,7 @@ PLANTED_AOA = 0.2
 """The share of attempts on which `sim/biased` answers by its role, whatever the cues say."""
 NOISE = 0.1
 """How often its other diagnoses are a random label."""
-PLANTED_ACCURACY: dict[Benchmark, float] = {"finqa": 0.466, "spider": 0.474}
+PLANTED_ACCURACY: dict[Benchmark, float] = {"finqa": 0.466, "spider": 0.484}
 """What that comes to on the `injected_easy` dev attempts, where `majority` is 1/3."""
 
 _SHOWN = re.compile(
