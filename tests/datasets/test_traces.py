@@ -354,7 +354,7 @@ def test_a_folder_of_mixed_files(tmp_path):
     save_log(tmp_path / "in/passed.eval", {"s": "C"})
     samples, notes = load(tmp_path / "in")
     assert {sample.id for sample in samples} == {"1@a", "1@a~2", "1@b", "c", "c-2"}
-    for note in ("README.md", "none of 1 samples failed", "nor external: 2", "counted again: 1"):
+    for note in ("README.md", "none of 1 samples failed", "nor external: 2", "no new evidence: 1"):
         assert note in notes
 
 

@@ -18,6 +18,7 @@ from rolecall.core.tas.sql import QueryError, SqlRow, as_run, run_query
 SHOWN_ROWS = 3
 SHOWN_CELLS = 20
 SHOWN_CHARACTERS = 160
+_COMPARES_OR_SORTS = re.compile(r"[<>]|\b(between|min|max|order)\b", re.IGNORECASE)
 _MOST_SLIPS = 8
 
 
@@ -43,6 +44,8 @@ class SpiderProblem(Problem):
 
     @cached_property
     def fault_of_gold(self) -> Doubt | None:
+        if not _COMPARES_OR_SORTS.search(self.gold):  # Parsing is slow.
+            return None
         if self._tied():
             return "tied_gold"
         return "numbers_as_text" if self._compares_numbers_as_text() else None
