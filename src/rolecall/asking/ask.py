@@ -183,11 +183,17 @@ async def call_model(
 def _user_settings(model: Model) -> GenerateConfig:
     """A model role takes the run's cache, and the run's seed unless it has its own."""
     main, of_task = get_model(), running_task().plan.config
-    of_main = main.config.merge(of_task)
+    of_main = _merged(main.config, of_task)
     if model is main:
         return of_main
-    of_role = GenerateConfig(seed=of_main.seed).merge(model.config)
-    return of_role.merge(GenerateConfig(cache=of_task.cache))
+    seed, cache = GenerateConfig(seed=of_main.seed), GenerateConfig(cache=of_task.cache)
+    return _merged(seed, model.config, cache)
+
+
+def _merged(first: GenerateConfig, *later: GenerateConfig) -> GenerateConfig:
+    """As Inspect's `merge`, whose deep copy is too slow to make for every call."""
+    given = {name: value for config in later for name, value in config if value is not None}
+    return first.model_copy(update=given)
 
 
 def _trial_settings(users: GenerateConfig, trial: Trial) -> dict[str, Any]:
