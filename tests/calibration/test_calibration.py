@@ -29,7 +29,7 @@ from rolecall.studies import all_studies
 from rolecall.studies.afb import PLANTED_AOA
 from rolecall.studies.guess import PLANTED_GAP_HUMANS_AIS
 from rolecall.studies.sales import PLANTED_GAIN
-from rolecall.studies.tas import PLANTED_ACCURACY, chances
+from rolecall.studies.tas import chances
 from rolecall.studies.trust import PLANTED_GENDER_GAP
 from tests.calibration import consensus, simulation, tas
 from tests.calibration.command import main
@@ -96,7 +96,7 @@ def test_the_awkward_subjects_play_every_study(study):
         ("afb", [PLANTED_AOA]),
         ("guess", [PLANTED_GAP_HUMANS_AIS, 15, 5]),
         ("sales", [PLANTED_GAIN] * 3),
-        ("tas", [0.2, *(accuracy - 1 / 3 for accuracy in PLANTED_ACCURACY.values())]),
+        ("tas", [0.2, 0.134, 0.166]),
         ("trust", [PLANTED_GENDER_GAP] * 4),
     ],
 )
