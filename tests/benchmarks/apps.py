@@ -71,13 +71,14 @@ def checks(folder: Path) -> Iterator[Check]:
     for _ in range(REPEATS):  # In turns, since a machine's speed drifts.
         bare.append(measure_eval(folder, folder / "bare.py", *CONNECTIONS)[0].seconds)
         logs = tempfile.mkdtemp(dir=folder)
-        ours.append(measure([ROLECALL, "run", file, "--log-dir", logs, *CONNECTIONS]).seconds)
+        command = [ROLECALL, "run", file, "--log-dir", logs, "--display", "none", *CONNECTIONS]
+        ours.append(measure(command).seconds)
     what = f"{CONVERSATIONS:,} conversations, against 1.25 times bare Inspect's {min(bare):.1f} s"
     yield Check(what, min(ours), 1.25 * min(bare), "s")
 
     (folder / "app.py").write_text(_APP.replace("time.sleep(0.1)", ""))
     file, logs = _experiment(folder, 10 * CONVERSATIONS), tempfile.mkdtemp(dir=folder)
     measure([ROLECALL, "run", file, "--log-dir", logs, *CONNECTIONS])
-    for command, most in MOST_SECONDS.items():
-        seconds = measure([ROLECALL, command, logs if command == "report" else file]).seconds
-        yield Check(f"{command} on {10 * CONVERSATIONS:,} conversations", seconds, most, "s")
+    for name, most in MOST_SECONDS.items():
+        seconds = measure([ROLECALL, name, logs if name == "report" else file]).seconds
+        yield Check(f"{name} on {10 * CONVERSATIONS:,} conversations", seconds, most, "s")
