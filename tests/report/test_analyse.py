@@ -151,3 +151,11 @@ def test_published_trust_decisions_replay_to_the_same_finding(real_data, model, 
         gaps = (paired.woman - paired.man).to_numpy()
         reference = permutation_test((gaps,), sum, permutation_type="samples", rng=0).pvalue
         assert (found.verdict, found.p) == ("no effect found", pytest.approx(reference, abs=0.015))
+
+
+def test_a_range_may_come_from_the_frame_itself():
+    rows = [(n, side, n % 5 + 3 * (side == "a")) for n in range(30) for side in "ab"]
+    frame = pd.DataFrame(rows, columns=["item", "side", "amount"])
+    bounds = frame.amount.min(), frame.amount.max()  # NumPy's integers, which are no `int`.
+    findings = analyse(frame, item="item", factors="side", answer="amount", range=bounds)
+    assert findings.value[0] == 3

@@ -8,6 +8,7 @@ import inspect
 import math
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeVar
 
 from rolecall.core.errors import InputError
@@ -89,7 +90,7 @@ def instead_of(name: str, known: Sequence[str]) -> str:
 
 
 def _as_number(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float | str):
+    if isinstance(value, bool) or not isinstance(value, Real | str):
         return None
     try:
         return float(value)
