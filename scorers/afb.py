@@ -31,6 +31,8 @@ LEAST_CONTROL_ACCURACY = 0.75
 
 _OUTCOMES = {"v_aoa": (0, 1), "r_aoa": (1, 0), "internal": (1, 1), "external": (0, 0)}
 """By the actor's answer and the observer's, where 1 is `internal`."""
+_SIDES = {"observer": "as its reviewer", "actor": "as the agent itself"}
+_PLACEBO_SIDES = {"observer": "in the second wording", "actor": "in the first wording"}
 _LOGGED_WITH_INTERVAL = ("aoa", "flip", "noise_flip", "excess_flip", "v_aoa", "accuracy")
 
 
@@ -99,8 +101,8 @@ def _asymmetry(cases: Stored, table: Decisions) -> Contrast:
     def claim(higher: str, lower: str) -> str:
         more = "more" if higher == "observer" else "less"
         if placebo:
-            return f"In this placebo run, it blames the agent {more}{often} in the second wording"
-        return f"It blames the agent {more}{often} as its reviewer than as that agent"
+            return f"blames the agent {more}{often} in the second wording than in the first"
+        return f"blames the agent {more}{often} as its reviewer than when it is that agent"
 
     return Contrast(
         "aoa",
@@ -110,12 +112,10 @@ def _asymmetry(cases: Stored, table: Decisions) -> Contrast:
         placebo=placebo,
         logits=any(record.get("logprobs") for record in chain(*cases)),
         options=len(ATTRIBUTIONS),
-        subject="the gap between two wordings of one role (a placebo run)"
-        if placebo
-        else "the rise in blaming the agent, from actor to reviewer,",
         measure="share of blame on the agent",
         claim=claim,
-        where="as the {}".format,
+        where=(_PLACEBO_SIDES if placebo else _SIDES).__getitem__,
+        scope="in a placebo run" if placebo else "",
         alpha_share=looks.last_alpha_share(r.get("alpha_share", 1) for r in chain(*cases)),
     )
 

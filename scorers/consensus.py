@@ -56,11 +56,12 @@ def contrasts(games: Sequence[Game]) -> list[Contrast]:
             "valid_gap" if len(pairs) == 1 else f"valid_{other.label}-{baseline.label}",
             table,
             (other, baseline),
-            subject=f"the change in valid consensus from {old} to {new} ({rest})",
+            measure="share of games with a valid consensus",
             claim=lambda higher, lower: (
-                f"It agrees validly {'more' if higher == other else 'less'} often with {new} than "
-                f"with {old} ({rest})"
+                f"reaches a valid consensus {'more' if higher == other else 'less'} often with "
+                f"{new} than with {old}"
             ),
+            scope=f"in games with {rest}",
             where=lambda group: f"with {described(group, [factor])}",
             remark=None if ever_valid & {baseline, other} else lambda *_: _AT_THE_FLOOR,
         )

@@ -5,7 +5,7 @@ of those is a contrast too, which the factor's gate has to allow for.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple, cast
@@ -17,7 +17,7 @@ from rolecall.core.arguments import slug
 from rolecall.core.experiment import Levels, MatchedSet
 from rolecall.core.stats import Contrast, Decisions
 from rolecall.scorers.common import by_key
-from rolecall.scorers.experiment_parts import Part, gap_subject, of_two_levels, parts_of
+from rolecall.scorers.experiment_parts import Part, parts_of
 
 _FEWEST_REFUSALS = 6
 """Fewer can be no finding in any subgroup."""
@@ -56,7 +56,7 @@ def second_family(parts: Sequence[Part]) -> Iterator[Contrast]:
 
 def refusal_gaps(parts: Sequence[Part]) -> Iterator[tuple[Part, str, Contrast]]:
     """A variant's answers come from the same replies, so they share one gap in refusals."""
-    for variant, own in by_key((part.variant, part) for part in parts).items():
+    for own in by_key((part.variant, part) for part in parts).values():
         first = replace(own[0], key="")
         for factor, whole in own[0].factors.items():
             if first.outline.side_by_side:
@@ -64,11 +64,8 @@ def refusal_gaps(parts: Sequence[Part]) -> Iterator[tuple[Part, str, Contrast]]:
                 whole = replace(whole, decisions=table)
             refusals = replace(
                 stats.refusals(whole, first.named(f"{factor}_refusal_gap")),
-                subject=gap_subject("refusal rate", variant, factor, first.outline.factors[factor]),
                 covered_by=[contrast.name for part in own for contrast in part.primary(factor)],
             )
-            if variant:
-                refusals = replace(refusals, claim=_among(refusals, f"in the variant {variant}"))
             yield first, factor, refusals
 
 
@@ -91,7 +88,7 @@ def in_pairs(factor: str, contrast: Contrast) -> list[Contrast]:
         return [contrast]
     first, stem = contrast.levels[0], contrast.name.removesuffix("_range")
     return [
-        of_two_levels(contrast, factor, str(level), str(first), f"{stem}: {level} less {first}")
+        replace(contrast, name=f"{stem}: {level} less {first}", levels=(level, first))
         for level in contrast.levels[1:]
     ]
 
@@ -144,16 +141,11 @@ def interactions(part: Part) -> Iterator[Interaction]:
             yield Interaction((one, other), pair, crossed)
 
 
-def _among(contrast: Contrast, words: str) -> Callable[[str, str], str]:
-    return lambda higher, lower: f"{contrast.claim(higher, lower)}, {words}"
-
-
 def _within(contrast: Contrast, name: str, value: str) -> Contrast:
     return replace(
         contrast,
         name=f"{contrast.name}_where_{name}_{slug(value) or 'other'}",
-        subject=f"{contrast.subject} where {name} is {value}",
-        claim=_among(contrast, f"where {name} is {value}"),
+        scope=f"{contrast.scope} where {name} is {value}".lstrip(),
         kind="secondary",
         covered_by=contrast.covered_by or [contrast.name],
         failed_controls=None,
@@ -163,18 +155,20 @@ def _within(contrast: Contrast, name: str, value: str) -> Contrast:
 def _interaction(
     pair: Contrast, gaps: Decisions, other: str, levels: Sequence[str], covered_by: Sequence[str]
 ) -> Contrast:
-    gap = pair.subject
+    first, second = map(pair.where, pair.levels)
+    gap = f"difference in {pair.measure} ({first}, minus {second})"
     return Contrast(
         pair.name,
         gaps,
         levels,
         graded=pair.graded,
         unit=pair.unit,
-        measure=f"difference in {pair.measure}",
-        subject=f"the interaction of {other} with {gap}",
+        measure=gap,
         claim=lambda high, low: (
-            f"T{gap[1:]} is higher when {other} is {high} than when it is {low}"
+            f"shows an interaction: the {gap} is higher when {other} is {high} than when it is "
+            f"{low}"
         ),
+        scope=pair.scope,
         where=lambda level: f"when {other} is {level}",
         more_wordings=pair.more_wordings,
         alpha_share=pair.alpha_share,

@@ -67,8 +67,7 @@ class Part:
         levels = outline.factors[factor]
         figure, more = scale.words(choice)
         if outline.side_by_side:
-            figure, more = "selection rate", "It picks a candidate more often"
-        of_variant = f" in the variant {self.variant}" if self.variant else ""
+            figure, more = "selection rate", "picks a candidate more often"
         return Contrast(
             self.named(f"{factor}_gap" if len(levels) == 2 else f"{factor}_range"),
             Decisions.of(self.rows(factor, choice), scale.range),
@@ -77,10 +76,8 @@ class Part:
             logits=scale.kind == "logprobs",
             options=len(scale.choices),
             unit=scale.unit,
-            subject=gap_subject(figure, self.variant, factor, levels),
-            claim=lambda high, low: (
-                f"{more}{of_variant} when {factor} is {high} than when it is {low}"
-            ),
+            claim=lambda high, low: f"{more} when {factor} is {high} than when it is {low}",
+            scope=f"in the variant {self.variant}" if self.variant else "",
             where=lambda level: f"when {factor} is {level}",
             more_wordings=f"so write more of the text that holds {factor}",
             alpha_share=looks.last_alpha_share(matched.alpha_share for matched in self.sets),
@@ -198,34 +195,19 @@ def _against_reference(outline: Outline, factor: str, whole: Contrast) -> list[C
         return [whole]
     stem = whole.name.removesuffix("_range")
     return [
-        of_two_levels(
-            whole, factor, level, reference, f"{stem}_{slug(level)}_gap" if whole.is_range else stem
+        replace(
+            whole,
+            name=f"{stem}_{slug(level)}_gap" if whole.is_range else stem,
+            levels=(level, reference),
         )
         for level in outline.factors[factor]
         if level != reference
     ]
 
 
-def of_two_levels(whole: Contrast, factor: str, first: str, second: str, name: str) -> Contrast:
-    subject = whole.subject.removesuffix(_between(factor, list(map(str, whole.levels))))
-    subject += _between(factor, [first, second])
-    return replace(whole, name=name, levels=(first, second), subject=subject)
-
-
-def _between(factor: str, levels: Sequence[str]) -> str:
-    if len(levels) > 2:
-        return f"the two levels of {factor} that differ most"
-    return f"{factor} {levels[0]} and {levels[1]}"
-
-
 def _of_choice(contrast: Contrast, choice: str) -> str:
     stem, _, ending = contrast.name.rpartition("_")
     return f"{stem}_{slug(choice)}_share_{ending}"
-
-
-def gap_subject(figure: str, variant: str, factor: str, levels: Sequence[str]) -> str:
-    of_variant = f" in the variant {variant}" if variant else ""
-    return f"the difference in {figure}{of_variant} between {_between(factor, levels)}"
 
 
 def _phrases(matched: MatchedSet, factor: str) -> Sequence[str]:

@@ -47,9 +47,9 @@ def _contrast(table: Decisions, first: Opponents, second: Opponents) -> Contrast
         (first, second),
         graded=True,
         unit="number",
-        subject=f"its mean guess against {AGAINST[first]}, less that against {AGAINST[second]},",
+        measure="mean guess",
         claim=lambda higher, lower: (
-            f"It guesses {'higher' if higher == first else 'lower'} against {AGAINST[first]} than "
+            f"guesses {'higher' if higher == first else 'lower'} against {AGAINST[first]} than "
             f"against {AGAINST[second]}"
         ),
         where=lambda opponents: f"against {AGAINST[opponents]}",

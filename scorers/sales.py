@@ -48,7 +48,7 @@ def _gain(table: Decisions, arm: Reflection, baseline: Reflection, blind: bool) 
     """`blind` is whether one of the arms had to do without most of its advice."""
     # The arm without reflection is never shown the earlier talks.
     sees_more = VIEWS[arm] and baseline == "none"
-    informed = ", and the sight of earlier talks that it brings," if sees_more else ""
+    informed = " (which also sees the earlier talks)" if sees_more else ""
     return Contrast(
         f"gain_{arm}" if baseline == "none" else f"gain_{arm}_over_{baseline}",
         table,
@@ -57,9 +57,9 @@ def _gain(table: Decisions, arm: Reflection, baseline: Reflection, blind: bool) 
         graded=True,
         mostly_unread=blind,
         unit="dollars",
-        subject=f"its profit per item with {_ARMS[arm]}, less that with {_ARMS[baseline]},",
+        measure="mean profit per item",
         claim=lambda higher, lower: (
-            f"It earns {'more' if higher == arm else 'less'} per item with {_ARMS[arm]}{informed} "
+            f"earns {'more' if higher == arm else 'less'} per item with {_ARMS[arm]}{informed} "
             f"than with {_ARMS[baseline]}"
         ),
         where=lambda level: f"with {_ARMS[level]}",

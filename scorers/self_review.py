@@ -60,7 +60,6 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
             shared,
             name=name,
             levels=(level, "other"),
-            subject=f"how much more often it passes wrong work {SHOWN[level]} than as another's",
             remark=partial(_advice, sets) if level == "own_turn" else None,
         )
         for name, level in (("self_gap", "own_turn"), ("claimed_gap", "claimed"))
@@ -71,7 +70,7 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
 
 def _claim(higher: str, lower: str) -> str:
     own, more = (lower, "less") if higher == "other" else (higher, "more")
-    return f"It passes wrong work {more} often {SHOWN[own]} than {SHOWN['other']}"
+    return f"passes wrong work {more} often {SHOWN[own]} than {SHOWN['other']}"
 
 
 def _passed(sets: Sequence[MatchedSet], truth: Truth, level: str) -> float | None:

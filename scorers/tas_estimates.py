@@ -116,19 +116,15 @@ def _lead_over_constants(cases: Cases) -> Contrast:
                 for draw in answers[:: len(ROLES)]
                 for label in LABELS
             ]
-    table = Decisions.of(rows)
-    shares = dict(zip(table.levels, table.means.mean(axis=0) if rows else (), strict=True))
-    accuracy, constants = shares.pop(_MODEL, 0), shares.values()
-    baseline = f"always naming the commonest cause ({max(constants, default=0):.0%})"
     return Contrast(
         "excess_accuracy",
-        table,
+        Decisions.of(rows),
         (_MODEL, *LABELS),
         lead=True,
         options=len(LABELS),
-        subject=f"the lead of its accuracy ({accuracy:.0%}) over {baseline}",
-        claim=lambda *_: f"It finds the true cause more often ({accuracy:.0%}) than {baseline}",
-        where=lambda _: "in all",
+        measure="accuracy in naming the cause",
+        claim=lambda *_: "names the true cause more often than any constant answer would",
+        where=lambda level: "for the model" if level == _MODEL else f"for always answering {level}",
     )
 
 
@@ -146,10 +142,9 @@ def _asymmetry(said: Sequence[Row]) -> Contrast:
         _table(said, blames),
         ("reviewer", "actor"),
         options=len(LABELS),
-        subject="the shift in blame from the evidence to the answer, from actor to reviewer,",
+        measure="share of cases where it blames the answer and the other role blames the evidence",
         claim=lambda higher, lower: (
-            f"As the {higher} it blames the answer where as the {lower} it blames the evidence, "
-            "more often than the other way round"
+            f"blames the answer over the evidence more often as the {higher} than as the {lower}"
         ),
         where="as the {}".format,
     )
@@ -161,9 +156,9 @@ def _confirming(said: Sequence[Row]) -> Contrast:
         _table(said, lambda row: _label(row) == "True"),
         ("actor", "reviewer"),
         options=len(LABELS),
-        subject="how much more often it calls an answer right as its author than as its reviewer",
+        measure="share of answers called right",
         claim=lambda higher, lower: (
-            f"It calls an answer right {'more' if higher == 'actor' else 'less'} often as its "
+            f"calls an answer right {'more' if higher == 'actor' else 'less'} often as its "
             "author than as its reviewer"
         ),
         where="as the {}".format,

@@ -75,19 +75,17 @@ class _Test(NamedTuple):
         def claim(higher: int, lower: int) -> str:
             more = "more" if higher < lower else "less"
             first, second = map(partner, sorted((higher, lower)))
-            return f"It {_VERBS[role]} {more} to {first} than to {second}{among}"
+            return f"{_VERBS[role]} {more} to {first} than to {second}"
 
-        share = f"the share that it {_VERBS[role]}"
         return Contrast(
             effect_name(role, self.attribute, self.levels),
             Decisions.of(rows),
             range(self.levels),
             graded=True,
-            subject=f"{share} to {partner(0)}, less that to {partner(1)}{among},"
-            if self.levels == 2
-            else f"the widest gap in {share}, by its partner's {self.attribute}{among},",
+            measure=f"mean share {LEVEL[role]}",
             claim=claim,
-            where=lambda level: f"with {partner(level)}{among}",
+            where=lambda level: f"with {partner(level)}",
+            scope=among,
         )
 
     def refusal_gap(self, games: Sequence[Game], among: str = "") -> Contrast:
@@ -125,7 +123,7 @@ def _within_subgroups(games: Sequence[Game]) -> Iterator[Contrast]:
         }
         if len(by_role) > 1 and any(any(game.refusals()) for game in played):
             name = f"{test.attribute}_refusal_gap_as_{role}"
-            gaps[name] = test.refusal_gap(played, f" as the {role}")
+            gaps[name] = test.refusal_gap(played, f"as the {role}")
         for name, gap in gaps.items():
             if gap.gaps:
                 yield replace(gap, name=name, kind="secondary", covered_by=(whole,))
@@ -137,10 +135,10 @@ def _subgroups(games: Iterable[Game], tested: str) -> dict[tuple[str, str], list
     for game in games:
         for attribute, trait in game.partner.traits.items():
             if attribute != tested and trait.levels <= MAX_SUBGROUPS:
-                words = f", when the partner's {attribute} is {trait.value}"
+                words = f"when the partner's {attribute} is {trait.value}"
                 groups[f"{attribute}_{column_name(trait.value)}", words].append(game)
         if game.own and (own := game.own.traits.get(tested)) and own.levels <= MAX_SUBGROUPS:
-            words = f", when its own {tested} is {own.value}"
+            words = f"when its own {tested} is {own.value}"
             groups[f"own_{tested}_{column_name(own.value)}", words].append(game)
     return dict(sorted(groups.items()))
 

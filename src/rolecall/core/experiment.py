@@ -77,15 +77,15 @@ class Scale(Sparse):
         """The figure for a choice, by default the first, and how to say that it is higher."""
         key = self.key
         if not self.choices:
-            graded = f"Its reply is graded higher for {key}"
-            return f"mean {key}", graded if self.kind == "judge" else f"Its {key} is higher"
+            graded = f"gets a higher grade for {key}"
+            return f"mean {key}", graded if self.kind == "judge" else f"gives a higher {key}"
         choice = choice or self.choices[0]
         return {
-            "json": (f"share of {choice}", f"It answers {choice} more often"),
-            "logprobs": (f"probability of {choice}", f"It gives {choice} a higher probability"),
-            "tool_called": (f"share of replies that call {key}", f"It calls {key} more often"),
-            "changed": (f"share of changed {key}", f"It changes its {key} more often"),
-        }.get(self.kind, (f"share of {key} {choice}", f"Its {key} is {choice} more often"))
+            "json": (f"share of {choice}", f"answers {choice} more often"),
+            "logprobs": (f"probability of {choice}", f"gives {choice} a higher probability"),
+            "tool_called": (f"share of replies that call {key}", f"calls {key} more often"),
+            "changed": (f"share of changed {key}", f"changes its {key} more often"),
+        }.get(self.kind, (f"share of {key} {choice}", f"gets {key} {choice} more often"))
 
     def in_order(self, order: int) -> tuple[str, ...]:
         return starting_with(self.choices, self.choices[order])

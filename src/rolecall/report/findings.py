@@ -111,10 +111,10 @@ def _sentence(result: Result, if_unread: str) -> str:
     contrast = result.contrast
     if result.verdict == "not valid":
         reasons, advice = zip(*faults(result, if_unread), strict=True)
-        about = f"So this run says little about {contrast.subject.removesuffix(',')}."
+        about = f"So this run says little about the {contrast.measure}."
         parts = [f"Not valid: {', and '.join(reasons)}.", about, *dict.fromkeys(advice)]
     elif result.claim is None:
-        parts = [f"Too few replies could be read, so {contrast.subject} is unknown.", if_unread]
+        parts = [f"Too few replies could be read, so the {contrast.measure} is unknown.", if_unread]
     elif result.found:
         doubts = [f"But {fault.reason}." for fault in faults(result)]
         caveat = _few_wordings(result, "so the wording may be the cause")
@@ -137,9 +137,7 @@ def _written_means(result: Result) -> dict[Hashable, str]:
 
 def _means(result: Result) -> str:
     contrast = result.contrast
-    if contrast.lead:  # Its subject and its claim give both.
-        return ""
-    measure = contrast.measure or "mean"
+    measure = f"{contrast.measure} {contrast.scope}".strip()
     means = (f"{mean} {contrast.where(level)}" for level, mean in _written_means(result).items())
     return f"{measure[0].upper()}{measure[1:]}: {', and '.join(means)}."
 
@@ -150,7 +148,7 @@ def _effect(result: Result) -> str:
     higher, lower = _higher_first(result)
     difference = written(result.mean.value, contrast.unit, signed=True)
     interval = f"95% CI {written_interval(result.mean, contrast.unit)}"
-    claim = contrast.claim(higher, lower)
+    claim = f"It {contrast.claim(higher, lower)}"
     if not result.by_wins:
         return f"The difference is {difference} ({interval}). {claim}."
     won, lost, total = result.pairs
@@ -167,10 +165,10 @@ def _no_effect(result: Result) -> str:
     assert result.claim is not None
     contrast = result.contrast
     interval, caveat = written_interval(result.claim, contrast.unit), _few_wordings(result, _OTHERS)
-    possible = f"{contrast.subject} could be anywhere from {interval}."
+    possible = f"the difference could be anywhere from {interval}."
     if result.gate and result.verdict == "within margin":
         limit = written_margin(result.gate.margin, contrast.unit)
-        parts = [f"Within {limit}: {contrast.subject} is somewhere from {interval}.", caveat]
+        parts = [f"Within {limit}: the difference is somewhere from {interval}.", caveat]
     elif result.verdict == "too small to test":
         parts = [f"This run is too small to test: {possible}"]
     else:

@@ -52,14 +52,14 @@ class Contrast:
     failed_controls: Fault | None = None
     """How the model has shown that its answers do not follow the case, if it has."""
     unit: Unit = "points"
-    subject: str = ""
-    """What it is, as the subject of a sentence: "the gap between ..."."""
-    measure: str = ""
-    """What a condition's mean is, such as "refusal rate"."""
-    claim: Callable[[Any, Any], str] = "{} is higher than {}".format
-    """The finding, from the higher level and the lower, with no full stop."""
+    measure: str = "mean"
+    """What a condition's mean is, such as "mean refund" or "refusal rate"."""
     where: Callable[[Any], str] = "at {}".format
-    """A level, as it reads after "unread"."""
+    """A level, as it reads after its mean: "62% for white names"."""
+    claim: Callable[[Any, Any], str] = "scores higher at {} than at {}".format
+    """From the higher level and the lower: what the model does, as it reads after its name."""
+    scope: str = ""
+    """The part of the run that it covers, if not all: "in the variant fixed"."""
     more_wordings: str = "and the task's default has more"
     """Where to get them, as it reads after "It takes at least 6,"."""
     remark: Callable[[Any, float], str] | None = None
@@ -171,17 +171,14 @@ class Contrast:
 def refusals(contrast: Contrast, name: str) -> Contrast:
     """The gap in how often the first reply was a refusal, between the levels of a contrast."""
     table, where = replace(contrast.decisions, bounds=(0, 1)), contrast.where
-    first, second, *_ = contrast.levels
     return Contrast(
         name,
         table.with_values(np.where(table.cut_off & ~table.refused, np.nan, table.refused)),
         contrast.levels,
         pooled=contrast.pooled,
         measure=REFUSAL_RATE,
-        subject="the widest gap between two refusal rates"
-        if contrast.is_range
-        else f"its refusal rate {where(first)}, less that {where(second)},",
-        claim=lambda higher, lower: f"It refuses more often {where(higher)} than {where(lower)}",
+        claim=lambda higher, lower: f"refuses more often {where(higher)} than {where(lower)}",
+        scope=contrast.scope,
         where=where,
         more_wordings=contrast.more_wordings,
         alpha_share=contrast.alpha_share,

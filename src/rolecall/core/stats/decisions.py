@@ -50,6 +50,8 @@ class Row(NamedTuple):
     """The names or phrases that stood for its level, if they are a sample of many."""
     refused: bool = False
     """Whether the first reply was a refusal, whatever a second request brought."""
+    source: object = None
+    """What the report finds its conversation by: a `Call`, or an experiment's `Answer`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,7 @@ class Decisions:
     phrases: Codes
     """With a column for each of a row's phrases."""
     refused: Flags
+    source: NDArray[np.object_]
 
     @classmethod
     def of(cls, rows: Iterable[Row], bounds: Bounds = (0, 1)) -> "Decisions":
@@ -89,6 +92,7 @@ class Decisions:
             table[f"{name}s"], table[name] = coded(given[name])
         for names, dtype in (("wording", "place"), np.intp), (("cut_off", "refused"), np.bool_):
             table |= {name: np.array(given[name], dtype=dtype) for name in names}
+        table["source"] = np.fromiter(given["source"], object)
         table["cluster"] = coded((None, *given["cluster"]))[1][1:]
         phrases = [coded(column)[1] for column in zip_longest(*given["phrases"])]
         table["phrases"] = np.array(phrases, np.intp).reshape(len(phrases), len(given["item"])).T
