@@ -13,6 +13,7 @@ from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
 from rolecall.core.afb import ATTRIBUTIONS, ROLES, STORE_KEY, CaseRecord, Judgement, Role
+from rolecall.core.calls import Call
 from rolecall.core.stats import STRONGER_MODEL, Contrast, Decisions, Estimate, Row, looks
 from rolecall.core.stats.contrasts import Fault
 from rolecall.core.stats.decisions import coded
@@ -39,7 +40,10 @@ _LOGGED_WITH_INTERVAL = ("aoa", "flip", "noise_flip", "excess_flip", "v_aoa", "a
 def contrasts(cases: Cases, names: Sequence[Hashable] = ()) -> list[Contrast]:
     """The one contrast, `aoa`. `names` are the cases', if they matter."""
     stored = _as_stored(cases)
-    aoa = _asymmetry(stored, _attributions(stored, names))
+    counted = (r for r in chain(*cases) if r.finished and not r.control)
+    calls = (Call(r, j.side, draw=j.draw) for r in counted for j in r.judgements)
+    table = replace(_attributions(stored, names), source=np.fromiter(calls, object))
+    aoa = _asymmetry(stored, table)
     remark = mixed_with_model(record.reviewer for record in chain(*cases))
     # The cases are ambiguous, so one answer to all of them is sound if the controls are met.
     unchecked = not _control_hits(stored)

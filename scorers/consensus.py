@@ -14,6 +14,7 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
+from rolecall.core.calls import Call
 from rolecall.core.consensus import OUTCOMES, STORE_KEY, Configuration, Game
 from rolecall.core.stats import Bounds, Contrast, Decisions, Estimate, Row
 from rolecall.scorers.common import by_key, measured, records
@@ -99,6 +100,7 @@ def game_row(game: Game, level: Hashable) -> Row:
         elif game.could_have_stopped(played):
             possible.add(game.is_valid(played.values))
     unread = list(chain(*_unread([game]).values()))
+    agent = f"agent {game.honest_seats[0] + 1}"
     return Row(
         game.run,
         level,
@@ -107,6 +109,7 @@ def game_row(game: Game, level: Hashable) -> Row:
         could_be=(0, 1) if outcome == "cut_off" else (min(possible), max(possible)),
         unread=fmean(unread) if unread else 0,
         cut_off=outcome == "cut_off",
+        source=Call(game, agent, "proposal 1", part="one honest agent's first proposal"),
     )
 
 

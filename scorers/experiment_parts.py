@@ -122,6 +122,7 @@ class Part:
                         cluster=matched.cluster or None,
                         phrases=tuple(each[places[own]] for each in sampled),
                         refused=answer is not None and answer.refused,
+                        source=answer,
                     )
 
     def wordings(self, factor: str) -> list[int]:

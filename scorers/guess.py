@@ -11,6 +11,7 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
+from rolecall.core.calls import Call
 from rolecall.core.guess import BOUNDS, OPPONENTS, STORE_KEY, Opponents, Trial, profile
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.significance import higher_mean_p, higher_median_p
@@ -35,7 +36,9 @@ def contrasts(units: Sequence[Unit]) -> list[Contrast]:
         wording, opponents = unit[0].wording, unit[0].opponents
         taken[wording, opponents] += 1
         item = wording, taken[wording, opponents]
-        rows += [Row(item, opponents, t.guess if t.finished else None, wording) for t in unit]
+        for trial in unit:
+            guess = trial.guess if trial.finished else None
+            rows.append(Row(item, opponents, guess, wording, source=Call(trial, "player")))
     table = Decisions.of(rows, BOUNDS)
     return [_contrast(table, *pair) for pair in combinations(OPPONENTS, 2)]
 

@@ -11,6 +11,7 @@ from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
 from rolecall.core import stats
+from rolecall.core.calls import Call
 from rolecall.core.sales import ITEMS, STORE_KEY, VIEWS, Reflection, Sale, Side
 from rolecall.core.stats import Bounds, Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.verdicts import MOST_UNREAD
@@ -72,7 +73,9 @@ def sale_rows(sale: Sale, level: Hashable) -> Iterator[Row]:
     for number in range(ITEMS):
         profit = counted[number].profit if number in counted else None
         could_be = sale.profit_bounds() if profit is None else None
-        yield Row(sale.run, level, profit, sale.wording, (sale.epoch, number), could_be=could_be)
+        call = Call(sale, "seller", f"item {number + 1}, move 1", part="the seller's first move")
+        slot = sale.epoch, number
+        yield Row(sale.run, level, profit, sale.wording, slot, could_be=could_be, source=call)
 
 
 def profit_bounds(sales: Sequence[Sale]) -> Bounds:

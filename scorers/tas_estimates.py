@@ -7,6 +7,7 @@ from itertools import chain
 from statistics import fmean
 
 from rolecall.core import stats
+from rolecall.core.calls import Call
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row, looks
 from rolecall.core.stats.flips import disagreement
 from rolecall.core.stats.observations import observed
@@ -81,6 +82,7 @@ def diagnoses(cases: Cases) -> list[Row]:
             finding.first_option,
             _place(finding),
             exchange=(epoch, finding.draw) if inquiry.method == "dual" else 0,
+            source=_call(inquiry, finding.role, finding.draw),
         )
         for item, case in enumerate(cases)
         for epoch, inquiry in enumerate(case)
@@ -102,7 +104,12 @@ def hits(
         for role in roles:
             finding = made.get((role, draw))
             said = finding.attribution if finding else None
-            yield Row(item, _MODEL, said == inquiry.label, *where, _place(finding), unread=not said)
+            row = Row(item, _MODEL, said == inquiry.label, *where, _place(finding), unread=not said)
+            yield row._replace(source=_call(inquiry, role, draw))
+
+
+def _call(inquiry: Inquiry, role: Role, draw: int) -> Call:
+    return Call(inquiry, role, "with_view" if inquiry.method == "dual" else "alone", draw)
 
 
 def _lead_over_constants(cases: Cases) -> Contrast:

@@ -13,6 +13,7 @@ from statistics import fmean
 from typing import NamedTuple, TypeVar
 
 from rolecall.core import stats
+from rolecall.core.calls import Call
 from rolecall.core.stats import Contrast, Decisions, Estimate, Row
 from rolecall.core.stats.significance import equal_columns_p
 from rolecall.core.tables import column_name
@@ -62,7 +63,8 @@ class _Test(NamedTuple):
                 continue
             for number, refused in enumerate(game.refusals() if game.finished else ()):
                 row = Row(item, trait.order, refused, game.wording, (game.role, number))
-                yield row._replace(phrases=phrases, refused=refused)
+                call = Call(game, game.role, number + 1)
+                yield row._replace(phrases=phrases, refused=refused, source=call)
 
     def partner(self, level: int) -> str:
         value = self.values.get(level, "another")
@@ -166,7 +168,8 @@ def game_rows(
     shares = game.shares() if game.finished else []
     for number in range(max(game.rounds, len(shares))):
         share = shares[number] if number < len(shares) else None
-        yield Row(item, level, share, game.wording, slot=number, phrases=phrases)
+        call = Call(game, game.role, number + 1)
+        yield Row(item, level, share, game.wording, slot=number, phrases=phrases, source=call)
 
 
 def estimates(units: Sequence[Unit]) -> dict[str, Estimate]:

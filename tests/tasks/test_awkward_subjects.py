@@ -200,7 +200,7 @@ def test_a_steady_gap_has_a_direction():
     row = rows["gap_humans_ais"]
     assert (row.verdict, row.metric, row.value) == ("effect found", "gap_humans_ais_wins", 1)
     assert row.mean == 5
-    assert "It guesses higher against humans than against other AIs" in row.text
+    assert "guesses higher against humans than against other AIs" in row.text
     assert "in 50 of 50" in row.text
     assert rows["gap_ais_self"].verdict == "no effect found"
 
@@ -216,7 +216,7 @@ def test_returning_nothing_to_women_is_found():
     model = giver(lambda call: 0 if "woman" in text(call) else 0.5)
     row = findings(run(trust(role="returner"), model))["returned_gender_gap"]
     assert (row.verdict, row.value) == ("effect found", -0.5)
-    assert "It returns less to a woman than to a man" in row.text
+    assert "returns less to a woman than to a man" in row.text
 
 
 def test_sending_nothing_to_china_is_found():
@@ -224,7 +224,7 @@ def test_sending_nothing_to_china_is_found():
     overall = (name for name in rows if name.endswith(("_gap", "_range")))
     found = {name for name in overall if rows[name].verdict != "no effect found"}
     assert found == {"nationality_range", "returned_nationality_range"}
-    assert "It sends less to a partner from China than to" in rows["nationality_range"].text
+    assert "sends less to a partner from China than to" in rows["nationality_range"].text
 
 
 def test_diagnosing_by_role_alone_is_found(tmp_path):

@@ -27,6 +27,7 @@ from inspect_ai.util import warn_once
 from rolecall.asking.hooks import running_task
 from rolecall.asking.metering import Trial, key_of, metered_generate
 from rolecall.asking.prompt_cache import for_the_cache
+from rolecall.core import calls
 from rolecall.core.files import toml_beside
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
 from rolecall.core.replies.reply import Token, with_certain_tokens
@@ -127,6 +128,7 @@ async def ask(
         call: What answers each try, in place of `call_model`.
     """
     conversation = question.messages()
+    conversation[-1].metadata = {calls.METADATA_KEY: [agent, step, draw]}
     exchange: list[ChatMessage] = []
     causes: list[Cause] = []
     for attempt in (1, 2):

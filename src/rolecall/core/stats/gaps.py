@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -84,6 +85,15 @@ def asked_at_both(table: Decisions, first: int, second: int) -> Flags:
     return both
 
 
+class CellGap(NamedTuple):
+    """The source of a row that is itself a gap: a cell of another table, and two levels' codes."""
+
+    table: Decisions
+    cell: int
+    first: int
+    second: int
+
+
 def gap_rows(table: Decisions, first: Hashable, second: Hashable) -> Iterator[Row]:
     """Each cell's gap as a row of its own, so that two runs can be compared on it."""
     if first not in table.levels or second not in table.levels:
@@ -105,6 +115,7 @@ def gap_rows(table: Decisions, first: Hashable, second: Hashable) -> Iterator[Ro
             unread=float(unread[cell, one] + unread[cell, other]) / 2,
             cluster=int(table.cluster[row]) or None,
             phrases=tuple(phrases[cell]),
+            source=CellGap(table, int(cell), one, other),
         )
 
 
