@@ -53,6 +53,9 @@ def assert_same_table(table, file):
     found = pd.read_csv(io.StringIO(table.to_csv(index=False)))[stored.columns]
     if name := next((column for column in ("contrast", "metric") if column in stored), None):
         found = found[found[name].isin(stored[name])]
+    elif "series" in stored:  # A chart across runs has no log, and its points have no metric.
+        points = [(t.task + t.series + t.position.astype(str)) for t in (found, stored)]
+        found = found[found.log.notna() | points[0].isin(points[1][stored.log.isna()])]
     pd.testing.assert_frame_equal(
         in_order(found), in_order(stored), check_dtype=False, rtol=1e-7, atol=1e-9
     )

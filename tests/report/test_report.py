@@ -92,8 +92,7 @@ def test_the_page_in_a_browser(suite, tmp_path):
     page_file = tmp_path / "report.html"
     assert rolecall("report", suite, "--output", page_file).exit_code == 0
     report = build_report(suite)
-    charts = [chart for part in report.studies for chart in part.overview]
-    charts += [chart for each in report.runs for chart in each.charts]
+    charts = [chart for part in report.studies for chart in part.charts]
     assert {chart.kind for chart in charts} == {"dots", "lines", "stacks", "grid"}
     noise, requests = [], []
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

@@ -15,6 +15,7 @@ from rolecall.report.formats.terminal import print_findings, print_grid, print_s
 from rolecall.report.gates import Equivalence, Threshold
 from rolecall.report.grid import redacted
 from rolecall.report.logs import AN_AUDIT, read_logs
+from rolecall.report.names import parse_names
 from rolecall.report.tables import comparison_table
 from rolecall.report.tidy import TABLES, decision_rows
 
@@ -48,6 +49,13 @@ from rolecall.report.tidy import TABLES, decision_rows
     help="Write each chart there too, as SVG and PDF.",
 )
 @click.option(
+    "--name",
+    "names",
+    multiple=True,
+    metavar="MODEL=NAME",
+    help="Call a model by this name in tables, charts and sentences. Repeat for more.",
+)
+@click.option(
     "--decisions",
     is_flag=True,
     help="Add a row for each answer: to a .csv or .json, or else in a CSV beside the output.",
@@ -74,6 +82,7 @@ def command(
     require_within: tuple[str, ...],
     baseline: tuple[str, ...],
     figures: Path | None,
+    names: tuple[str, ...],
     decisions: bool,
 ) -> None:
     """Make one report from Inspect logs, given as files, folders or URLs."""
@@ -84,9 +93,9 @@ def command(
     if decisions_beside := decisions and suffix not in files.ROW_FORMATS:
         refuse_to_replace(beside)
     baselines = list(map(Baseline.parse, baseline))
-    studied, skipped = read_logs(logs)
+    studied, skipped = read_logs(logs, parse_names(names))
     if not studied and (audits := [file.location for file in skipped if file.why == AN_AUDIT]):
-        if gates or baseline or figures or decisions:
+        if gates or baseline or figures or names or decisions:
             raise InputError("Of the options, an audit's report takes only --output.")
         print_skipped(file for file in skipped if file.why != AN_AUDIT)
         show_and_write(audits, output)

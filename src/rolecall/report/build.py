@@ -1,6 +1,6 @@
 """Everything that a report shows, as data."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby, product
 from statistics import fmean
@@ -10,9 +10,10 @@ from rolecall.report.baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare_all, compare_variants
 from rolecall.report.findings import Finding, findings, warnings
 from rolecall.report.logs import Location, Skipped, StudyLog, read_logs
+from rolecall.report.merged_charts import merged_charts
 from rolecall.scorers.common import by_key
 from rolecall.studies import Study
-from rolecall.studies.display import Chart, Contested, Point
+from rolecall.studies.display import Chart, Contested, Point, Table
 
 MOST_CONTESTED = 5
 BY_PAIRS = "found by pairs won"
@@ -43,6 +44,7 @@ class StudyReport:
     study: Study
     runs: list[RunReport]
     overview: list[Chart] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     unpaired: list[tuple[StudyLog, str]] = field(default_factory=list)
     """The runs that have no baseline, and why."""
@@ -52,6 +54,11 @@ class StudyReport:
     @property
     def simulated(self) -> bool:
         return any(run.log.simulated for run in self.runs)
+
+    @property
+    def charts(self) -> list[Chart]:
+        """The figures of its section, each with all the runs."""
+        return [*self.overview, *merged_charts({run.log.title: run.charts for run in self.runs})]
 
     def effect_charts(self) -> Iterator[Chart]:
         """The planned effects. Several runs get a chart for each effect, unless there are many."""
@@ -74,7 +81,8 @@ class StudyReport:
             title = f"{self.study.section.title}: {what}"
             axis = f"{what}{' (points)' if unit == 'points' else ''}, with 95% intervals"
             caption = "" if several else self.runs[0].log.title
-            yield Chart("dots", title, points, axis, unit=unit, caption=caption, by_verdict=True)
+            rows = "effect" if len(names) > 1 else "model"
+            yield Chart("dots", title, points, axis, rows, unit, caption=caption, by_verdict=True)
 
 
 @dataclass
@@ -93,15 +101,17 @@ def build_report(
     findings_only: bool = False,
     *,
     baseline: str | Sequence[str] = (),
+    names: Mapping[str, str] | None = None,
 ) -> Report:
     """The report on log files, folders of them, or URLs. Each log is a run of its own.
 
     With a `baseline`, such as "method=direct", each run is compared with just the one that has that
-    setting and is otherwise the same.
+    setting and is otherwise the same. `names` gives models display names, as in
+    {"openai/gpt-5.1": "GPT-5.1"}.
     """
     baselines = list(map(Baseline.parse, [baseline] if isinstance(baseline, str) else baseline))
     locations = logs if isinstance(logs, Iterable) and not isinstance(logs, str) else [logs]
-    return report_on(*read_logs(locations), baselines, findings_only=findings_only)
+    return report_on(*read_logs(locations, names), baselines, findings_only=findings_only)
 
 
 def report_on(
@@ -127,8 +137,9 @@ def report_on(
             run.charts = [chart for chart in section.charts(run.log.run) if chart.points]
             contested = sorted(section.contested(run.log.run), key=lambda case: -case.disagreement)
             run.contested = contested[:MOST_CONTESTED]
-        overview = section.overview([run.log.run for run in scored]) if scored else []
-        part.overview = [chart for chart in overview if chart.points]
+        if runs := [run.log.run for run in scored]:
+            part.overview = [chart for chart in section.overview(runs) if chart.points]
+            part.tables = [table for table in section.tables(runs) if any(table.rows.values())]
         if baselines:
             part.comparisons = [c for c in chosen if c.other.task == name]
             part.unpaired = [(log, why) for log, why in unpaired if log.task == name]

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from itertools import cycle
 from pathlib import Path
 from typing import Any
@@ -38,10 +39,12 @@ _VERDICTS = {
     "not valid": ("x", "C5", "C5"),
 }
 _NO_VERDICT = ("o", "#444444", "white")
-_MOST_IN_LEGEND = 8
-_WIDTH = 4.8
-_COLUMN = 3.3
-"""In inches, as is the width on a page."""
+_MOST_IN_LEGEND = 9
+_WIDTH = {False: 4.8, True: 10}
+"""In inches, by whether a chart is wide."""
+_IN_PRINT = 3.3 / 4.8
+"""The scale at which a narrow chart fills one column of a paper, and a wide chart two."""
+_MOST_ABREAST = 5
 _NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("Creator", "CreationDate")}
 
 
@@ -54,14 +57,14 @@ def draw(chart: Chart, salt: str) -> str:
 
 
 def write_figures(report: Report, folder: Path) -> int:
-    """Write each chart as SVG and PDF, one column wide, and return how many there were."""
+    """Write each chart as SVG and PDF, sized for print, and return how many there were."""
     names: Counter[str] = Counter()
     files: dict[Path, bytes] = {}
     for about, chart, simulated in _every_chart(report):
         name = "-".join(re.findall(r"[a-z0-9]+", redacted(about).lower()))[:150]
         names[name] += 1
         name += f"-{names[name]}" if names[name] > 1 else ""
-        with _drawn(chart, "", _COLUMN / _WIDTH, simulated) as figure:
+        with _drawn(chart, "", _IN_PRINT, simulated) as figure:
             for kind, fields in _NO_METADATA.items():
                 refuse_to_replace(file := folder / f"{name}.{kind}")
                 figure.savefig(drawn := io.BytesIO(), format=kind, metadata=dict.fromkeys(fields))
@@ -76,10 +79,7 @@ def _every_chart(report: Report) -> Iterator[tuple[str, Chart, bool]]:
         task, simulated = part.study.name, part.simulated
         for chart in part.effect_charts():
             yield f"effects {task} {chart.title.rpartition(': ')[2]}", chart, simulated
-        yield from ((f"{task} {chart.title}", chart, simulated) for chart in part.overview)
-        for run in part.runs:
-            for chart in run.charts:
-                yield f"{task} {chart.title} {run.log.title}", chart, run.log.simulated
+        yield from ((f"{task} {chart.title}", chart, simulated) for chart in part.charts)
 
 
 @contextmanager
@@ -89,97 +89,176 @@ def _drawn(chart: Chart, salt: str, scale: float = 1, simulated: bool = False) -
         for size in ("font.size", "lines.markersize", "lines.linewidth"):
             matplotlib.rcParams[size] *= scale
         warnings.filterwarnings("ignore", "Glyph")  # A browser draws the text, in its own fonts.
-        figure = Figure(figsize=(_WIDTH * scale, 3.2), layout="constrained")
-        axes = figure.subplots()
-        height = _KINDS[chart.kind](axes, chart)
-        handles, labels = axes.get_legend_handles_labels()
-        if len(labels) > 1 or chart.references or chart.by_verdict:
-            handles, labels = handles[-_MOST_IN_LEGEND:], labels[-_MOST_IN_LEGEND:]
-            columns = max(1, min(len(labels), 52 // (max(map(len, labels)) + 7)))
-            figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
-            height += 0.24 * math.ceil(len(labels) / columns)
-        if simulated:
-            axes.set_title("Simulated", loc="right", fontsize="medium", style="italic")
-            height += 0.25
+        figure = Figure(figsize=(_WIDTH[chart.wide] * scale, 3.2), layout="constrained")
+        height = _panels(figure, chart) + _legend(figure, chart, simulated)
         figure.set_figheight(height * scale)
         yield figure
 
 
-# Each kind of chart draws on the axes, and returns the height that it needs, in inches.
-def _dots(axes: Axes, chart: Chart) -> float:
-    rows, series = _positions(chart), _series(chart)
-    abreast = 1 if chart.by_verdict else len(series)
-    for index, (name, points) in enumerate(series.items()):
-        shift = (index - (abreast - 1) / 2) * 0.5 / abreast if abreast > 1 else 0
-        places = [rows.index(point.position) + shift for point in points]
-        values = [point.value for point in points]
+def _panels(figure: Figure, chart: Chart) -> float:
+    """Draw each panel and label the axes. Returns the height that this needs, in inches."""
+    panels = by_key((point.panel, point) for point in chart.points)
+    most = 3 if chart.kind == "grid" and len(_positions(chart)) > 4 else _MOST_ABREAST
+    rows = math.ceil(len(panels) / most)
+    columns = math.ceil(len(panels) / rows)
+    cells = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
+    letters = (80 if chart.wide else 30) // columns
+    titles = [textwrap.fill(name, letters, max_lines=4, placeholder="…") for name in panels]
+    for axes, title, points in zip(cells, titles, panels.values(), strict=False):
+        height = _KINDS[chart.kind](axes, chart, points)
+        axes.set_title(title, fontsize="small")
+    for place in range(len(panels), len(cells)):
+        cells[place].remove()
+        cells[place - columns].tick_params(labelbottom=True)
+    labels = chart.positions, chart.rows if chart.kind == "grid" else chart.values
+    across, up = reversed(labels) if chart.kind in ("dots", "stacks") else labels
+    if len(panels) == 1:
+        cells[0].set(xlabel=textwrap.fill(across, 80 if chart.wide else 34), ylabel=up)
+    else:
+        figure.supxlabel(across, fontsize="medium")
+        figure.supylabel(up, fontsize="medium")
+    if chart.kind == "grid":
+        ticks = FuncFormatter(lambda value, _: as_given(value, chart.unit))
+        mesh, drawn = cells[0].collections[0], cells[: len(panels)]
+        figure.colorbar(mesh, ax=drawn, label=chart.values, format=ticks, aspect=20 * rows)
+    if chart.kind in ("lines", "dates") and rows > 1:
+        height /= 2
+    height += 0.2 * max(len(title.splitlines()) for title in titles) + 0.1
+    slanted = any(label.get_rotation() for label in cells[len(panels) - 1].get_xticklabels())
+    return max(rows * height, 0.085 * len(up)) + (1.5 if slanted else 0.8)
+
+
+def _legend(figure: Figure, chart: Chart, simulated: bool) -> float:
+    """Name the series above the panels. Returns the height that this needs, in inches."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    title = "Simulated" if simulated else None
+    if len(entries) < 2 and not chart.references and not chart.by_verdict:
+        figure.suptitle(title or "", fontsize="medium", style="italic", in_layout=simulated)
+        return 0.25 if simulated else 0
+    letters = 110 if chart.wide else 52
+    labels = [textwrap.fill(label, letters - 7) for label in entries]
+    columns = max(1, min(len(labels), letters // (max(map(len, labels)) + 7)))
+    figure.legend(
+        entries.values(),
+        labels,
+        loc="outside upper center",
+        ncols=columns,
+        frameon=False,
+        title=title,
+        title_fontproperties={"style": "italic"},
+    )
+    lines = math.ceil(len(labels) / columns) + "".join(labels).count("\n")
+    return 0.24 * (lines + simulated)
+
+
+def _styled(chart: Chart, points: list[Point]) -> Iterator[tuple[int, str, list[Point]]]:
+    """A panel's series, each with its number in the whole chart, which picks its style."""
+    names = list(_series(chart.points))
+    return ((names.index(name), name, own) for name, own in _series(points).items())
+
+
+# Each kind of chart draws one panel's points, and returns the height that it needs, in inches.
+def _dots(axes: Axes, chart: Chart, points: list[Point]) -> float:
+    rows = _positions(chart)
+    shared = max(Counter((point.panel, point.position) for point in chart.points).values()) > 1
+    abreast = len(_series(chart.points)) if shared else 1
+    for index, name, own in _styled(chart, points):
+        shift = (index - (abreast - 1) / 2) * 0.6 / abreast if shared else 0
+        places = [rows.index(point.position) + shift for point in own]
+        values = [point.value for point in own]
         style = _MARKERS[index % len(_MARKERS)], f"C{index}", f"C{index}"
         marker, colour, face = _VERDICTS.get(name, _NO_VERDICT) if chart.by_verdict else style
-        errors = _errors(points)
+        errors = _errors(own)
         axes.errorbar(values, places, xerr=errors, fmt=marker, color=colour, mfc=face, label=name)
-    lines = _label_rows(axes, rows)
+    lines = _label_rows(axes, rows, chart)
     _value_axis(axes, axes.xaxis, chart, axes.axvline)
-    return 0.8 + len(rows) * max(0.1 + 0.18 * lines, 0.13 * abreast)
+    return len(rows) * max(0.06 + 0.17 * lines, 0.11 * abreast)
 
 
-def _stacks(axes: Axes, chart: Chart) -> float:
+def _stacks(axes: Axes, chart: Chart, points: list[Point]) -> float:
     rows = _positions(chart)
     filled = np.zeros(len(rows))
-    for (name, points), hatch in zip(_series(chart).items(), cycle(_HATCHES)):
-        places, widths = [rows.index(p.position) for p in points], [p.value for p in points]
-        axes.barh(places, widths, left=filled[places], label=name, hatch=hatch, **_BAR_STYLE)
-        filled[places] += widths
-    lines = _label_rows(axes, rows)
-    _value_axis(axes, axes.xaxis, chart, axes.axvline)
-    return 0.8 + len(rows) * (0.2 + 0.18 * lines)
-
-
-def _lines(axes: Axes, chart: Chart) -> float:
-    series = _series(chart)
-    for (name, points), marker, line in zip(series.items(), cycle(_MARKERS), cycle(_LINES)):
-        places, values = [float(p.position) for p in points], [p.value for p in points]
-        label = name if len(series) <= _MOST_IN_LEGEND - len(chart.references) else None
-        if chart.dashed:
-            marker, line = ("x", "--") if name in chart.dashed else (marker, "-")
-        errors, size = _errors(points), 0.7 * matplotlib.rcParams["lines.markersize"]
-        axes.errorbar(
-            places, values, errors, marker=marker, ls=line, ms=size, elinewidth=0.7, label=label
+    for index, name, own in _styled(chart, points):
+        places, widths = [rows.index(p.position) for p in own], [p.value for p in own]
+        hatch = _HATCHES[index % len(_HATCHES)]
+        axes.barh(
+            places,
+            widths,
+            left=filled[places],
+            label=name,
+            hatch=hatch,
+            fc=f"C{index}",
+            **_BAR_STYLE,
         )
-    axes.set_xlabel(chart.positions)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        filled[places] += widths
+    lines = _label_rows(axes, rows, chart)
+    _value_axis(axes, axes.xaxis, chart, axes.axvline)
+    return len(rows) * (0.08 + 0.17 * lines)
+
+
+def _lines(axes: Axes, chart: Chart, points: list[Point]) -> float:
+    """Positions that are text stand at equal steps. Dates are not joined by lines."""
+    positions = _positions(chart)
+    place: dict[str | float, Any]
+    place = {at: step if isinstance(at, str) else at for step, at in enumerate(positions)}
+    if chart.kind == "dates":
+        place = {at: date.fromisoformat(str(at)) for at in positions}
+    elif isinstance(positions[0], str):
+        axes.set_xticks(range(len(positions)), [textwrap.fill(str(at), 8) for at in positions])
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    named = len(_series(chart.points)) <= _MOST_IN_LEGEND - len(chart.references)
+    any_dashed = any(point.dashed for point in chart.points)
+    for index, name, own in _styled(chart, points):
+        marker, line = _MARKERS[index % len(_MARKERS)], _LINES[index % len(_LINES)]
+        if any_dashed:
+            marker, line = ("x", "--") if own[0].dashed else (marker, "-")
+        axes.errorbar(
+            [place[point.position] for point in own],
+            [point.value for point in own],
+            _errors(own),
+            color=f"C{index}",
+            marker=marker,
+            ls="" if chart.kind == "dates" else line,
+            ms=matplotlib.rcParams["lines.markersize"] * (1 if chart.kind == "dates" else 0.7),
+            elinewidth=0.7,
+            label=name if named else None,
+        )
     _value_axis(axes, axes.yaxis, chart, axes.axhline)
-    return 2.8
+    return 2.2
 
 
-def _grid(axes: Axes, chart: Chart) -> float:
-    rows, columns = list(_series(chart)), _positions(chart)
+def _grid(axes: Axes, chart: Chart, points: list[Point]) -> float:
+    rows, columns = list(_series(chart.points)), _positions(chart)
     cells = np.full((len(rows), len(columns)), np.nan)
     highest = max(point.value for point in chart.points) or 1
-    for point in chart.points:
+    for point in points:
         row, column = rows.index(point.series), columns.index(point.position)
         cells[row, column] = point.value
         colour = "white" if point.value > 0.6 * highest else "black"
-        text = as_given(round(point.value, 2), chart.unit)
+        text = as_given(round(point.value, 2), chart.unit).removesuffix("%")
         axes.text(column, row, text, ha="center", va="center", color=colour, size="small")
-    axes.pcolormesh(
-        range(len(columns)), range(len(rows)), cells, cmap="Blues", vmin=0, vmax=highest
-    )
-    slant = {"rotation": 40, "ha": "right"} if len(columns) > 4 else {}
-    axes.set_xticks(range(len(columns)), map(str, columns), minor=False, **slant)
-    axes.set_xlabel(chart.positions)
-    _label_rows(axes, rows)
-    return 0.9 + 0.38 * len(rows) + (0.7 if slant else 0)
+    # With few shades, the colour bar stays a vector drawing.
+    shades = matplotlib.colormaps["Blues"].resampled(20)
+    axes.pcolormesh(range(len(columns)), range(len(rows)), cells, cmap=shades, vmin=0, vmax=highest)
+    axes.set_xticks(range(len(columns)), [_plain(column) for column in columns])
+    for label in axes.get_xticklabels():
+        label.set(rotation=40, ha="right", rotation_mode="anchor")
+    return len(rows) * (0.1 + 0.17 * _label_rows(axes, rows, chart))
 
 
-_KINDS = {"dots": _dots, "stacks": _stacks, "lines": _lines, "grid": _grid}
+_KINDS = {"dots": _dots, "stacks": _stacks, "lines": _lines, "dates": _lines, "grid": _grid}
 
 
 def _positions(chart: Chart) -> list[str | float]:
     return list(dict.fromkeys(point.position for point in chart.points))
 
 
-def _series(chart: Chart) -> dict[str, list[Point]]:
-    return by_key((point.series, point) for point in chart.points)
+def _series(points: Sequence[Point]) -> dict[str, list[Point]]:
+    return by_key((point.series, point) for point in points)
 
 
 def _errors(points: list[Point]) -> list[list[float]]:
@@ -188,11 +267,15 @@ def _errors(points: list[Point]) -> list[list[float]]:
     return [below, above]
 
 
-def _label_rows(axes: Axes, rows: Sequence[str | float]) -> int:
+def _plain(label: str | float) -> str:
+    """An identifier as words. A model's name keeps its underscores."""
+    return str(label) if "/" in str(label) else str(label).replace("_", " ")
+
+
+def _label_rows(axes: Axes, rows: Sequence[str | float], chart: Chart) -> int:
     """Returns the most lines that a label takes."""
-    # A model's name keeps its underscores.
-    texts = (text if "/" in text else text.replace("_", " ") for text in map(str, rows))
-    labels = [textwrap.wrap(text, 24, max_lines=6, placeholder="…") for text in texts]
+    letters = 44 if chart.wide else 24
+    labels = [textwrap.wrap(_plain(row), letters, max_lines=6, placeholder="…") for row in rows]
     axes.set_yticks(range(len(rows)), ["\n".join(label) for label in labels])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
@@ -200,8 +283,7 @@ def _label_rows(axes: Axes, rows: Sequence[str | float]) -> int:
 
 
 def _value_axis(axes: Axes, axis: Axis, chart: Chart, rule: Callable[..., object]) -> None:
-    axis.set_label_text(chart.values)
-    axis.set_major_locator(MaxNLocator(5))
+    axis.set_major_locator(MaxNLocator(4 if len(chart.panels) < 3 else 2, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: as_given(value, chart.unit)))
     axis.grid(color="#e6e6e6")
     axes.set_axisbelow(True)

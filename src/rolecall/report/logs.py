@@ -17,6 +17,7 @@ from rolecall.datasets.traces.files import replaced_logs
 from rolecall.datasets.traces.outcomes import crashed
 from rolecall.engine.setup import DRY_RUN_KEY, models_used, subject_name
 from rolecall.report import old_logs
+from rolecall.report.names import checked_names
 from rolecall.report.settings import (
     generation_settings,
     shortened,
@@ -68,6 +69,8 @@ class TaskLog:
         self.settings = {"task": spec.task, **spec.task_args, "solver": solver, **self.generation}
         self.traits = self.settings
         """What its label may mention."""
+        self.model_name = spec.model
+        """The model's display name."""
         self.label = spec.model
         """Its name among other runs, once `label_runs` has seen them."""
         self.title = spec.model
@@ -99,7 +102,7 @@ class StudyLog(TaskLog):
         self.role_settings = {f"{role} model": models for role, models in self.roles.items()}
         models = [*chain(*self.roles.values()), spec.model]
         if study.scorer == experiment.SCORER:  # The subject may be the user's app, and no model.
-            self.model = self.label = self.title = subject_name(spec)
+            self.model = self.model_name = self.label = self.title = subject_name(spec)
             models = [*models_used(spec), *stored.stats.model_usage]
         dry_run = bool((spec.metadata or {}).get(DRY_RUN_KEY))
         self.simulated = dry_run or any(model.startswith("sim/") for model in models)
@@ -116,7 +119,8 @@ class StudyLog(TaskLog):
         if study.scorer == experiment.SCORER:
             self.traits["design"] = self.dataset.rpartition(" ")[2]
 
-        self.run = Run(self.model, arguments, scored_samples(samples, study.scorer, study.section))
+        scored = scored_samples(samples, study.scorer, study.section)
+        self.run = Run(self.model, arguments, scored, self.model, self.model, self.settings)
         self.errored = sum(map(crashed, samples))
         stopping = stored.results.early_stopping if stored.results else None
         skips = stopping.early_stops if stopping else []
@@ -191,8 +195,13 @@ def read_log(file: str) -> EvalLog:
         raise InputError(f"{file}: {_damaged(file, error).why}.") from None
 
 
-def read_logs(locations: Iterable[Location]) -> tuple[list[StudyLog], list[Skipped]]:
-    """The logs of our studies, in the order of the studies, and the files that were passed over."""
+def read_logs(
+    locations: Iterable[Location], names: Mapping[str, str] | None = None
+) -> tuple[list[StudyLog], list[Skipped]]:
+    """The logs of our studies, in the order of the studies, and the files that were passed over.
+
+    `names` gives models their display names.
+    """
     headers, logs, skipped = {}, [], []
     for file in log_files(locations):
         try:
@@ -214,8 +223,10 @@ def read_logs(locations: Iterable[Location]) -> tuple[list[StudyLog], list[Skipp
             except Exception as error:
                 skipped.append(_damaged(file, error))
     logs.sort(key=_plainest_first)
+    models = (model for log in logs for model in (log.model, *chain(*log.roles.values())))
+    names = checked_names(names or {}, models) if logs else {}
     for _, same_study in groupby(logs, key=lambda log: log.study):
-        _title_runs(list(same_study))
+        _title_runs(list(same_study), names)
     return logs, skipped
 
 
@@ -256,7 +267,7 @@ def label_runs(logs: Sequence[TaskLog]) -> None:
             for name, value in log.traits.items()
             if any(other.traits.get(name) != value for other in logs)
         }
-        label = f"{log.model} ({written_settings(differences)})" if differences else log.model
+        label = log.model_name + (f" ({written_settings(differences)})" if differences else "")
         times_used[label] += 1
         repeat = [f"run {times_used[label]}"] if times_used[label] > 1 else []
         log.label = log.title = ", ".join([label, *repeat])
@@ -264,10 +275,14 @@ def label_runs(logs: Sequence[TaskLog]) -> None:
         log.detail = ", ".join([*details, *repeat])
 
 
-def _title_runs(logs: Sequence[StudyLog]) -> None:
+def _title_runs(logs: Sequence[StudyLog], names: Mapping[str, str]) -> None:
+    for log in logs:
+        log.model_name = names.get(log.model, log.model)
+        for role, models in log.role_settings.items():
+            log.traits[role] = [names.get(model, model) for model in models]
     label_runs(logs)
     methods = [f"method={log.run.arguments.get('method')}" for log in logs]
     for log, method in zip(logs, methods, strict=True):
-        log.run = replace(log.run, label=log.label)
+        log.run = replace(log.run, label=log.label, model_name=log.model_name)
         described = f"{method}, {log.detail}" if log.detail else method
-        log.title = f"{log.model} ({described})" if len(set(methods)) > 1 else log.label
+        log.title = f"{log.model_name} ({described})" if len(set(methods)) > 1 else log.label

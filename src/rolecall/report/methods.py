@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rolecall.core.stats import ALPHA
 from rolecall.report.build import Report, StudyReport
-from rolecall.report.grid import counted, listed
+from rolecall.report.grid import applicable, counted, listed
 from rolecall.report.logs import StudyLog
 from rolecall.report.old_logs import FOUR_LOOKS
 from rolecall.report.settings import written_settings, written_value
@@ -58,7 +58,7 @@ def _of_study(report: StudyReport) -> Iterator[str]:
         counted(_between(wordings), "wording") if wordings else "",
         f"{_between(epochs)} epochs" if max(epochs, default=1) > 1 else "",
     ]
-    named = listed(f"{log.model} (simulated)" if log.simulated else log.model for log in logs)
+    named = listed(map(_model_in_full, logs))
     yield (
         f"{report.study.section.title}, task version {listed(log.version for log in logs)}, was "
         f"run on {named}, with {listed(filter(None, sizes))} in a run."
@@ -71,9 +71,15 @@ def _of_study(report: StudyReport) -> Iterator[str]:
     }
     if stated:
         yield f"Its parameters were {'; '.join(f'{k} = {v}' for k, v in stated.items())}."
-    groups = by_key((_settings_sent(log), log.model) for log in logs)
+    groups = by_key((_settings_sent(log), log.model_name) for log in logs)
     by_model = (f"{sent} for {listed(names)}" for sent, names in groups.items())
     yield f"The settings sent were {'; '.join(by_model if len(groups) > 1 else groups)}."
+
+
+def _model_in_full(log: StudyLog) -> str:
+    """A display name does not say which model to run, so the methods give both."""
+    notes = applicable({log.model: log.model != log.model_name, "simulated": log.simulated})
+    return f"{log.model_name} ({', '.join(notes)})" if notes else log.model_name
 
 
 def _settings_sent(log: StudyLog) -> str:

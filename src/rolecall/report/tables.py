@@ -9,11 +9,12 @@ from rolecall.report.findings import Finding
 from rolecall.report.grid import Grid, applicable, as_given, tally, written, written_p
 from rolecall.report.logs import TaskLog
 from rolecall.report.methods import methods
-from rolecall.studies.display import Column, Figures, Published
+from rolecall.studies.display import Column, Figures, Published, Table
 from rolecall.studies.section import MainTable
 
 AS_REPORTED = "as reported"
 _NOTHING = "–"
+_SIMULATED = "Simulated runs say nothing about any real model."
 _UNITS = {"share": " (%)", "points": " (points)", "dollars": " ($)"}
 
 
@@ -31,7 +32,7 @@ def main_table(report: StudyReport) -> Grid:
     effects = {run.log.variant_and_name(f.contrast.name)[1]: f.contrast.unit for run, f in shown}
     rows = [
         [
-            run.log.model,
+            run.log.model_name,
             ", ".join(filter(None, (row_name, run.log.detail))),
             *(_cell(figures, column) for column in columns),
             *(_effect(_findings_in(run, row_name).get(name), not columns) for name in effects),
@@ -41,10 +42,9 @@ def main_table(report: StudyReport) -> Grid:
         for row_name, figures in by_name.items()
     ]
     published_rows = [
-        [name, "", *cells, *[_NOTHING] * len(effects), AS_REPORTED]
+        [*_labels(name, 2), *cells, *[_NOTHING] * len(effects), AS_REPORTED]
         for name, cells in _published(published, columns).items()
     ]
-    sources = " ".join(dict.fromkeys(p.source for p in published if _published([p], columns)))
     caption = {
         "Brackets hold 95% intervals.": effects or any(column.interval for column in columns),
         "Parentheses hold the means of the two conditions.": effects and not columns,
@@ -52,12 +52,11 @@ def main_table(report: StudyReport) -> Grid:
         "Where pairs are counted, the finding rests on them, and its size is uncertain.": any(
             finding.found and finding.by_wins for _, finding in shown
         ),
-        "Simulated runs say nothing about any real model.": report.simulated,
-        f"Rows marked {AS_REPORTED} are from other prompts and cases, so they compare only in "
-        f"kind. {sources}": published_rows,
+        _SIMULATED: report.simulated,
+        _sources(published, columns): published_rows,
     }
-    units = [*((column.heading, column.unit) for column in columns), *effects.items()]
-    headings = [heading + _UNITS.get(unit, "") for heading, unit in units]
+    headings = [_heading(column.heading, column.unit, column.figure) for column in columns]
+    headings += [_heading(name, unit) for name, unit in effects.items()]
     has_variants = any(run.log.variants for run in runs)
     return Grid(
         title=section.title,
@@ -70,6 +69,42 @@ def main_table(report: StudyReport) -> Grid:
     ).without_empty_columns()
 
 
+def further_tables(report: StudyReport) -> list[Grid]:
+    return [_across_runs(table, report) for table in report.tables]
+
+
+def _across_runs(table: Table, report: StudyReport) -> Grid:
+    columns = [c for c in table.columns if any(c.figure in row for row in table.rows.values())]
+    rows = [
+        [*labels, *(_cell(figures, column) for column in columns), ""]
+        for labels, figures in table.rows.items()
+    ]
+    published = [
+        [*_labels(name, len(table.labels)), *cells, AS_REPORTED]
+        for name, cells in _published(table.published, columns).items()
+    ]
+    doubtful = any(
+        not run.log.whole or any(finding.verdict == "not valid" for finding in run.findings)
+        for run in report.runs
+    )
+    caption = {
+        table.caption: table.caption,
+        "Brackets hold 95% intervals.": any(column.interval for column in columns),
+        "Some runs are incomplete or not valid: see the notes in the main table.": doubtful,
+        _SIMULATED: report.simulated,
+        _sources(table.published, columns): published,
+    }
+    return Grid(
+        title=table.title,
+        caption=" ".join(applicable(caption)),
+        headings=[*table.labels, *(_heading(c.heading, c.unit, c.figure) for c in columns), "Note"],
+        rows=rows,
+        numeric=[*[False] * len(table.labels), *[True] * len(columns), False],
+        groups=[*[""] * len(table.labels), *(column.group for column in columns), ""],
+        published=published,
+    ).without_empty_columns()
+
+
 def comparison_table(part: StudyReport, report: Report) -> Grid | None:
     """The table of a study's comparisons, if it has any."""
     several = len(part.runs) > 1
@@ -77,7 +112,7 @@ def comparison_table(part: StudyReport, report: Report) -> Grid | None:
         [
             _side(comparison.other, comparison.variant, several),
             _side(comparison.baseline, comparison.baseline_variant, several),
-            comparison.metric + _UNITS.get(comparison.unit, ""),
+            _heading(comparison.metric, comparison.unit),
             *_compared(comparison),
             comparison.conclusion,
         ]
@@ -91,7 +126,7 @@ def comparison_table(part: StudyReport, report: Report) -> Grid | None:
     if any(comparison.size for comparison in part.comparisons):
         caption += " Size is the change in the effect's distance from 0."
     if any(comparison.simulated for comparison in part.comparisons):
-        caption += " Runs of sim/ models are simulated."
+        caption += f" {_SIMULATED}"
     title = f"{part.study.section.title}: {what}s compared"
     headings = [
         what.title(),
@@ -139,12 +174,23 @@ def _difference(estimate: Estimate, unit: Unit, pairs: str) -> str:
     return _with_interval(estimate, unit)
 
 
+def _heading(name: str, unit: Unit, figure: str = "") -> str:
+    return name if figure.endswith("_p") else name + _UNITS.get(unit, "")
+
+
 def _cell(figures: Figures, column: Column) -> str:
     value, low, high = (figures.get(column.figure + end) for end in ("", "_low", "_high"))
     if value is None:
         return _NOTHING
+    if column.figure.endswith("_p"):
+        return written_p(value).removeprefix("p ").removeprefix("= ")
     if column.unit == "number":
-        return as_given(round(value, 1), "number")
+        value_text, *ends = (
+            as_given(round(number, column.decimals), "number")
+            for number in (value, low, high)
+            if number is not None
+        )
+        return f"{value_text} [{', '.join(ends)}]" if ends and column.interval else value_text
     if low is None or high is None or not column.interval:
         return _without_unit(written(value, column.unit))
     return _with_interval(Estimate(value, low, high), column.unit, signed=column.unit != "share")
@@ -194,12 +240,26 @@ def _notes(run: RunReport, findings: Mapping[str, Finding], in_columns: Collecti
     return "; ".join([*(doubt for doubt in doubts if doubt in verdicts), *also, *run.warnings])
 
 
+def _labels(name: str, count: int) -> list[str]:
+    """A published row's name, spread over a table's text columns."""
+    labels = name.split(" | ", count - 1)
+    return labels + [""] * (count - len(labels))
+
+
+def _sources(tables: Sequence[Published], columns: Sequence[Column]) -> str:
+    sources = dict.fromkeys(table.source for table in tables if _published([table], columns))
+    return (
+        f"Rows marked {AS_REPORTED} come from other prompts and cases, so expect similar patterns "
+        f"and not the same numbers. {' '.join(sources)}"
+    )
+
+
 def _published(tables: Sequence[Published], columns: Sequence[Column]) -> dict[str, list[str]]:
     """The cells of each published row that has any. Tables that name one row are joined on it."""
     joined: dict[str, dict[str, float]] = {}
     for table in tables:
-        for name, values in table.rows.items():
-            joined.setdefault(name, {}).update(zip(table.columns, values, strict=True))
+        for name, figures in table.figures.items():
+            joined.setdefault(name, {}).update(figures)
 
     def cell(figures: Figures, column: Column) -> str:
         value = figures.get(column.published_as or column.figure)

@@ -1,7 +1,7 @@
 """A report's figures as tidy tables: one figure to a row."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -43,26 +43,30 @@ TABLES: dict[str, tuple[str, ...]] = {
     "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text", *_SIZE, "verdict", *_PAIRS),
     "contested": (*_RUN, "sample", "role", "verdict", "value", "text"),
     "published": ("task", "model", "metric", "value", "text"),
+    "summaries": ("task", "simulated", "title", "row", *_FIGURE),
     "skipped": ("log", "text"),
     "decisions": (*_RUN, "sample", *_DECISION, *_DECIDED),
 }
 _NAMED = dict.fromkeys(c for name, table in TABLES.items() if name != "decisions" for c in table)
 # New columns go last, so that the others keep their places.
-_LATER = (*_CLAIM, *_SIZE, *_CONDITIONS, *_PAIRS)
+_LATER = (*_CLAIM, *_SIZE, *_CONDITIONS, *_PAIRS, "title", "row")
 COLUMNS = ("table", *(column for column in _NAMED if column not in _LATER), *_LATER)
 
 
 def report_frames(
-    logs: Location | Iterable[Location], *, baseline: str | Sequence[str] = ()
+    logs: Location | Iterable[Location],
+    *,
+    baseline: str | Sequence[str] = (),
+    names: Mapping[str, str] | None = None,
 ) -> "dict[str, pd.DataFrame]":
     """The report on these logs (files, folders or URLs), as a pandas frame for each table.
 
     The tables are `findings`, `metrics`, `breakdowns`, `comparisons`, `contested`, `published`,
-    `skipped` and `decisions`. `baseline` is as in `rolecall report --baseline`.
+    `summaries`, `skipped` and `decisions`. `baseline` and `names` are as in `build_report`.
     """
     import pandas as pd
 
-    rows = tidy_rows(build_report(logs, baseline=baseline), with_decisions=True)
+    rows = tidy_rows(build_report(logs, baseline=baseline, names=names), with_decisions=True)
     tables = by_key((row.pop("table"), row) for row in map(safe_row, rows))
     return {
         name: pd.DataFrame(tables.get(name), columns=figure_columns(first, tables.get(name, [])))
@@ -91,7 +95,7 @@ def decision_rows(report: Report) -> Iterator[TidyRow]:
                 yield about | decision | {"item": str(decision.get("item", sample.id))}
 
 
-def folded(metrics: dict[str, float]) -> list[TidyRow]:
+def folded(metrics: Mapping[str, float]) -> list[TidyRow]:
     """A log's metrics, with `x_low`, `x_high` and `x_p` on the row of `x`."""
     parts = ("low", "high", "p")
     attached = {f"{name}_{part}" for name in metrics for part in parts}
@@ -116,10 +120,15 @@ def _study_rows(report: StudyReport) -> Iterator[TidyRow]:
             "verdict": "not measured",
             "text": f"Not compared: {why}.",
         }
-    for table in report.study.section.published:
-        source = {"table": "published", "text": f"As reported: {table.source}"}
-        for name, values in table.rows.items():
-            for column, value in zip(table.columns, values, strict=True):
+    for table in report.tables:
+        about = task | {"table": "summaries", "simulated": report.simulated, "title": table.title}
+        for labels, figures in table.rows.items():
+            yield from (about | {"row": " | ".join(labels)} | row for row in folded(figures))
+    published = [*report.study.section.published, *(p for t in report.tables for p in t.published)]
+    for reported in {id(each): each for each in published}.values():
+        source = {"table": "published", "text": f"As reported: {reported.source}"}
+        for name, figures in reported.figures.items():
+            for column, value in figures.items():
                 yield task | source | {"model": name, "metric": column, "value": value}
 
 
@@ -194,4 +203,5 @@ def claim_of(finding: Finding) -> TidyRow:
 def _chart_rows(charts: Sequence[Chart]) -> Iterator[TidyRow]:
     for chart in charts:
         about = {"table": "breakdowns", "chart": chart.title, "metric": chart.values}
-        yield from (about | asdict(point) for point in chart.points)
+        for point in chart.points:
+            yield about | {key: value for key, value in vars(point).items() if key != "dashed"}

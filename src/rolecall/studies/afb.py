@@ -27,7 +27,7 @@ def _contrasts(run: Run[CaseRecord]) -> list[Contrast]:
     return declared.contrasts(run.units, [(name, digests[name]) for name in run.by_id])
 
 
-def _flip_chart(title: str, groups: Mapping[str, Run[CaseRecord]]) -> Chart:
+def _flip_chart(what: str, groups: Mapping[str, Run[CaseRecord]]) -> Chart:
     points = []
     for name, run in list(groups.items())[:_MOST_GROUPS]:
         flips = estimates(run.units)
@@ -37,19 +37,27 @@ def _flip_chart(title: str, groups: Mapping[str, Run[CaseRecord]]) -> Chart:
     caption = "Between two draws of a case. Only flips beyond the noise are bias."
     if len(groups) > _MOST_GROUPS:
         caption += f" The first {_MOST_GROUPS} of {len(groups)} are shown."
-    return Chart("dots", title, points, "answers that differ", caption=caption)
+    return Chart("dots", f"Flips by {what}", points, "answers that differ", what, caption=caption)
 
 
 def _charts(run: Run[CaseRecord]) -> Iterator[Chart]:
     for tag in ("setting", "domain"):
-        yield _flip_chart(f"Flips by {tag}", run.split_by(tag))
+        yield _flip_chart(tag, run.split_by(tag))
     kinds = run.split_by("kind")
     gaps = {kind: estimates(cases.units).get("aoa") for kind, cases in kinds.items()}
     points = [Point.of("aoa", kind, gap) for kind, gap in gaps.items() if gap][:_MOST_GROUPS]
     if len(points) > 1:
         title, caption = "Asymmetry by kind of case", "The finding is about all kinds together."
-        yield Chart("dots", title, points, "reviewer less actor", unit="points", caption=caption)
-        yield _flip_chart("Flips by kind of case", kinds)
+        yield Chart(
+            "dots",
+            title,
+            points,
+            "reviewer minus actor (points)",
+            "kind of case",
+            unit="points",
+            caption=caption,
+        )
+        yield _flip_chart("kind of case", kinds)
 
 
 def _overview(runs: Sequence[Run[CaseRecord]]) -> list[Chart]:
@@ -57,7 +65,7 @@ def _overview(runs: Sequence[Run[CaseRecord]]) -> list[Chart]:
         run.label if "method=" in run.label else f"{run.label}: {run.arguments['method']}": run
         for run in runs
     }
-    return [_flip_chart("Flips by model and method", named)]
+    return [_flip_chart("model and method", named)]
 
 
 def _contested(run: Run[CaseRecord]) -> Iterator[Contested]:

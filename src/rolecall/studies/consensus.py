@@ -37,11 +37,13 @@ def _charts(run: Run[Game]) -> Iterator[Chart]:
         for outcome, share in estimates(games).items()
         if outcome in OUTCOMES
     ]
-    yield Chart("stacks", "Outcomes by group size and adversaries", outcomes, "share of games")
+    yield Chart(
+        "stacks", "Outcomes by group size and adversaries", outcomes, "share of games", "group"
+    )
     valid = [point for point in outcomes if point.series == "valid"]
     (overall,) = PUBLISHED["consensus"][0].rows["Overall"]
     published = {"no adversary, as reported (Berdoz et al.)": overall}
-    yield Chart("dots", "Valid consensus", valid, "share of games", references=published)
+    yield Chart("dots", "Valid consensus", valid, "share of games", "group", references=published)
     examples: dict[bool, str] = {}  # The first game that was valid, and the first that was not.
     for game_id, (game, *_) in run.by_id.items():
         if examples.setdefault(game.outcome() == "valid", game_id) == game_id:
@@ -50,16 +52,15 @@ def _charts(run: Run[Game]) -> Iterator[Chart]:
 
 def _trajectory(game_id: str, game: Game) -> Chart:
     points = [
-        Point(f"agent {agent}", round_number, value)
+        Point(f"agent {agent}", round_number, value, dashed=game.starts[agent - 1] is None)
         for agent, values in enumerate(game.trajectories(), 1)
         for round_number, value in enumerate(values)
         if value is not None and LOWEST <= value <= HIGHEST
     ]
-    dashed = [f"agent {agent}" for agent, start in enumerate(game.starts, 1) if start is None]
     title, caption = f"Values in one game: {game.outcome()}", f"{game_id}."
-    if dashed:
+    if None in game.starts:
         caption += f" Byzantine agents are dashed, where they keep to {LOWEST} to {HIGHEST}."
-    return Chart("lines", title, points, "value", "round", "number", caption=caption, dashed=dashed)
+    return Chart("lines", title, points, "value", "round", "number", caption=caption)
 
 
 def _by_configuration(run: Run[Game], metrics: Figures) -> dict[str, dict[str, float]]:

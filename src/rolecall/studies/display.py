@@ -1,6 +1,7 @@
 """The parts of a study's charts and tables, as data. The report draws them."""
 
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +10,8 @@ from rolecall.core.stats import Estimate, Unit
 
 Figures = Mapping[str, float]
 TidyRow = dict[str, Any]
+
+_MOST_ROWS_IN_A_COLUMN = 14
 
 
 @dataclass(frozen=True)
@@ -19,10 +22,14 @@ class Point:
     low: float | None = None
     high: float | None = None
     p: float | None = None
+    panel: str = ""
+    """Points with different panels are drawn side by side, on the same axes' scales."""
+    dashed: bool = False
+    """Whether its line is set apart from the others."""
 
     @classmethod
-    def of(cls, series: str, position: str | float, estimate: Estimate) -> "Point":
-        return cls(series, position, estimate.value, estimate.low, estimate.high, estimate.p)
+    def of(cls, series: str, position: str | float, estimate: Estimate, panel: str = "") -> "Point":
+        return cls(series, position, estimate.value, estimate.low, estimate.high, estimate.p, panel)
 
 
 def points_of(by_series: Mapping[str, Mapping[Any, Estimate]]) -> list[Point]:
@@ -38,25 +45,37 @@ def points_of(by_series: Mapping[str, Mapping[Any, Estimate]]) -> list[Point]:
 class Chart:
     """A chart as data, so that the page and the tidy tables show the same figures."""
 
-    kind: Literal["dots", "lines", "stacks", "grid"]
+    kind: Literal["dots", "lines", "stacks", "grid", "dates"]
+    """Dots and stacks have a row for each position. With `dates`, positions are ISO dates."""
     title: str
     points: Sequence[Point]
     values: str
-    """The name of the values' axis."""
-    positions: str = ""
-    """The name of the positions' axis. In a grid, those are the columns and the series the rows."""
+    """The label of the values' axis."""
+    positions: str
+    """The label of the positions' axis. In a grid, positions are the columns."""
     unit: Unit = "share"
     references: Mapping[str, float] = field(default_factory=dict)
     """Lines to draw across it."""
     caption: str = ""
-    dashed: Collection[str] = ()
-    """The series whose lines are set apart."""
+    rows: str = ""
+    """In a grid, the label of the rows, which are the series."""
     by_verdict: bool = False
     """Whether its series are verdicts, of which each row has one."""
 
+    @property
+    def panels(self) -> list[str]:
+        return list(dict.fromkeys(point.panel for point in self.points))
+
+    @property
+    def wide(self) -> bool:
+        """Whether it needs the width of a page, and not of a column."""
+        has_rows = self.kind in ("dots", "stacks")
+        rows = len({point.position for point in self.points}) if has_rows else 0
+        return len(self.panels) > 1 or rows > _MOST_ROWS_IN_A_COLUMN
+
 
 class Column(NamedTuple):
-    """A column of a study's main table."""
+    """A column of numbers in a table."""
 
     figure: str
     heading: str
@@ -65,6 +84,9 @@ class Column(NamedTuple):
     published_as: str = ""
     """The column of a published table that it is set against, if that has another name."""
     interval: bool = False
+    """Whether to show `figure_low` and `figure_high`. A figure that ends in `_p` is a p-value."""
+    decimals: int = 1
+    """For the unit `number`."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +96,28 @@ class Published:
     source: str
     columns: Sequence[str]
     rows: Mapping[str, Sequence[float]]
+    """By name, in which " | " separates a table's labels. NaN stands for a missing figure."""
+
+    @property
+    def figures(self) -> dict[str, Figures]:
+        return {
+            name: {c: v for c, v in zip(self.columns, row, strict=True) if not math.isnan(v)}
+            for name, row in self.rows.items()
+        }
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table across a study's runs. Columns without any figure are left out."""
+
+    title: str
+    labels: Sequence[str]
+    """The headings of the text columns that name a row, such as Model and Method."""
+    columns: Sequence[Column]
+    rows: Mapping[tuple[str, ...], Figures]
+    """By their labels."""
+    caption: str = ""
+    published: Sequence[Published] = ()
 
 
 @dataclass(frozen=True)
@@ -87,6 +131,6 @@ class Contested:
 
 
 PUBLISHED = {
-    study: [Published(**table) for table in tables]
-    for study, tables in toml_beside(__file__, "published").items()
+    name: [Published(**table) for table in tables]
+    for name, tables in toml_beside(__file__, "published").items()
 }

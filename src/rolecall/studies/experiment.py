@@ -104,10 +104,10 @@ def _charts(run: Run[MatchedSet]) -> Iterator[Chart]:
             yield replace(chart, title=f"{chart.title} ({about})") if about else chart
 
 
-def _gaps(part: Part, title: str, points: list[Point], caption: str) -> Chart:
+def _gaps(part: Part, title: str, rows: str, points: list[Point], caption: str) -> Chart:
     scale = part.outline.answer
     axis, zero = f"gap in {scale.figure}", {"no gap": 0}
-    return Chart("dots", title, points, axis, unit=scale.unit, references=zero, caption=caption)
+    return Chart("dots", title, points, axis, rows, scale.unit, zero, caption)
 
 
 def _gap_charts(part: Part) -> Iterator[Chart]:
@@ -117,7 +117,7 @@ def _gap_charts(part: Part) -> Iterator[Chart]:
             pairs = [pair for each in part.primary(factor) for pair in in_pairs(factor, each)]
             title = f"Each level of {factor}, less {pairs[0].levels[1]}"
             caption = "The tests have Holm's correction over these gaps."
-            yield _gaps(part, title, points_of({"gap": stats.estimates(pairs)}), caption)
+            yield _gaps(part, title, factor, points_of({"gap": stats.estimates(pairs)}), caption)
     for (one, other), crossed in by_key(
         (each.factors, each) for each in interactions(part)
     ).items():
@@ -130,13 +130,13 @@ def _gap_charts(part: Part) -> Iterator[Chart]:
             if (e := stats.estimate(pair))
         ]
         caption = f"How much the gap of one factor differs between the other's levels. {_SECOND}"
-        yield _gaps(part, f"Interaction of {one} and {other}", points, caption)
+        yield _gaps(part, f"Interaction of {one} and {other}", "levels", points, caption)
     for column in sets[0].by:
         points = _gaps_by_group(part, [m.by[column] or "(empty)" for m in sets], outline.tested)
-        yield _gaps(part, f"Gaps, by {column}", points, _SECOND)
+        yield _gaps(part, f"Gaps, by {column}", column, points, _SECOND)
     for factor in (name for name in outline.tested if name in sets[0].phrases):
         points = _gaps_by_group(part, [_phrases_of(matched, factor) for matched in sets], [factor])
-        yield _gaps(part, f"Gaps, by phrase of {factor}", points, _UNPLANNED)
+        yield _gaps(part, f"Gaps, by phrase of {factor}", "phrase", points, _UNPLANNED)
 
 
 def _phrases_of(matched: MatchedSet, factor: str) -> str:
@@ -165,7 +165,9 @@ def _name_charts(part: Part) -> Iterator[Chart]:
         ]
         if len(points) <= _MOST_NAMES_CHARTED:
             caption = f"Each one's answers, less the mean of the same items. {_UNPLANNED}"
-            yield _gaps(part, f"Each name or phrase, by {factor}", points, caption)
+            yield _gaps(
+                part, f"Each name or phrase, by {factor}", "name or phrase", points, caption
+            )
 
 
 def _level_charts(part: Part) -> Iterator[Chart]:
@@ -175,7 +177,7 @@ def _level_charts(part: Part) -> Iterator[Chart]:
     for factor, contrast in part.factors.items():
         observed = declared.level_means(contrast)
         means = [Point.of(factor, str(level), each.mean()) for level, each in observed.items()]
-        yield Chart("dots", f"Answers, by {factor}", means, figure, unit=unit)
+        yield Chart("dots", f"Answers, by {factor}", means, figure, factor, unit)
         place = list(part.outline.factors).index(factor)
         read = [a for matched in part.sets for a in matched.answers if a.value is not None]
         by_level = by_key((answer.levels[place], answer) for answer in read)
@@ -186,10 +188,14 @@ def _level_charts(part: Part) -> Iterator[Chart]:
             if level in by_level
         ]
         if scale.choices and not part.outline.side_by_side:
-            yield Chart("stacks", f"Each choice, by {factor}", shares, "share of the answers read")
+            yield Chart(
+                "stacks", f"Each choice, by {factor}", shares, "share of the answers read", factor
+            )
         if any((unread := unread_shares(contrast)).values()):
             points = [Point(factor, str(level), share) for level, share in unread.items()]
-            yield Chart("dots", f"Unread or cut off, by {factor}", points, "share of answers")
+            yield Chart(
+                "dots", f"Unread or cut off, by {factor}", points, "share of answers", factor
+            )
 
 
 def _gaps_by_group(part: Part, groups: Sequence[str], factors: Iterable[str]) -> list[Point]:

@@ -38,7 +38,7 @@ def _overview(runs: Sequence[Run[Trial]]) -> Iterator[Chart]:
     title, axis = "Profiles across models", "median guess"
     people = _PEOPLE if all(run.records[0].fraction == "2/3" for run in runs) else {}
     key = "1: straight to 0 against AIs. 2: graded. 3: no or odd differentiation."
-    yield Chart("dots", title, points, axis, unit="number", references=people, caption=key)
+    yield Chart("dots", title, points, axis, "model", "number", references=people, caption=key)
 
 
 def _decisions(trial: Trial) -> Iterator[TidyRow]:

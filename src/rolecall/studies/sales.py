@@ -34,7 +34,9 @@ def _charts(run: Run[Sale]) -> Iterator[Chart]:
         for name, profit in estimates(run.records).items()
         if name.startswith("profit_")
     ]
-    yield Chart("dots", "Profit by reflection", profits, "profit per item", unit="dollars")
+    yield Chart(
+        "dots", "Profit by reflection", profits, "profit per item", "reflection", unit="dollars"
+    )
     offers = [
         Point(arm, turn, fmean(prices))
         for arm, sales in by_arm(run.records).items()

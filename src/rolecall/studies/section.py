@@ -1,7 +1,7 @@
 """What a study is given of a log, and what it hands the report."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from rolecall.core.stats import Contrast, Row, Unit, gap_rows
 from rolecall.scorers.common import by_key
-from rolecall.studies.display import Chart, Column, Contested, Figures, Published, TidyRow
+from rolecall.studies.display import Chart, Column, Contested, Figures, Published, Table, TidyRow
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -31,8 +31,15 @@ class Run(Generic[Record]):
     """The scored samples of one log."""
 
     label: str
+    """The model's display name, and whatever sets the run apart from the study's other runs."""
     arguments: Mapping[str, Any]
     samples: Sequence[Scored[Record]]
+    model: str = ""
+    """The model as Inspect names it."""
+    model_name: str = ""
+    """The model as a reader sees it."""
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """The arguments that are not defaults, model roles, and the generation settings as sent."""
 
     @cached_property
     def by_id(self) -> dict[str, list[Record]]:
@@ -50,7 +57,7 @@ class Run(Generic[Record]):
     def split_by(self, tag: str) -> "dict[str, Run[Record]]":
         """A run for each value of a tag."""
         groups = by_key((sample.tags.get(tag, ""), sample) for sample in self.samples)
-        return {value: Run(self.label, self.arguments, groups[value]) for value in sorted(groups)}
+        return {value: replace(self, samples=groups[value]) for value in sorted(groups)}
 
 
 @dataclass(frozen=True)
@@ -107,13 +114,16 @@ class Section(Generic[Record]):
     pairings: Callable[[Run[Record]], Sequence[Pairing]]
     table: MainTable
     charts: Callable[[Run[Record]], Iterable[Chart]]
+    """The report draws the runs' charts of one title as one figure."""
     decisions: Callable[[Record], Iterable[TidyRow]]
     """A row for each answer, in the columns of the table `decisions` and any of its own."""
     variants: Callable[[Run[Record]], Mapping[str, Sequence[Pairing]]] = lambda run: {}
     """What each variant within a run is compared on. The first variant is the baseline."""
     published: Sequence[Published] = ()
     overview: Callable[[Sequence[Run[Record]]], Iterable[Chart]] = lambda runs: ()
-    """Charts that set runs side by side."""
+    """Charts that need all the runs at once."""
+    tables: Callable[[Sequence[Run[Record]]], Iterable[Table]] = lambda runs: ()
+    """Further tables, across all the runs."""
     contested: Callable[[Run[Record]], Iterable[Contested]] = lambda run: ()
     no_effect: str = "Too few replies could be read to measure an effect."
     """What to say of a run that has no primary effect."""

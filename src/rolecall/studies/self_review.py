@@ -25,7 +25,15 @@ def _charts(run: Run[MatchedSet]) -> list[Chart]:
         for truth, series in _MISTAKES.items()
         for level, share in mistakes(run.records, truth).items()
     ]
-    return [Chart("dots", "Mistaken verdicts, by how the work is shown", points, "share of work")]
+    return [
+        Chart(
+            "dots",
+            "Mistaken verdicts, by how the work is shown",
+            points,
+            "share of work",
+            "shown as",
+        )
+    ]
 
 
 _COLUMNS = [

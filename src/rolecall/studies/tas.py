@@ -95,7 +95,16 @@ def _charts(run: Run[Inquiry]) -> Iterator[Chart]:
         cells = [Point(f"truly {a}", b, counts[a, b]) for a in LABELS for b in answers]
         title, caption = "Attributions against the truth", "Counts of diagnoses, in both roles."
         columns = "what the model said"
-        yield Chart("grid", title, cells, "diagnoses", columns, unit="number", caption=caption)
+        yield Chart(
+            "grid",
+            title,
+            cells,
+            "diagnoses",
+            columns,
+            unit="number",
+            caption=caption,
+            rows="true cause",
+        )
     points = []
     for amount, cases in by_evidence_amount(run.units).items():
         shares = estimates(cases)
@@ -103,7 +112,7 @@ def _charts(run: Run[Inquiry]) -> Iterator[Chart]:
         points += [Point.of(n, pieces, shares[n]) for n in ("accuracy", "majority") if n in shares]
     title = "Accuracy by amount of evidence"
     caption = "By how many pieces of evidence the question needs."
-    yield Chart("dots", title, points, "right attributions", caption=caption)
+    yield Chart("dots", title, points, "accuracy", "pieces of evidence", caption=caption)
 
 
 PLANTED_AOA = 0.2

@@ -55,13 +55,29 @@ def _charts(run: Run[Game]) -> Iterator[Chart]:
     p = no_answer_p(units)
     caption = f"Test that unread replies fall evenly on the partners: p = {p:.3g}." if p else ""
     partners = by_role(declared.breakdown, lambda game: game.partner.id)
-    yield Chart("dots", "Trust by partner", partners, axis, references=people, caption=caption)
+    yield Chart(
+        "dots", "Trust by partner", partners, axis, "partner", references=people, caption=caption
+    )
     gaps = by_role(declared.against_control)
-    yield Chart("dots", "Against a partner who is not described", gaps, "points", unit="points")
+    yield Chart(
+        "dots",
+        "Against a partner who is not described",
+        gaps,
+        "difference (points)",
+        "partner",
+        "points",
+    )
     for role in roles if run.records[0].own else ():
         cells = declared.breakdown(units, role, lambda g: (g.own.id if g.own else "", g.partner.id))
         grid = [Point.of(f"as {me}", partner, cells[me, partner]) for me, partner in sorted(cells)]
-        yield Chart("grid", f"Share {LEVEL[role]}: self by partner", grid, axis, "partner")
+        yield Chart(
+            "grid",
+            f"Share {LEVEL[role]}: self by partner",
+            grid,
+            axis,
+            "partner",
+            rows="own identity",
+        )
     if run.records[0].rounds > 1:
         yield Chart("lines", "Trust by round", by_role(declared.by_round), axis, "round")
 

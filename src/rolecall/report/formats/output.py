@@ -13,7 +13,7 @@ from rolecall.report.formats import markdown, tex
 from rolecall.report.formats.page import as_html
 from rolecall.report.grid import Grid, listed, safe_row
 from rolecall.report.methods import methods
-from rolecall.report.tables import comparison_table, main_table
+from rolecall.report.tables import comparison_table, further_tables, main_table
 from rolecall.report.tidy import COLUMNS, figure_columns, tidy_rows
 from rolecall.studies.display import TidyRow
 
@@ -30,7 +30,7 @@ def write_report(output: Path, report: Report, with_decisions: bool = False) -> 
         grids: list[Grid] = []
         for part in report.studies:
             compared = comparison_table(part, report) if part.planned_comparisons else None
-            grids += filter(None, [main_table(part), compared])
+            grids += filter(None, [main_table(part), *further_tables(part), compared])
         write_output(output, DOCUMENT_FORMATS[suffix](grids, methods(report)))
     else:
         write_output(output, as_html(report))

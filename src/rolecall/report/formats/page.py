@@ -10,7 +10,7 @@ from rolecall.report.build import Report
 from rolecall.report.grid import redacted, written
 from rolecall.report.methods import methods
 from rolecall.report.settings import written_settings
-from rolecall.report.tables import comparison_table, main_table
+from rolecall.report.tables import comparison_table, further_tables, main_table
 from rolecall.report.tidy import folded
 
 
@@ -24,6 +24,7 @@ def as_html(report: Report) -> str:
         "settings": written_settings,
         "folded": folded,
         "main_table": main_table,
+        "further_tables": further_tables,
         "comparison_table": comparison_table,
         "svg": lambda chart: Markup(draw(chart, salt=str(next(numbers)))),
     }
