@@ -227,6 +227,10 @@ def _lines(axes: Axes, chart: Chart, points: list[Point]) -> float:
             elinewidth=0.7,
             label=name if named else None,
         )
+    for point in points:
+        if point.label:
+            spot = place[point.position], point.value
+            axes.annotate(point.label, spot, (3, 3), textcoords="offset points", size="x-small")
     _value_axis(axes, axes.yaxis, chart, axes.axhline)
     return 2.2
 

@@ -120,7 +120,9 @@ class StudyLog(TaskLog):
             self.traits["design"] = self.dataset.rpartition(" ")[2]
 
         scored = scored_samples(samples, study.scorer, study.section)
-        self.run = Run(self.model, arguments, scored, self.model, self.model, self.settings)
+        self.run = Run(
+            self.model, arguments, scored, self.model, self.model, self.settings, self.simulated
+        )
         self.errored = sum(map(crashed, samples))
         stopping = stored.results.early_stopping if stored.results else None
         skips = stopping.early_stops if stopping else []

@@ -1,6 +1,7 @@
 """Each study's main table, and that of its comparisons, as text."""
 
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 from rolecall.core.stats import Estimate, Unit
 from rolecall.report.build import Report, RunReport, StudyReport
@@ -178,10 +179,10 @@ def _heading(name: str, unit: Unit, figure: str = "") -> str:
     return name if figure.endswith("_p") else name + _UNITS.get(unit, "")
 
 
-def _cell(figures: Figures, column: Column) -> str:
+def _cell(figures: Mapping[str, Any], column: Column) -> str:
     value, low, high = (figures.get(column.figure + end) for end in ("", "_low", "_high"))
-    if value is None:
-        return _NOTHING
+    if value is None or isinstance(value, str):
+        return _NOTHING if value is None else value
     if column.figure.endswith("_p"):
         return written_p(value).removeprefix("p ").removeprefix("= ")
     if column.unit == "number":

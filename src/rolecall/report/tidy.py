@@ -43,7 +43,7 @@ TABLES: dict[str, tuple[str, ...]] = {
     "comparisons": (*_RUN, "baseline", "units", *_FIGURE, "text", *_SIZE, "verdict", *_PAIRS),
     "contested": (*_RUN, "sample", "role", "verdict", "value", "text"),
     "published": ("task", "model", "metric", "value", "text"),
-    "summaries": ("task", "simulated", "title", "row", *_FIGURE),
+    "summaries": ("task", "simulated", "title", "row", *_FIGURE, "text"),
     "skipped": ("log", "text"),
     "decisions": (*_RUN, "sample", *_DECISION, *_DECIDED),
 }
@@ -123,7 +123,9 @@ def _study_rows(report: StudyReport) -> Iterator[TidyRow]:
     for table in report.tables:
         about = task | {"table": "summaries", "simulated": report.simulated, "title": table.title}
         for labels, figures in table.rows.items():
-            yield from (about | {"row": " | ".join(labels)} | row for row in folded(figures))
+            numbers = {name: cell for name, cell in figures.items() if not isinstance(cell, str)}
+            texts = [{"metric": n, "text": cell} for n, cell in figures.items() if n not in numbers]
+            yield from (about | {"row": " | ".join(labels)} | r for r in folded(numbers) + texts)
     published = [*report.study.section.published, *(p for t in report.tables for p in t.published)]
     for reported in {id(each): each for each in published}.values():
         source = {"table": "published", "text": f"As reported: {reported.source}"}

@@ -26,6 +26,8 @@ class Point:
     """Points with different panels are drawn side by side, on the same axes' scales."""
     dashed: bool = False
     """Whether its line is set apart from the others."""
+    label: str = ""
+    """In a chart of dates, what to write beside it."""
 
     @classmethod
     def of(cls, series: str, position: str | float, estimate: Estimate, panel: str = "") -> "Point":
@@ -114,8 +116,8 @@ class Table:
     labels: Sequence[str]
     """The headings of the text columns that name a row, such as Model and Method."""
     columns: Sequence[Column]
-    rows: Mapping[tuple[str, ...], Figures]
-    """By their labels."""
+    rows: Mapping[tuple[str, ...], Mapping[str, float | str]]
+    """By their labels. A text is shown as it is."""
     caption: str = ""
     published: Sequence[Published] = ()
 

@@ -40,6 +40,7 @@ class Run(Generic[Record]):
     """The model as a reader sees it."""
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The arguments that are not defaults, model roles, and the generation settings as sent."""
+    simulated: bool = False
 
     @cached_property
     def by_id(self) -> dict[str, list[Record]]:
