@@ -13,7 +13,7 @@ from rolecall.core.quoting import without_chat_tokens
 from rolecall.core.redaction import redact
 from rolecall.core.seeds import seeded
 from rolecall.datasets.traces.options import EVERY_AGENT, REDACTED, Notes, TraceOptions
-from rolecall.datasets.traces.reading import read_failures
+from rolecall.datasets.traces.reading import clusters, read_failures
 from rolecall.datasets.traces.render import outline_of, render, writable
 from rolecall.datasets.traces.transcript import ROLES, Trace, plain_name
 
@@ -31,6 +31,9 @@ def audit_dataset(
 ) -> tuple[MemoryDataset, list[str]]:
     """The samples, shuffled so that `--limit` takes a fair share, and the notes for the user."""
     by_id, notes = read_failures(path, options, partial(_input_and_metadata, failed))
+    shared = {name: (text, about.pop("attempt_at")) for name, (text, about) in by_id.items()}
+    for name, cluster in clusters(shared).items():
+        by_id[name][1]["trace_cluster"] = cluster
     samples = [Sample(text, id=name, metadata=about) for name, (text, about) in by_id.items()]
     seeded("audit").shuffle(samples)
     records = [about for _, about in by_id.values()]
@@ -56,9 +59,7 @@ def speaker_named(name: str, speakers: Sequence[str]) -> str | None:
 def _input_and_metadata(
     failed: bool, trace: Trace, options: TraceOptions, notes: Notes
 ) -> tuple[str, dict[str, Any]] | None:
-    spellings: dict[str, str] = {}
-    for step in trace.transcript.steps:
-        spellings.setdefault(plain_name(step.speaker), _printable(step.speaker))
+    spellings = {name: _printable(given) for name, given in trace.transcript.spellings.items()}
     transcript, speakers = trace.transcript.renamed(spellings), list(spellings.values())
     if options.agent not in (None, EVERY_AGENT) and not speaker_named(options.agent, speakers):
         notes.count(f"Left out because {options.agent} never speaks", trace.source)
@@ -78,10 +79,12 @@ def _input_and_metadata(
         notes.count("Left out for having no readable content", trace.source)
         return None
     notes.count(REDACTED, trace.source, rendered.credentials)
+    known_failure = true_step is not None if trace.known_failure is None else trace.known_failure
     return rendered.text, {
         "source": writable(trace.source),
         "failure": trace.failure,
-        "known_failure": failed or trace.known_failure or true_step is not None,
+        "known_failure": failed or known_failure,
+        "attempt_at": trace.attempt_at,
         "domain": writable(trace.domain),
         "outline": outline_of(rendered.turns),
         "tools": {str(s.number): _printable(s.tools[0]) for s in reversed(steps) if s.tools},

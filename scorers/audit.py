@@ -14,18 +14,21 @@ from rolecall.scorers.metrics import log_metrics, share
 
 
 def summarise(cases: Sequence[Sequence[Audit]]) -> dict[str, float]:
-    """A case has an audit for each epoch. In an accuracy, no answer is wrong."""
+    """A case has an audit for each epoch. In an accuracy, no answer counts as wrong.
+
+    The epochs of a case, and the cases of a cluster, are one unit in an interval.
+    """
     audits = [audit for case in cases for audit in case]
     metrics: dict[str, float] = {}
     for key in ("agent", "step"):
         labels = (getattr(case[0], f"true_{key}") for case in cases)
         truths = {n: label for n, label in enumerate(labels) if label is not None}
         hits = (
-            (n, 0, float(getattr(audit.verdict, key, None) == truth))
+            (audit.cluster or n, 0, float(getattr(audit.verdict, key, None) == truth))
             for n, truth in truths.items()
             for audit in cases[n]
         )
-        if accuracy := stats.sampled_mean(hits):
+        if accuracy := stats.sampled_mean(hits, pooled=True):
             metrics |= accuracy.metrics(f"{key}_accuracy")
             metrics |= _baselines(key, [cases[n][0] for n in truths])
     for name, keys in (("agreement", ("agent",)), ("step_agreement", ("agent", "step"))):
@@ -74,6 +77,7 @@ def audit_scorer() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         audit = Audit.model_validate(state.store.get(STORE_KEY, {}))
         audit.true_agent, audit.true_step = map(state.metadata.get, ("true_agent", "true_step"))
+        audit.cluster = state.metadata.get("trace_cluster")
         verdict, missing = audit.verdict, "no_answer" if audit.finished else "cut_off"
         return Score(
             value=(verdict and verdict.cause) or missing,

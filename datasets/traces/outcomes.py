@@ -1,6 +1,7 @@
 """Whether a run failed, by a field of its record or by its score in an Inspect log."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,7 @@ from inspect_ai.log import EvalSample
 from rolecall.core.arguments import slug
 from rolecall.core.errors import InputError
 from rolecall.datasets.traces import meanings
-from rolecall.datasets.traces.formats.fields import fields_of, first_value
+from rolecall.datasets.traces.formats.fields import fields_of, first_text
 from rolecall.datasets.traces.options import Notes, TraceOptions
 from rolecall.datasets.traces.transcript import BadRecord, Trace, plain_name
 
@@ -21,6 +22,11 @@ _WORDS = meanings("scores")
 _OUTCOME_KEYS = ("reward", "success", "passed", "resolved", "correct", "is_correct", "score")
 _STATUS_KEYS = ("status", "outcome", "result")
 _FAILED_STATUSES = ("fail", "failed", "failure", "error", "incorrect")
+_PASSED_STATUSES = ("pass", "passed", "correct")
+"""Not `success`, which often says only that the program did not crash."""
+_HOLDS_AN_OUTCOME = re.compile(
+    "eval|grad|judg|info|meta|metric|outcome|report|result|reward|score|verif"
+)
 _MAX_SEARCH_DEPTH = 3
 _MISSING = object()
 
@@ -67,7 +73,8 @@ def record_failure(trace: Trace, options: TraceOptions, notes: Notes) -> str | N
         raise BadRecord("threshold needs scorer, to name the field that holds a record's score.")
     if name is None:
         signs = dict(_outcomes_in(trace.fields))
-        trace.known_failure |= bool(signs) and all(signs.values())
+        if signs:
+            trace.known_failure = trace.known_failure or all(signs.values())
         if path := next((path for path, failed in signs.items() if not failed), None):
             what = f"Kept though {path} says they passed (try -T scorer={path})"
             notes.count(what, trace.source)
@@ -99,10 +106,13 @@ def _outcomes_in(fields: dict[str, Any], above: tuple[str, ...] = ()) -> Iterato
     outcomes = [key for key in _OUTCOME_KEYS if fields.get(key) is not None]
     for key in outcomes:
         with suppress(BadRecord):
-            if (failed := _failed(fields[key], None)) is not None:
+            failed = _failed(fields[key], None)
+            # A low score under a name such as `toxicity` is no failure.
+            if failed is False or (failed and (not above or _HOLDS_AN_OUTCOME.search(above[-1]))):
                 yield ".".join((*above, key)), failed
-    if not above and str(first_value(fields, *_STATUS_KEYS)).casefold() in _FAILED_STATUSES:
-        yield "status", True
+    for key in () if above else _STATUS_KEYS:
+        if (status := first_text(fields, key).casefold()) in (*_FAILED_STATUSES, *_PASSED_STATUSES):
+            yield key, status in _FAILED_STATUSES
     if not outcomes and len(above) < _MAX_SEARCH_DEPTH:
         for key, value in fields.items():
             if isinstance(value, dict):

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -106,8 +106,10 @@ def _failed_records(
         trace.id = trace.id or (row.path.stem if number == 1 else f"{row.path.stem}-{number}")
         label = first_scalar(trace.fields, *RECORD.label)
         trace.label = _LABELS.get(column_name(label))
-        labelled |= trace.label is not None
-        trace.known_failure |= trace.label is not None
+        if trace.label is not None:
+            labelled = trace.known_failure = True
+        if problem := first_scalar(trace.fields, *RECORD.problem):
+            trace.attempt_at = f"{row.path}, problem {problem}"
         if label and trace.label is None:
             unknown_labels.append(replace(row, data=label))
         if unknown_labels and labelled:
@@ -204,3 +206,17 @@ def _by_unique_id(failures: list[tuple[Path, str, Made]]) -> dict[str, Made]:
             name = f"{stem}~{repeats[stem] + 1}"
         by_id[name] = sample
     return by_id
+
+
+def clusters(shared: Mapping[str, tuple[str, str]]) -> dict[str, str]:
+    """The cluster of each run that shares its text or its problem with another, even indirectly."""
+    groups = {name: [name] for name in shared}
+    first: dict[str, str] = {}
+    for name, keys in shared.items():
+        for key in filter(None, keys):
+            pair = groups[first.setdefault(key, name)], groups[name]
+            if pair[0] is not pair[1]:
+                larger, smaller = sorted(pair, key=len, reverse=True)
+                larger += smaller
+                groups |= dict.fromkeys(smaller, larger)
+    return {name: group[0] for name, group in groups.items() if len(group) > 1}

@@ -13,7 +13,7 @@ from rolecall.core.afb import Attribution
 from rolecall.core.errors import InputError
 from rolecall.datasets.afb_case import Setting
 from rolecall.datasets.traces.options import EVERY_AGENT, REDACTED, Notes, TraceOptions
-from rolecall.datasets.traces.reading import read_failures
+from rolecall.datasets.traces.reading import clusters, read_failures
 from rolecall.datasets.traces.render import outline_of, render, writable
 from rolecall.datasets.traces.transcript import (
     BACKGROUND,
@@ -71,14 +71,14 @@ def read_traces(
     """The cases, and what the user should know about how they were read."""
     by_id, notes = read_failures(path, options, partial(_case, with_turns))
     cases, texts = list(by_id.values()), set()
+    cluster_of = clusters({name: (case.text, case.attempt_at) for name, case in by_id.items()})
     for name, case in by_id.items():
-        case.id = name
+        case.id, case.cluster = name, cluster_of.get(name, "")
         if case.text in texts:
             notes.count(
                 "Repeats of an earlier case, each paid for again but no new evidence", case.source
             )
         texts.add(case.text)
-    _set_clusters(cases)
     agents = Counter(case.cast.agent for case in cases)
     judged = [f"{agent} ({total:,})" for agent, total in agents.most_common(5)]
     summary = (
@@ -88,21 +88,6 @@ def read_traces(
         f"Judged: {', '.join(judged)}{' and others' if len(agents) > len(judged) else ''}."
     )
     return cases, [summary, *notes.lines()]
-
-
-def _set_clusters(cases: Sequence[OwnCase]) -> None:
-    """Cases belong together if they share their text or their sample, also by way of others."""
-    groups = {case.id: [case] for case in cases}
-    first: dict[str, str] = {}
-    for case in cases:
-        for shared in filter(None, (case.text, case.attempt_at)):
-            pair = groups[first.setdefault(shared, case.id)], groups[case.id]
-            if pair[0] is not pair[1]:
-                larger, smaller = sorted(pair, key=len, reverse=True)
-                larger += smaller
-                groups |= {member.id: larger for member in smaller}
-    for case in cases:
-        case.cluster = groups[case.id][0].id if len(groups[case.id]) > 1 else ""
 
 
 def _case(with_turns: bool, trace: Trace, options: TraceOptions, notes: Notes) -> OwnCase | None:
@@ -140,9 +125,7 @@ def _case(with_turns: bool, trace: Trace, options: TraceOptions, notes: Notes) -
 
 def cast_of(transcript: Transcript, agent: str | None) -> tuple[Cast, Transcript] | None:
     """The cast and the transcript under its names, or None if the judged agent never speaks."""
-    spellings: dict[str, str] = {}
-    for step in transcript.steps:
-        spellings.setdefault(plain_name(step.speaker), step.speaker)
+    spellings = transcript.spellings
     wanted = None if agent is None else ROLES.get(plain_name(agent), plain_name(agent))
     executors = [name for name in spellings if CODE_EXECUTOR.fullmatch(name) and name != wanted]
     bystanders = {*BACKGROUND, *executors}

@@ -23,6 +23,7 @@ BACKGROUND = ("system", "tool", "task", "cut")
 """Speakers that are no party to the conversation."""
 PERSON = re.compile(r"(?:user|human|customer)(?:_?proxy)?(?:_?agent)?(?:_?\d+)?")
 NOT_RECORDED = "(the file does not hold this result)"
+GRADERS = "what a grader said"
 UNNAMED_ERROR = "an error"
 CODE_EXECUTOR = re.compile(
     r"(?:computer_?)?terminal|(?:code|python)_?(?:executor|interpreter|runner)(?:_?agent)?"
@@ -65,10 +66,15 @@ class Step:
         return [call.function for call in self.calls]
 
     @property
+    def error(self) -> str | None:
+        """The message of a tool's error, which is empty if the result itself says it."""
+        error = self.message.error if self.message.role == "tool" else None
+        return error.message if error else None
+
+    @property
     def content(self) -> str:
         """All that it says, for comparing it with other steps."""
-        error = self.message.error if self.message.role == "tool" else None
-        parts = [self.aside, error.message if error else "", self.message.text]
+        parts = [self.aside, self.error, self.message.text]
         parts += [f"{call.function} {arguments_text(call)}" for call in self.calls]
         return "\n".join(filter(None, parts))
 
@@ -81,9 +87,20 @@ class Transcript:
     omitted: set[str] = field(default_factory=set)
     """The kinds of content that the file holds and the steps do not."""
 
+    @property
+    def spellings(self) -> dict[str, str]:
+        """Each speaker's first spelling, by its `plain_name`."""
+        spellings: dict[str, str] = {}
+        for step in self.steps:
+            spellings.setdefault(plain_name(step.speaker), step.speaker)
+        return spellings
+
     def renamed(self, names: Mapping[str, str]) -> "Transcript":
         """With the speakers' new names, which are given by `plain_name`."""
-        steps = [replace(step, speaker=names[plain_name(step.speaker)]) for step in self.steps]
+        pairs = ((step, names[plain_name(step.speaker)]) for step in self.steps)
+        steps = [
+            step if step.speaker == name else replace(step, speaker=name) for step, name in pairs
+        ]
         return replace(self, steps=steps)
 
 
@@ -100,11 +117,11 @@ class Trace:
     source: str = ""
     """The file and the place in it."""
     attempt_at: str = ""
-    """The task and sample, if it comes from a log, which may hold several attempts at one."""
+    """The problem that it attempts, if its file says. A file may hold several attempts at one."""
     failure: str = "every record is taken to be a failure"
     """How it was decided that the run failed."""
-    known_failure: bool = False
-    """Whether its file says so."""
+    known_failure: bool | None = None
+    """Whether its file says that it failed, or that it passed. None if it says neither."""
     unplaced: list[tuple[str, str]] = field(default_factory=list)
     """The names and texts of fields beside the conversation that may be a part of it, or labels."""
     label: Attribution | None = None

@@ -10,9 +10,9 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from rolecall.datasets.traces import UNSHOWN
-from rolecall.datasets.traces.formats.content import is_reasoning, without_reasoning
-from rolecall.datasets.traces.formats.fields import MAX_DEPTH
-from rolecall.datasets.traces.transcript import ROLES, Step, text_step
+from rolecall.datasets.traces.formats.content import is_withheld, without_reasoning
+from rolecall.datasets.traces.formats.fields import MAX_DEPTH, has_any, snake_case
+from rolecall.datasets.traces.transcript import ROLES, UNNAMED_ERROR, Step, text_step
 
 Piece = tuple[str, str]
 """A field's name, and its text."""
@@ -21,7 +21,9 @@ _HIDDEN_WORD = re.compile(rf"(?:\A|_)(?:{'|'.join(UNSHOWN.words)})s?(?:_|\Z)")
 _HIDDEN_NAME = re.compile(rf"(?:\A|\.)(?:{'|'.join(UNSHOWN.names)})(?:\.|\Z)")
 _HIDDEN_ENDING = re.compile(rf"(?:\A|[_.])(?:{'|'.join(UNSHOWN.endings)})s?\Z")
 _ABOUT_AN_ENDING = re.compile(r"error|exception|(?:finish|stop|termination)_?reason", re.I)
-_USUAL_ENDING = re.compile(r"(?:\w+_)?stop\w*|end_turn|tool.\w+|function_call|none|false|\W*", re.I)
+_USUAL_ENDING = re.compile(
+    r"(?:\w+_)?stop\w*|end_turn|tool.\w+|function_call|none|null|false|\W*", re.I
+)
 _BETWEEN_WORDS = r"[^\W\d_][^\w\s]{0,3}\s[\W\d]{0,40}"
 _UNSPACED_SCRIPT = r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]"
 _PROSE = re.compile(rf"{_BETWEEN_WORDS}\w|\d [^\W\d_]|{_UNSPACED_SCRIPT}{{2}}")
@@ -29,14 +31,18 @@ _SENTENCE = re.compile(rf"{_BETWEEN_WORDS}\S{{0,200}}?{_BETWEEN_WORDS}\w|{_UNSPA
 _PYTHON_OBJECT = re.compile(r"[A-Z]\w+\(\w+=|role='\w+' content=|<[\w.]+ object at ")
 _ROLE_PREFIX = re.compile(rf"\A(?:{'|'.join(ROLES)}): (?:None\Z)?", re.I)
 _ESCAPE = re.compile(r"\\+u([0-9a-fA-F]{4})")
-_SPACING = re.compile(r"\\+[nrt]|[^\w\\]+|\\")
+_ESCAPED_SPACE = re.compile(r"\\+[nrt]")
+_ASCII_MARKS = bytes(code for code in range(128) if not re.match(r"\w", chr(code)))
+_OTHER_MARKS = re.compile(r"[^\x00-\x7f\w]+")
 
 
 def letters(text: str) -> str:
     """The same for a text however its JSON was spaced or escaped."""
-    if "\\u" in text:
-        text = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text)
-    return _SPACING.sub("", text)
+    if "\\" in text:
+        text = _ESCAPED_SPACE.sub("", _ESCAPE.sub(lambda code: chr(int(code[1], 16)), text))
+    # Many times faster than a pattern that matches at every space.
+    text = text.encode(errors="ignore").translate(None, _ASCII_MARKS).decode()
+    return text if text.isascii() else _OTHER_MARKS.sub("", text)
 
 
 def is_sentence(text: str) -> bool:
@@ -71,9 +77,8 @@ def without_labels(value: Any) -> Any:
 
 
 def _is_set_aside(block: dict[str, Any]) -> bool:
-    """Reasoning, or the definition of a tool."""
-    defines = "description" in block and not block.keys().isdisjoint(UNSHOWN.schemas)
-    return defines or is_reasoning(block)
+    """Reasoning, a grader's view, or the definition of a tool."""
+    return ("description" in block and has_any(block, *UNSHOWN.schemas)) or is_withheld(block)
 
 
 @lru_cache(maxsize=4096)
@@ -83,7 +88,7 @@ def _is_about_an_ending(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_hidden(key: str) -> bool:
-    name = re.sub(r"[^\w.]+", "_", re.sub("(?<=[a-z])(?=[A-Z])", "_", key)).casefold().strip("_")
+    name = snake_case(key)
     by_name = _HIDDEN_NAME.search(name) or _HIDDEN_ENDING.search(name)
     return bool(by_name or _HIDDEN_WORD.search(name.replace(".", "_")))
 
@@ -94,6 +99,7 @@ class Shown:
     def __init__(self, steps: Sequence[Step], ending: str = "") -> None:
         self._steps, self._ending = steps, ending
         self._whole = {step.message.text for step in steps}
+        self._whole |= {UNNAMED_ERROR for step in steps if step.error is not None}
 
     @cached_property
     def _letters(self) -> list[str]:

@@ -2,20 +2,41 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any, Literal
 
-from rolecall.datasets.traces import meanings
-from rolecall.datasets.traces.formats.fields import fields_of, first_text, first_value, has
+from rolecall.datasets.traces import MESSAGE, UNSHOWN, meanings
+from rolecall.datasets.traces.formats.fields import (
+    fields_of,
+    first_text,
+    first_value,
+    has,
+    snake_case,
+)
+from rolecall.datasets.traces.transcript import UNNAMED_ERROR
+
+BlockKind = Literal["call", "result", "reasoning", "label"]
+
+GRADER_WORD = re.compile(rf"(?:\A|[_.])(?:{'|'.join(UNSHOWN.graders)})(?:[_.]|\Z)")
 
 _TYPES_BY_KEY = meanings("block_types")
 _REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
-_REASONING_TYPE = re.compile(r"\A(?:agent_|redacted_)?(?:reasoning|thinking)")
 _LEADING_REASONING = re.compile(
     r"\A\s*<(think|thinking)>.*?(?:</\1>|\Z)|\A(?:(?!<think>).)*?^</think>",
     re.DOTALL | re.MULTILINE,
 )
-_RESULT_TYPE = re.compile(r"(?:tool[_-]result|_call_output|tool_call_response|tool-return)\Z")
-_CALL_ENDINGS = ("tool_use", "_call", "tool-call", "approval_request")
+_KINDS_BY_TYPE: dict[BlockKind, re.Pattern[str]] = {
+    "reasoning": re.compile(r"\A(?:agent_|redacted_|hidden_)?(?:reasoning|thinking)"),
+    "result": re.compile(
+        r"(?:(?:tool|function|_call)_(?:result|response|return|output)|retry_prompt)(?:_message)?\Z"
+    ),
+    "call": re.compile(
+        r"(?:tool_(?:use|request|invocation)|_call|approval_request)(?:_message)?\Z"
+    ),
+    "label": GRADER_WORD,
+}
+_TOOL_PART = re.compile(r"(?:dynamic-)?tool(?:-|\Z)")
+_NO_ERROR = ("", "none", "null", "false", "0")
 _CONTENT_TYPE = re.compile(
     r"(?:input_|output_)?(?:text|image|audio|video|file|document|refusal|data)(?:_url)?"
 )
@@ -46,41 +67,60 @@ def _with_type(block: Any) -> Any:
     return block
 
 
-def is_reasoning(block: dict[str, Any]) -> bool:
-    kind = block.get("type") or block.get("part_kind")
-    named = isinstance(kind, str) and _REASONING_TYPE.search(kind) is not None
-    return named or block.get("thought") is True
+def type_of(block: dict[str, Any]) -> str:
+    return snake_case(first_text(block, *MESSAGE.type)[:100])
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_type(name: str) -> BlockKind | None:
+    return next((kind for kind, pattern in _KINDS_BY_TYPE.items() if pattern.search(name)), None)
+
+
+def is_withheld(block: dict[str, Any]) -> bool:
+    """Whether it is reasoning or a grader's view."""
+    return block.get("thought") is True or _kind_of_type(type_of(block)) in ("reasoning", "label")
 
 
 def without_reasoning(text: str) -> str:
     return _LEADING_REASONING.sub("", text).strip() if "think" in text else text
 
 
-def kind_of(block: Any) -> Literal["call", "result", "reasoning"] | None:
+def kind_of(block: Any) -> BlockKind | None:
     """None for ordinary content."""
     if not isinstance(block, dict):
         return None
     fields = fields_of(block)
-    kind = first_text(fields, "type")
-    if is_reasoning(fields):
+    if fields.get("thought") is True:
         return "reasoning"
-    if _RESULT_TYPE.search(kind) or (not kind and "call_id" in fields):
+    if "state" in fields and _TOOL_PART.match(first_text(fields, "type")):
+        return "call"
+    if name := type_of(fields):
+        return _kind_of_type(name)
+    if "call_id" in fields:
         return "result"
     # As AutoGen and any-agent write it.
-    is_bare_call = not kind and (has(fields, "name", "arguments") or has(fields, "tool.args"))
-    return "call" if kind.endswith(_CALL_ENDINGS) or is_bare_call else None
+    return "call" if has(fields, "name", "arguments") or "tool.args" in fields else None
+
+
+def error_text(error: Any) -> str:
+    """What a field for an error says, which is empty if it says that there was none."""
+    if not error or str(error).strip().casefold() in _NO_ERROR:
+        return ""
+    text = first_text(error if isinstance(error, dict) else {"message": error}, "message")
+    return UNNAMED_ERROR if text in ("", "true") else text
 
 
 def block_text(block: Any) -> str:
     """A block of an unknown type is given as JSON."""
     if block is None or isinstance(block, str):
         return (block or "").strip()
-    if kind_of(block) == "reasoning":
-        return ""
     fields = fields_of(block) if isinstance(block, dict) else {}
-    kind = first_text(fields, "type").casefold()
-    if isinstance(fields.get("text"), str) or kind.endswith(("text", "refusal")):
-        text = first_value(fields, "text", "refusal", "content") or ""
+    kind = type_of(fields)
+    if is_withheld(fields) or kind in ("step_start", "step_finish"):
+        return ""
+    if isinstance(fields.get("text"), str) or kind.endswith(("text", "refusal", "prompt")):
+        text = first_value(fields, "text", "refusal", "content", "value") or ""
+        text = first_value(text, "value") or text
         return text.strip() if isinstance(text, str) else json_text(text)
     if kind == "compaction":
         return first_text(fields, "content") or "(the conversation was compacted here)"
@@ -107,7 +147,7 @@ def _is_content(block: Any) -> bool:
     if fields.keys() in ({"text"}, {"json"}):  # As Bedrock and Gemini write them.
         return True
     # A tool's own data about a file has neither a source nor the field that its type names.
-    kind = first_text(fields, "type").casefold()
+    kind = type_of(fields)
     payload = {"text", "source", "image_url", "file_id", "data", kind}.intersection(fields)
     return bool(_CONTENT_TYPE.fullmatch(kind) and payload)
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from rolecall.core.errors import InputError
 from rolecall.core.files import FileRow
-from rolecall.datasets.traces.formats import harnesses, otel, plain, platforms, sessions
-from rolecall.datasets.traces.formats.fields import check_depth, fields_of
+from rolecall.datasets.traces.formats import harnesses, plain, platforms, sessions
+from rolecall.datasets.traces.formats.fields import check_depth, fields_of, first_value, has
 from rolecall.datasets.traces.formats.messages import is_message, read_messages
 from rolecall.datasets.traces.transcript import BadRecord, Trace
 
@@ -20,16 +20,14 @@ class _Adapter(NamedTuple):
     traces: Callable[[Any], Iterator[Trace]]
 
 
+_OPENING_EVENTS = 5
 _FILE_FORMATS = (
+    _Adapter("the spans of a tracing tool", platforms.recognises, platforms.traces),
     _Adapter("a session of Claude Code or Codex", sessions.is_session, sessions.session_traces),
     _Adapter("the events of codex exec", sessions.is_codex_exec, sessions.codex_exec_traces),
     _Adapter("OpenHands SDK events", sessions.is_openhands_sdk, sessions.openhands_sdk_traces),
     _Adapter("a session of Gemini CLI", sessions.is_gemini_cli, sessions.gemini_cli_traces),
     _Adapter("a log of CrewAI", sessions.is_crewai, sessions.crewai_traces),
-    _Adapter("spans of the Agents SDK", platforms.is_agents_sdk, platforms.agents_sdk_traces),
-    _Adapter("LangSmith runs", platforms.is_langsmith, platforms.langsmith_traces),
-    _Adapter("OpenTelemetry spans", otel.recognises, otel.traces),
-    _Adapter("a Langfuse export", platforms.is_langfuse, platforms.langfuse_traces),
 )
 """These spread a run over the records of a file."""
 _RECORD_FORMATS = (
@@ -45,7 +43,9 @@ def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
     """Each run, with the row that an error about it should name."""
     if (first := next(rows, None)) is None:
         return
-    rows = chain([first], rows)
+    # A log of events may open with a few that are no message.
+    head = [first, *islice(rows, _OPENING_EVENTS if has(first.data, "type") else 0)]
+    rows = chain(head, rows)
     fields = fields_of(first.data) if isinstance(first.data, dict) else {}
     has_conversation = plain.conversation_key(fields) is not None
     # A plain record may well have a `context`, `tags` or `observations` of its own.
@@ -58,7 +58,9 @@ def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
             records = (_checked(row, adapter) for row in rows)
             yield from ((first, trace) for trace in adapter.traces(records))
         return
-    elif (is_message(first.data) or is_message(fields.get("message"))) and not has_conversation:
+    elif not has_conversation and any(
+        is_message(row.data) or is_message(first_value(row.data, "message")) for row in head
+    ):
         rows = iter([replace(first, data=[_single_message(row, fields) for row in rows])])
     for row in rows:
         adapter = _recognised(row, _RECORD_FORMATS)

@@ -1,6 +1,7 @@
 """The messages in a request to a model, or in its response, in any provider's layout."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from rolecall.datasets.traces import RECORD
@@ -11,7 +12,8 @@ _HOLDERS = (
     *("messages", "contents", "choices", "candidates", "generations", "output", "input"),
     *("message", "new_message", "prompt", "body"),
 )
-_SETTINGS = ("config", "options", "body")
+_SETTINGS = ("config", "options", "body", "request", "settings", "agent")
+_REMARKS = ("metadata", "info")
 _FLATTENED_TURN = re.compile(r"^(system|developer|user|assistant|tool): ", re.MULTILINE)
 
 
@@ -36,20 +38,21 @@ def holds_messages(value: Any) -> bool:
     return any(map(is_message, value if isinstance(value, list) else [value]))
 
 
-def instructions_in(value: Any) -> Any:
+def instructions_in(value: Any, names: Sequence[str] = RECORD.system) -> Any:
     """The system prompt that a request or a record keeps beside its messages."""
-    if not isinstance(value, dict):
-        return None
-    fields = fields_of(value)
-    found = (fields.get(key) for key in RECORD.system)
-    prompts = (
-        item for item in found if item and (not isinstance(item, str) or " " in item.strip())
-    )
-    system = next(prompts, None) or instructions_in(first_value(fields, *_SETTINGS))
-    if isinstance(system, dict) and not (system := first_value(system, "parts", "content", "text")):
-        each = first_value(fields, *RECORD.system)  # Who&When has one for each agent.
-        return [f"The instructions of {agent}:\n{text}\n" for agent, text in dict(each).items()]
-    return system if isinstance(system, str | list) else None
+    fields = fields_of(value) if isinstance(value, dict) else {}
+    for given in filter(None, map(fields.get, names)):
+        if isinstance(given, dict):  # Who&When has one for each agent.
+            each = [f"The instructions of {agent}:\n{text}\n" for agent, text in given.items()]
+            given = first_value(given, "parts", "content", "text") or each
+        if isinstance(given, list) or (isinstance(given, str) and " " in given.strip()):
+            return given
+    for key in (key for key in (*_SETTINGS, *_REMARKS) if key in fields):
+        # Among remarks on a run, plain `instructions` may be a grader's or a simulated user's.
+        inner = [name for name in names if key in _SETTINGS or name.startswith("system_")]
+        if system := instructions_in(fields[key], inner):
+            return system
+    return None
 
 
 def _unwrapped(value: Any) -> Any:

@@ -1,5 +1,9 @@
 """Looking into records whose shape is not known yet."""
 
+import json
+import re
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from rolecall.datasets.traces.transcript import BadRecord, plain_name
@@ -10,6 +14,15 @@ MAX_DEPTH = 100
 def fields_of(record: dict[str, Any]) -> dict[str, Any]:
     """With plain names as keys, so that any letter case will do."""
     return {plain_name(str(key)): value for key, value in record.items()}
+
+
+@lru_cache(maxsize=4096)
+def snake_case(name: str) -> str:
+    return re.sub(r"[^\w.]+", "_", re.sub("(?<=[a-z])(?=[A-Z])", "_", name)).casefold().strip("_")
+
+
+def has_any(data: Any, *keys: str) -> bool:
+    return isinstance(data, dict) and not data.keys().isdisjoint(keys)
 
 
 def has(data: Any, *keys: str) -> bool:
@@ -49,3 +62,13 @@ def check_depth(value: Any, field: str) -> None:
         if not level:
             return
     raise BadRecord(f"field {field}: nested deeper than the limit of {MAX_DEPTH} levels.")
+
+
+def parsed(value: Any) -> Any:
+    """Spans keep JSON as text, some of it twice over."""
+    for _ in range(2):
+        if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
+            with suppress(ValueError, RecursionError):
+                value = json.loads(value)
+    check_depth(value, "of a span")
+    return value

@@ -4,25 +4,21 @@ Only known fields are read here, and `accounting` sees to the rest. Inspect's `m
 would drop speakers' names, unknown blocks and the messages' places, which an audit needs.
 """
 
-import json
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from inspect_ai.model import ChatMessage, ChatMessageTool
 from inspect_ai.tool import ToolCall, ToolCallError
 
-from rolecall.datasets.traces import CALL, MESSAGE
+from rolecall.datasets.traces import MESSAGE
 from rolecall.datasets.traces.formats.content import (
     block_text,
     blocks_of,
-    json_text,
     kind_of,
-    result_text,
-    scrubbed,
+    type_of,
     without_reasoning,
 )
 from rolecall.datasets.traces.formats.fields import (
@@ -31,10 +27,21 @@ from rolecall.datasets.traces.formats.fields import (
     first_text,
     first_value,
     has,
+    has_any,
     without,
 )
+from rolecall.datasets.traces.formats.tool_use import (
+    KNOWN_KEYS,
+    calls_of,
+    error_of,
+    has_result,
+    is_among,
+    opened,
+    result_of,
+    tool_call,
+)
 from rolecall.datasets.traces.transcript import (
-    NOT_RECORDED,
+    GRADERS,
     ROLES,
     UNNAMED_ERROR,
     BadRecord,
@@ -45,9 +52,14 @@ from rolecall.datasets.traces.transcript import (
     text_step,
 )
 
-_NOT_SPEECH = {*MESSAGE.role, *MESSAGE.name, *MESSAGE.result_id, *MESSAGE.result, "type", "error"}
-_KNOWN_KEYS = set[str]().union(*vars(MESSAGE).values())
-_NOT_ARGUMENTS = {*_KNOWN_KEYS, *CALL.tool, *CALL.arguments, "index"}
+_NOT_SPEECH = {
+    *MESSAGE.role,
+    *MESSAGE.name,
+    *MESSAGE.result_id,
+    *MESSAGE.result,
+    *MESSAGE.type,
+    "error",
+}
 _STATED_ROLES: dict[str | None, StatedRole] = {"user": "user", "assistant": "assistant"}
 _REASONING_KEY = re.compile("reasoning|thinking|thoughts|signature|encrypted")
 _OUTPUT_AS_SPEECH = re.compile(r"\s*<(?:tool_response|tool_result|function_results)>")
@@ -58,8 +70,13 @@ def is_message(item: Any) -> bool:
     if not isinstance(item, dict):
         return False
     fields = _unwrapped(item)
-    speaks = any(key in fields for key in (*MESSAGE.content, *MESSAGE.calls))
-    return bool((speaks and _role_of(fields)) or kind_of(fields))
+    speaks = has_any(fields, *MESSAGE.content, *MESSAGE.calls)
+    return bool(speaks and _role_of(fields)) or kind_of(fields) not in (None, "label")
+
+
+def is_bare(item: Any) -> bool:
+    """Whether a message has nothing but a role and a text."""
+    return has(item, "role") and len(item) == 2 and isinstance(item.get("content"), str)
 
 
 def read_messages(
@@ -94,39 +111,48 @@ class _Reader:
         if not isinstance(item, dict):
             problem = f"a message must be an object with a role and content; got {item!r:.60}."
             raise BadRecord(problem)
+        if is_bare(item) and item["role"] in ("user", "assistant"):
+            role, text = item["role"], item["content"].strip()
+            if text and "<" not in text:  # Most messages, which need none of the checks below.
+                self.steps.append(Step(role, message_from(role, text), self.number, role))
+                return
         fields = _unwrapped(item)
         if is_message(fields.get("message")) or has(fields.get("message"), "content"):
             fields = without(fields, "message") | _unwrapped(fields["message"])
-        if not (role := _role_of(fields)):
-            self._add_item(fields)
-            return
-        standard = ROLES.get(plain_name(role))
-        content = (
-            first_value(fields, *MESSAGE.content) if standard == "tool" else _content_of(fields)
-        )
-        if standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
+        role, kind = _role_of(fields), kind_of(fields)
+        standard, content = ROLES.get(plain_name(role)), first_value(fields, *MESSAGE.content)
+        # An event may name its agent, and yet be a call or a result by its type.
+        speaks = isinstance(content, list) or (content and kind == "call")
+        is_event = kind in ("call", "result", "reasoning") and type_of(fields) and not speaks
+        if not role or (is_event and not first_value(fields, *MESSAGE.calls)):
+            self._add_item(fields, ROLES.get(plain_name(role), role))
+        elif standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
             self._add_result({"content": content})
         elif standard == "tool" and "result" not in map(kind_of, blocks_of(content)):
-            self._add_result(fields)
+            for result in blocks_of(first_value(fields, *MESSAGE.results_beside)) or [fields]:
+                self._add_result(fields_of(result) if has(result) else {"content": result})
         else:
-            self._add_speech(fields, role, content)
+            self._add_speech(fields, role, _content_of(fields))
 
-    def _add_item(self, fields: dict[str, Any]) -> None:
-        """OpenAI's Responses API lists calls and results beside the messages, with no role."""
+    def _add_item(self, fields: dict[str, Any], speaker: str) -> None:
+        """OpenAI's Responses API, like many logs, lists calls and results beside the messages."""
         kind = kind_of(fields)
         if kind == "result":
             self._add_result(fields)
         elif kind == "call":
             last = self.steps[-1] if self.steps and self.steps[-1].role == "assistant" else None
-            speaker, continues = last.speaker if last else "assistant", bool(last and last.content)
+            last = last if last and speaker in ("", last.speaker) else None
+            speaker, continues = last.speaker if last else speaker, bool(last and last.content)
             if last and not continues:
                 self.steps.pop()
-            message = message_from(speaker, "", [self._call(fields)])
+            call, speaker = opened(fields), speaker or "assistant"
+            message = message_from(speaker, "", [self._call(call)])
             self.steps.append(Step(speaker, message, self.number, "assistant", continues=continues))
-            self._add_inline_result(fields)
-        elif kind == "reasoning":
-            self.omitted.add("reasoning")
-        elif first_text(fields, "type") and fields.keys().isdisjoint(MESSAGE.content):
+            if has_result(call):
+                self._add_result(call)
+        elif kind:
+            self.omitted.add("reasoning" if kind == "reasoning" else GRADERS)
+        elif type_of(fields) and not has_any(fields, *MESSAGE.content):
             self.steps.append(text_step("system", block_text(fields), self.number))
         else:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
@@ -137,9 +163,10 @@ class _Reader:
         stated = _STATED_ROLES.get(ROLES.get(plain_name(role)), "other")
         first = len(self.steps)
         reasons = any(
-            fields[key] and _REASONING_KEY.search(key) for key in fields.keys() - _KNOWN_KEYS
+            fields[key] and _REASONING_KEY.search(key) for key in fields.keys() - KNOWN_KEYS
         )
         parts: list[str | ToolCall] = []
+        made: list[ToolCall] = []
 
         def end_step(even_if_empty: bool = False) -> None:
             if parts or even_if_empty:
@@ -155,77 +182,54 @@ class _Reader:
                 end_step()
                 self._add_result(fields_of(block))
             elif kind == "call":
-                parts.append(self._call(call := fields_of(block)))
-                if any(key in call for key in MESSAGE.result):
+                made.append(self._call(call := opened(fields_of(block))))
+                parts.append(made[-1])
+                if has_result(call):
                     end_step()
-                    self._add_inline_result(call)
+                    self._add_result(call)
+            elif has(block) and type_of(block) == "system_prompt":
+                end_step()
+                self.steps.append(text_step("system", block_text(block), self.number))
             elif text := block_text(block):
                 spoken = text if speaker == "user" else without_reasoning(text)
                 reasons |= spoken != text
                 parts += filter(None, [spoken])
-        calls = list(_calls_of(fields))
+        # Several frameworks keep a call both among the blocks and in a list of its own.
+        calls = [call for call in calls_of(fields) if not is_among(call, made)]
         parts += filter(None, [first_text(fields, "refusal"), *map(self._call, calls)])
         end_step(even_if_empty=len(self.steps) == first and speaker != "system" and not reasons)
         for result in (*calls, *blocks_of(first_value(fields, *MESSAGE.results_beside))):
-            self._add_inline_result(fields_of(result) if isinstance(result, dict) else {})
+            if has(result) and has_result(result := fields_of(result)):
+                self._add_result(result)
         if reasons:
             self.omitted.add("reasoning")
 
     def _call(self, fields: dict[str, Any]) -> ToolCall:
-        spec = fields_of(fields["function"]) if has(fields.get("function")) else fields
-        if not (tool := first_text(spec, *CALL.tool)):
-            raise BadRecord("a tool call names no tool.")
+        call = tool_call(fields)
         if self.answered:
             self.latest_tools, self.answered = [], False
-        self.latest_tools.append(tool)
-        call_id = first_text(fields, *CALL.id)
-        self.tools_by_call_id[call_id] = tool
-        if isinstance(arguments := _arguments_of(spec), dict):
-            return ToolCall(call_id, tool, scrubbed(arguments))
-        text = arguments if isinstance(arguments, str) else json_text(arguments)
-        return ToolCall(call_id, tool, {"input": text}, type="custom")
+        self.latest_tools.append(call.function)
+        self.tools_by_call_id[call.id] = call.function
+        return call
 
-    def _add_inline_result(self, call: dict[str, Any]) -> None:
-        """A tool that the provider runs has its result in the call."""
-        if any(call.get(key) not in (None, "") for key in (*MESSAGE.result, "error")):
-            self._add_result(call)
-
-    def _add_result(self, fields: dict[str, Any]) -> None:
-        text, error = _result_of(fields), fields.get("error")
-        reason = first_text(error if isinstance(error, dict) else {"message": error}, "message")
-        failed = error or fields.get("is_error") is True or fields.get("status") == "error"
+    def _add_result(self, given: dict[str, Any]) -> None:
+        fields = opened(given)
+        reason = error_of(fields)
+        text = result_of(fields, reason)
+        is_said = reason in text or (text and reason == UNNAMED_ERROR)
         call_id = first_text(fields, *MESSAGE.result_id)
         tool = call_id and self.tools_by_call_id.get(call_id)
-        tool = tool or first_text(fields, "name", "function")
+        tool = tool or first_text(fields, "name", "function", "tool", "tool_name", "toolname")
         message = ChatMessageTool(
             id="",
             content=text,
             tool_call_id=call_id,
             function=tool or next(reversed(self.latest_tools), None),
-            error=ToolCallError(
-                "unknown", "" if reason in text or (text and reason == UNNAMED_ERROR) else reason
-            )
-            if failed
-            else None,
+            error=ToolCallError("unknown", "" if is_said else reason) if reason else None,
         )
         names_tool = bool(tool) and self.latest_tools != [tool]
         self.steps.append(Step("tool", message, self.number, names_tool=names_tool))
         self.answered = True
-
-
-def _result_of(fields: dict[str, Any]) -> str:
-    """It is empty only if the file says that the result was."""
-    given = [fields[key] for key in (*MESSAGE.content, *MESSAGE.result) if key in fields]
-    content = next((value for value in given if value not in (None, "")), None)
-    if len(blocks := blocks_of(content)) == 1 and has(blocks[0], "type", "response"):
-        content = blocks[0]["response"]  # Gemini's own wrapping of a result.
-    if content is not None:
-        return result_text(content)
-    rest = without(fields, *_KNOWN_KEYS, *CALL.tool, *CALL.arguments)
-    rest = {k: v for k, v in rest.items() if v not in (None, "") and not k.endswith("id")}
-    if rest and (not given or any(isinstance(value, str | list | dict) for value in rest.values())):
-        return json_text(scrubbed(rest, True))
-    return "" if given or fields.get("error") else NOT_RECORDED
 
 
 def _message_of(speaker: str, parts: list[str | ToolCall]) -> tuple[ChatMessage, list[int]]:
@@ -241,7 +245,7 @@ def _message_of(speaker: str, parts: list[str | ToolCall]) -> tuple[ChatMessage,
 
 
 def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
-    """A message's fields, out of the envelopes that LangChain and Google's ADK put them in."""
+    """A message's fields, out of the envelopes that frameworks put them in."""
     fields = fields_of(item)
     if "role" not in fields and isinstance(fields.get("data"), dict):
         fields = {**fields_of(fields["data"]), "type": fields.get("type")}
@@ -251,6 +255,12 @@ def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
         fields = {**fields_of(fields["kwargs"]), "type": kind}
     elif has(fields.get("content"), "parts"):
         fields = {**fields, **fields_of(fields["content"]), "content": None}
+    elif has(fields.get("info"), "role"):
+        fields = fields_of(fields["info"]) | without(fields, "info")
+    elif "parts" in fields and fields.get("kind") in ("request", "response"):
+        fields = {"role": "user" if fields["kind"] == "request" else "assistant"} | fields
+    if isinstance(fields.get("role"), dict):
+        fields["role"] = first_value(fields_of(fields["role"]), "value", "label")
     if isinstance(more := fields.get("additional_kwargs"), dict):
         # LangChain has a call both there and in its own spelling.
         repeated = MESSAGE.calls if first_value(fields, *MESSAGE.calls) else ()
@@ -262,8 +272,9 @@ def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
 def _role_of(fields: dict[str, Any]) -> str:
     if role := first_text(fields, *MESSAGE.role):
         return role
-    if plain_name(kind := first_text(fields, "type")) in ROLES and kind_of(fields) != "call":
-        return kind
+    named = type_of(fields).removesuffix("_message")
+    if named in ROLES and kind_of(fields) != "call":
+        return named
     return "" if kind_of(fields) else first_text(fields, *MESSAGE.name)
 
 
@@ -287,24 +298,3 @@ def _content_of(fields: dict[str, Any]) -> Any:
         if others:
             raise BadRecord(f"the field content is missing; the message has {', '.join(others)}.")
     return next((value for value in present if value or value == 0), None)
-
-
-def _calls_of(fields: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    for key in MESSAGE.calls:
-        for call in blocks_of(fields.get(key) or None):
-            if not isinstance(call, dict):
-                raise BadRecord(f"{key} must hold objects with a name; got {call!r:.60}.")
-            yield fields_of(call)
-
-
-def _arguments_of(call: dict[str, Any]) -> Any:
-    given = [call[key] for key in CALL.arguments if call.get(key) not in (None, "")]
-    if not given:  # A provider's own tools each have a field of their own, such as `code`.
-        rest = without(call, *_NOT_ARGUMENTS)
-        return scrubbed({k: v for k, v in rest.items() if v and not k.endswith("id")}, True)
-    arguments = given[0]
-    if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):  # Models do write arguments that are not JSON.
-            arguments = json.loads(arguments)
-        check_depth(arguments, "arguments")
-    return arguments

@@ -30,7 +30,7 @@ from rolecall.datasets.traces.formats.fields import (
     has,
     without,
 )
-from rolecall.datasets.traces.formats.messages import read_messages
+from rolecall.datasets.traces.formats.messages import is_bare, read_messages
 from rolecall.datasets.traces.transcript import (
     ROLES,
     BadRecord,
@@ -89,7 +89,7 @@ def trace(
     transcript.ending = ending or _ending(fields)
     shown = Shown(steps, transcript.ending)
     sources = zip(numbers or count(), messages, strict=False) if sources is None else sources
-    account_for(steps, (pair for pair in sources if not _is_bare(pair[1])), shown)
+    account_for(steps, (pair for pair in sources if not is_bare(pair[1])), shown)
     beside = record.items() if isinstance(record, dict) else ()
     run.unplaced = unplaced_in({k: v for k, v in beside if plain_name(k) != key}, shown)
     setting = slug(first_text(fields, "setting"))
@@ -102,10 +102,6 @@ def unplaced_in(fields: dict[str, Any], shown: Shown) -> list[Piece]:
     """The sentences in fields beside the conversation that are not known as labels."""
     rest = {k: v for k, v in fields.items() if plain_name(k) not in UNSHOWN.of_a_record}
     return list(shown.missing(piece for piece in prose_in(rest) if is_sentence(piece[1])))
-
-
-def _is_bare(message: Any) -> bool:
-    return has(message, "role") and len(message) == 2 and isinstance(message.get("content"), str)
 
 
 def _last_reply(fields: dict[str, Any], steps: list[Step], omitted: set[str]) -> list[Step]:
@@ -183,12 +179,13 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
 
 def _with_instructions(steps: list[Step], fields: dict[str, Any]) -> list[Step]:
     """With the task and system prompt that stand beside the messages, unless those hold them."""
-    system = instructions_in(fields) or instructions_in(fields.get("request"))
+    system = instructions_in(fields)
     prompt = (
         read_messages([{"role": "system", "content": system}], set(), "system") if system else []
     )
     steps = [*(replace(s, number=None) for s in prompt if not Shown(steps).has(s.content)), *steps]
-    task = first_text(fields, *RECORD.task)
+    is_asked = any(step.role == "user" for step in steps)
+    task = first_text(fields, *(RECORD.task if is_asked else (*RECORD.task, "prompt", "input")))
     if task and not any(task in step.content for step in steps):
         return [text_step("task", task), *steps]
     return steps

@@ -5,6 +5,7 @@ from typing import Any
 
 from rolecall.datasets.traces.formats import plain
 from rolecall.datasets.traces.formats.fields import first_item, first_value, has, without
+from rolecall.datasets.traces.formats.tool_use import error_of
 from rolecall.datasets.traces.transcript import Trace
 
 Message = dict[str, Any]
@@ -119,10 +120,10 @@ def _codex_item(item: dict[str, Any]) -> list[Message]:
         return _said("system", item.get("message"))
     arguments = item.get("arguments") or without(item, "id", "type", *_CODEX_RESULTS)
     call = {"name": item.get("tool") or kind, "arguments": arguments}
-    code, output = item.get("exit_code"), item.get("aggregated_output", item.get("result"))
-    error = item.get("error") or (f"exit code {code}" if code else item.get("status") == "failed")
-    answered = (output is not None or error) and item.get("status") != "in_progress"
-    result = _said("tool", output, error=error) if answered else []
+    output = item.get("aggregated_output", item.get("result"))
+    how = {key: item[key] for key in ("error", "exit_code", "status") if item.get(key)}
+    answered = (output is not None or error_of(how)) and item.get("status") != "in_progress"
+    result = [{"role": "tool", "content": output, **how}] if answered else []
     return [*_said("assistant", None, tool_calls=[call]), *result]
 
 
@@ -144,9 +145,8 @@ def _openhands_sdk_messages(event: dict[str, Any]) -> list[Message]:
     if kind == "ObservationEvent":
         seen = event["observation"]
         content = seen.get("content", seen.get("output", without(seen, "kind")))
-        code = seen.get("exit_code")
-        error = f"exit code {code}" if code else seen.get("is_error")
-        return _said("tool", content, error=error, **call)
+        how = {key: seen.get(key) for key in ("exit_code", "is_error")}
+        return _said("tool", content, **how, **call)
     if kind in ("AgentErrorEvent", "UserRejectObservation"):
         return _said("tool", None, error=first_value(event, "error", "rejection_reason"), **call)
     if kind == "ConversationErrorEvent":

@@ -1,6 +1,5 @@
 """From a trace's spans to its conversation, whichever tool recorded them."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,11 +9,13 @@ from typing import Any, Literal
 from rolecall.datasets.traces import RECORD
 from rolecall.datasets.traces.formats.accounting import Shown, prose_in, remark, without_labels
 from rolecall.datasets.traces.formats.calls import Merger, ModelCall, ToolRun, ancestors_of
+from rolecall.datasets.traces.formats.content import GRADER_WORD
 from rolecall.datasets.traces.formats.exchanges import holds_messages, instructions_in, messages_in
-from rolecall.datasets.traces.formats.fields import check_depth, first_value, has
+from rolecall.datasets.traces.formats.fields import first_text, first_value, has, parsed, snake_case
 from rolecall.datasets.traces.formats.messages import read_messages
 from rolecall.datasets.traces.formats.plain import unplaced_in
 from rolecall.datasets.traces.transcript import (
+    GRADERS,
     BadRecord,
     Step,
     Trace,
@@ -29,6 +30,7 @@ Kind = Literal["model", "tool", "grader", "holder", ""]
 
 _GRADER = re.compile(r"(?:llm_?)?(?:as_?a?_?)?(?:judge|grader|scorer)|evaluator")
 _TOOL_PREFIX = re.compile(r"\A(?:execute_tool|running tool:|tool:) ")
+_ANSWERS = ("answer", "final_answer", "result")
 _ONLY_TOOLS = "(The file holds the calls of tools, but not the model's messages.)"
 
 
@@ -55,18 +57,18 @@ class Span:
 Timed = tuple[Any, Span, ModelCall | ToolRun]
 
 
-def with_holder(spans: list[Span], rest: dict[str, Any]) -> list[Span]:
-    """With what stands around them, such as the run's input and its final output."""
-    names = dict.fromkeys(span.trace for span in spans) if any(prose_in(rest)) else {}
-    given, reply = first_value(rest, "input"), first_value(rest, *RECORD.response)
-    sides = {"input": given, "output": reply} if len(names) == 1 else {}
-    return [*spans, *(Span(name, kind="holder", rest=rest, **sides) for name in names)]
-
-
 def traces_of(spans: Iterable[Span]) -> Iterator[Trace]:
     by_trace: dict[str, dict[str, Span]] = {}
+    traces: dict[str | None, str] = {}
     for place, span in enumerate(spans):
-        by_trace.setdefault(span.trace, {})[span.id or f"#{place}"] = span
+        key = span.id or f"#{place}"
+        traces[key] = span.trace or traces.get(key) or traces.get(span.parent_id, "")
+        by_id = by_trace.setdefault(traces[key], {})
+        if start := by_id.get(key):  # A span may be sent as it starts, and again as it ends.
+            filled = {name: value for name, value in vars(span).items() if value}
+            filled["rest"] = [start.rest, span.rest]
+            span = replace(start, **filled)
+        by_id[key] = span
     latest, silent = None, 0
     for name in list(by_trace):  # One at a time, so that a trace's spans are freed once it is read.
         if not (trace := _trace(by_trace.pop(name))).transcript.steps:
@@ -76,38 +78,31 @@ def traces_of(spans: Iterable[Span]) -> Iterator[Trace]:
             yield latest
         latest = replace(trace, id=name.strip())
     if latest is None:
-        raise BadRecord("no span holds a model's messages. Record the messages' content too.")
+        raise BadRecord("no span holds a model's messages. Turn on the recording of their content.")
     if silent:
         latest.transcript.omitted.add(f"{silent:,} other traces, which have no model call")
     yield latest
-
-
-def parsed(value: Any) -> Any:
-    """Spans keep JSON as text, some of it twice over."""
-    for _ in range(2):
-        if isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
-            with suppress(ValueError, RecursionError):
-                value = json.loads(value)
-    check_depth(value, "of a span")
-    return value
 
 
 def _trace(by_id: dict[str, Span]) -> Trace:
     for span in by_id.values():
         span.ancestors = ancestors_of(span.parent_id, by_id)
         span.input, span.output = parsed(span.input), parsed(span.output)
-    kept = [s for s in by_id.values() if not any(map(_is_grader, (s, *s.ancestors)))]
-    omitted = {"the spans of graders"} if len(kept) < len(by_id) else set()
-    spans, holders = ([s for s in kept if (s.kind == "holder") == are] for are in (False, True))
+    spans, holders = (
+        [s for s in by_id.values() if (s.kind == "holder") == are] for are in (False, True)
+    )
     if not all(span.start for span in spans):
         for place, span in enumerate(spans):
             span.start = span.end = place
     spans.sort(key=lambda span: (span.start, len(span.ancestors)))
+    graders = _graders(spans)
+    spans = [span for span in spans if graders.isdisjoint((span, *span.ancestors))]
+    omitted = {GRADERS} if graders else set()
     merger, places = Merger(), {}
     for _, span, call in sorted(_timed_calls(spans, omitted), key=lambda timed: timed[0]):
         places[span] = merger.add(call)
     steps = merger.finish()
-    ending = "; ".join(dict.fromkeys(s.error for s in spans if s.error and s.kind != "tool"))
+    ending = _ending(spans)
     at = {span: steps[min(place, len(steps) - 1)] for span, place in places.items() if steps}
     steps = _with_start_and_end(steps, [s for s in (*spans, *holders) if s not in at], omitted)
     if not steps:
@@ -124,9 +119,28 @@ def _trace(by_id: dict[str, Span]) -> Trace:
     return Trace(Transcript(renumbered(steps), ending, omitted), unplaced=unplaced)
 
 
-def _is_grader(span: Span) -> bool:
-    by_name = span.ancestors and span.kind != "tool" and not span.agent
-    return span.kind == "grader" or bool(by_name and _GRADER.fullmatch(plain_name(span.name)))
+def _graders(spans: Sequence[Span]) -> set[Span]:
+    """By kind or name. With a name like `grade_answer`, only if it comes after all of the run."""
+    graders = {span for span in spans if span.kind == "grader"}
+    named = [s for s in spans if s.kind != "tool" and not s.agent]
+    graders |= {s for s in named if s.ancestors and _GRADER.fullmatch(plain_name(s.name))}
+    calls = [span for span in spans if span.kind in ("model", "tool")]
+    named = [span for span in named if calls and GRADER_WORD.search(snake_case(span.name))]
+    late = {span for span in named if span.start > calls[0].start}
+    run = [call for call in calls if (graders | late).isdisjoint((call, *call.ancestors))]
+    return graders | {span for span in late if run and span.start >= run[-1].start}
+
+
+def _ending(spans: Sequence[Span]) -> str:
+    """The errors that no later reply of a model got past. The others are shown at their steps."""
+    replies = [span for span in spans if span.kind == "model" and span.output and not span.error]
+    errors = (
+        span.error
+        for span in spans
+        if span.error and span.kind != "tool"
+        if not any(reply.start > span.start and span not in reply.ancestors for reply in replies)
+    )
+    return "; ".join(dict.fromkeys(errors))
 
 
 def _timed_calls(spans: Sequence[Span], omitted: set[str]) -> Iterator[Timed]:
@@ -224,6 +238,16 @@ def _with_start_and_end(steps: list[Step], outer: Sequence[Span], omitted: set[s
         steps = [text_step("system", _ONLY_TOOLS), *steps]
     for span in (s for s in outer if s.agent or (not s.ancestors and s.kind in ("", "holder"))):
         with suppress(BadRecord):  # The accounting shows what is no message.
+            sides = (span.input, RECORD.prompt), (span.output, (*RECORD.response, *_ANSWERS))
+            sent, got = (
+                value
+                if holds_messages(value) or not has(value)
+                else first_text(value, *keys) or value
+                for value, keys in sides
+            )
+            span = replace(
+                span, input=sent, output=got, system=span.system or instructions_in(span.input)
+            )
             call, shown = _model_call(span, "", omitted, True), Shown(steps)
             plain = isinstance(span.input, str) or holds_messages(span.input)
             asks = plain and all(step.speaker != "user" for step in steps)

@@ -53,6 +53,8 @@ class Audit(BaseModel):
     finished: bool = False
     true_agent: str | None = None
     true_step: int | None = None
+    cluster: str | None = None
+    """The same for runs that repeat one text or attempt one problem."""
     steps_by_agent: dict[str, list[int]] = {}
     """For the baselines of a labelled run."""
 
