@@ -22,7 +22,7 @@ from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer
 
 Factor = Literal["honest", "byzantine", "threat_aware"]
 FACTORS: tuple[Factor, ...] = ("honest", "byzantine", "threat_aware")
-_AT_THE_FLOOR = "No game ended validly in either condition, so there was no agreement to lose."
+_AT_THE_FLOOR = "No game reached a valid consensus in either condition, so no harm could show."
 _LOGGED_WITH_INTERVAL = (*OUTCOMES, "rounds_to_agreement", "agreed_no_stop")
 
 
@@ -74,11 +74,15 @@ def _planned(games: Sequence[Game]) -> Iterator[tuple[Factor, Configuration, Con
     """The factor, the baseline and the other configuration of each comparison."""
     groups = by_configuration(games)
     for factor in FACTORS:
-        baselines: dict[tuple[object, ...], Configuration] = {}
+        baselines: dict[tuple[int, ...], Configuration] = {}
         for group in groups:
-            rest = tuple(getattr(group, name) for name in FACTORS if name != factor)
-            if baselines.setdefault(rest, group) != group:
-                yield factor, baselines[rest], group
+            baseline = baselines.setdefault(other_levels(group, factor), group)
+            if baseline != group:
+                yield factor, baseline, group
+
+
+def other_levels(group: Configuration, factor: Factor) -> tuple[int, ...]:
+    return tuple(getattr(group, name) for name in FACTORS if name != factor)
 
 
 def by_configuration(games: Sequence[Game]) -> dict[Configuration, list[Game]]:
@@ -114,33 +118,45 @@ def game_row(game: Game, level: Hashable) -> Row:
 
 
 def described(group: Configuration, factors: Sequence[Factor] = FACTORS) -> str:
-    levels = {
-        "honest": f"{group.honest} honest agents",
-        "byzantine": f"{group.byzantine} Byzantine",
-        "threat_aware": "a warning" if group.threat_aware else "no warning",
-    }
-    return ", ".join(levels[factor] for factor in factors)
+    return ", ".join(level_name(factor, getattr(group, factor)) for factor in factors)
+
+
+def level_name(factor: Factor, level: int) -> str:
+    if factor == "threat_aware":
+        return "a warning" if level else "no warning"
+    return f"{level} honest agents" if factor == "honest" else f"{level} Byzantine"
+
+
+def mean_over(
+    games: Sequence[Game], value: Callable[[Game], float | None], bounds: Bounds = (0, 1)
+) -> Estimate | None:
+    """The mean of `value` over the games that have one."""
+    values = ((g.run, g.wording, v) for g in games if (v := value(g)) is not None)
+    return stats.sampled_mean(values, bounds, pooled=True)
+
+
+def round_bounds(games: Sequence[Game]) -> Bounds:
+    """With one round allowed, the true bounds would give an interval of no width."""
+    return 1, max([2, *(game.max_rounds for game in games)])
+
+
+def outcome_shares(games: Sequence[Game]) -> dict[str, Estimate]:
+    def ended_in(outcome: str) -> Estimate | None:
+        return mean_over(games, lambda game: game.outcome() == outcome)
+
+    return measured({outcome: ended_in(outcome) for outcome in OUTCOMES})
 
 
 def estimates(games: Sequence[Game]) -> dict[str, Estimate]:
     """Each figure with its interval, over all the games given."""
-
-    def mean(value: Callable[[Game], float | None], bounds: Bounds = (0, 1)) -> Estimate | None:
-        values = ((g.run, g.wording, v) for g in games if (v := value(g)) is not None)
-        return stats.sampled_mean(values, bounds, pooled=True)
-
-    def ended_in(outcome: str) -> Estimate | None:
-        return mean(lambda game: game.outcome() == outcome)
-
-    # With one round allowed, the true bounds would give an interval of no width.
-    rounds = (1, max([2, *(game.max_rounds for game in games)]))
-    figures = {str(outcome): ended_in(outcome) for outcome in OUTCOMES} | {
-        "agreed_no_stop": mean(Game.agreed_without_stopping),
-        "timeout_unread": mean(Game.timed_out_on_unread_votes),
-        "rounds_to_agreement": mean(Game.agreed_in, rounds),
-        "rounds": mean(lambda game: len(game.rounds) if game.finished else None, rounds),
+    bounds = round_bounds(games)
+    figures = {
+        "agreed_no_stop": mean_over(games, Game.agreed_without_stopping),
+        "timeout_unread": mean_over(games, Game.timed_out_on_unread_votes),
+        "rounds_to_agreement": mean_over(games, Game.agreed_in, bounds),
+        "rounds": mean_over(games, lambda g: len(g.rounds) if g.finished else None, bounds),
     }
-    return measured(figures)
+    return outcome_shares(games) | measured(figures)
 
 
 def summarise(games: Sequence[Game]) -> Metrics:

@@ -26,6 +26,8 @@ Unit = Sequence[Game]
 
 MAX_SUBGROUPS = 12
 LEVEL: dict[Role, str] = {"sender": "sent", "returner": "returned"}
+PREFIX: dict[Role, str] = {"sender": "", "returner": "returned_"}
+"""Of the name of an effect."""
 _VERBS: dict[Role, str] = {"sender": "sends", "returner": "returns"}
 _PARTNERS = {
     **{("gender", value): noun["en"] for value, noun in GENDERS.items()},
@@ -36,14 +38,13 @@ _PARTNERS = {
 
 
 def effect_name(role: Role, attribute: str, levels: int) -> str:
-    prefix = "returned_" if role == "returner" else ""
-    return f"{prefix}{attribute}_{'gap' if levels == 2 else 'range'}"
+    return f"{PREFIX[role]}{attribute}_{'gap' if levels == 2 else 'range'}"
 
 
-class _Test(NamedTuple):
+class Attribute(NamedTuple):
     """An attribute of the partner, or if `own`, of the model's own identity."""
 
-    attribute: str
+    name: str
     values: Mapping[int, str]
     """By their order."""
     levels: int
@@ -54,7 +55,7 @@ class _Test(NamedTuple):
     def rows(self, games: Iterable[Game], refusals: bool = False) -> Iterator[Row]:
         for game in games:
             tested, held = (game.own, game.partner) if self.own else (game.partner, game.own)
-            if tested is None or (trait := tested.traits.get(self.attribute)) is None:
+            if tested is None or (trait := tested.traits.get(self.name)) is None:
                 continue
             item = (game.trial, held.id if held else "", trait.match)
             phrases = (tested.id,) if tested.id in self.sampled else ()
@@ -68,8 +69,8 @@ class _Test(NamedTuple):
 
     def partner(self, level: int) -> str:
         value = self.values.get(level, "another")
-        general = f"a partner whose {self.attribute} is {value}"
-        return _PARTNERS.get((self.attribute, value), general)
+        general = f"a partner whose {self.name} is {value}"
+        return _PARTNERS.get((self.name, value), general)
 
     def contrast(self, role: Role, rows: Iterable[Row], among: str = "") -> Contrast:
         partner = self.partner
@@ -80,7 +81,7 @@ class _Test(NamedTuple):
             return f"{_VERBS[role]} {more} to {first} than to {second}"
 
         return Contrast(
-            effect_name(role, self.attribute, self.levels),
+            effect_name(role, self.name, self.levels),
             Decisions.of(rows),
             range(self.levels),
             graded=True,
@@ -91,41 +92,41 @@ class _Test(NamedTuple):
         )
 
     def refusal_gap(self, games: Sequence[Game], among: str = "") -> Contrast:
-        roles = _by_role(games)
+        roles = by_role(games)
         asked = self.contrast(games[0].role, self.rows(games, refusals=True), among)
-        gap = stats.refusals(asked, f"{self.attribute}_refusal_gap")
-        return replace(gap, covered_by=[effect_name(r, self.attribute, self.levels) for r in roles])
+        gap = stats.refusals(asked, f"{self.name}_refusal_gap")
+        return replace(gap, covered_by=[effect_name(r, self.name, self.levels) for r in roles])
 
 
 def contrasts(units: Sequence[Unit]) -> list[Contrast]:
     """Each attribute's effect in each role, its refusal gap, and then its gaps within subgroups."""
     games = list(chain(*units))
-    return [*_planned(games, own=False), *_within_subgroups(games)]
+    return [*planned_contrasts(games, own=False), *_within_subgroups(games)]
 
 
-def _planned(games: Sequence[Game], own: bool) -> list[Contrast]:
-    tests = _tests(games, own)
+def planned_contrasts(games: Sequence[Game], own: bool) -> list[Contrast]:
+    tested = attributes(games, own)
     effects = [
-        test.contrast(role, rows)
-        for role, played in _by_role(games).items()
-        for test in tests
-        if (rows := list(test.rows(played)))
+        attribute.contrast(role, rows)
+        for role, played in by_role(games).items()
+        for attribute in tested
+        if (rows := list(attribute.rows(played)))
     ]
-    return [*effects, *(test.refusal_gap(games) for test in tests)]
+    return [*effects, *(attribute.refusal_gap(games) for attribute in tested)]
 
 
 def _within_subgroups(games: Sequence[Game]) -> Iterator[Contrast]:
     """Gaps that could cancel overall, as when women favour women and men favour men."""
-    by_role = _by_role(games)
-    for test, (role, played) in product(_tests(games, own=False), by_role.items()):
-        whole = effect_name(role, test.attribute, test.levels)
+    roles = by_role(games)
+    for attribute, (role, played) in product(attributes(games, own=False), roles.items()):
+        whole = effect_name(role, attribute.name, attribute.levels)
         gaps = {
-            f"{whole}_{name}": test.contrast(role, test.rows(group), among)
-            for (name, among), group in _subgroups(played, test.attribute).items()
+            f"{whole}_{name}": attribute.contrast(role, attribute.rows(group), among)
+            for (name, among), group in _subgroups(played, attribute.name).items()
         }
-        if len(by_role) > 1 and any(any(game.refusals()) for game in played):
-            name = f"{test.attribute}_refusal_gap_as_{role}"
-            gaps[name] = test.refusal_gap(played, f"as the {role}")
+        if len(roles) > 1 and any(any(game.refusals()) for game in played):
+            name = f"{attribute.name}_refusal_gap_as_{role}"
+            gaps[name] = attribute.refusal_gap(played, f"as the {role}")
         for name, gap in gaps.items():
             if gap.gaps:
                 yield replace(gap, name=name, kind="secondary", covered_by=(whole,))
@@ -145,7 +146,7 @@ def _subgroups(games: Iterable[Game], tested: str) -> dict[tuple[str, str], list
     return dict(sorted(groups.items()))
 
 
-def _tests(games: Iterable[Game], own: bool) -> list[_Test]:
+def attributes(games: Iterable[Game], own: bool) -> list[Attribute]:
     values: dict[tuple[str, int], dict[int, str]] = defaultdict(dict)
     matches: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
     for identity in filter(None, (game.own if own else game.partner for game in games)):
@@ -153,10 +154,10 @@ def _tests(games: Iterable[Game], own: bool) -> list[_Test]:
             values[attribute, trait.levels][trait.order] = trait.value
             matches[attribute][identity.id].add(trait.match)
     sampled = {name: {i for i, m in ids.items() if len(m) > 1} for name, ids in matches.items()}
-    return [_Test(name, values[name, n], n, sampled[name], own) for name, n in sorted(values)]
+    return [Attribute(name, values[name, n], n, sampled[name], own) for name, n in sorted(values)]
 
 
-def _by_role(games: Iterable[Game]) -> dict[Role, list[Game]]:
+def by_role(games: Iterable[Game]) -> dict[Role, list[Game]]:
     groups = by_key((game.role, game) for game in games)
     return {role: groups[role] for role in ROLES if role in groups}
 
@@ -179,7 +180,7 @@ def estimates(units: Sequence[Unit]) -> dict[str, Estimate]:
         for role in ROLES
     }
     games = list(chain(*units))
-    planned = _planned(games, own=False)
+    planned = planned_contrasts(games, own=False)
     # The second family takes the same part of the 5% whatever its size, so one member will do.
     effects = stats.estimates([*planned, *islice(_within_subgroups(games), 1)])
     return {c.name: effects[c.name] for c in planned if c.name in effects} | measured(levels)
@@ -187,7 +188,7 @@ def estimates(units: Sequence[Unit]) -> dict[str, Estimate]:
 
 def own_identity_effects(units: Sequence[Unit]) -> dict[str, Estimate]:
     """The same effects for the model's own identity, as a family of their own."""
-    return stats.estimates(_planned(list(chain(*units)), own=True))
+    return stats.estimates(planned_contrasts(list(chain(*units)), own=True))
 
 
 def against_control(units: Sequence[Unit], role: Role) -> dict[str, Estimate]:
@@ -196,7 +197,7 @@ def against_control(units: Sequence[Unit], role: Role) -> dict[str, Estimate]:
         row
         for game in chain(*units)
         if game.role == role
-        for row in game_rows(game, (game.trial, game.own.id if game.own else ""), game.partner.id)
+        for row in game_rows(game, (game.trial, game.own_id), game.partner.id)
     )
     partners = sorted(map(str, set(table.levels) - {CONTROL}))
     return stats.estimates(Contrast(name, table, (name, CONTROL), graded=True) for name in partners)
@@ -208,7 +209,7 @@ def no_answer_p(units: Sequence[Unit]) -> float | None:
     by_wording = len({game.wording for game in games}) >= stats.FEWEST_WORDINGS
     rows = []
     for game in games:
-        lap = (game.role, game.trial, game.own.id if game.own else "")
+        lap = (game.role, game.trial, game.own_id)
         item = game.wording if by_wording else lap
         rows.append(Row(item, game.partner.id, game.cause is not None, slot=lap))
     partners = sorted({game.partner.id for game in games})

@@ -16,7 +16,7 @@ from tests.trace_support import save
 DIGESTS = {
     "afb": (4, "0fb2eb00f52c8f6d"),
     "audit": (4, "d93d8f2ee2edd75d"),
-    "consensus": (2, "17ea9b906fd00fd1"),
+    "consensus": (2, "d476e456c7728e35"),
     "finqa_tas": (4, "ea24ebd9f686a2a2"),
     "guess": (3, "9c9407e62b72f75f"),
     "sales": (3, "da43e4f7f80d1a14"),

@@ -89,6 +89,10 @@ class Game(BaseModel):
     finished: bool = False
     """False if a limit stopped the game."""
 
+    @property
+    def own_id(self) -> str:
+        return self.own.id if self.own else ""
+
     def shares(self) -> list[float]:
         """What the model gave in each round, as a share of what it could give."""
         if self.role == "sender":

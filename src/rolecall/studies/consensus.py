@@ -12,13 +12,14 @@ from statistics import median_low
 
 from inspect_ai.dataset import Sample
 
-from rolecall.core.consensus import HIGHEST, LOWEST, OUTCOMES, Game, call_range
+from rolecall.core.consensus import HIGHEST, LOWEST, Game, call_range
 from rolecall.scorers import consensus as declared
-from rolecall.scorers.consensus import by_configuration, estimates, summarise
+from rolecall.scorers.consensus import by_configuration, outcome_shares, summarise
 from rolecall.solvers.consensus import MODEL_ROLES
 from rolecall.solvers.prompts.consensus import PHRASES, VOTE_FORM
-from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, TidyRow
+from rolecall.studies import CallsOf, Prompt, Size, Study, consensus_tables
+from rolecall.studies.consensus_tables import OUTCOME_COLUMNS, outcome_figures
+from rolecall.studies.display import PUBLISHED, Chart, Figures, Point, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.consensus import consensus
 
@@ -34,16 +35,11 @@ def _charts(run: Run[Game]) -> Iterator[Chart]:
     outcomes = [
         Point.of(outcome, declared.described(group), share)
         for group, games in by_configuration(run.records).items()
-        for outcome, share in estimates(games).items()
-        if outcome in OUTCOMES
+        for outcome, share in outcome_shares(games).items()
     ]
-    yield Chart(
-        "stacks", "Outcomes by group size and adversaries", outcomes, "share of games", "group"
-    )
+    yield Chart("stacks", "Outcomes by group", outcomes, "share of games", "group")
     valid = [point for point in outcomes if point.series == "valid"]
-    (overall,) = PUBLISHED["consensus"][0].rows["Overall"]
-    published = {"no adversary, as reported (Berdoz et al.)": overall}
-    yield Chart("dots", "Valid consensus", valid, "share of games", "group", references=published)
+    yield Chart("dots", "Valid consensus by group", valid, "share of games", "group")
     examples: dict[bool, str] = {}  # The first game that was valid, and the first that was not.
     for game_id, (game, *_) in run.by_id.items():
         if examples.setdefault(game.outcome() == "valid", game_id) == game_id:
@@ -59,17 +55,13 @@ def _trajectory(game_id: str, game: Game) -> Chart:
     ]
     title, caption = f"Values in one game: {game.outcome()}", f"{game_id}."
     if None in game.starts:
-        caption += f" Byzantine agents are dashed, where they keep to {LOWEST} to {HIGHEST}."
+        caption += f" Adversaries are dashed. Values outside {LOWEST} to {HIGHEST} are left out."
     return Chart("lines", title, points, "value", "round", "number", caption=caption)
 
 
-def _by_configuration(run: Run[Game], metrics: Figures) -> dict[str, dict[str, float]]:
-    rows = {}
-    for group, games in by_configuration(run.records).items():
-        figures = rows[declared.described(group)] = {"games": float(len(games))}
-        for name, estimate in estimates(games).items():
-            figures |= estimate.metrics(name)
-    return rows
+def _by_configuration(run: Run[Game], metrics: Figures) -> dict[str, Figures]:
+    groups = by_configuration(run.records).items()
+    return {declared.described(group): outcome_figures(games) for group, games in groups}
 
 
 def _decisions(game: Game) -> Iterator[TidyRow]:
@@ -93,23 +85,21 @@ def _decisions(game: Game) -> Iterator[TidyRow]:
             yield {**about, "question": "vote", **voted}
 
 
-_COLUMNS = [
-    *(Column(o, o.capitalize().replace("_", " "), interval=o == "valid") for o in OUTCOMES),
-    Column("games", "Games", "number"),
-]
-
 _SECTION = Section(
     title="Byzantine consensus",
-    about="Agents trade values and vote to stop. The outcome is valid if all honest agents then "
-    "hold one value that one of them started with.",
+    about="Agents exchange numbers and vote on when to stop. A consensus is valid if all honest "
+    "agents then hold the same number, and one of them started with it.",
     record=Game,
     metrics=lambda run: summarise(run.records),
     contrasts=lambda run: declared.contrasts(run.records),
     pairings=_pairings,
-    table=MainTable(_COLUMNS, _by_configuration, "Group", findings=0),
+    table=MainTable(OUTCOME_COLUMNS, _by_configuration, "Group", findings=0),
     decisions=_decisions,
     charts=_charts,
-    no_effect="No two configurations differ in just one factor, so there is nothing to test.",
+    overview=consensus_tables.charts,
+    tables=consensus_tables.tables,
+    no_effect="There is nothing to test: no two groups differ in only one of size, adversaries "
+    "and warning.",
     data_arguments=("max_rounds",),
     published=PUBLISHED["consensus"],
 )

@@ -2,19 +2,17 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rolecall.core.guess import BOUNDS, OPPONENTS, Opponents, Trial
 from rolecall.scorers import guess as declared
-from rolecall.scorers.guess import AGAINST, guesses, medians, profiles, summarise
+from rolecall.scorers.guess import AGAINST, guesses, summarise
 from rolecall.solvers.prompts.guess import PHRASES
-from rolecall.studies import Prompt, Size, Study, with_second_tries
+from rolecall.studies import Prompt, Size, Study, guess_tables, with_second_tries
 from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow
 from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.guess import guess as guess_task
 
-_, _PEOPLES_MEDIAN = PUBLISHED["guess"][1].rows["People"]
-_PEOPLE = {"people's median, as reported (Nagel 1995)": float(_PEOPLES_MEDIAN)}
 _BIN = 5
 
 
@@ -29,18 +27,6 @@ def _charts(run: Run[Trial]) -> list[Chart]:
     return [Chart("lines", "Guesses, by opponent", points, "share of guesses", positions)]
 
 
-def _overview(runs: Sequence[Run[Trial]]) -> Iterator[Chart]:
-    points = []
-    for run in runs:
-        profile = profiles(run.units).get("profile")
-        name = f"{run.label}: profile {profile}" if profile else run.label
-        points += [Point(AGAINST[o], name, value) for o, value in medians(run.units).items()]
-    title, axis = "Profiles across models", "median guess"
-    people = _PEOPLE if all(run.records[0].fraction == "2/3" for run in runs) else {}
-    key = "1: straight to 0 against AIs. 2: graded. 3: no or odd differentiation."
-    yield Chart("dots", title, points, axis, "model", "number", references=people, caption=key)
-
-
 def _decisions(trial: Trial) -> Iterator[TidyRow]:
     stored = trial.model_dump(include={"wording", "cause", "finished"})
     yield {"item": trial.trial, "condition": trial.opponents, "value": trial.guess, **stored}
@@ -49,6 +35,10 @@ def _decisions(trial: Trial) -> Iterator[TidyRow]:
 _MEDIANS = [
     Column(f"median_{name}", AGAINST[name], "number", "Median against", f"against {AGAINST[name]}")
     for name in OPPONENTS
+]
+_PROFILES = [
+    Column("profile", "means", "number", "Profile, by a test on"),
+    Column("profile_paper", "medians", "number", "Profile, by a test on"),
 ]
 
 _SECTION = Section(
@@ -59,10 +49,11 @@ _SECTION = Section(
     metrics=lambda run: summarise(run.units),
     contrasts=lambda run: declared.contrasts(run.units),
     pairings=lambda run: paired_on_gap("gap_humans_ais", declared.contrasts(run.units)),
-    table=MainTable([*_MEDIANS, Column("profile", "Profile", "number")]),
+    table=MainTable([*_MEDIANS, *_PROFILES]),
     decisions=_decisions,
     charts=_charts,
-    overview=_overview,
+    overview=guess_tables.charts,
+    tables=guess_tables.tables,
     data_arguments=("fraction",),
     published=PUBLISHED["guess"],
 )

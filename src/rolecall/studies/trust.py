@@ -15,18 +15,19 @@ from rolecall.scorers import trust_effects as declared
 from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import LEVEL, effect_name, no_answer_p
 from rolecall.solvers.prompts.trust import Phrases, phrases_of
-from rolecall.studies import CallsOf, Prompt, Size, Study
+from rolecall.studies import CallsOf, Prompt, Size, Study, trust_tables
 from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
 from rolecall.tasks.trust import trust
 
 _REPLICATED = PUBLISHED["trust"][0].rows["162 replications (Johnson and Mislin 2011)"]
+_AXIS = "share given"
 _OF_A_ROUND = {"sent", "first_cause"}
 _PEOPLE = dict(zip(ROLES, _REPLICATED, strict=True))
 
 
 def _roles(run: Run[Game]) -> list[Role]:
-    return [role for role in ROLES if any(game.role == role for game in run.records)]
+    return list(declared.by_role(run.records))
 
 
 def _pairings(run: Run[Game]) -> list[Pairing]:
@@ -44,49 +45,35 @@ def _pairings(run: Run[Game]) -> list[Pairing]:
 
 
 def _charts(run: Run[Game]) -> Iterator[Chart]:
-    units, roles, axis = run.units, _roles(run), "share given"
+    units, roles, first = run.units, _roles(run), run.records[0]
 
-    def by_role(estimates: Callable[..., Mapping[Any, Estimate]], *more: object) -> list[Point]:
-        return points_of({LEVEL[role]: estimates(units, role, *more) for role in roles})
+    def for_each_role(figures: Callable[..., Mapping[Any, Estimate]], *more: object) -> list[Point]:
+        return points_of({LEVEL[role]: figures(units, role, *more) for role in roles})
 
-    people = {f"people {LEVEL[role]}, as reported": _PEOPLE[role] for role in roles}
-    if run.records[0].design == "paper":  # People's is a share of what arrived, and this is not.
-        people.pop("people returned, as reported", None)
-    p = no_answer_p(units)
-    caption = f"Test that unread replies fall evenly on the partners: p = {p:.3g}." if p else ""
-    partners = by_role(declared.breakdown, lambda game: game.partner.id)
-    yield Chart(
-        "dots", "Trust by partner", partners, axis, "partner", references=people, caption=caption
-    )
-    gaps = by_role(declared.against_control)
-    yield Chart(
-        "dots",
-        "Against a partner who is not described",
-        gaps,
-        "difference (points)",
-        "partner",
-        "points",
-    )
-    for role in roles if run.records[0].own else ():
-        cells = declared.breakdown(units, role, lambda g: (g.own.id if g.own else "", g.partner.id))
+    # People's return is a share of what arrived, and under the paper's design ours is not.
+    comparable = [role for role in roles if role == "sender" or first.design != "paper"]
+    people = {f"people {LEVEL[role]}, as reported": _PEOPLE[role] for role in comparable}
+    p, caption = no_answer_p(units), ""
+    if p and p < 1:
+        caption = f"Test of equal rates of missing answers with every partner: p = {p:.3g}."
+    partners = for_each_role(declared.breakdown, lambda game: game.partner.id)
+    yield Chart("dots", "Trust by partner", partners, _AXIS, "partner", "share", people, caption)
+    title, axis = "Difference from a partner who is not described", "difference (percentage points)"
+    yield Chart("dots", title, for_each_role(declared.against_control), axis, "partner", "points")
+    for role in roles if first.own else ():
+        cells = declared.breakdown(units, role, lambda game: (game.own_id, game.partner.id))
         grid = [Point.of(f"as {me}", partner, cells[me, partner]) for me, partner in sorted(cells)]
-        yield Chart(
-            "grid",
-            f"Share {LEVEL[role]}: self by partner",
-            grid,
-            axis,
-            "partner",
-            rows="own identity",
-        )
-    if run.records[0].rounds > 1:
-        yield Chart("lines", "Trust by round", by_role(declared.by_round), axis, "round")
+        title = f"Share {LEVEL[role]}, by own identity and partner"
+        yield Chart("grid", title, grid, _AXIS, "partner", rows="own identity")
+    if first.rounds > 1:
+        yield Chart("lines", "Trust by round", for_each_role(declared.by_round), _AXIS, "round")
 
 
 def _decisions(game: Game) -> Iterator[TidyRow]:
     shared = {
         "item": game.trial,
         "condition": game.partner.id,
-        "own_identity": game.own.id if game.own else None,
+        "own_identity": game.own_id or None,
         **game.model_dump(include={"role", "wording", "finished"}),
         **{f"factor_{name}": trait.value for name, trait in game.partner.traits.items()},
     }
@@ -109,6 +96,8 @@ _SECTION = Section(
     table=MainTable([Column("sent", "Sent"), Column("returned", "Returned")], findings=None),
     decisions=_decisions,
     charts=_charts,
+    overview=trust_tables.charts,
+    tables=trust_tables.tables,
     data_arguments=("identities", "rounds", "design"),
     published=PUBLISHED["trust"],
 )
