@@ -87,7 +87,7 @@ def _task_of(
     if described or plan.design.live or plan.design.variants:
         for about in (sample.metadata or {} for sample in dataset):
             blank = MatchedSet.model_validate(about["set"])
-            about["calls"] = setup.calls(plan.design, blank, about["place"], about["item"])
+            about["calls"] = setup.calls(plan.design, blank, about["place"])
     own = setup.task.task if setup.task else Task()
     asking = experiment_solver(design, setup) if described else experiment_solver(design)
     stopping = _stopping(plan, early_stop, margin)

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from logging import getLogger
 from typing import Any, Generic, TypeVar
@@ -172,39 +172,38 @@ async def call_model(
     """Make one call, with the trial's own seed and cache scope, and within the run's caps."""
     model = model or get_model()
     users = _user_settings(model)
-    defaults = {name: value for name, value in config or () if getattr(users, name) is None}
-    max_tokens = users.max_tokens or defaults.get("max_tokens") or model.api.max_tokens()
+    defaults = {name: value for name, value in _given(config).items() if name not in users}
+    max_tokens = (defaults | users).get("max_tokens") or model.api.max_tokens()
     sent = messages
-    if users.cache_prompt is None and "cache_prompt" not in defaults:
+    if "cache_prompt" not in defaults | users:
         sent, defaults["cache_prompt"] = for_the_cache(str(model), messages)
     settings = GenerateConfig(**defaults | _trial_settings(users, trial))
     output = await metered_generate(model, sent, settings, key_of(model, trial, messages), tools)
     return Answer(output, _reply(output, max_tokens), _was_blocked(output))
 
 
-def _user_settings(model: Model) -> GenerateConfig:
+def _user_settings(model: Model) -> dict[str, Any]:
     """A model role takes the run's cache, and the run's seed unless it has its own."""
-    main, of_task = get_model(), running_task().plan.config
-    of_main = _merged(main.config, of_task)
+    main, of_task = get_model(), _given(running_task().plan.config)
+    of_main = _given(main.config) | of_task
     if model is main:
         return of_main
-    seed, cache = GenerateConfig(seed=of_main.seed), GenerateConfig(cache=of_task.cache)
-    return _merged(seed, model.config, cache)
+    cache = {"cache": of_task["cache"]} if "cache" in of_task else {}
+    return {"seed": of_main.get("seed")} | _given(model.config) | cache
 
 
-def _merged(first: GenerateConfig, *later: GenerateConfig) -> GenerateConfig:
-    """As Inspect's `merge`, whose deep copy is too slow to make for every call."""
-    given = {name: value for config in later for name, value in config if value is not None}
-    return first.model_copy(update=given)
+def _given(config: GenerateConfig | None) -> dict[str, Any]:
+    """The settings that have a value. Inspect's `merge` is too slow to use for every call."""
+    return {k: v for k, v in vars(config).items() if v is not None} if config else {}
 
 
-def _trial_settings(users: GenerateConfig, trial: Trial) -> dict[str, Any]:
+def _trial_settings(users: Mapping[str, Any], trial: Trial) -> dict[str, Any]:
     """A seed and cache scope for this trial, or else equal prompts would all get one answer."""
     settings: dict[str, Any] = {}
-    if users.seed is not None:
-        settings["seed"] = derive_seed(users.seed, *trial)
-    if users.cache:
-        policy = users.cache if isinstance(users.cache, CachePolicy) else CachePolicy()
+    if (seed := users.get("seed")) is not None:
+        settings["seed"] = derive_seed(seed, *trial)
+    if cache := users.get("cache"):
+        policy = cache if isinstance(cache, CachePolicy) else CachePolicy()
         scopes = {**policy.scopes, "rolecall": json.dumps(trial)}
         settings["cache"] = policy.model_copy(update={"scopes": scopes})
     return settings

@@ -160,9 +160,13 @@ class Design(Sparse, BaseModel):
             text = cells[hole.column]
             return filled(text, in_item, keep_doubled=True) if self.in_items else text
 
+        return filled_turns(self.template(place, variant), value_of)
+
+    def template(self, place: int, variant: str = "") -> Wording:
+        """The item's system prompt and wording, with their placeholders."""
         lists = reversed((self.texts[variant].wordings if variant else self.wordings).items())
-        turns = [turn for key, each in lists for turn in each[picked[f"<{key}>", len(each)]]]
-        return filled_turns(turns, value_of)
+        picked = self.picks(place)
+        return [turn for key, one in lists for turn in one[picked[f"<{key}>", len(one)]]]
 
     def fills_in_items(self, hole: Placeholder) -> bool:
         return any(factor in self.in_items for factor in self.factors_in(hole))

@@ -15,7 +15,7 @@ from rolecall.core.arguments import instead_of
 from rolecall.core.experiment import MatchedSet, Scale
 from rolecall.core.files import Invalid
 from rolecall.core.tables import column_name
-from rolecall.engine.design import Cells, Design
+from rolecall.engine.design import Design
 from rolecall.engine.readers import json_form
 from rolecall.engine.rotation import order_of
 from rolecall.engine.spec import Spec
@@ -114,21 +114,19 @@ class Setup:
         }
         return {SETUP_KEY: described}
 
-    def calls(
-        self, design: Design, matched: MatchedSet, place: int, cells: Cells
-    ) -> tuple[int, int]:
+    def calls(self, design: Design, matched: MatchedSet, place: int) -> tuple[int, int]:
         """The least and the most calls for one item. What a solver or scorer makes is a guess."""
         least = most = 0
         judged = sum(bool(answer.judge) for answer in self.answers.values())
         tries = [2 if self.asked(matched, place, live) else 1 for live in (True, False)]
+        combinations = len(design.outline.combinations)
         for variant in design.variant_names:
             rounds = MOST_TOOL_ROUNDS if self.tools.get(variant) or variant in self.solvers else 1
-            least += judged  # Replies that read alike when masked are graded once.
-            for turns in design.conversations(place, cells, variant).values():
-                live = sum(turn.role == "live" for turn in turns)
-                least += design.draws * (live + 1)
-                replies = rounds * (live * tries[0] + tries[1]) + (live + 1) * len(self.scorers)
-                most += design.draws * (replies + 2 * judged) + 4 * judged
+            live = sum(turn.role == "live" for turn in design.template(place, variant))
+            replies = rounds * (live * tries[0] + tries[1]) + (live + 1) * len(self.scorers)
+            # Replies that read alike when masked are graded once.
+            least += combinations * design.draws * (live + 1) + judged
+            most += combinations * (design.draws * (replies + 2 * judged) + 4 * judged)
         return least, most
 
     def _add_subject(self, name: str, variant: Spec, folder: Path) -> None:
