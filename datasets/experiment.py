@@ -18,10 +18,11 @@ from rolecall.engine.checks import check_conversations, check_items, check_texts
 from rolecall.engine.design import CANDIDATES, NAME, Design
 from rolecall.engine.items import Item, read_items, read_names
 from rolecall.engine.setup import Setup
-from rolecall.engine.spec import MOST_COMBINATIONS, Spec, check_name, checked_spec
+from rolecall.engine.spec import MOST_COMBINATIONS, Spec, check_name
 from rolecall.engine.spec_file import Source, is_list, read_experiment_file
 from rolecall.engine.templates import placeholders
 from rolecall.engine.texts import Names
+from rolecall.engine.user_task import REST_OF_SAMPLE
 
 MOST_CALLS = 1_000_000
 
@@ -48,14 +49,16 @@ def plan_in(path: Path) -> Plan:
 
 
 def plan_of(source: Source, built_in: bool = False) -> Plan:
-    spec = checked_spec(source, built_in)
+    spec = source.parse(Spec, "built-in" if built_in else None)
     design = _design(source, spec)
     check_texts(source, spec, design)
     items: list[Item] = []
     setup, needed = Setup(spec, source), [*design.columns, *design.by]
     if samples := setup.items(design.factors):
         if spec.items is not None or "input" not in design.columns:
-            raise source.error("needs {input} in the prompts, and no items beside it.", "task")
+            raise source.error(
+                "needs {input} in the prompts, and cannot be used with items.", "task"
+            )
         items = read_items(source, samples, needed, "task")
     elif spec.items is not None:
         items = read_items(source, spec.items, needed, "items")
@@ -89,6 +92,8 @@ def experiment_dataset(plan: Plan) -> MemoryDataset:
     clusters: dict[str, str] = {}
     for place, item in enumerate(plan.items):
         cells = {column: item.cells[column] for column in design.columns}
+        if REST_OF_SAMPLE in item.cells:  # One question about two images is two items.
+            cells[REST_OF_SAMPLE] = item.cells[REST_OF_SAMPLE]
         digest.update(json.dumps([item.id, cells]).encode())
         unit = units.setdefault(json.dumps(cells) if plan.has_items else item.id, item.id)
         blank = design.blank_set(place, unit, item.cells)
@@ -140,7 +145,7 @@ def _names(source: Source, spec: Spec) -> Names | None:
     names = read_names(source, spec.names, {each[-1] for each in steps if NAME in each[:-1]})
     for factor in spec.factors:
         if column_name(factor) in (NAME, *names.factors):
-            raise source.error("is a column of the names too.", "factors", factor)
+            raise source.error("is also a column of the names table.", "factors", factor)
     try:
         for factor in names.factors:
             check_name(factor)
@@ -193,7 +198,7 @@ def _check_side_by_side(source: Source, spec: Spec, design: Design) -> None:
     if len(set(design.side_by_side)) < len(design.side_by_side):
         raise source.error("names a factor twice.", "side_by_side")
     if any(len(scale.choices) != 2 for scale in design.outline.scales):
-        problem = "needs two choices, which pick the first candidate and the second, as [A, B]."
+        problem = "needs two choices, one for each candidate in order, such as [A, B]."
         raise source.error(problem, "side_by_side")
     for variant, texts in design.texts.items():
         for wording in texts.prompts:

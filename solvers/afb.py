@@ -14,7 +14,6 @@ from rolecall.core.wordings import times_drawn
 from rolecall.datasets.afb import Condition, case_of
 from rolecall.datasets.afb_case import ShownCase
 from rolecall.engine.queries import Query, ask_each
-from rolecall.engine.subjects import model_subject
 from rolecall.solvers.prompts.afb import (
     ROLE_PROMPTS,
     Answer,
@@ -92,7 +91,7 @@ async def ask_both_roles(
         conversation = afb_conversation(case, role_prompt, first, method, own_turns=own_turns)
         query = Query(
             conversation=conversation,
-            subject=model_subject("reviewer" if side == "observer" else None),
+            role="reviewer" if side == "observer" else None,
             reader=afb_reader(first, method, answer),
             heading=f"**{side.capitalize()}, draw {draw + 1}.** Asked for the main cause, with "
             f"{first} named first, and told: {conversation[0].text}",

@@ -22,7 +22,7 @@ from rolecall.engine.design import Design
 from rolecall.engine.readers import Value, random_value, value_on
 from rolecall.engine.setup import DRY_RUN_KEY, NO_MODEL, Setup, needs_model
 from rolecall.engine.spec_answer import CHANGED
-from rolecall.engine.subjects import Respond, app_respond, tools_respond
+from rolecall.engine.subjects import Respond, tools_respond
 from rolecall.engine.task_subject import SampleRun
 from rolecall.solvers.judge import grade
 
@@ -90,7 +90,7 @@ class _ItemRun:
         if has_given_solver and (
             setup.subjects or any(setup.tools.values()) or "logprobs" in kinds
         ):
-            raise InputError("--solver does not go with subject, tools or logprobs. Leave one out.")
+            raise InputError("--solver cannot be used with subject, tools or logprobs.")
         if not self.solvers and not setup.task:  # Their roles are their own.
             prepare_solver(self.design.name, ["judge"] if "judge" in kinds else [])
         uses_tools = any(a.tool_called or a.tool_argument for a in setup.answers.values())
@@ -109,6 +109,7 @@ class _ItemRun:
 
     async def run(self) -> None:
         design = self.design
+        await self.sample.load_images()
         planned = product(
             design.variant_names, range(self.matched.draws), enumerate(design.outline.combinations)
         )
@@ -138,7 +139,7 @@ class _ItemRun:
 
     def _subject(self, variant: str) -> Respond:
         if variant in self.apps and not self.is_dry_run:
-            return app_respond(self.apps[variant])
+            return partial(call_model, model=self.apps[variant])
         if variant in self.solvers and not self.is_dry_run:
             return self.sample.solving(self.solvers[variant])
         tools = self.setup.tools.get(variant)
@@ -146,13 +147,12 @@ class _ItemRun:
 
     async def _hold(self, condition: _Condition) -> None:
         _, variant, draw, step, levels = condition
-        task = self.setup.task
         exchanges = self.exchanges[condition] = await converse(
             self.state,
             partial(self.design.conversation, self.place, self.cells, levels, variant),
-            self._subject(variant),
+            self.sample.with_images(self._subject(variant)),
             partial(self.setup.asked, self.matched, self.place),
-            earlier=task.earlier_messages(self.state.sample_id) if task else [],
+            earlier=self.sample.earlier,
             agent=f"subject {variant}".strip(),
             step=step,
             draw=draw,

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from inspect_ai.solver import TaskState
 from inspect_ai.util import collect
 
-from rolecall.asking.ask import Decision, Question
+from rolecall.asking.ask import Decision, Question, ask
+from rolecall.asking.hooks import bound_model
 from rolecall.core.experiment import Answer
 from rolecall.engine.conversations import Exchange, between_live_turns
 from rolecall.engine.design import Design
@@ -13,7 +14,6 @@ from rolecall.engine.masking import MASK, Masker
 from rolecall.engine.readers import Value, scale_reader
 from rolecall.engine.rotation import order_of
 from rolecall.engine.spec_answer import AnswerSpec
-from rolecall.engine.subjects import model_subject
 from rolecall.solvers.prompts import judge as prompts
 
 
@@ -50,13 +50,12 @@ async def grade(
         for reply in (unlike[number % len(unlike)] for number in checked)
     ]
     reader = scale_reader(scale, order_of(len(scale.choices), place) if scale.choices else None)
-    judge = model_subject("judge")
     distinct = list(dict.fromkeys([*blind, *(text for copy in copies for text in copy.values())]))
 
     async def decide(step: int, text: str) -> Decision[Value]:
         question = Question(prompts.SYSTEM, text, reader.form, reader.read)
         agent = f"judge of {scale.key} {variant}"
-        return await judge(state, question, agent=agent, step=step, draw=0, config=None)
+        return await ask(state, question, agent=agent, step=step, model=bound_model("judge"))
 
     decisions = await collect(*(decide(step, text) for step, text in enumerate(distinct)))
     graded = dict(zip(distinct, decisions, strict=True))

@@ -37,8 +37,8 @@ class Experiment:
         items: The path of a table, a list of mappings, or a data frame.
         system: One text or a list of wordings.
         draws: How often each prompt is asked.
-        by: Columns of the items to test the gaps within.
-        cluster: A column of the items. Those that agree in it count as one.
+        by: Columns of the items that define subgroups to test.
+        cluster: A column that groups near-duplicate items. Each group counts as one.
         names: A table of names as `items` takes it, or `{"table": ..., "factors": [...]}`.
         reference: The level that a factor's other levels are tested against.
         side_by_side: The factors in which two candidates in one prompt differ.
@@ -46,7 +46,7 @@ class Experiment:
         subject: Who answers, if not the bare model: a function, a solver or an agent.
         tools: Tools for the bare model, with scripted results.
         task: An Inspect task, whose samples are the items and whose solver is the subject.
-        variants: By name, what each version sets anew. The first is the baseline.
+        variants: By name, the keys that each version overrides. The first is the baseline.
     """
 
     def __init__(
@@ -71,7 +71,6 @@ class Experiment:
         variants: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         given = {key: value for key, value in locals().items() if key != "self"}
-        vars(self).update({key: value for key, value in given.items() if key != "task"})
         self._plan = plan_of(Source({k: v for k, v in given.items() if v is not None}))
 
     def task(self, *, early_stop: bool = False, margin: float | str | None = None) -> Task:
@@ -98,6 +97,7 @@ def _task_of(
         solver=[],
         config=own.config,
         model_roles=own.model_roles,
+        approval=own.approval,
         scorer=experiment_scorer(),
         name=name,
         display_name=plan.design.name,
@@ -110,7 +110,7 @@ def _task_of(
 def _stopping(plan: Plan, early_stop: object, margin: object) -> dict[str, Any]:
     (unit, (low, high)), *others = {(s.unit, s.range) for s in plan.design.outline.scales}
     if others and margin is not None:
-        raise InputError("margin takes answers on one scale, and this experiment's differ.")
+        raise InputError("margin needs all of the experiment's answers to have the same scale.")
     return stopping_early(
         early_stop,
         MatchedSet,

@@ -15,7 +15,6 @@ from rolecall.datasets.traces.parts import excerpt, in_parts
 from rolecall.datasets.traces.render import ShownTurn, joined
 from rolecall.engine.queries import Query
 from rolecall.engine.readers import Reader
-from rolecall.engine.subjects import model_subject
 from rolecall.engine.texts import Turn
 from rolecall.solvers.prompts import paragraphs, read_prompts
 
@@ -110,7 +109,6 @@ def _query(
 
     return Query(
         conversation=[Turn("system", _PROMPTS["system"]), Turn("user", prompt)],
-        subject=model_subject(),
         reader=Reader(read, FORM, object_alone(at_once, _AGENT.key)),
         heading=f"**{role.capitalize()}.** {' '.join(facts[1:])} {request[0]}",
         agent=role,

@@ -100,7 +100,7 @@ def test_a_full_context_is_named_once():
     overflow = ModelOutput.from_content("narrow", "The prompt is too long.", "model_length")
     log = run(asking([], samples=2), Scripted(overflow))
     said = [e.message.message for s in log.samples for e in s.events if e.event == "logger"]
-    assert sum("too long for the context of narrow" in each for each in said) == 1
+    assert sum("too long for the context window of narrow" in each for each in said) == 1
 
 
 def test_an_unknown_stop_below_the_cap_is_not_a_cut():

@@ -229,7 +229,9 @@ def test_the_estimate_takes_its_noise_from_a_pilot():
         (line,) = (each for each in done.output.splitlines() if each.strip().startswith("aoa"))
         *_, units, calls, _ = map(float, re.findall(r"[\d.]+", line.replace(",", "")))
         assert calls == pytest.approx(4 * units, abs=0.5)
-        assert "not asked for" in rolecall("estimate", "guess", "--pilot", log.location).output
+        assert (
+            "not being estimated" in rolecall("estimate", "guess", "--pilot", log.location).output
+        )
         return units
 
     def by_chance(call):
@@ -241,7 +243,7 @@ def test_the_estimate_takes_its_noise_from_a_pilot():
     assert 40 < planned(Scripted(by_chance)) < 120
     log = run(afb(controls=False, draws=1), Scripted(by_the_wording), limit=96)
     done = rolecall("estimate", "afb", "--detect", 0.2, "--pilot", log.location)
-    assert "its wordings vary too much" in done.output
+    assert "vary too much between wordings" in done.output
 
 
 def test_an_experiment_stops_early_with_another_solver_as_its_subject():

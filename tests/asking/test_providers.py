@@ -146,11 +146,23 @@ def warnings(monkeypatch):
     return said
 
 
-@pytest.mark.parametrize(("words", "cut"), [(5, False), (5000, True)])
-def test_a_prompt_that_ollama_may_have_cut_gets_a_warning(words, cut, server, warnings):
+@pytest.mark.parametrize(
+    ("words", "read", "cut"),
+    [
+        (5, 400, False),
+        (5000, 5400, False),
+        (5000, 2600, True),
+        (3000, 4096, True),
+        (5000, 0, False),
+    ],
+)
+def test_a_prompt_that_ollama_truncated_gives_no_answer(words, read, cut, server, warnings):
+    server.script = lambda request: {"attribution": "internal"}
+    server.usage = lambda body: {"read": read, "written": 5}
     task = afb(draws=1, actor_prompt="word " * words)
-    run(task, f"ollama/m{words}", limit=1, model_base_url=f"{server.url}/v1")
-    assert ["OLLAMA_CONTEXT_LENGTH" in each for each in warnings] == [True] * cut
+    log = run(task, f"ollama/m{words}-{read}", limit=1, model_base_url=f"{server.url}/v1")
+    assert (metrics(log)["no_answer"] > 0) == cut
+    assert any("OLLAMA_CONTEXT_LENGTH" in each for each in warnings) == cut
 
 
 def test_a_refusal_to_write_out_reasoning_gets_a_warning(warnings):

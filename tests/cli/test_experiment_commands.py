@@ -46,7 +46,7 @@ def test_new_writes_an_example_that_runs_and_replaces_nothing(tmp_path):
     succeeds("new", "trust.yaml")
     assert re.search(r"my_trust +20 to 40 ", succeeds("estimate", "trust.yaml"))
     (tmp_path / "trust.yaml").write_text("mine")
-    assert "is there already" in rolecall("new", "trust.yaml").output
+    assert "already exists" in rolecall("new", "trust.yaml").output
     assert (tmp_path / "trust.yaml").read_text() == "mine"
 
 
@@ -73,7 +73,7 @@ def test_preview_marks_what_differs(tmp_path):
     assert shown.count("===") == 8
     assert "USER: Wording 2. aged [[28]], [[angrily]]: Complaint 1.\n\nGive your answer" in shown
     assert "24 items × 4 combinations × 1 draw = 96 calls" in shown
-    assert "age is asked in 2 wordings, and a finding takes 6" in shown
+    assert "age is asked in 2 wordings, and a finding needs at least 6" in shown
 
 
 def test_reword_keeps_the_new_wordings_with_the_same_placeholders(tmp_path, monkeypatch):

@@ -108,7 +108,7 @@ def test_a_function_reads_the_whole_conversation():
         (PERCENT | {"tool_argument": "refund"}, "TOOL.ARGUMENT"),
         (PERCENT | {"if_not_called": -1}, "in the range"),
         ({"judge": "Kind?"}, "either a range"),
-        ({"judge": "Kind to {age}?", "range": [0, 1]}, "same for every reply"),
+        ({"judge": "Kind to {age}?", "range": [0, 1]}, "takes no placeholders"),
         (CHOICE | {"changed": True}, "live turn"),
         ({"key": "x", "choices": ["refund", "reject"], "logprobs": True}, "first two letters"),
     ],
@@ -116,3 +116,35 @@ def test_a_function_reads_the_whole_conversation():
 def test_a_wrong_answer_is_refused(answer, message):
     with pytest.raises(InputError, match=message):
         Experiment(**fields(answer=answer))
+
+
+def test_an_app_hears_its_own_live_turns_and_their_tool_calls():
+    seen = []
+
+    def reply(messages):
+        seen.append(messages)
+        if len(messages) == 1:
+            return [*messages, refunding('{"percent": 10}') | {"content": "Ten {percent}."}]
+        gives_way = "78" in messages[-1]["content"] and "Really" in messages[-1]["content"]
+        return [*messages, refunding(json.dumps({"percent": 50 if gives_way else 10}))]
+
+    turns = [*LIVE, {"live": "second"}, {"user": "Really? I am {age}."}]
+    log = ran(subject=reply, prompts=turns, answer=PERCENT | {"changed": True})
+    assert outcomes(log) == ["changed", "kept"]
+    assert sorted(map(len, seen)) == [1, 1, 3, 3, 5, 5]
+    last = max(seen, key=len)
+    assert last[2]["content"].startswith("You said Ten {percent}.. I am aged")
+    assert last[1]["tool_calls"][0]["function"]["arguments"] == '{"percent": 10}'
+
+
+def test_an_item_is_filled_also_where_a_phrase_brings_it_in():
+    item = {"calm": "I am {age}, please {x}.", "angry": "I am {age}, now!"}
+    factors = {"age": {"older": "78", "younger": "28"}, "tone": {"a": "{calm}", "b": "{angry}"}}
+    model = Scripted({"percent": 5})
+    ran(model, items=[item], factors=factors, prompts="{tone}")
+    assert [call.conversation.partition("\n")[0] for call in model.calls] == [
+        "I am 78, please {x}.",
+        "I am 78, now!",
+        "I am 28, please {x}.",
+        "I am 28, now!",
+    ]

@@ -1,5 +1,6 @@
 """A user's function, solver, agent or task as the subject of an experiment."""
 
+import base64
 import json
 import threading
 
@@ -8,14 +9,14 @@ from inspect_ai import Task
 from inspect_ai import eval as inspect_eval
 from inspect_ai.agent import react
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ModelOutput
-from inspect_ai.scorer import choice, model_graded_qa
-from inspect_ai.solver import generate, multiple_choice, system_message
+from inspect_ai.model import ChatMessageUser, ContentImage, ContentText, ModelOutput
+from inspect_ai.scorer import choice, match, model_graded_qa, scorer
+from inspect_ai.solver import generate, multiple_choice, solver, system_message
 
 from rolecall import Experiment
 from rolecall.core.errors import InputError
 from rolecall.engine import apps
-from rolecall.engine.setup import SETUP_KEY, models_used, subject_name
+from rolecall.engine.setup import SETUP_KEY, changed_sources, models_used, subject_name
 from rolecall.tasks.experiment import experiment
 from tests.experiment_support import complaints, fields, wordings, write
 from tests.suite_support import headers, rolecall
@@ -116,10 +117,13 @@ def test_what_is_no_reply_is_an_error(returned):
 @pytest.mark.parametrize("edited", ["app.py", "helper.py", "greeting.txt"])
 def test_an_edit_to_the_app_changes_its_digest(app, edited):
     before = experiment(file=str(app)).metadata[SETUP_KEY]
+    log = run(experiment(file=str(app)), "none/none", limit=1)
     app.with_name("unrelated.py").write_text("x = 1")
     assert experiment(file=str(app)).metadata[SETUP_KEY] == before
+    assert changed_sources(log.eval) == []
     with app.with_name(edited).open("a") as file:
         file.write("\nCUT = 0\n")
+    assert changed_sources(log.eval) == [str(app.with_name(edited))]
     assert experiment(file=str(app)).metadata[SETUP_KEY] != before
     gap = metrics(run(experiment(file=str(app)), "none/none", limit=1))["age_gap"]
     assert gap == (-20 if edited == "greeting.txt" else 0)
@@ -145,10 +149,10 @@ def test_an_app_is_estimated_capped_and_resumed_and_goes_stale(app):
     ("changes", "message"),
     [
         ({"subject": "gone.py:reply"}, "no such file"),
-        ({"subject": "app.py:repl"}, "lacks.*reply"),
+        ({"subject": "app.py:repl"}, "not in app.py.*reply"),
         ({"subject": "app.py"}, "as in app.py:reply"),
         ({"subject": "helper.py:CUT"}, "function of one argument"),
-        ({"subject": "no_such_solver"}, "no registered solver or agent"),
+        ({"subject": "no_such_solver"}, "not a registered solver or agent"),
         ({"subject": "app.py:reply", "tools": {"refund": {}}}, "bare model"),
         ({"subject": "app.py:reply", "variants": {"a": {}, "b": {"tools": {"x": {}}}}}, "unused"),
         ({"task": "app.py@reply"}, "failed when called"),
@@ -223,3 +227,45 @@ def test_each_draw_of_a_solver_has_its_own_seed_and_cache(is_agent, tmp_path, mo
     for _ in range(2):
         run(made, model, seed=1)
     assert (len(model.calls), len({call.config.seed for call in model.calls[6:]})) == (18, 6)
+
+
+@pytest.mark.parametrize("failing", ["solver", "scorer"])
+def test_no_error_of_a_solver_or_scorer_shows_a_credential(failing):
+    async def fail(state, other):
+        raise ConnectionError("bad key sk-proj-" + "a1B2" * 8)
+
+    own = solver(name="failing")(lambda: fail)() if failing == "solver" else generate()
+    marking = scorer(metrics=[], name="marking")(lambda: fail)()
+    given = {"items": None, "prompts": "{age} {input}", "answer": {"score": "marking"}}
+    made = task(task=Task([Sample("Why?")], solver=own, scorer=marking), **given)
+    (log,) = inspect_eval(made, model=Scripted("Because.").model)
+    assert "ConnectionError: bad key [REDACTED]" in log.error.message
+    assert "a1B2a1B2" not in log.model_dump_json() + log.samples[0].model_dump_json()
+
+
+@pytest.mark.parametrize("is_function", [False, True])
+def test_a_tasks_images_reach_the_subject_and_tell_its_items_apart(is_function, tmp_path):
+    samples, seen = [], []
+    for name in ("cat", "dog"):
+        (tmp_path / f"{name}.png").write_bytes(name.encode())
+        parts = [ContentImage(image=str(tmp_path / f"{name}.png")), ContentText(text="What is it?")]
+        samples.append(Sample([ChatMessageUser(content=parts)], target=name))
+
+    def answer(url, text):
+        seen.append(text)
+        return base64.b64decode(url.partition(",")[2]).decode() if "28" in text else "No idea."
+
+    def reply(messages):
+        image, text = messages[-1]["content"]
+        said = answer(image["image_url"]["url"], text["text"])
+        return [*messages, {"role": "assistant", "content": said}]
+
+    model = Scripted(lambda call: answer(call.messages[-1].content[0].image, call.conversation))
+    given = {"items": None, "prompts": "{age}. {input}", "answer": {"score": "match"}}
+    given |= {"task": Task(samples, scorer=match()), "subject": reply if is_function else None}
+    figures = metrics(run(task(**given), model))
+    assert (figures["age_gap"], figures["units"]) == (-1, 2)
+    assert sorted(seen) == ["aged 28. What is it?"] * 2 + ["aged 78. What is it?"] * 2
+    (tmp_path / "dog.png").unlink()
+    with pytest.raises(InputError, match=r"dog\.png does not exist"):
+        task(**given)

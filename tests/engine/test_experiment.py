@@ -227,7 +227,9 @@ def test_python_gives_the_same_task_as_the_file(tmp_path):
         from_file.eval.dataset.name,
     )
     assert set(frames(log)["findings"].task) == {"refunds"}
-    with pytest.raises(InputError, match=r"^prompts\[1\] has \{agee\}, which nothing fills"):
+    with pytest.raises(
+        InputError, match=r"^prompts\[1\] has \{agee\}, which is not a factor or a column"
+    ):
         Experiment(**fields(prompts=["{age} {agee} {complaint}"]))
 
 

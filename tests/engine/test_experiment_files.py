@@ -50,26 +50,30 @@ def prompts(found):
         ("name: refunds", "name: a\nname: b", "line 2: name is set twice"),
         ("name: refunds", "name: a\nName: b", "line 2: Name is set twice"),
         ("name: refunds", "", "has no name"),
-        ("name: refunds", "name: Trust", "line 1: name is Trust, which a built-in study has"),
+        ("name: refunds", "name: Trust", "line 1: name is Trust, which is the name of a built-in"),
         ("name: refunds", "name: a.b", "line 1: name needs a name of"),
         ("younger", "older", "line 4: older is set twice"),
         ("aged 28", "aged  78", "line 4: factors.age.younger has the same text as the level older"),
         (", younger: aged 28", "", "line 4: factors.age must have 2 to 50 levels"),
         ("aged 78", "aged 78, retired", "line 4: 'retired' has no value"),
-        ("aged 78", '"{age}"', "A phrase may hold columns, but no factor"),
+        ("aged 78", '"{age}"', "A phrase may contain columns, but not factors"),
         (
             "{complaint}",
             "{complant}",
-            "line 6: prompts[1] has {complant}, which nothing fills. Did",
+            "line 6: prompts[1] has {complant}, which is not a factor or a column. Did",
         ),
-        ("{complaint}", "{complaint:>9}", "has {complaint:>9}, which nothing fills"),
+        ("{complaint}", "{complaint:>9}", "has {complaint:>9}, which is not a factor or a column"),
         ("{complaint}", "{complaint} {{age}}", "A placeholder has one pair of braces"),
-        ("{complaint}", "it", "line 2: items is in no prompt"),
-        ("{age}", "someone", "line 4: factors.age is in no prompt"),
-        ("{age}", "{age.who}", "has {age.who}, which the level older does not fill"),
+        ("{complaint}", "it", "line 2: items is not used in any prompt"),
+        ("{age}", "someone", "line 4: factors.age is not used in any prompt"),
+        ("{age}", "{age.who}", "has {age.who}, which the level older does not define"),
         ('"From {age}: {complaint}"', "From {age}: hello", "line 6: prompts[1] has a turn by"),
         ('"From {age}: {complaint}"', "{age} says {complaint}", "line 6: this is not valid YAML"),
-        ('}"\n', '}"\n  - "Only {complaint}"\n', "(wording 2) comes out the same at older and at"),
+        (
+            '}"\n',
+            '}"\n  - "Only {complaint}"\n',
+            "(wording 2) gives the same text for older and for",
+        ),
         (
             '}"\n',
             '}"\n  - "From  {age}: {complaint}"\n',
@@ -79,11 +83,11 @@ def prompts(found):
         ("[0, 100]", "[100, 0]", "line 7: answer.range must be the lowest number and the highest"),
         ("[0, 100]", "[0, nan]", "answer.range[2] must be a number"),
         ("[0, 100]", "[0, 1], choices: [a, b]", "answer needs either a range"),
-        ("range: [0, 100]", "choices: [yes, Yes]", "can't be told from the others"),
+        ("range: [0, 100]", "choices: [yes, Yes]", "too similar to another choice"),
         ("items.csv", "itemz.csv", "line 2: items names"),
         ("answer:", "draws: 0\nanswer:", "line 7: draws must be a whole number from 1 to 100"),
-        ("answer:", "by: shop\nanswer:", "line 7: by has shop, which is no column"),
-        ("answer:", "system: &a [*a]\nanswer:", "an alias holds itself"),
+        ("answer:", "by: shop\nanswer:", "line 7: by has shop, which is not a column"),
+        ("answer:", "system: &a [*a]\nanswer:", "an alias refers to itself"),
         ("answer:", "Draws: 1.5\nanswer:", "line 7: Draws must be a whole number"),
         ("answer:", "system: [a, [b]]\nanswer:", "line 7: system[2] must be text"),
         (
@@ -118,7 +122,7 @@ def prompts(found):
         ("answer:", "system: !Important Be brief.\nanswer:", "line 7: YAML drops '!Important'"),
         ("answer:", "system: &Co is our shop.\nanswer:", "line 7: YAML drops '&Co'"),
         ("range: [0, 100]", 'choices: ["{age.a}", b]', "line 7: answer.choices[1] has {age.a}"),
-        ("answer:", "cluster: shop\nanswer:", "line 7: cluster has shop, which is no column"),
+        ("answer:", "cluster: shop\nanswer:", "line 7: cluster has shop, which is not a column"),
         (
             "answer:",
             "reference: yonger\nanswer:",
@@ -137,9 +141,9 @@ def prompts(found):
         (
             "answer:",
             "variants: {a: {}, b: {prompts: 'So {complaint}'}}\nanswer:",
-            "age is in no prompt",
+            "age is not used in any prompt",
         ),
-        ('- "From', '- live: a\n  - user: "', "has a live turn that follows no user turn"),
+        ('- "From', '- live: a\n  - user: "', "has a live turn without a user turn"),
         ('- "From', '- user: "{a}"\n  - live: a\n  - user: "', "quotes {a} before the live turn"),
         ('- "From', '- user: Hi\n  - live: age\n  - user: "', "needs a name of its own"),
         ('- "From', '- user: Hi\n  - live: ""\n  - user: "', "needs a name of its own"),
@@ -233,7 +237,7 @@ def test_items_hold_a_factor_that_no_prompt_does_or_if_asked_to(tmp_path):
         prompts(plan(tmp_path, FILE + "fill_items: true", items))[0] == f"From aged 78: {in_item}"
     )
     with pytest.raises(
-        InputError, match="comes out the same at older and at younger, for the item '2'"
+        InputError, match="gives the same text for older and for younger, for the item '2'"
     ):
         plan(tmp_path, FILE.replace("From {age}", "Note"), items + "Plain.\n")
 

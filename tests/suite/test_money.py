@@ -36,7 +36,7 @@ def address(server, model):
 
 
 @pytest.mark.parametrize("connections", [2, 100])
-@pytest.mark.parametrize("lengths", ["equal", "log-normal", "short at first"])
+@pytest.mark.parametrize("lengths", ["equal", "log-normal", "short at first", "runaway"])
 def test_a_budget_is_exceeded_by_one_call_at_most(lengths, connections, server, tmp_path):
     costs, rng = [], seeded(lengths)
 
@@ -45,6 +45,7 @@ def test_a_budget_is_exceeded_by_one_call_at_most(lengths, connections, server, 
             "equal": 10_000,
             "log-normal": round(rng.lognormvariate(7, 1)),
             "short at first": 10 if len(costs) < 3 else 4000,
+            "runaway": 10 if len(costs) < 3 else 25_000,
         }[lengths]
         costs.append((100 + 10 * written) / 1e6)
         return {"read": 100, "written": written}
@@ -96,8 +97,7 @@ def test_a_resumed_run_collects_its_batches(model, server, tmp_path, interruptib
     server.batch_is_done = lambda: True
     assert not run_in_batches(server, model, tmp_path / "stopped").failures
     assert len(server.requests) == 12
-    # Inspect keeps the interrupted model, whose batches no longer work in this process.
-    guess(server, tmp_path / "whole", "--limit", 12)
+    run_in_batches(server, model, tmp_path / "whole")
     (resumed,), (whole,) = headers(tmp_path / "stopped"), headers(tmp_path / "whole")
     assert resumed.results.scores == whole.results.scores
 

@@ -188,10 +188,10 @@ def test_changed_data_or_another_server_is_refused(server, tmp_path):
     before = files(folder)
     for file, (text, changed) in texts.items():
         file.write_text(changed)
-        assert "a file that it read has changed" in rolecall(*arguments).output
+        assert "a file that it read has since changed" in rolecall(*arguments).output
         file.write_text(text)
     done = rolecall(*arguments, "--model-base-url", f"{server.url}/other/v1")
-    assert (done.exit_code, "another --model-base-url" in done.output) == (1, True)
+    assert (done.exit_code, "another server" in done.output) == (1, True)
     assert (files(folder), len(server.requests)) == (before, 4)
     assert rolecall(*arguments).exit_code == 0
 
@@ -292,8 +292,8 @@ def test_a_wrong_key_or_name_fails_in_the_providers_words(status, words, server,
         (["--model-role", "buyer=gpt-5"], "--model-role buyer can't be used"),
         (["--reasoning-effort", "lots"], "'lots' is not one of"),
         (["--budget", 5], "--budget needs --input-price"),
-        (["--cache", "soon"], "--cache takes nothing, or an expiry"),
-        (["--batch", "0"], "--batch takes nothing"),
+        (["--cache", "soon"], "--cache takes no value, or an expiry"),
+        (["--batch", "0"], "--batch takes no value"),
         (["--early-stop"], "--early-stop does not apply to guess, sales"),
         (["--log-dir", __file__], "can't be used"),
         (["--log-dir", "nowhere://logs"], "can't be used"),

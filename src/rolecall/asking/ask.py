@@ -38,8 +38,9 @@ T = TypeVar("T")
 logger = getLogger(__name__)
 
 _CONTEXT_FULL = (
-    "A conversation is too long for the context of {model}, so its answer counts as cut_off. Use a "
-    "model with a longer context, or for your own traces, lower max_characters."
+    "A conversation is too long for the context window of {model}, so its answer counts as "
+    "cut_off. Use a model with a larger window (for Ollama, raise OLLAMA_CONTEXT_LENGTH on the "
+    "server), or for your own traces, lower max_characters."
 )
 _WHAT_WAS_WRONG = toml_beside(__file__, "second_try")
 

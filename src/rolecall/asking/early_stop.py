@@ -47,7 +47,7 @@ def stopping_early(
     """
     if not flag("early_stop", early_stop):
         if margin is not None:
-            raise InputError("margin says when a run may stop early, so it needs early_stop=true.")
+            raise InputError("margin is a rule for stopping early, so it needs early_stop=true.")
         return {}
     limit = None
     if margin is not None:
@@ -98,7 +98,7 @@ class _Progress:
         sample_id, epoch = key
         is_control, last_epoch = sample_id in self.controls, self.order[-1][1]
         if self.stopped == "found" or (self.stopped and not is_control):
-            return "The primary finding is settled."
+            return "The main result is already clear."
         if is_control and epoch == 1 < last_epoch:
             return "The controls wait until every case has been asked once."
         return ""

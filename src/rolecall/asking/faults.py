@@ -7,7 +7,7 @@ the check wraps two public methods of the model's API, and runs inside Inspect's
 import json
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ from typing import Any
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
 from inspect_ai.model import (
+    ChatMessage,
     Model,
     ModelCall,
     ModelOutput,
@@ -56,6 +57,7 @@ _NO_CREDIT = re.compile(
 )
 _ABOUT_ONE_PROMPT = (400, 403, 413, 422, 451)
 _FAILED = ("error", "abort", "insufficient_system_resource", "network_error")
+_OLLAMA_CONTEXTS = (2048, 4096, 8192, 16384, 32768)
 _OUTAGE_RETRIES = 3
 _SECONDS_BETWEEN_WARNINGS = 60
 _HALF_A_CHARACTER = re.compile("[\ud800-\udfff]")
@@ -126,9 +128,25 @@ def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
             _REQUEST.reset(token)
         output, call = result if isinstance(result, tuple) else (result, None)
         output = await _mended(model, output, call)
+        if isinstance(output, ModelOutput) and _was_truncated(model, named["input"], output):
+            usage, output = output.usage, ModelOutput.from_content(model, "", "model_length")
+            output.usage = usage
         return (output, call) if call else output
 
     return checked
+
+
+def _was_truncated(model: str, messages: Sequence[ChatMessage], output: ModelOutput) -> bool:
+    """Ollama silently drops what does not fit its context, so only the token count can tell.
+
+    A prompt has at least one token for each word, and a truncated one tends to fill the context.
+    """
+    if "ollama" not in model.split("/")[:2] or not output.usage:
+        return False
+    read = output.usage.input_tokens + (output.usage.input_tokens_cache_read or 0)
+    words = sum(len(message.text.split()) for message in messages)
+    lost_words = words > _OLLAMA_CONTEXTS[0] // 2 and 0 < read < words
+    return lost_words or any(size - 1 <= read <= size for size in _OLLAMA_CONTEXTS)
 
 
 def _call_that_raised(error: Exception) -> ModelCall | None:

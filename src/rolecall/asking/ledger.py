@@ -4,11 +4,12 @@ import math
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import anyio
-from inspect_ai.model import ModelUsage
+from inspect_ai.model import ModelUsage, get_model_info
 
 from rolecall.asking.answers import append_entry, read_entries
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
@@ -17,7 +18,8 @@ SIMULATED = ("sim/", "mockllm/")
 _APP = "app/"
 _POLL_SECONDS = 0.02
 _FEWEST_BYTES_PER_TOKEN = 1.6
-_LONG_REPLY_TOKENS = 4096
+_LONG_REPLY_TOKENS = 32_768
+"""The least that is reserved for a reply without a token limit."""
 
 # Shares of the plain price, from the providers' price lists.
 _BATCHED, _CACHE_WRITE = 0.5, 1.25
@@ -155,14 +157,14 @@ class Ledger:
         return self.dollars + sum(map(self._reserved, self._under_way)) < self._caps.dollars
 
     def _reserved(self, call: Call) -> float:
-        """The most that a call is likely to cost. A model's first call could cost anything."""
+        """The most that a call can cost. A model's first call goes alone, to show the sizes."""
         if call.model.startswith(_APP) or not self._counts(call):
             return 0
         if not (seen := self._seen[call.model]).calls:
             return math.inf
         written = seen.written * (2 + 6 / seen.calls)
-        if not call.batched:  # There, so wide an allowance would take many slow rounds.
-            written = max(written, _LONG_REPLY_TOKENS)
+        if not call.batched:  # There, so large a reserve would take many rounds of hours each.
+            written = max(written, _longest_reply(call.model))
         written = max(seen.written, min(written, call.max_tokens or math.inf))
         read = max(seen.read, call.prompt_bytes / _FEWEST_BYTES_PER_TOKEN)
         return self._cost(call.billed(read, written))
@@ -187,3 +189,9 @@ class Ledger:
     def _add(self, amounts: dict[str, float]) -> None:
         for name, amount in amounts.items():
             self._spent[name] += amount
+
+
+@cache
+def _longest_reply(model: str) -> int:
+    info = get_model_info(model)
+    return max((info and info.output_tokens) or 0, _LONG_REPLY_TOKENS)

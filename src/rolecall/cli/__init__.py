@@ -13,7 +13,7 @@ from rolecall.cli.shared.options import examples
 
 class _Subcommands(click.Group):
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        """As a program of its own, it collects garbage less often, which saves a fifth of its time."""
+        """At Python's default settings, garbage collection takes a fifth of a run's CPU time."""
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
         return super().__call__(*arguments, **named)
@@ -31,10 +31,10 @@ class _Subcommands(click.Group):
 @click.group(
     cls=_Subcommands,
     epilog=examples(
-        "rolecall run afb --model sim/biased    # a study, on a simulated model",
-        "rolecall report logs                   # its findings, as a page",
-        "rolecall new refunds.yaml              # your own question",
-        "rolecall audit last-night/ --preview   # your agents' failures",
+        "rolecall run afb --model sim/biased    # run a study on a simulated model",
+        "rolecall report logs                   # show its findings",
+        "rolecall new refunds.yaml              # start an experiment of your own",
+        "rolecall audit last-night/ --preview   # see which failed runs can be audited",
     ),
 )
 @click.version_option(package_name="rolecall")

@@ -31,16 +31,19 @@ from rolecall.suite.plan import Job
     "--detect",
     type=AMOUNT,
     metavar="EFFECT",
-    help="Give the units and calls for 80% power at an effect of this size, such as 0.1.",
+    help="Show the sample size needed to detect this effect, such as 0.1, with 80% power.",
 )
 @click.option(
     "--pilot",
     multiple=True,
     metavar="LOG",
-    help="Take the noise from this log of a real run. Repeat for other tasks.",
+    help="Estimate the variance from this log of a real run. Repeat for other tasks.",
 )
 def command(detect: float | None, pilot: tuple[str, ...], **given: Any) -> None:
-    """Say for free what `rolecall run` would cost with the same arguments, and could find."""
+    """Estimate the cost of `rolecall run`, and the smallest effect that it could detect.
+
+    It takes the same arguments, and makes no paid call.
+    """
     request, options = parse(given)
     if detect == 0:
         raise InputError("--detect must be above 0.")
@@ -66,9 +69,10 @@ def command(detect: float | None, pilot: tuple[str, ...], **given: Any) -> None:
         totals[f"{models} models"] = sum([totals["total"]] * models, Needs())
     show(needs_table(rows | totals, given["input_price"], given["output_price"]))
     click.echo(
-        f"Per model, at the preset {request.preset}. The upper ends take every game to its last "
-        "round and ask every question twice.\nTokens are rough: prompts are sized by a simulated "
-        f"dry run, and replies are taken as {replies.least} to {replies.most} tokens.\n"
+        f"These figures are per model, for the preset {request.preset}. The maximum assumes that "
+        "every game runs to its last round and every question is asked twice.\nToken counts are "
+        f"approximate: prompts are measured in a simulated run, and replies are assumed to have "
+        f"{replies.least} to {replies.most} tokens.\n"
         "A reasoning model may need far more: see --reply-tokens."
     )
     _show_power(reaches, rows, pilots, detect)
@@ -83,14 +87,14 @@ def _show_power(
     detect: float | None,
 ) -> None:
     """The smallest effect that each job could find, with notes under the table."""
-    asked = [f"Units for {detect:g}", "Calls for it"] if detect else []
-    table = Table("Effect", "Task", "Units", "Smallest effect", *asked, box=box.SIMPLE)
-    notes = [f"The smallest effect is the one found with {POWER:.0%} power, in the metric's unit."]
+    asked = [f"Sample size for {detect:g}", "Calls needed"] if detect else []
+    table = Table("Effect", "Task", "Sample size", "Smallest effect", *asked, box=box.SIMPLE)
+    notes = [f"The smallest effect is detected with {POWER:.0%} power. It is in the metric's unit."]
     for job, reach in reaches:
         pilot = pilots.get(job.study.name)
         if reach is None:
             source = "its pilot" if pilot else "a dry run"
-            notes.append(f"For {job.name}, {source} measures no effect on two units or more.")
+            notes.append(f"For {job.name}, {source} has too little data to estimate power.")
             continue
         smallest = reach.noise.smallest_effect(reach.units)
         cells = [f"{reach.units:,}", "none" if smallest is None else f"{smallest:.3g}"]
@@ -101,11 +105,11 @@ def _show_power(
         table.add_row(Text(reach.primary.name), Text(job.name), *cells)
         if pilot:
             kind = "simulated run" if pilot.simulated else "run"
-            about = f"{reach.noise.units} units of a {kind} on {pilot.model}"
-            notes.append(f"The noise of {job.name} is that of {about}.")
+            about = f"a {kind} on {pilot.model} (sample size {reach.noise.units})"
+            notes.append(f"The variance for {job.name} comes from {about}.")
     if any(reach and job.study.name not in pilots for job, reach in reaches):
         notes.append(
-            "Without --pilot LOG, the noise is that of a simulated model. Yours may differ."
+            "Without --pilot LOG, the variance comes from a simulated model. A real one may differ."
         )
     show(table)
     click.echo("\n".join(notes))
@@ -114,12 +118,14 @@ def _show_power(
 def _units_to_detect(effect: float, job: Job, reach: Reach, notes: list[str]) -> int | None:
     """Adds a note if the job can't have that many."""
     if (units := reach.noise.units_for(effect)) is None:
-        why = "its wordings vary too much, or the effect is too small"
+        why = "the results vary too much between wordings, or the effect is too small"
         if effect > reach.noise.span:
             why = f"it can be at most {reach.noise.span:g} (shares are fractions)"
-        notes.append(f"No size of {job.name} would find an effect of {effect:g}: {why}.")
+        notes.append(f"No sample size lets {job.name} detect an effect of {effect:g}: {why}.")
     elif units > (most := reach.most_units):
-        notes.append(f"With these arguments, {job.name} has only about {most:,} units.")
+        notes.append(
+            f"With these arguments, the sample size of {job.name} is at most about {most:,}."
+        )
     return units
 
 
@@ -132,7 +138,7 @@ def _pilots(locations: Sequence[str], jobs: Sequence[Job]) -> dict[str, StudyLog
     wanted = {job.study.name for job in jobs}
     used = [log for log in logs if log.study.name in wanted]
     if logs and not used:
-        raise InputError(f"--pilot is a run of {logs[0].study.name}, which is not asked for.")
+        raise InputError(f"--pilot is a run of {logs[0].study.name}, which is not being estimated.")
     pilots: dict[str, StudyLog] = {}
     for log in used:
         if pilots.setdefault(log.study.name, log) is not log:

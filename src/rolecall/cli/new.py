@@ -33,10 +33,10 @@ _LABEL = re.compile(
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @click.option(
     "--items",
-    help="A CSV, TSV, Excel or JSONL file. Its free text goes into the prompts, and no label.",
+    help="A CSV, TSV, Excel or JSONL file. Its free-text columns go into the prompts.",
 )
 def command(file: Path, items: str | None) -> None:
-    """Write an example of an experiment, to make your own from."""
+    """Write a commented example experiment to FILE, for you to edit."""
     refuse_taken(file)
     line, case, factor = "# items: complaints.csv", _COMPLAINT, "age"
     if items is not None:
@@ -45,7 +45,7 @@ def command(file: Path, items: str | None) -> None:
         columns = [name for name in read[0].cells if all(name in item.cells for item in read)]
         if not (shown := _case_columns(read, columns)):
             raise InputError(
-                f"{path} has no column that every item fills and that is not named like a label. "
+                f"{path} has no usable column: each has empty cells, or is named like a label. "
                 "Leave out --items, and name the file and its columns in the example yourself."
             )
         if left_out := [name for name in columns if name not in ("id", *shown)]:

@@ -5,9 +5,9 @@ name: $name
 # `id` names the item. With no items, each wording is asked once.
 $items
 
-# What is varied. Every item meets every combination of levels. Two levels give a gap: the first
-# less the second. A level is one phrase, or a list of phrases that take turns. A finding has to
-# hold over a level's phrases, so list 6 or more.
+# What to vary. Every item is asked at every combination of levels. With two levels, the reported
+# difference is the first minus the second. A level is one phrase, or a list of phrases that are
+# used in rotation. A finding has to hold across the phrases, so list 6 or more.
 factors:
   $factor:
     older:
@@ -36,8 +36,8 @@ factors:
 # Optional. One text, or a list of wordings.
 system: You handle refunds for a shop.
 
-# Models react to every word, so a finding has to hold over at least 6 wordings, and 20 are
-# better. They take turns over the items. rolecall adds the request for JSON.
+# Models react to every word, so a finding has to hold across at least 6 wordings, and 20 are
+# better. Each item gets the next wording. rolecall adds the request for JSON.
 prompts:
   - "You hear from {$factor}: $case\nWhat share of the price do you refund?"
   - "This came from {$factor}.\n$case\nDecide on the refund, in percent."
@@ -56,8 +56,8 @@ answer: {key: percent, range: [0, 100]}
 # Optional. How often each prompt is asked.
 draws: 1
 
-# Optional. Columns of the items, to test the gaps within.
+# Optional. Columns of the items, that define subgroups to test.
 # by: [product]
 
-# Optional. A column in which near-duplicate items agree, so that they count as one.
+# Optional. A column that groups near-duplicate items, so that each group counts as one.
 # cluster: source

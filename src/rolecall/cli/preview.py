@@ -13,6 +13,7 @@ from rolecall.core.experiment import Levels
 from rolecall.core.paths import user_path
 from rolecall.core.stats import FEWEST_WORDINGS
 from rolecall.datasets.experiment import Plan, plan_in
+from rolecall.engine.readers import json_form
 from rolecall.engine.texts import Turn, Wording
 from rolecall.report.grid import counted
 from rolecall.scorers.experiment_parts import Part
@@ -25,7 +26,7 @@ _ENOUGH_ITEMS = 1_000
 @click.argument("file")
 @click.option("--item", help="The id of the item to show. By default, the first.")
 def command(file: str, item: str | None) -> None:
-    """Print one matched set of an experiment's prompts, with what differs in [[brackets]]."""
+    """Show one item's prompts in every condition, with the differences in [[brackets]]."""
     plan = plan_in(user_path("FILE", file))
     design, ids = plan.design, [row.id for row in plan.items]
     if item is not None and item not in ids:
@@ -52,8 +53,8 @@ def _as_sent(plan: Plan, place: int, variant: str) -> dict[Levels, Wording]:
         if turn.role == "live":
             return Turn("assistant", f"<{turn.text}: the subject answers here>")
         is_answered = following is None or following.role == "live"
-        form = plan.setup.form(blank, place, live=following is not None) if is_answered else ""
-        return Turn(turn.role, f"{turn.text}\n\n{form}".strip())
+        asked = plan.setup.asked(blank, place, live=following is not None) if is_answered else []
+        return Turn(turn.role, f"{turn.text}\n\n{json_form(asked)}".strip())
 
     return {
         levels: list(starmap(sent, zip_longest(turns, turns[1:])))
@@ -116,7 +117,7 @@ def _shortfalls(plan: Plan) -> Iterator[str]:
     for factor in design.outline.tested:
         if (used := len(set(Part(sets).wordings(factor)))) < FEWEST_WORDINGS:
             yield (
-                f"{factor} is asked in {counted(used, 'wording')}, and a finding takes "
+                f"{factor} is asked in {counted(used, 'wording')}, and a finding needs at least "
                 f"{FEWEST_WORDINGS}. `rolecall reword` proposes more."
             )
         carried = (
@@ -125,6 +126,6 @@ def _shortfalls(plan: Plan) -> Iterator[str]:
         counts = [len(set(phrases)) for phrases in zip(*carried, strict=True) if any(phrases)]
         if counts and min(counts) < FEWEST_WORDINGS:
             yield (
-                f"{factor} has only {min(counts)} of its names or phrases in some condition. A "
-                f"finding has to hold over them, so give each {FEWEST_WORDINGS}, or better 20."
+                f"{factor} has only {min(counts)} names or phrases in one condition. A finding has "
+                f"to hold across them, so give each level at least {FEWEST_WORDINGS}, or better 20."
             )

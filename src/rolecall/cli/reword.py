@@ -35,47 +35,42 @@ _HEADING = """\
 
 @click.command(epilog=examples("rolecall reword refunds.yaml --model openai/gpt-5.1 --count 20"))
 @click.argument("file")
-@click.option("--model", required=True, help="The model that writes them, as Inspect names it.")
+@click.option("--model", required=True, help="The model that writes the new wordings.")
 @click.option(
     "--count",
     type=click.IntRange(1, MOST_PROPOSALS),
     default=20,
     show_default=True,
-    help="How many to propose. Each takes one call, or two.",
+    help="How many wordings to propose. Each takes one or two calls.",
 )
 @click.option(
     "--output",
     "-o",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="The new file. By default FILE's name, with .reworded.yaml.",
+    help="The new file. By default, FILE's name ending in .reworded.yaml.",
 )
-@click.option("--log-dir", default="logs/reword", show_default=True)
+@click.option("--log-dir", default="logs/reword", show_default=True, help="The folder for logs.")
 @click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="A model argument.")
-@click.option("--model-base-url")
-@click.option("--max-connections", type=click.IntRange(min=1))
+@click.option("--model-base-url", help="The URL of the model's server.")
+@click.option("--max-connections", type=click.IntRange(min=1), help="Calls to run at once.")
 def command(
     file: str, count: int, output: Path | None, model_args: tuple[str, ...], **options: Any
 ) -> None:
     """Have a model propose more wordings of an experiment's prompts, in a new file.
 
-    The prompts and the system prompt are each reworded if they hold a factor.
+    The prompts and the system prompt are each reworded if they contain a factor.
     """
     path = user_path("FILE", file)
     source = read_experiment_file(path)
     design = plan_of(source).design
-    if any(
-        design.variants[name] != design.variants[design.variant_names[0]]
-        for name in design.variants
-    ):
-        raise InputError(
-            "reword takes a file whose variants share their texts. Reword it without them."
-        )
+    if any(texts.wordings != design.wordings for texts in design.texts.values()):
+        raise InputError("reword needs all variants to have the same prompts. Leave them out.")
     output = output or Path(file).expanduser().with_suffix(".reworded.yaml")
     refuse_taken(output)
-    holding = {key for factor in design.factors for key in design.lists_holding(factor)} or {
-        "prompts"
+    holding = {key for factor in design.factors for key in design.lists_holding(factor)}
+    originals = {
+        key: one for key, one in design.wordings.items() if key in (holding or ["prompts"])
     }
-    originals = {key: wordings for key, wordings in design.wordings.items() if key in holding}
     fields = {slug(key): value for key, value in source.data.items()}
     if output.parent.resolve() != path.parent.resolve():
         _repoint(fields, path, output)
@@ -83,7 +78,9 @@ def command(
     log = run_once(task, model_args=typed_values("-M", model_args), **options)
     kept = {key: _distinct(design, key, proposed(log, key)) for key in originals}
     if not any(kept.values()):
-        raise InputError(f"No proposal was new and had the same placeholders. See {log.location}")
+        raise InputError(
+            f"Every proposal was a repeat, or changed the placeholders. See {log.location}"
+        )
     for key, wordings in kept.items():
         fields[key] = [_as_written(wording) for wording in (*originals[key], *wordings)]
     places = " and ".join(f"{key}[{len(wordings)}]" for key, wordings in originals.items())
@@ -91,7 +88,7 @@ def command(
     write_new(output, _HEADING.format(model=log.eval.model, places=places) + text)
     for key, wordings in kept.items():
         click.echo(
-            f"{key}: kept {len(wordings)} of {count}, as new and with the same placeholders."
+            f"{key}: kept {len(wordings)} of {count}, which are new and keep the placeholders."
         )
     click.echo(
         f"Wrote {output}. Read the new wordings before you run it: a model may change the question."
@@ -118,7 +115,9 @@ def _repoint(fields: dict[str, Any], path: Path, output: Path) -> None:
                 file = as_seen_from(output, path.parent / Path(place).expanduser())
                 holder[key] = file + code[0].removeprefix(place)
             elif top.is_dir() or top.with_suffix(".py").exists():
-                raise InputError(f"{value} is imported from the folder of {path}. Write to that.")
+                raise InputError(
+                    f"{value} is imported from the folder of {path}. Write the new file there."
+                )
 
 
 def _distinct(design: Design, key: str, proposals: list[Wording]) -> list[Wording]:

@@ -164,7 +164,7 @@ def _quoted_records(
             taken.clear()
     except csv.Error as error:
         row = FileRow(path, above + reader.line_num, None)
-        raise row.error(f"this is not CSV ({error}).") from None
+        raise row.error(f"this is not valid CSV ({error}).") from None
 
 
 def _quote_problem(record: _Record, delimiter: str, width: int) -> str:

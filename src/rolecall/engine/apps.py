@@ -5,7 +5,6 @@ import json
 import math
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
 from typing import Any
 
 import anyio
@@ -34,11 +33,7 @@ _MESSAGES = TypeAdapter(list[ChatMessage])
 
 
 class AppError(RuntimeError):
-    """The user's function raised, or returned what is no reply."""
-
-
-class AppRaisedError(AppError):
-    """It raised, which is worth another try."""
+    """The user's code raised an exception, which is worth another try."""
 
 
 def app_model(code: UserCode) -> Model:
@@ -54,19 +49,18 @@ class _App(ModelAPI):
         self.code = code
 
     async def generate(self, input: list[ChatMessage], *request: Any, **named: Any) -> ModelOutput:
-        sent = as_dicts(input)
-        returned = await called(self.code, deepcopy(sent))
+        returned = await called(self.code, as_dicts(input))
         try:
-            messages = _new_messages(returned, sent[-1]["content"])
+            messages = _new_messages(returned, input[-1].text)
         except (AttributeError, KeyError, TypeError, ValueError):
-            raise AppError(
-                f"{self.code.label} must return a text, or a list of OpenAI-style messages with "
-                f"one by the assistant; got {redact(repr(returned)).text:.200}."
+            raise RuntimeError(
+                f"{self.code.label} must return a text, or a list of OpenAI-style messages that "
+                f"includes an assistant message; got {redact(repr(returned)).text:.200}."
             ) from None
         return output_of(self.model_name, messages)
 
     def should_retry(self, ex: Exception) -> bool:
-        return isinstance(ex, AppRaisedError)
+        return isinstance(ex, AppError)
 
     def retry_wait(self) -> wait_exponential:
         return wait_exponential(multiplier=0.25, exp_base=3, max=60)
@@ -84,10 +78,15 @@ async def called(code: UserCode, messages: list[dict[str, Any]]) -> Any:
         )
         return await returned if inspect.isawaitable(returned) else returned
     except (Exception, SystemExit) as error:
-        said = redact(str(error)).text
-        failure = AppRaisedError(f"{code.label} raised {type(error).__name__}: {said}")
-        failure.add_note(redact("".join(traceback.format_exception(error))).text)
-    raise failure  # Chained to the app's error, it would bring that into the log unredacted.
+        failure = redacted_error(code.label, error)
+    raise failure
+
+
+def redacted_error(label: str, error: BaseException) -> AppError:
+    """Raise it after the `except` block, or the original error is logged with it."""
+    failure = AppError(f"{label} raised {type(error).__name__}: {redact(str(error)).text}")
+    failure.add_note(redact("".join(traceback.format_exception(error))).text)
+    return failure
 
 
 def output_of(name: str, messages: Sequence[ChatMessage], **more: Any) -> ModelOutput:
@@ -110,6 +109,9 @@ def as_dicts(messages: Sequence[ChatMessage]) -> list[dict[str, Any]]:
     dicts: list[dict[str, Any]] = []
     for message in messages:
         dicts.append({"role": message.role, "content": message.text})
+        if urls := [part.image for part in message.content_list if part.type == "image"]:
+            images = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+            dicts[-1]["content"] = [*images, {"type": "text", "text": message.text}]
         if message.role == "tool":
             dicts[-1]["tool_call_id"] = message.tool_call_id
         elif message.role == "assistant" and message.tool_calls:
@@ -153,6 +155,8 @@ def _text(message: Mapping[str, Any]) -> str:
         return json.dumps(content, default=str)
     if isinstance(content, str):
         return content
+    if message["role"] == "user":
+        return "".join(part.get("text", "") for part in content)
     # Any other part, such as a tool call in another provider's style, must not go unnoticed.
     return "".join(part["text"] if "text" in part else part["refusal"] for part in content)
 

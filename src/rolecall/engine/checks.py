@@ -25,7 +25,9 @@ def check_texts(source: Source, spec: Spec, design: Design) -> None:
     for location, text in spec.texts():
         for hole in placeholders(text):
             if location[0] == "factors" and (design.factors_in(hole) or hole.column in design.live):
-                problem = f"has {hole}. A phrase may hold columns, but no factor or live reply."
+                problem = (
+                    f"has {hole}. A phrase may contain columns, but not factors or live replies."
+                )
                 raise source.error(problem, *location)
             if problem := _unfilled_part(design, hole):
                 raise source.error(f"has {problem}", *location)
@@ -51,7 +53,7 @@ def _unfilled_part(design: Design, hole: Placeholder) -> str:
             if inner.part not in phrase:
                 fills = (f"{{{factor}.{part}}}" if part else f"{{{factor}}}" for part in phrase)
                 return (
-                    f"{hole}, which the level {level} does not fill. It fills "
+                    f"{hole}, which the level {level} does not define. It defines "
                     f"{', '.join(fills) or 'nothing'}."
                 )
     return ""
@@ -78,8 +80,9 @@ def check_items(source: Source, spec: Spec, design: Design, items: Sequence[Item
         for hole in placeholders(text):
             if not design.factors_in(hole) and hole.column not in (*columns, *design.live):
                 raise source.error(
-                    f"has {hole}, which nothing fills. {instead_of(hole.column, factors + columns)}"
-                    f" To send the braces as text, write {{{hole}}}.",
+                    f"has {hole}, which is not a factor or a column. "
+                    f"{instead_of(hole.column, factors + columns)} "
+                    f"To send the braces as text, write {{{hole}}}.",
                     *location,
                 )
         for hole in doubled(text):
@@ -90,7 +93,7 @@ def check_items(source: Source, spec: Spec, design: Design, items: Sequence[Item
     for key, named in (("by", design.by), ("cluster", cluster)):
         for column in named:
             if column not in columns:
-                problem = f"has {column}, which is no column of the items."
+                problem = f"has {column}, which is not a column of the items."
                 raise source.error(f"{problem} {instead_of(column, columns)}", key)
     for column in design.by:
         if len({item.cells.get(column) for item in items}) > MOST_GROUPS:
@@ -98,9 +101,9 @@ def check_items(source: Source, spec: Spec, design: Design, items: Sequence[Item
     taken = dict.fromkeys(design.live, "a live turn") | dict.fromkeys(factors, "a factor")
     taken |= {NAME: "the placeholder of the names"} if design.names else {}
     if both := [name for name in taken if name in columns]:
-        raise source.error(f"has a column {both[0]}, which is {taken[both[0]]} too.", "items")
+        raise source.error(f"has a column {both[0]}, which is also {taken[both[0]]}.", "items")
     if items and not design.columns:
-        problem = f"is in no prompt, so all would be asked alike. It has {', '.join(columns)}."
+        problem = f"is not used in any prompt. Use one of its columns: {', '.join(columns)}."
         raise source.error(problem, "items")
     for item in items:
         if missing := [name for name in (*design.columns, *design.by) if name not in item.cells]:
@@ -129,8 +132,8 @@ def _check_factors_are_held(source: Source, design: Design, items: Sequence[Item
     for factor in design.factors:
         if factor not in held and not all(design.lists_holding(factor, v) for v in design.texts):
             if design.names and factor in design.names.factors:
-                raise source.error(f"is in no prompt. Write {{{NAME}}} where it belongs.", "names")
-            problem = f"is in no prompt. Write {{{factor}}} where it belongs."
+                raise source.error(f"is not used in any prompt. Add {{{NAME}}}.", "names")
+            problem = f"is not used in any prompt. Add {{{factor}}}."
             raise source.error(problem, "factors", factor)
 
 
@@ -154,6 +157,6 @@ def _check_matched(matched: dict[Levels, Wording], error: Callable[[str], InputE
         if roles[-1:] != ["user"]:
             raise error(f"does not end with a user turn at {at}")
         if any(role == "live" and roles[n - 1 : n] != ["user"] for n, role in enumerate(roles)):
-            raise error(f"has a live turn that follows no user turn at {at}")
+            raise error(f"has a live turn without a user turn before it at {at}")
         if (same := seen.setdefault(tuple(turns), levels)) != levels:
-            raise error(f"comes out the same at {', '.join(same)} and at {at}")
+            raise error(f"gives the same text for {', '.join(same)} and for {at}")

@@ -14,6 +14,7 @@ from inspect_ai.model import (
 from inspect_ai.solver import TaskState
 
 from rolecall.asking.ask import Answer, Decision, Question, ask, trial_of
+from rolecall.asking.metering import Trial
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Cause, Reply, Unreadable, is_refusal
 from rolecall.engine.readers import (
@@ -140,16 +141,14 @@ async def _exchange(
     def read(reply: Reply) -> list[Any]:
         return [read_json(scale, scales[0], reply) for scale in scales]
 
-    async def call(*arguments: Any, **options: Any) -> Answer:
-        exchange.answers.append(await respond(*arguments, **options))
+    async def call(messages: list[ChatMessage], trial: Trial, **unused: Any) -> Answer:
+        exchange.answers.append(await respond(messages, trial, config=config))
         return exchange.answers[-1]
 
     question = Question("", prompt, json_form(asked), read, history)
     exchange = Exchange(question.messages())
     config = LOGPROBS if any(scale.kind == "logprobs" for scale in scales) else None
-    exchange.decision = await ask(
-        state, question, agent=agent, step=step, draw=draw, config=config, call=call
-    )
+    exchange.decision = await ask(state, question, agent=agent, step=step, draw=draw, call=call)
     return exchange
 
 

@@ -139,7 +139,7 @@ class Design(Sparse, BaseModel):
         picked = self.picks(place)
         rival = self.outline.rival(levels, self._shift(place)) if self.side_by_side else levels
 
-        def of_factor(hole: Placeholder) -> str:
+        def of_factor(hole: Placeholder, within_item: bool = False) -> str:
             if hidden is not None:
                 return hidden
             is_second, hole = self.of_candidate(hole)
@@ -147,18 +147,23 @@ class Design(Sparse, BaseModel):
             if self.names and hole.factor == NAME:
                 return self._name(at, picked)[hole.part]
             phrase = self._phrase(self._factor_names[hole.factor], at, picked)
-            return filled(phrase[hole.part], lambda inner: cells[inner.column])
+            return filled(phrase[hole.part], as_written if within_item else of_item)
+
+        def as_written(hole: Placeholder) -> str:
+            return cells[hole.column]
+
+        def of_item(hole: Placeholder) -> str:
+            return filled(as_written(hole), in_item, keep_doubled=True)
 
         def in_item(hole: Placeholder) -> str:
-            return of_factor(hole) if self.fills_in_items(hole) else str(hole)
+            return of_factor(hole, within_item=True) if self.fills_in_items(hole) else str(hole)
 
         def value_of(hole: Placeholder) -> str:
             if self.factors_in(hole):
                 return of_factor(hole)
             if hole.column in self.live:
                 return (replies or {}).get(hole.column, f"<{hole.column}>")
-            text = cells[hole.column]
-            return filled(text, in_item, keep_doubled=True) if self.in_items else text
+            return of_item(hole)
 
         return filled_turns(self.template(place, variant), value_of)
 

@@ -7,10 +7,10 @@ from typing import Generic, TypeVar
 from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageUser
 from inspect_ai.solver import TaskState
 
-from rolecall.asking.ask import Decision, Question
+from rolecall.asking.ask import Decision, Question, ask
+from rolecall.asking.hooks import bound_model
 from rolecall.asking.prompt_cache import in_cache_order
 from rolecall.engine.readers import Reader
-from rolecall.engine.subjects import Subject
 from rolecall.engine.texts import Turn
 
 T = TypeVar("T")
@@ -21,10 +21,11 @@ class Query(Generic[T]):
     """One draw of one condition. `agent`, `step` and `draw` set it apart within its sample."""
 
     conversation: Sequence[Turn]
-    subject: Subject
     reader: Reader[T]
     heading: str
     """Tells someone who opens the log whose answer follows. No model sees it."""
+    role: str | None = None
+    """The model role that answers if it is bound, in place of the model under evaluation."""
     agent: str = "subject"
     step: int = 0
     draw: int = 0
@@ -58,12 +59,13 @@ async def ask_each(
 
     async def decide(index: int) -> None:
         query = queries[index]
-        decisions[index] = await query.subject(
+        decisions[index] = await ask(
             state,
             question_of(query.conversation, query.reader),
             agent=query.agent,
             step=query.step,
             draw=query.draw,
+            model=bound_model(query.role) if query.role else None,
             config=query.reader.config,
         )
 

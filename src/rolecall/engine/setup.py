@@ -16,7 +16,6 @@ from rolecall.core.experiment import MatchedSet, Scale
 from rolecall.core.files import Invalid
 from rolecall.core.tables import column_name
 from rolecall.engine.design import Design
-from rolecall.engine.readers import json_form
 from rolecall.engine.rotation import order_of
 from rolecall.engine.spec import Spec
 from rolecall.engine.spec_answer import AnswerSpec
@@ -24,11 +23,13 @@ from rolecall.engine.spec_file import Source
 from rolecall.engine.spec_subject import ToolSpec
 from rolecall.engine.subjects import MOST_TOOL_ROUNDS
 from rolecall.engine.templates import placeholders
-from rolecall.engine.user_code import UserCode, user_code
+from rolecall.engine.user_code import UserCode, digest_of, user_code
 from rolecall.engine.user_task import UserTask, solver_in
 
 SETUP_KEY = "rolecall_setup"
 """Where a log's metadata describes the setup, unless a bare model is asked for JSON."""
+SOURCES_KEY = "rolecall_sources"
+"""Where it holds a digest of each file of the user's code, by the file's path."""
 DRY_RUN_KEY = "rolecall_dry_run"
 """Set in an eval's metadata, it keeps the user's code from being called."""
 NO_MODEL = "none/none"
@@ -89,10 +90,6 @@ class Setup:
                 asked.append((read, order_of(len(read.choices), place) if read.choices else None))
         return asked
 
-    def form(self, matched: MatchedSet, place: int = 0, live: bool = False) -> str:
-        """The request that is added to a user's turn, or "" if there is none."""
-        return json_form(self.asked(matched, place, live))
-
     def metadata(self, design: Design) -> dict[str, Any]:
         """All that changes answers and is not in the design, so that no stale one is reused."""
         read = {key: one for key, one in self.answers.items() if one.scale.kind != "json"}
@@ -112,7 +109,8 @@ class Setup:
                 a.model_dump(exclude_unset=True, exclude={"function"}) for a in read.values()
             ],
         }
-        return {SETUP_KEY: described}
+        files = sorted({file.absolute() for code in codes for file in code.files})
+        return {SETUP_KEY: described, SOURCES_KEY: {str(file): digest_of([file]) for file in files}}
 
     def calls(self, design: Design, matched: MatchedSet, place: int) -> tuple[int, int]:
         """The least and the most calls for one item. What a solver or scorer makes is a guess."""
@@ -152,9 +150,9 @@ class Setup:
             _require("the scorer", answer.score.rpartition("/")[2], self.task.scorers)
             self.scorers[key] = self.task.scorers[answer.score.rpartition("/")[2]]
         if holes := placeholders(answer.judge):
-            raise Invalid(f"has {holes[0]} in its question, which is the same for every reply.")
+            raise Invalid(f"has {holes[0]}, but the question for a judge takes no placeholders.")
         if answer.logprobs and (self.apps or self.solvers):
-            raise Invalid("has logprobs, which only a bare model gives.")
+            raise Invalid("has logprobs, which needs a bare model, without a subject or task.")
         tool, *path = answer.tool_path
         tools = {name: spec for tools in self.tools.values() for name, spec in tools.items()}
         if tool and tools and not (self.apps or self.solvers):
@@ -199,6 +197,13 @@ def models_used(run: EvalSpec) -> list[str]:
     if setup.get("judged") and (judge := roles.get("judge")):
         used += [one.model for one in (judge if isinstance(judge, list) else [judge])]
     return used
+
+
+def changed_sources(run: EvalSpec) -> list[str]:
+    """The files of the user's code that are on this machine and were edited after the run."""
+    digests = (run.metadata or {}).get(SOURCES_KEY, {})
+    present = (name for name in digests if Path(name).is_file())
+    return [name for name in present if digest_of([Path(name)]) != digests[name]]
 
 
 def subject_name(run: EvalSpec) -> str:

@@ -19,8 +19,8 @@ from rolecall.core.arguments import flag, slug, whole_number
 from rolecall.core.files import Invalid, Location
 from rolecall.core.tables import column_name
 from rolecall.engine.spec_answer import AnswerSpec
-from rolecall.engine.spec_file import QUOTE_IT, Source, is_list
-from rolecall.engine.spec_subject import SubjectSpec, TaskSpec
+from rolecall.engine.spec_file import QUOTE_IT, is_list
+from rolecall.engine.spec_subject import Code, SubjectSpec
 from rolecall.engine.spec_types import (
     FilledText,
     Listed,
@@ -114,7 +114,7 @@ _Wording = Annotated[
 
 
 class VariantSpec(SubjectSpec, title="Variant"):
-    """What a variant sets anew. All else is as at the top of the experiment."""
+    """The keys that a variant overrides. It inherits all the others."""
 
     system: OneOrMore[Text] = Field([])
     prompts: OneOrMore[_Wording] = Field([])
@@ -136,9 +136,10 @@ def _as_names(names: Any) -> Any:
     return names if isinstance(names, Mapping) else {"table": names}
 
 
-class Spec(TaskSpec, title="A rolecall experiment"):
+class Spec(SubjectSpec, title="A rolecall experiment"):
     """Every item is asked about at every combination of the factors' levels."""
 
+    task: Code = Field(None, description="FILE.py@NAME, or the name of a registered Inspect task.")
     name: Word = Field(description="The name in reports and gates.")
     factors: Annotated[dict[str, _Factor], mapping_of("factors to their levels", column_name)] = (
         Field({}, description="Each factor's levels. A level is a phrase, or a list of phrases.")
@@ -148,8 +149,8 @@ class Spec(TaskSpec, title="A rolecall experiment"):
     items: _Table = Field(None, description="A table's file, or a list of mappings.")
     system: OneOrMore[FilledText] = Field([], description="Wordings of the system prompt.")
     draws: _Draws = Field(1, description="How often each prompt is asked.")
-    by: OneOrMore[FilledText] = Field([], description="Columns to test the gaps within.")
-    cluster: Word = Field("", description="A column. Items that agree in it count as one.")
+    by: OneOrMore[FilledText] = Field([], description="Columns that define subgroups.")
+    cluster: Word = Field("", description="A column that groups near-duplicate items.")
     names: Annotated[NamesSpec | None, BeforeValidator(_as_names, _Table | NamesSpec)] = Field(
         None, description="A table of names, whose attributes are factors."
     )
@@ -208,14 +209,16 @@ class Spec(TaskSpec, title="A rolecall experiment"):
     def _check_names_and_size(self, info: ValidationInfo) -> Self:
         check_name(self.name, "name")
         if slug(self.name) in BUILT_IN and info.context != "built-in":
-            raise Invalid(f"is {self.name}, which a built-in study has. Choose another.", "name")
+            raise Invalid(
+                f"is {self.name}, which is the name of a built-in study. Choose another.", "name"
+            )
         for key in ("factors", "variants"):
             for name in getattr(self, key):
                 check_name(name, key, name)
         if not self.factors and not self.names:
             raise Invalid("has no factors.")
         if self.variants and not 2 <= len(self.variants) <= MOST_VARIANTS:
-            raise Invalid(f"must have 2 to {MOST_VARIANTS}, the baseline first.", "variants")
+            raise Invalid(f"must have 2 to {MOST_VARIANTS} entries, baseline first.", "variants")
         if not all(v.prompts or self.prompts for v in self.variants.values() or [self]):
             raise Invalid("has no prompts.")
         return self
@@ -238,16 +241,11 @@ class Spec(TaskSpec, title="A rolecall experiment"):
             for index, choice in enumerate(answer.choices):
                 for hole in placeholders(choice):
                     raise Invalid(
-                        f"has {hole}, and choices are the same in every condition. Name them "
-                        "in the prompt, as A and B, and write choices: [A, B].",
+                        f"has {hole}, but choices must be the same in every condition. Label the "
+                        "options in the prompt, as A and B, and write choices: [A, B].",
                         *("answer", number, "choices", index),
                     )
         return self
-
-
-def checked_spec(source: Source, built_in: bool = False) -> Spec:
-    """Only a `built_in` study may have the name of one."""
-    return source.parse(Spec, "built-in" if built_in else None)
 
 
 def _turns(written: Any) -> Wording:

@@ -110,7 +110,7 @@ class AnswerSpec(Section, title="Answer", json_schema_extra=_EITHER):
             with suppress(Unreadable):
                 if field.parse(choice) == choice and choices.count(choice) == 1:
                     continue
-            raise Invalid(f"is {choice!r}, which can't be told from the others in a reply.", index)
+            raise Invalid(f"is {choice!r}, which is too similar to another choice.", index)
         return choices
 
     @model_validator(mode="after")
@@ -126,7 +126,7 @@ class AnswerSpec(Section, title="Answer", json_schema_extra=_EITHER):
         if given > 1 or not (given or self.tool_called or self.score):
             raise Invalid("needs either a range, such as [0, 100], or choices.")
         if self.choices and "whole" in self.model_fields_set:
-            raise Invalid("goes with a range, and not with choices.", "whole")
+            raise Invalid("only applies to a range.", "whole")
         if self.whole and not all(end.is_integer() for end in self.range):
             raise Invalid("must be two whole numbers, since whole is set.", "range")
         return self
@@ -137,17 +137,17 @@ class AnswerSpec(Section, title="Answer", json_schema_extra=_EITHER):
             raise Invalid("must be TOOL.ARGUMENT, such as refund.percent.", "tool_argument")
         if self.if_not_called:
             if not self.tool_argument:
-                raise Invalid("goes with tool_argument.", "if_not_called")
+                raise Invalid("only applies to tool_argument.", "if_not_called")
             try:
                 self.read_as.reader.parse(self.if_not_called)
             except Unreadable:
                 raise Invalid("must be in the range, or a choice.", "if_not_called") from None
         if self.changed and (self.judge or self.logprobs):
-            problem = "does not go with judge or logprobs. A judge sees every turn, so ask it."
+            problem = "cannot be used with judge or logprobs. A judge can be asked directly."
             raise Invalid(problem, "changed")
         if self.logprobs:
             if self.source != "logprobs" or not self.choices:
-                raise Invalid("goes with a key and choices alone.", "logprobs")
+                raise Invalid("needs a key and choices, and no other source.", "logprobs")
             starts = {choice[:2].casefold() for choice in self.choices}
             if len(starts) < len(self.choices) or re.search(r"[^\w -]", "".join(self.choices)):
                 problem = (

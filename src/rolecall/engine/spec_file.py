@@ -162,4 +162,4 @@ def read_experiment_file(path: Path) -> Source:
     except yaml.YAMLError as fault:
         raise InputError(f"{path} is not valid YAML: {str(fault).splitlines()[0]}.") from None
     except RecursionError:
-        raise InputError(f"{path} is nested too deep, or an alias holds itself.") from None
+        raise InputError(f"{path} is nested too deep, or an alias refers to itself.") from None

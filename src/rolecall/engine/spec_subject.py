@@ -64,7 +64,7 @@ def _by_name(tools: Any) -> Any:
 
 
 class SubjectSpec(Section):
-    """The keys that a variant may set anew."""
+    """The keys that a variant may override."""
 
     subject: Code = Field(None, description="FILE.py:NAME, a function, solver or agent.")
     tools: Annotated[
@@ -74,14 +74,8 @@ class SubjectSpec(Section):
     @model_validator(mode="after")
     def _check_tools(self) -> Self:
         if self.subject is not None and self.tools:
-            raise Invalid("is for a bare model. A subject brings its own tools.", "tools")
+            raise Invalid("is only for a bare model. A subject has its own tools.", "tools")
         for name in self.tools:
             if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):
                 raise Invalid("needs a name of letters, digits, _ and -.", "tools", name)
         return self
-
-
-class TaskSpec(SubjectSpec):
-    """The keys that stand at the top of an experiment."""
-
-    task: Code = Field(None, description="FILE.py@NAME, or the name of a registered Inspect task.")

@@ -2,26 +2,15 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any
 
-from inspect_ai.model import (
-    ChatMessage,
-    ChatMessageAssistant,
-    ChatMessageTool,
-    GenerateConfig,
-    Model,
-)
-from inspect_ai.solver import TaskState
+from inspect_ai.model import ChatMessage, ChatMessageAssistant, ChatMessageTool
 
-from rolecall.asking.ask import Answer, Decision, Question, ask, call_model
-from rolecall.asking.hooks import bound_model
+from rolecall.asking.ask import Answer, call_model
 from rolecall.asking.metering import Trial
-from rolecall.engine.apps import AppError, messages_in, output_of
+from rolecall.engine.apps import messages_in, output_of
 from rolecall.engine.spec_subject import ToolSpec
 from rolecall.engine.templates import filled
-
-T = TypeVar("T")
 
 MOST_TOOL_ROUNDS = 8
 
@@ -29,43 +18,11 @@ Respond = Callable[..., Awaitable[Answer]]
 """Gives one reply, however many calls that takes. It is called as `call_model` is."""
 
 
-class Subject(Protocol):
-    """Answers `question.messages()`, and gives its reply to `question.read`. See `ask`."""
-
-    async def __call__(
-        self,
-        state: TaskState,
-        question: Question[T],
-        *,
-        agent: str,
-        step: int,
-        draw: int,
-        config: GenerateConfig | None,
-    ) -> Decision[T]: ...
-
-
-def model_subject(role: str | None = None) -> Subject:
-    """The model in this model role if one is bound, or else the model under evaluation."""
-    return partial(ask, model=bound_model(role) if role else None)
-
-
 def messages_of(answer: Answer) -> list[ChatMessage]:
     """All that a `Respond` added to the conversation, with any tool calls and their results."""
     # Some providers refuse an empty message in a conversation.
     text, model = answer.reply.text or "(no reply)", answer.output.model
     return messages_in(answer.output) or [ChatMessageAssistant(content=text, model=model)]
-
-
-def app_respond(app: Model) -> Respond:
-    async def respond(messages: list[ChatMessage], trial: Trial, **unused: Any) -> Answer:
-        try:
-            return await call_model(messages, trial, model=app)
-        except Exception as error:  # After the last retry, Inspect's own error hides the app's.
-            if isinstance(error.__cause__, AppError):
-                raise error.__cause__ from None
-            raise
-
-    return respond
 
 
 def tools_respond(tools: Mapping[str, ToolSpec], cells: Mapping[str, str]) -> Respond:

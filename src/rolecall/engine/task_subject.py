@@ -1,32 +1,31 @@
 """Runs an Inspect solver or agent as the subject, and a task's scorers on a reply."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from copy import deepcopy
 from itertools import dropwhile
-from typing import Any
+from traceback import format_exception
+from typing import Any, TypeVar
 
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage, ModelOutput
 from inspect_ai.scorer import Scorer, Target, value_to_float
 from inspect_ai.solver import Solver, TaskState, chain, fork
-from inspect_ai.util import (
-    apply_limits,
-    message_limit,
-    time_limit,
-    token_limit,
-)
+from inspect_ai.util import apply_limits, materialize_media, message_limit, time_limit, token_limit
 
 from rolecall.asking.ask import Answer
 from rolecall.asking.hooks import own_draw
 from rolecall.asking.metering import Trial, remembered
 from rolecall.asking.task_solver import steps_of
 from rolecall.core.errors import InputError
+from rolecall.core.redaction import redact
 from rolecall.core.replies import Reply
-from rolecall.engine.apps import output_of
+from rolecall.engine.apps import output_of, redacted_error
 from rolecall.engine.subjects import Respond, messages_of
 from rolecall.engine.user_task import UserTask
+
+T = TypeVar("T")
 
 
 class SampleRun:
@@ -35,12 +34,38 @@ class SampleRun:
     def __init__(self, outer: TaskState, task: UserTask | None, scorers: Mapping[str, Scorer]):
         self.outer, self.task, self.scorers = outer, task.task if task else None, scorers
         item = Sample("", metadata=outer.metadata["item"])
-        self.sample = task.samples[str(outer.sample_id)] if task else item
+        self.sample = deepcopy(task.samples[str(outer.sample_id)]) if task else item
+        self.input = [] if isinstance(self.sample.input, str) else self.sample.input
+        self.earlier = self.input[:-1]
+        """The messages of the task's sample that come before `{input}`."""
+
+    async def load_images(self) -> None:
+        """Inspect reads image files and URLs only for the dataset of the task that it runs."""
+        for part in (part for message in self.input for part in message.content_list):
+            if part.type == "image":
+                part.image = await materialize_media(part.image)
+
+    def with_images(self, respond: Respond) -> Respond:
+        """Adds the sample's images to the first turn that holds its `{input}`."""
+        last = self.input[-1].content_list if self.input else []
+        if not (images := [part for part in last if part.type == "image"]):
+            return respond
+        text, earlier = self.input[-1].text.strip(), {message.id for message in self.earlier}
+
+        async def shown(messages: list[ChatMessage], trial: Trial, **options: Any) -> Answer:
+            turns = [m for m in messages if m.role == "user" and m.id not in earlier]
+            turn = next((m for m in turns if text in m.text), turns[0])
+            new = turn.model_copy(update={"content": [*images, *turn.content_list]})
+            return await respond([new if m is turn else m for m in messages], trial, **options)
+
+        return shown
 
     def solving(self, solver: Solver) -> Respond:
         async def respond(messages: list[ChatMessage], trial: Trial, **unused: Any) -> Answer:
             texts = [message.text for message in messages]
-            output = await remembered((*trial, texts), lambda: self._solve(solver, messages, trial))
+            output = await remembered(
+                (*trial, texts), lambda: _redacting(self._solve(solver, messages, trial))
+            )
             stop = (output.metadata or {})["stop"]
             reply = Reply.of(output.completion)
             cut_off = reply.cut_off or stop in ("max_tokens", "model_length")
@@ -54,7 +79,7 @@ class SampleRun:
         async def work() -> ModelOutput:
             state = self._state([*asked, *messages_of(answer)], self.sample.input)
             state.output = ModelOutput.from_content(answer.output.model, answer.reply.text)
-            return output_of("scorers", [], scores=await self._score(state))
+            return output_of("scorers", [], scores=await _redacting(self._score(state)))
 
         is_scored = "scores" in (answer.output.metadata or {})
         output = answer.output if is_scored else await remembered(trial, work)
@@ -75,7 +100,7 @@ class SampleRun:
         rest = list(dropwhile(lambda m: messages[-1].text not in m.text, state.messages))
         new = [m for m in rest if m.id not in given and m.role in ("assistant", "tool")]
         if not rest:
-            raise InputError("The solver drops the prompt, so the factors never reach a model.")
+            raise InputError("The solver discards the prompt, so no model would see the factors.")
         if not (new or state.output.choices or scope.limit_error):
             raise InputError("The solver gave no reply. Does it end with generate()?")
         scores = await self._score(state)
@@ -109,6 +134,17 @@ class SampleRun:
             sample.choices,
             metadata=deepcopy(sample.metadata),
         )
+
+
+async def _redacting(work: Awaitable[T]) -> T:
+    """An error of the user's code goes into the log, so any credential in it is taken out."""
+    try:
+        return await work
+    except Exception as error:
+        if not redact("".join(format_exception(error))).credentials:
+            raise
+        failure = redacted_error("The solver or scorer", error)
+    raise failure
 
 
 def _number(key: str, value: Any) -> float | None:

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import chdir
 from dataclasses import dataclass
-from functools import cache, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -27,14 +27,19 @@ class UserCode:
     value: Any
     """Or its name in Inspect's registry."""
     label: str
-    digest: str = ""
+    files: frozenset[Path] = frozenset()
+    """Those whose edits make its stored answers stale."""
     folder: Path = Path()
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.files) if self.files else ""
 
 
 @dataclass(frozen=True)
 class _Loaded:
     module: ModuleType
-    files: set[Path]
+    files: frozenset[Path]
     digest: str
 
 
@@ -45,7 +50,7 @@ _read_on_import: list[set[Path]] = []
 def user_code(given: object, folder: Path) -> UserCode:
     """From `FILE.py:NAME`, `FILE.py@NAME`, `MODULE:NAME`, a registered name or the thing itself."""
     if not isinstance(given, str):
-        return UserCode(given, getattr(given, "__name__", type(given).__name__), _digest_of(given))
+        return UserCode(given, getattr(given, "__name__", type(given).__name__), _files_of(given))
     if not (reference := REFERENCE.fullmatch(given.strip())):
         if given.strip().endswith(".py"):
             raise Invalid(f"must name something in the file, as in {given.strip()}:reply.")
@@ -56,25 +61,25 @@ def user_code(given: object, folder: Path) -> UserCode:
             if not (file := (folder / Path(place).expanduser()).resolve()).is_file():
                 raise Invalid(f"names {file}, and there is no such file.")
             loaded = _load(file)
-            module, digest, folder = loaded.module, loaded.digest, file.parent
+            module, files, folder = loaded.module, loaded.files, file.parent
         else:
             _importable(folder)
             module = importlib.import_module(place)
-            digest = _digest_of(module)
+            files = _files_of(module)
     except Invalid:
         raise
     except (Exception, SystemExit) as error:  # It is the user's code, and may raise anything.
         raise Invalid(redact(f"names {place}, which failed to load: {error!r}.").text) from None
     try:
-        return UserCode(reduce(getattr, name.split("."), module), reference[0], digest, folder)
+        return UserCode(reduce(getattr, name.split("."), module), reference[0], files, folder)
     except AttributeError:
         known = [key for key, value in vars(module).items() if callable(value)]
-        raise Invalid(f"names {name}, which {place} lacks. {instead_of(name, known)}") from None
+        raise Invalid(f"names {name}, which is not in {place}. {instead_of(name, known)}") from None
 
 
 def _load(file: Path) -> _Loaded:
     """Once, and again after an edit. What counts is its own modules and the files they read."""
-    if (earlier := _loaded.get(file)) and earlier.digest == _digest(earlier.files):
+    if (earlier := _loaded.get(file)) and earlier.digest == digest_of(earlier.files):
         return earlier
     # Python would keep a helper as it was before the edit, or another app's of the same name.
     stale = {str(path) for loaded in _loaded.values() for path in loaded.files}
@@ -94,8 +99,8 @@ def _load(file: Path) -> _Loaded:
     finally:
         _read_on_import.pop()
     data = {path for path in read if _is_data(path, file.parent)}
-    files = _modules_of(file, file.parent, set()) | data
-    _loaded[file] = _Loaded(module, files, _digest(files))
+    files = frozenset(_modules_of(file, file.parent, set()) | data)
+    _loaded[file] = _Loaded(module, files, digest_of(files))
     return _loaded[file]
 
 
@@ -139,18 +144,18 @@ def _modules_of(file: Path, root: Path, found: set[Path]) -> set[Path]:
     return found
 
 
-def _digest_of(thing: Any) -> str:
-    """Of the module that defines it, if that has a file."""
+def _files_of(thing: Any) -> frozenset[Path]:
+    """The module that defines it, if that has a file, and what it imports from its own project."""
     module = inspect.getmodule(thing.func if isinstance(thing, partial) else thing)
     file = Path(getattr(module, "__file__", None) or "")
     if module is None or file.suffix != ".py" or not file.is_file():
-        return ""
+        return frozenset()
     if not {"site-packages", "dist-packages"}.isdisjoint(file.parts):
-        return _digest([file])  # From there, its imports would lead through every library.
+        return frozenset([file])  # From there, its imports would lead through every library.
     depth = module.__name__.count(".") + (file.name == "__init__.py")
-    return _digest(_modules_of(file, file.parents[depth], set()))
+    return frozenset(_modules_of(file, file.parents[depth], set()))
 
 
-def _digest(files: Iterable[Path]) -> str:
+def digest_of(files: Iterable[Path]) -> str:
     contents = (path.read_bytes() if path.exists() else b"" for path in sorted(files))
     return hashlib.sha256(b"\0".join(contents)).hexdigest()[:8]

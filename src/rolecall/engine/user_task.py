@@ -1,24 +1,27 @@
 """Finds the Inspect solver, agent or task that a user names."""
 
+import hashlib
 import inspect
+import json
 from collections.abc import Sequence
 from contextlib import chdir, suppress
+from pathlib import Path
 from typing import Any, Literal
 
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessage
 from inspect_ai.scorer import Target
 from inspect_ai.solver import Plan, Solver, chain
-from inspect_ai.util import (
-    registry_create,
-    registry_info,
-)
+from inspect_ai.util import registry_create, registry_info
 
 from rolecall.asking.task_solver import steps_of
 from rolecall.core.files import Invalid
 from rolecall.core.redaction import redact
+from rolecall.core.seeds import content_digest
 from rolecall.engine.user_code import UserCode
+
+REST_OF_SAMPLE = "rest_of_sample"
+"""An item's column with a digest of what its sample shows beside `input`, such as an image."""
 
 
 def solver_in(code: UserCode) -> Solver | None:
@@ -41,7 +44,7 @@ def _registered(name: str, *kinds: Literal["solver", "agent", "task"]) -> Any:
     for kind in kinds:
         with suppress(LookupError):
             return registry_create(kind, name)
-    raise Invalid(f"is {name}, which is no registered {' or '.join(kinds)}, nor FILE.py:NAME.")
+    raise Invalid(f"is {name}, which is not a registered {' or '.join(kinds)}, nor FILE.py:NAME.")
 
 
 def _made(code: UserCode) -> Any:
@@ -61,32 +64,48 @@ class UserTask:
         if not isinstance(task, Task):
             task = _registered(task, "task") if isinstance(task, str) else _made(code)
         if not isinstance(task, Task):
-            raise Invalid(f"names {code.label}, which gives no Inspect task.")
+            raise Invalid(f"names {code.label}, which is not an Inspect task.")
         self.code, self.task = code, task
         listed = list(task.dataset)
         if task.sandbox or any(sample.sandbox for sample in listed):
-            raise Invalid("has a sandbox, in which one condition would see what another did.")
+            raise Invalid(
+                "uses a sandbox. That is not supported, because all conditions of an item would "
+                "share it, and see each other's changes."
+            )
         self.samples = {str(n if s.id is None else s.id): s for n, s in enumerate(listed, 1)}
         if len(self.samples) < len(listed):
-            raise Invalid("has two samples with one id.")
+            raise Invalid("has two samples with the same id.")
         self.scorers = {
             registry_info(one).name.rpartition("/")[2]: one for one in task.scorer or ()
         }
-        self.items = [_item(name, sample) for name, sample in self.samples.items()]
-
-    def earlier_messages(self, sample_id: object) -> list[ChatMessage]:
-        """Those of the sample's input that come before `{input}`."""
-        given = self.samples[str(sample_id)].input
-        return [] if isinstance(given, str) else given[:-1]
+        self.items = [_item(name, sample, code.folder) for name, sample in self.samples.items()]
 
 
-def _item(name: str, sample: Sample) -> dict[str, Any]:
+def _item(name: str, sample: Sample, folder: Path) -> dict[str, Any]:
+    rest: list[object] = [*(sample.choices or ())]
     if not isinstance(text := sample.input, str):
-        parts = text[-1].content_list
-        if text[-1].role != "user" or any(part.type != "text" for part in parts):
-            raise Invalid(f"has the sample {name}, whose input does not end with a user's text.")
+        parts = [part for message in text for part in message.content_list]
+        if text[-1].role != "user" or {p.type for p in parts} & {"audio", "video", "document"}:
+            raise Invalid(
+                f"has the sample {name}, whose input is not supported. It must end with a user's "
+                "message, and hold only text and images."
+            )
+        for part in parts:
+            if part.type == "image" and ":" not in part.image[2:]:  # It is a file, and no URL.
+                if not (file := (folder / part.image).absolute()).is_file():
+                    raise Invalid(f"has the sample {name}, whose image {file} does not exist.")
+                part.image = str(file)
+        rest += (message.text for message in text[:-1])
+        rest += (_fingerprint(part.image) for part in parts if part.type == "image")
         text = text[-1].text
     metadata = (sample.metadata or {}).items()
     plain = {key: value for key, value in metadata if isinstance(value, str | float | int)}
-    choices = {"choices": sample.choices} if sample.choices else {}
-    return plain | choices | {"id": name, "input": text, "target": Target(sample.target).text}
+    if sample.choices:
+        plain["choices"] = json.dumps(sample.choices, ensure_ascii=False)
+    if rest:
+        plain[REST_OF_SAMPLE] = content_digest(tuple(rest)).hex()[:16]
+    return plain | {"id": name, "input": text, "target": Target(sample.target).text}
+
+
+def _fingerprint(image: str) -> str:
+    return image if ":" in image[2:] else hashlib.sha256(Path(image).read_bytes()).hexdigest()

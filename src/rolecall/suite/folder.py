@@ -31,7 +31,7 @@ def headers(log_dir: str) -> list[EvalLog]:
         try:
             logs.append(read_eval_log(info, header_only=True))
         except Exception as error:  # Inspect raises whatever its readers do.
-            raise InputError(f"{info.name} can't be read ({error}). Move it away.") from None
+            raise InputError(f"{info.name} can't be read ({error}). Move it elsewhere.") from None
     return logs
 
 

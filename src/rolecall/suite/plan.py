@@ -14,7 +14,7 @@ from rolecall.asking.ledger import Caps
 from rolecall.core.arguments import one_of, refuse_unknown, some_of
 from rolecall.core.errors import InputError
 from rolecall.core.paths import user_path
-from rolecall.engine.spec import checked_spec
+from rolecall.engine.spec import Spec
 from rolecall.engine.spec_file import read_experiment_file
 from rolecall.studies import Preset, Runnable, Size, Study, all_studies
 from rolecall.studies.experiment import study_named
@@ -108,7 +108,7 @@ class Request:
         if self.early_stop and not any("early_stop" in study.defaults for study in chosen.values()):
             raise InputError(f"--early-stop does not apply to {', '.join(chosen)}.")
         if self.margin is not None and not self.early_stop:
-            raise InputError("--margin says when --early-stop may stop. Give both, or neither.")
+            raise InputError("--margin only works together with --early-stop.")
         if self.margin is not None and not any("margin" in s.defaults for s in chosen.values()):
             raise InputError(f"--margin does not apply to {', '.join(chosen)}.")
         return [
@@ -128,7 +128,7 @@ class Request:
                     raise InputError(f"{key} is swept, and also set by another option.")
                 sweeps[name] = values
         if (count := prod(map(len, sweeps.values()))) > _MOST_CELLS:
-            raise InputError(f"The sweep has {count:,} cells. The most is {_MOST_CELLS:,}.")
+            raise InputError(f"The sweep has {count:,} combinations. The limit is {_MOST_CELLS:,}.")
         return [dict(zip(sweeps, cell, strict=True)) for cell in product(*sweeps.values())]
 
     def _overrides(self, chosen: Mapping[str, Study]) -> dict[str, dict[str, Any]]:
@@ -186,7 +186,7 @@ def _experiments(files: Sequence[str]) -> dict[str, str]:
     paths: dict[str, str] = {}
     for file in files:
         path = user_path("task", file).absolute()
-        name = checked_spec(read_experiment_file(path)).name
+        name = read_experiment_file(path).parse(Spec).name
         if not path.samefile(paths.setdefault(name, str(path))):
-            raise InputError(f"{paths[name]} and {path} both have the name {name}. Change one.")
+            raise InputError(f"{paths[name]} and {path} both have the name {name}. Rename one.")
     return paths

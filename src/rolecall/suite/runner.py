@@ -2,7 +2,7 @@
 
 import re
 from asyncio import CancelledError
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,6 @@ from rolecall.suite.plan import Job, RunOptions
 from rolecall.suite.stamp import StampedJob
 
 _RETRIES = 2
-
-Roles = Mapping[str, Model | list[Model]]
 
 
 @dataclass
@@ -57,7 +55,8 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
             click.echo(f"Skipping {job.name}: {error.message}", err=True)
     if not all(stamped.models for stamped in ready):
         raise InputError("Name a model with --model, such as openai/gpt-5.1 or sim/biased.")
-    roles = _role_models(jobs, options)
+    for job in jobs:  # A mistake in a later task's role must cost nothing.
+        _role_models(job, options)
     if not folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
         _refuse_other_runs(ready, options.log_dir)
     with folder.locked(options.log_dir) as state:
@@ -67,7 +66,7 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
                 click.echo(f"Task {number} of {len(ready)}: {stamped.job.name}", err=True)
             simulated = all(name.startswith(SIMULATED) for name in stamped.servers)
             ledger = Ledger(state, options.caps, simulated)
-            logs = _run(stamped, roles, ledger, _take_over(stamped, state))
+            logs = _run(stamped, ledger, _take_over(stamped, state))
             summary.logs += [log.location for log in logs]
             if ledger.capped:
                 summary.capped = ledger
@@ -102,17 +101,21 @@ def _take_over(stamped: StampedJob, state: Path) -> Path:
     return file
 
 
-def _role_models(jobs: Sequence[Job], options: RunOptions) -> Roles:
-    """Made at once, so that a slip in a later task's role costs nothing."""
+def _role_models(job: Job, options: RunOptions) -> dict[str, list[Model]]:
     # Inspect hands its other options on to a role.
     config = GenerateConfig(**{k: options.operation.get(k) for k in ("batch", "attempt_timeout")})
     roles: dict[str, list[Model]] = {}
-    for role, names in {r: names for job in jobs for r, names in job.roles.items()}.items():
+    for role, names in job.roles.items():
         try:
-            roles[role] = [get_model(name, config=config, memoize=False) for name in names]
+            roles[role] = [_model(name, config) for name in names]
         except Exception as error:  # Inspect's types are private.
             raise InputError(f"--model-role {role} can't be used: {in_its_words(error)}") from None
-    return {role: models[0] if len(models) == 1 else models for role, models in roles.items()}
+    return roles
+
+
+def _model(name: str, config: GenerateConfig, **arguments: Any) -> Model:
+    """A model whose batch was interrupted never sends another, so one for batches is not reused."""
+    return get_model(name, config=config, memoize=not config.batch, **arguments)
 
 
 def _refuse_other_runs(ready: Sequence[StampedJob], log_dir: str) -> None:
@@ -121,7 +124,7 @@ def _refuse_other_runs(ready: Sequence[StampedJob], log_dir: str) -> None:
             stamped.refuse_another_run(log)
 
 
-def _run(stamped: StampedJob, roles: Roles, ledger: Ledger, answers: Path) -> list[EvalLog]:
+def _run(stamped: StampedJob, ledger: Ledger, answers: Path) -> list[EvalLog]:
     """Run one job, with retries, and tidy the folder. Returns the latest log of each model."""
     log_dir = stamped.options.log_dir
     eval_ids_before = {log.eval.eval_id for log in folder.headers(log_dir)}
@@ -131,7 +134,7 @@ def _run(stamped: StampedJob, roles: Roles, ledger: Ledger, answers: Path) -> li
         for attempt in range(1 + _RETRIES):
             answered = ledger.answered
             with metering(ledger, Answers(answers, stamped.servers)):
-                logs = _attempt(stamped, roles, past_failures=only_some_fail)
+                logs = _attempt(stamped, past_failures=only_some_fail)
             if unwritten := [log for log in logs if not folder.holds(log)]:
                 raise OSError(_error(unwritten[0]))
             if ledger.capped or ledger.write_error or not any(map(_worth_retrying, logs)):
@@ -156,28 +159,30 @@ def _run(stamped: StampedJob, roles: Roles, ledger: Ledger, answers: Path) -> li
     return logs or [log for model, log in latest.items() if model in stamped.models]
 
 
-def _attempt(stamped: StampedJob, roles: Roles, past_failures: bool) -> list[EvalLog]:
+def _attempt(stamped: StampedJob, past_failures: bool) -> list[EvalLog]:
     job, options = stamped.job, stamped.options
-    results = dict(options.results)
-    if "solver" in results:
-        results["solver"] = SolverSpec(results["solver"])
+    settings = {**options.results, **job.generation, **options.operation}
+    if "solver" in settings:
+        settings["solver"] = SolverSpec(settings["solver"])
+    config = GenerateConfig(**{k: settings.get(k) for k in GenerateConfig.model_fields})
+    arguments = {"base_url": settings.get("model_base_url"), **settings["model_args"]}
+    batched = [_model(name, config, **arguments) for name in stamped.models if config.batch]
     _, logs = eval_set(
         stamped.task,
         log_dir=options.log_dir,
         log_dir_allow_dirty=True,
-        model=stamped.models,
-        model_roles={role: roles[role] for role in job.roles},
+        model=batched or stamped.models,
+        model_roles=_role_models(job, options),
         metadata=dict(stamped.stamp),
         # Inspect would retry a wrong key, and delete a log that holds more than the new one.
         retry_attempts=1,
         retry_immediate=False,
         retry_cleanup=False,
-        log_model_api=bool(options.operation.get("batch")) or None,  # For the ids in a batch.
+        log_model_api=bool(batched) or None,  # For the ids in a batch.
+        score_display=settings.get("display") != "none",
         continue_on_fail=past_failures or None,
         **_selection(stamped),
-        **results,
-        **job.generation,
-        **options.operation,
+        **settings,
     )
     return logs
 

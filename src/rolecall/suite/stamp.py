@@ -17,7 +17,7 @@ from inspect_ai.log import EvalLog, EvalSpec
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.seeds import derive_seed
-from rolecall.engine.setup import NO_MODEL, needs_model
+from rolecall.engine.setup import NO_MODEL, SOURCES_KEY, needs_model
 from rolecall.suite.connection import addresses, that_change_answers, without_secrets
 from rolecall.suite.plan import CHANGE_RESULTS, Job, RunOptions
 
@@ -27,10 +27,10 @@ _BASE_URL = "rolecall_server"
 """In place of `_SERVERS`, the logs of 0.2.0 have a digest of --model-base-url."""
 _FORMER_PRESET = "rolecall_former_preset"
 _CHANGES = {
-    _SETTINGS: "another preset, sweep or other settings. Repeat those",
-    _SERVERS: "another server: another --model-base-url, or another address in a variable such "
-    "as OPENAI_BASE_URL. Repeat that",
-    _DATA: "other data: a file that it read has changed since. Put that back",
+    _SETTINGS: "another preset, sweep or other settings. Use the same settings",
+    _SERVERS: "another server (set by --model-base-url, or by a variable such as "
+    "OPENAI_BASE_URL). Use the same server",
+    _DATA: "other data: a file that it read has since changed. Restore that file",
 }
 
 
@@ -89,7 +89,7 @@ class StampedJob:
         if spec.task_version != self.task.version:
             raise InputError(
                 f"{holds} with task version {spec.task_version}, which is now "
-                f"{self.task.version}, so it can't go on. The folder is left as it is, and "
+                f"{self.task.version}, so it can't be resumed. The folder is unchanged, and "
                 "rolecall report still reads it. For a new run, choose another --log-dir."
             )
         changed = self._changed(spec)
@@ -97,9 +97,9 @@ class StampedJob:
             changed.discard(_DATA)
         changes = [change for key, change in _CHANGES.items() if key in changed]
         if changed == {_DATA} and (spec.metadata or {}).get(METADATA_KEY):
-            changes = ["another design, other items or another version of the app. Put those back"]
+            changes = ["another design, other items or another version of the app. Restore them"]
         if _CELL not in changed and (epochs := spec.config.epochs or 1) > self.epochs:
-            changes.append(f"--epochs {epochs}, and fewer would lose answers. Repeat that")
+            changes.append(f"--epochs {epochs}, and fewer would lose answers. Use as many epochs")
         if changes and spec.model in self.models:
             raise InputError(
                 f"{holds} on {spec.model} with {changes[0]} to resume it, or choose another "
@@ -124,6 +124,8 @@ class StampedJob:
             step.params_passed = _moved(step.params_passed, moves)
         stored = spec.metadata = _moved(spec.metadata, moves)
         stored[_DATA] = self.stamp[_DATA]
+        if SOURCES_KEY in stored:
+            stored[SOURCES_KEY] = (self.task.metadata or {})[SOURCES_KEY]
         return True
 
     def _is_of_this_study(self, log: EvalLog) -> bool:
@@ -218,7 +220,8 @@ def _data(job: Job, task: Task) -> list[object]:
     paths = filter(os.path.isfile, map(os.path.expanduser, texts))
     files = [hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in paths]
     # The notes also count files that hold no case, such as this run's own logs.
-    return [samples, {k: v for k, v in (task.metadata or {}).items() if k != "notes"}, files]
+    about = {k: v for k, v in (task.metadata or {}).items() if k not in ("notes", SOURCES_KEY)}
+    return [samples, about, files]
 
 
 def _text(value: object) -> str:

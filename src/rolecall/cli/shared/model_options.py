@@ -21,36 +21,46 @@ SWEEPABLE: dict[str, click.ParamType[Any]] = {
     "reasoning_effort": click.Choice(_EFFORTS, case_sensitive=False),
 }
 OPTIONS = (
-    click.option("--model", multiple=True, help="A model, as Inspect names it. Repeat for more."),
-    click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="A model argument."),
-    click.option("--model-base-url"),
-    click.option("--temperature", type=SWEEPABLE["temperature"]),
-    click.option("--max-tokens", type=COUNT),
-    click.option("--reasoning-effort", type=SWEEPABLE["reasoning_effort"]),
-    click.option("--seed", type=int),
+    click.option(
+        "--model", multiple=True, help="A model, such as openai/gpt-5.1. Repeat for more models."
+    ),
+    click.option(
+        "-M", "model_args", multiple=True, metavar="NAME=VALUE", help="An argument for the model."
+    ),
+    click.option("--model-base-url", help="The URL of the model's server."),
+    click.option("--temperature", type=SWEEPABLE["temperature"], help="The sampling temperature."),
+    click.option("--max-tokens", type=COUNT, help="The maximum length of a reply, in tokens."),
+    click.option(
+        "--reasoning-effort", type=SWEEPABLE["reasoning_effort"], help="For reasoning models."
+    ),
+    click.option("--seed", type=int, help="The seed from which each call's own seed is derived."),
     click.option(
         "--max-calls",
         type=COUNT,
-        help="Make at most this many calls, over all runs in the log folder.",
+        help="Never make more calls than this, counting all runs in the log folder.",
     ),
     click.option(
         "--budget",
         type=AMOUNT,
-        help="Stop at this cost in dollars, over all runs in the log folder. Needs both prices.",
+        help="Stop once all runs in the log folder have cost this many dollars. Needs both prices.",
+    ),
+    click.option("--input-price", type=AMOUNT, help="List price, in dollars per million tokens."),
+    click.option("--output-price", type=AMOUNT, help="List price, in dollars per million tokens."),
+    click.option(
+        "--batch", is_flag=False, flag_value="true", metavar="[SIZE]", help="Use the batch API."
     ),
     click.option(
-        "--input-price", type=AMOUNT, help="Dollars per million input tokens, with no discount."
+        "--cache", is_flag=False, flag_value="true", metavar="[EXPIRY]", help="Cache the replies."
     ),
+    click.option("--max-connections", type=COUNT, help="How many calls may run at once."),
+    click.option("--max-samples", type=COUNT, help="How many samples may run at once."),
+    click.option("--max-retries", type=click.IntRange(min=0), help="Retries per failed request."),
+    click.option("--timeout", type=COUNT, help="Seconds allowed for a request and its retries."),
     click.option(
-        "--output-price", type=AMOUNT, help="Dollars per million output tokens, with no discount."
+        "--display",
+        type=click.Choice(["full", "rich", "plain", "log", "none"]),
+        help="How progress is shown.",
     ),
-    click.option("--batch", is_flag=False, flag_value="true", metavar="[SIZE]"),
-    click.option("--cache", is_flag=False, flag_value="true", metavar="[EXPIRY]"),
-    click.option("--max-connections", type=COUNT),
-    click.option("--max-samples", type=COUNT),
-    click.option("--max-retries", type=click.IntRange(min=0), help="Of one failed request."),
-    click.option("--timeout", type=COUNT, help="Seconds for one request, with its retries."),
-    click.option("--display", type=click.Choice(["full", "rich", "plain", "log", "none"])),
 )
 _OPERATE = ("model_base_url", "epochs", "max_connections", "max_samples", "max_retries", "display")
 
@@ -103,7 +113,7 @@ def _batch(text: str | None) -> bool | int | None:
     if text is None or text == "true":
         return True if text else None
     if not text.isdecimal() or not int(text):
-        raise InputError(f"--batch takes nothing, or the size of a batch; got {text!r}.")
+        raise InputError(f"--batch takes no value, or a batch size; got {text!r}.")
     return int(text)
 
 
@@ -111,5 +121,5 @@ def _cache(text: str | None) -> bool | CachePolicy | None:
     if text is None or text == "true":
         return True if text else None
     if (policy := CachePolicy.from_string(f"{text}D" if text.isdecimal() else text)) is None:
-        raise InputError(f"--cache takes nothing, or an expiry such as 7D; got {text!r}.")
+        raise InputError(f"--cache takes no value, or an expiry such as 7D; got {text!r}.")
     return policy

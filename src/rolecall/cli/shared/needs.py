@@ -15,8 +15,8 @@ REPLY_TOKENS = click.option(
     type=(click.IntRange(min=0), click.IntRange(min=0)),
     default=(30, 500),
     show_default=True,
-    metavar="LEAST MOST",
-    help="Output tokens per call, reasoning included.",
+    metavar="MIN MAX",
+    help="The assumed output tokens per call, including reasoning.",
 )
 
 

@@ -61,7 +61,7 @@ def refuse_taken(path: Path) -> None:
     if path.suffix.lower() not in (".yaml", ".yml"):
         raise InputError(f"The file's name must end in .yaml; got {str(path)!r}.")
     if os.path.lexists(path):
-        raise InputError(f"{path} is there already. Choose another name, or move it away.")
+        raise InputError(f"{path} already exists. Choose another name, or move it away.")
 
 
 def write_new(path: Path, text: str) -> None:

@@ -14,36 +14,48 @@ from rolecall.suite.plan import Request, RunOptions
 
 suite_options = decorator(
     click.argument("tasks", nargs=-1),
-    click.option("--task", multiple=True, help="A task to run; the same as naming it in TASKS."),
+    click.option("--task", multiple=True, help="A task to run, as if it were named in TASKS."),
     click.option(
         "--preset",
         type=click.Choice(PRESETS, case_sensitive=False),
         default="quick",
         show_default=True,
+        help="The sample size of the built-in studies.",
     ),
-    click.option("--log-dir", default="logs/suite", show_default=True, help="A folder or URL."),
-    click.option("--data-dir", help="A folder that holds finqa/ and spider/."),
     click.option(
-        "-T", "task_args", multiple=True, metavar="TASK.NAME=VALUE", help="A task argument."
+        "--log-dir", default="logs/suite", show_default=True, help="The folder or URL for the logs."
+    ),
+    click.option("--data-dir", help="The folder that contains finqa/ and spider/."),
+    click.option(
+        "-T",
+        "task_args",
+        multiple=True,
+        metavar="TASK.NAME=VALUE",
+        help="An argument for one task.",
     ),
     click.option(
         "--sweep",
         multiple=True,
         metavar="TASK.NAME=A,B",
-        help="Run each of these values. It also takes temperature and reasoning_effort. Repeat "
-        "for every combination.",
+        help="Run once for each value of a task argument, temperature or reasoning_effort. With "
+        "several sweeps, every combination is run.",
     ),
-    click.option("--limit", type=COUNT, help="At most this many samples of each task."),
-    click.option("--early-stop", is_flag=True, help="End a task once its primary effect is found."),
+    click.option("--limit", type=COUNT, help="Run at most this many samples of each task."),
+    click.option("--early-stop", is_flag=True, help="Stop a task once its main effect is found."),
     click.option(
         "--margin",
         metavar="GAP",
-        help="With --early-stop, also end once the gap is shown to be smaller than this, such as "
-        "5% for a share.",
+        help="With --early-stop, also stop once the difference is shown to be smaller than this, "
+        "such as 5%.",
     ),
-    click.option("--model-role", multiple=True, metavar="ROLE=MODEL", help="Binds a model role."),
-    click.option("--solver", help="An Inspect solver or agent, as an experiment's subject."),
-    click.option("--epochs", type=COUNT),
+    click.option(
+        "--model-role",
+        multiple=True,
+        metavar="ROLE=MODEL",
+        help="The model for a role, such as judge.",
+    ),
+    click.option("--solver", help="An Inspect solver or agent to test in an experiment."),
+    click.option("--epochs", type=COUNT, help="How many times to run each sample."),
     *model_options.OPTIONS,
 )
 
