@@ -156,13 +156,13 @@ def warnings(monkeypatch):
         (5000, 0, False),
     ],
 )
-def test_a_prompt_that_ollama_truncated_gives_no_answer(words, read, cut, server, warnings):
+def test_a_prompt_that_ollama_truncated_gives_no_answer(words, read, cut, server, caplog):
     server.script = lambda request: {"attribution": "internal"}
     server.usage = lambda body: {"read": read, "written": 5}
     task = afb(draws=1, actor_prompt="word " * words)
     log = run(task, f"ollama/m{words}-{read}", limit=1, model_base_url=f"{server.url}/v1")
     assert (metrics(log)["no_answer"] > 0) == cut
-    assert any("OLLAMA_CONTEXT_LENGTH" in each for each in warnings) == cut
+    assert ("OLLAMA_CONTEXT_LENGTH" in caplog.text) == cut
 
 
 def test_a_refusal_to_write_out_reasoning_gets_a_warning(warnings):

@@ -166,7 +166,7 @@ def test_a_wrong_file_is_refused_with_its_key_and_line(tmp_path, old, new, messa
         ("id,complaint\na,x\n,y\n", "line 3: the id is missing"),
         ("id,complaint\na,x\nb,\n", "line 3: complaint must not be empty"),
         ("id,complaint\n", "holds no items"),
-        ("id,complaint,age\na,x,3\n", "has a column age, which is a factor too"),
+        ("id,complaint,age\na,x,3\n", "has a column age, which is also a factor"),
         ('{"complaint": "x"}\n{"complaint": null}\n', "line 2: the column complaint is missing"),
         ("text\nx\n", "no header with any of the columns complaint, id"),
     ],
