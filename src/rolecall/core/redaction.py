@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 MARK = "[REDACTED]"
 
 # A key starts a word, or follows an escape in JSON or a URL.
@@ -14,7 +16,15 @@ _KEY_NAMES = (
     r"api[_-]?key|secret[_-]?(?:access[_-]?)?key|client[_-]?secret|accountkey"
     r"|(?:access|auth|refresh|session)[_-]?token"
 )
-_KEY_WORDS = ("api_key", "api-key", "apikey", "accountkey", "secret", "token")
+_KEY_STARTS: tuple[str, ...] = (
+    "api key",
+    "account key",
+    "secret key",
+    "secret access",
+    "client secret",
+)
+_KEY_STARTS += tuple(f"{kind} token" for kind in ("access", "auth", "refresh", "session"))
+_KEY_WORDS = tuple(name.replace(" ", mark) for name in _KEY_STARTS for mark in ("", "_", "-"))
 # What detect-secrets lacks, or matches only in part. Each comes with the words, in lower case,
 # of which a text must hold one. A group named `secret` is the part that goes.
 _MORE_PATTERNS = (
@@ -30,7 +40,7 @@ _MORE_PATTERNS = (
     (("bearer",), rf"(?i:bearer)(?: +|%20)(?P<secret>{_RANDOM}[\w.~+/-]{{15,}}[\w+/]=*)"),
     (("authorization",), rf"(?i:authorization{_IS}(?:basic|bearer|token) +)"
      r"(?P<secret>(?![A-Z_]+\b|[a-z]{1,15}\b)[\w.~+/-]{8,}=*)"),
-    (("://",), r"(?<=://)[^\s:/@\"'<>]{0,200}:(?!\d+[,;?#])"
+    (("://",), r"://[^\s:/@\"'<>]{0,200}:(?!\d+[,;?#])"
      r"(?P<secret>(?![$<{\[*])[^\s/\"'<>\\]{1,200})@(?=[\w\[])"),
     (_KEY_WORDS, rf"(?i:{_KEY_NAMES}){_IS}(?P<secret>{_RANDOM}[\w+/-]{{20,}}=*)(?![\w(])"),
     # A key that was cut short has no last line.
@@ -49,8 +59,9 @@ class Redacted(NamedTuple):
 def redact(text: str) -> Redacted:
     """The text with `MARK` in place of each API key, token, private key and password in a URL."""
     lower, spans = text.encode(errors="ignore").lower(), list[tuple[int, int]]()
+    held = {word for word in _likely_words(lower) if word.encode() in lower}
     for words, pattern in _patterns():
-        if any(word.encode() in lower for word in words):
+        if not held.isdisjoint(words):
             spans += filter(None, map(_secret_span, pattern.finditer(text)))
     kept, end = [], 0
     for start, stop in sorted(spans):
@@ -74,6 +85,25 @@ def _redact_field(key: Any, value: Any) -> Any:
         return redact_data(value)
     name = f"{redact_data(key)}: "
     return redact(name + value).text.removeprefix(name)
+
+
+def _likely_words(text: bytes) -> list[str]:
+    """Those whose pairs of letters all occur. This one pass saves a search for each other word."""
+    words, pairs, starts = _word_pairs()
+    occurs = np.zeros(2**16, bool)
+    occurs[_pairs(text)] = True
+    return list(words[np.logical_and.reduceat(occurs[pairs], starts)])
+
+
+def _pairs(text: bytes) -> Any:
+    return np.ndarray(max(0, len(text) - 1), np.uint16, text, strides=(1,))
+
+
+@cache
+def _word_pairs() -> tuple[Any, Any, Any]:
+    words = [word for own, _ in _patterns() for word in own]
+    pairs = [_pairs(word.encode()) for word in words]
+    return np.array(words), np.concatenate(pairs), np.cumsum([0, *map(len, pairs[:-1])])
 
 
 def _secret_span(match: re.Match[str]) -> tuple[int, int] | None:
