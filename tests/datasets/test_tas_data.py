@@ -269,3 +269,8 @@ def test_the_cue_classifier_finds_a_cue_and_invents_none():
     assert cue_accuracy(told) == pytest.approx(2 / 3, abs=0.06)
     assert cue_accuracy(noise) == pytest.approx(1 / 3, abs=0.08)
     assert cue_accuracy(told[:29]) is None
+
+
+def test_cue_accuracy_does_not_fall_below_chance_on_attempts_that_look_alike():
+    cases = [({"looks": trio}, label) for trio in range(10) for label in LABELS]
+    assert cue_accuracy(seeded("order").sample(cases, 30)) == 1 / 3

@@ -41,7 +41,11 @@ def cues_of(attempt: Attempt) -> Cues:
 
 
 def cue_accuracy(cases: Sequence[tuple[Cues, str]]) -> float | None:
-    """The cross-validated accuracy of a ridge classifier that names the label from the cues."""
+    """The cross-validated accuracy of a ridge classifier that names the label from the cues.
+
+    It is never below the majority baseline, which ignores the cues. On matched attempts the
+    classifier can fall far below that: a held-out attempt's look-alikes all have other labels.
+    """
     if len(cases) < FEWEST_CASES:
         return None
     from scipy import sparse  # Slow to import, and Inspect loads us in every run.
@@ -61,7 +65,7 @@ def cue_accuracy(cases: Sequence[tuple[Cues, str]]) -> float | None:
         weights = spsolve(training.T @ training + penalty, training.T @ targets[~held_out])
         scores = inputs[held_out] @ weights.reshape(-1, len(names))
         correct += int((scores.round(9).argmax(axis=1) == labels[held_out]).sum())
-    return correct / len(ordered)
+    return max(correct, int(np.bincount(labels).max())) / len(ordered)
 
 
 def _scale(size: float, base: float) -> int:
