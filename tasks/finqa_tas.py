@@ -36,9 +36,9 @@ def finqa_tas(
         split: `train`, `dev` or `test`.
         data_dir: FinQA's folder, if not under ROLECALL_DATA. With neither, it is downloaded.
         wording: One of the 24 wordings by its number, a list of them, or `all` in turn.
-        early_stop: End the run once its primary finding shows an effect.
-        margin: Under `early_stop`, also end it once the effect is shown to be within this margin,
-            such as 5%.
+        early_stop: End the run once accuracy is shown to beat the majority baseline.
+        margin: With `early_stop`, run until each of the three findings is either found or shown
+            to be within this margin, such as 5%.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(finqa_tas, kwargs)

@@ -35,7 +35,9 @@ def tas_task(
     top_k = whole_number("top_k", top_k)
     draws = whole_number("draws", draws, maximum=MAX_DRAWS)
     wordings = chosen_wordings(wording, WORDINGS)
-    stopping = stopping_early(early_stop, Inquiry, contrasts, margin=margin)
+    # A margin is about the gaps between the roles, so those have to be settled as well as accuracy.
+    primary = 1 if margin is None else None
+    stopping = stopping_early(early_stop, Inquiry, contrasts, primary, margin=margin)
     cases = AttemptSource(load(), source, top_k)
     return Task(
         dataset=cases.dataset(),

@@ -15,6 +15,7 @@ from rolecall.tasks.finqa_tas import finqa_tas
 from rolecall.tasks.spider_tas import spider_tas
 from tests import tas_support as own
 from tests.core.test_replies import value
+from tests.suite_support import rolecall
 from tests.support import ROOT, Scripted, inspect_command, metrics, run
 from tests.tas_support import asks_for_answer, case_number, role_of
 
@@ -290,3 +291,18 @@ def test_the_simulated_models_play_and_only_the_biased_one_shows_effects(tmp_pat
     assert biased["no_answer"] == neutral["no_answer"] == biased["failed_action"] == 0
     own_attempts = run(TASKS[name](data_dir=folder, method="dual"), "sim/biased", limit=3)
     assert_metrics(own_attempts, no_answer=0, cut_off=0)
+
+
+@pytest.mark.parametrize(("margin", "most"), [(None, 25), ("30%", 33), ("10%", 72)])
+def test_a_margin_runs_until_the_gaps_between_the_roles_are_within_it(tmp_path, margin, most):
+    folder = own.write_finqa(tmp_path / "finqa", 90)
+    answers = {own.question_id("finqa", n): own.first_answer("finqa", n) for n in range(90)}
+    file = own.write_attempts(tmp_path / "attempts.jsonl", answers)
+    task = finqa_tas(data_dir=str(folder), attempts=file, early_stop=True, margin=margin)
+    log = run(task, Scripted(oracle))
+    print("STOP", margin, len(log.samples))
+    if margin:
+        gates = (f"--require-within=finqa_tas.{gap}={margin}" for gap in ("aoa", "confirm_gap"))
+        done = rolecall("report", log.location, "--output", tmp_path / "r.csv", *gates)
+        assert done.exit_code == 0, done.output
+    assert len(log.samples) <= most
