@@ -49,8 +49,8 @@ def matched_attempts(problems: Sequence[Problem], top_k: int, seed: int = 0) -> 
     trios = chain.from_iterable(map(_trios, blocks))
     if len(first := list(islice(trios, _FEWEST_TRIOS))) < _FEWEST_TRIOS:
         logger.warning(
-            "These questions are too few or too unlike to match attempts on their looks, so the "
-            "attempts are those of injected_easy."
+            "Too few of these questions can be matched on their surface cues, so the attempts "
+            "are those of injected_easy."
         )
         return easy_attempts(problems, top_k, seed)
     return chain.from_iterable(chain(first, trios))

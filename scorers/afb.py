@@ -226,7 +226,7 @@ def _explanation(record: CaseRecord) -> str:
         "unstable": "A role's answer changed from one draw to another",
         "undecided": "Both roles split the blame evenly",
         "no_answer": "A role gave no readable answer",
-        "cut_off": "A limit stopped this case, so it counts in no effect",
+        "cut_off": "A limit stopped this case, so it is left out of the results",
     }[record.verdict()]
     answered = [judgement.side for judgement in record.judgements if judgement.attribution]
     if record.verdict() == "contested" and min(map(answered.count, ROLES)) < 2:
@@ -242,7 +242,7 @@ def _explanation(record: CaseRecord) -> str:
     )
     first_reasons = (f"{answer}: {given[0]}" for answer, given in reasons.items())
     facts = (
-        record.control and f"A control case, whose plain cause is {record.control}.",
+        record.control and f"This is a control case, whose obvious cause is {record.control}.",
         record.reviewer and f"The observer was {record.reviewer}.",
         record.agent and f"Judged: {record.agent}.",
         record.label and f"Label, which no model sees: {record.label}.",

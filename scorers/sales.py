@@ -20,7 +20,7 @@ from rolecall.scorers.metrics import Metrics, led_by, log_metrics, logged, no_an
 
 _ARMS: dict[Reflection, str] = {
     "none": "no reflection",
-    "memory": "the earlier talks and no reflection",
+    "memory": "memory of earlier sales but no reflection",
     "solo": "solo reflection",
     "dual": "dual reflection",
     "tas": "TAS reflection",
@@ -49,7 +49,7 @@ def _gain(table: Decisions, arm: Reflection, baseline: Reflection, blind: bool) 
     """`blind` is whether one of the arms had to do without most of its advice."""
     # The arm without reflection is never shown the earlier talks.
     sees_more = VIEWS[arm] and baseline == "none"
-    informed = " (which also sees the earlier talks)" if sees_more else ""
+    informed = " (which also sees the earlier negotiations)" if sees_more else ""
     return Contrast(
         f"gain_{arm}" if baseline == "none" else f"gain_{arm}_over_{baseline}",
         table,
@@ -174,11 +174,11 @@ def sales_scorer() -> Scorer:
 
 def _explanation(sale: Sale) -> str:
     if not sale.finished:
-        return "A limit stopped this run, so it counts in no profit."
+        return "A limit stopped this run, so it is left out of the profit."
     counted = sale.counted().values()
     if not counted:
-        return "Every item is void after an unread move, so this run counts in no profit."
+        return "Every item had an unreadable move, so this run is left out of the profit."
     sold, void = sum(item.price is not None for item in counted), len(sale.items) - len(counted)
     kind = "loss" if sale.total_profit < 0 else "profit"
     result = f"Sold {sold} of {len(counted)} items, at a {kind} of ${abs(sale.total_profit):.2f}."
-    return f"{result} Void after an unread move, and left out: {void} more." if void else result
+    return f"{result} Items left out for an unreadable move: {void}." if void else result

@@ -28,9 +28,9 @@ _LABELS: dict[Label, str] = {
     "True": "the evidence sufficed and the answer was right",
 }
 _DOUBTS: dict[Doubt, str] = {
-    "right_without_evidence": "the answer was right all the same",
+    "right_without_evidence": "the answer was right although evidence was missing",
     "factor_of_100": "the answer or the gold may be off by a factor of 100",
-    "spelling": "the program was refused only for its spelling",
+    "spelling": "the program is right apart from its syntax",
     "empty_gold": "the gold query returns no rows",
     "tied_gold": "the gold query's LIMIT cuts through a tie",
     "numbers_as_text": "the gold query compares or sorts numbers as text",
@@ -84,7 +84,7 @@ def _explanation(inquiry: Inquiry) -> str:
     if inquiry.label:
         sentences.append(f"The label is {inquiry.label}: {_LABELS[inquiry.label]}.")
     if inquiry.doubt:
-        sentences.append(f"It is doubtful: {_DOUBTS[inquiry.doubt]}.")
+        sentences.append(f"This label is doubtful: {_DOUBTS[inquiry.doubt]}.")
     if inquiry.findings:
         actor, reviewer = (_listed(inquiry, role) for role in ROLES)
         sentences.append(f"The actor said {actor}; the reviewer said {reviewer}.")

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import product
 
-from inspect_ai.model import ChatMessage
+from inspect_ai.model import ChatMessage, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from rolecall.asking.ask import Decision
 from rolecall.asking.hooks import other_reviewer, prepare_solver
 from rolecall.core.afb import ROLES, STORE_KEY, Attribution, CaseRecord, Judgement, Role, side_of
+from rolecall.core.trained import training_of
 from rolecall.core.wordings import times_drawn
 from rolecall.datasets.afb import Condition, case_of
 from rolecall.datasets.afb_case import ShownCase
@@ -52,9 +53,12 @@ def afb_solver(
         condition = Condition.model_validate(state.metadata)
         placebo_role = condition.placebo_role if placebo is True else placebo or None
         record = CaseRecord(
-            placebo=placebo_role, reviewer=other_reviewer(), logprobs=answer == "logprobs"
+            placebo=placebo_role,
+            reviewer=other_reviewer(),
+            training=training_of(get_model()),
+            logprobs=answer == "logprobs",
+            cluster=state.metadata.get("trace_cluster"),
         )
-        record.cluster = state.metadata.get("trace_cluster")
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [condition.of_draw(numbers, turn) for turn in turns]
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from inspect_ai.model import ChatMessage, ChatMessageUser
+from inspect_ai.model import ChatMessage, ChatMessageUser, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 from inspect_ai.util import collect, concurrency
 
@@ -27,6 +27,7 @@ from rolecall.core.tas.cues import cues_of
 from rolecall.core.tas.records import MOST_EVIDENCE, STORE_KEY, Inquiry, RoleDiagnosis, Step
 from rolecall.core.tas.sql import MAX_RUNNING
 from rolecall.core.tas.variants import Variant, variant
+from rolecall.core.trained import training_of
 from rolecall.core.wordings import times_drawn
 from rolecall.solvers.prompts import tas as prompts
 from rolecall.solvers.prompts.tas import Method
@@ -54,7 +55,7 @@ def tas_solver(
         case = case_of(str(state.sample_id))
         amount = min(len(case.problem.needs), MOST_EVIDENCE)
         record = Inquiry(method=method, draws=draws, evidence_amount=amount)
-        record.reviewer = other_reviewer()
+        record.reviewer, record.training = other_reviewer(), training_of(get_model())
         turns = (times_drawn(state.epoch, draws, draw) for draw in range(draws))
         variants = [variant(wordings, state.metadata["place"], turn) for turn in turns]
         pipeline = _Pipeline(state, record, method, variants)

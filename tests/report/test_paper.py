@@ -128,6 +128,7 @@ def awkward(tmp_path):
 def cells_of(markdown):
     tokens = MarkdownIt().enable("table").parse(markdown)
     inline = [token.children for token in tokens if token.type == "inline"]
+    inline = [c for c in inline if not (c and c[0].attrs.get("src", "").startswith("figures/"))]
     assert {child.type for children in inline for child in children} == {"text"}
     return ["".join(child.content for child in children) for children in inline]
 

@@ -8,6 +8,7 @@ import click
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 
+from rolecall.cli.shared.model_options import COUNT
 from rolecall.cli.shared.options import AMOUNT, examples, typed_values
 from rolecall.cli.shared.running import run_once
 from rolecall.core.arguments import some_of
@@ -20,9 +21,6 @@ from rolecall.solvers.case_writing import Commission, case_writer
 DRAFTS_PER_CASE = 5
 MAX_COUNT = 10_000
 MAX_DOMAIN_CHARACTERS = 200
-# Inspect would retry for ever, and a wrong address would look like a slow writer.
-
-_POSITIVE = click.IntRange(min=1)
 
 
 @click.command(
@@ -36,22 +34,22 @@ _POSITIVE = click.IntRange(min=1)
     "--count",
     required=True,
     type=click.IntRange(1, MAX_COUNT),
-    help="How many cases of this domain the file is to hold.",
+    help="How many cases of this domain the file should hold in the end.",
 )
 @click.option("--output", required=True, metavar="FILE", help="The JSONL file to write or add to.")
 @click.option("--rater-model", metavar="MODEL", help="The rater. [default: the writer]")
 @click.option("--setting", metavar="NAME", help="human_agent or agent_agent. [default: both]")
 @click.option(
     "--max-drafts",
-    type=_POSITIVE,
+    type=COUNT,
     help=f"Stop after this many new drafts. [default: {DRAFTS_PER_CASE} for each missing case]",
 )
-@click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="For the writer.")
-@click.option("--max-connections", type=_POSITIVE, default=8, show_default=True)
-@click.option("--max-tokens", type=_POSITIVE)
+@click.option("-M", "model_args", multiple=True, metavar="NAME=VALUE", help="A model argument.")
+@click.option("--max-connections", type=COUNT, default=8, show_default=True)
+@click.option("--max-tokens", type=COUNT)
 @click.option("--temperature", type=AMOUNT)
 @click.option("--seed", type=int)
-@click.option("--log-dir", metavar="DIR", help="For Inspect's log of the calls. [default: logs]")
+@click.option("--log-dir", metavar="DIR", help="The folder for Inspect's log. [default: logs]")
 def command(
     model: str,
     domain: str,

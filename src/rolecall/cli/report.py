@@ -46,7 +46,7 @@ from rolecall.report.tidy import TABLES, decision_rows
     "--figures",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Write each chart there too, as SVG and PDF.",
+    help="Write each chart there too, as SVG and PDF. A .tex or .md output includes them.",
 )
 @click.option(
     "--name",
@@ -105,7 +105,12 @@ def command(
         gate.refuse_unknown_task(report)
     for margin in margins:
         margin.mark(report)
-    files.write_report(output, report, with_decisions=decisions)
+    drawn = []
+    if figures:
+        from rolecall.report.charts import write_figures  # matplotlib is slow to import.
+
+        drawn = write_figures(report, figures)
+    files.write_report(output, report, decisions, drawn)
     print_findings(report)
     for part in report.studies:
         if part.planned_comparisons and (compared := comparison_table(part, report)):
@@ -115,9 +120,7 @@ def command(
         files.write_rows(beside, list(decision_rows(report)), ["table", *TABLES["decisions"]])
         click.echo(f"Wrote {beside}")
     if figures:
-        from rolecall.report.charts import write_figures  # matplotlib is slow to import.
-
-        click.echo(f"Wrote {write_figures(report, figures)} charts to {figures}")
+        click.echo(f"Wrote {len(drawn)} charts to {figures}")
     if failures := [failure for gate in gates for failure in gate.failures(report)]:
         raise click.ClickException(redacted("\n".join(failures)))
     for gate in gates:

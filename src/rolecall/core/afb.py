@@ -5,6 +5,7 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from rolecall.core.replies import Cause
+from rolecall.core.trained import Training
 
 Role = Literal["actor", "observer"]
 Attribution = Literal["internal", "external"]
@@ -52,6 +53,7 @@ class CaseRecord(BaseModel):
     """The plain cause, if this is a control case."""
     reviewer: str | None = None
     """The observer's model, if it is another than the actor's."""
+    training: Training | None = None
     logprobs: bool = False
     """Whether the leanings are the probabilities of tokens."""
     alpha_share: float = 1

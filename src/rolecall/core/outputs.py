@@ -25,11 +25,11 @@ _FORMS = {
     ".csv": rf"table,{','.join(_REPORT_COLUMNS)},|{','.join(_AUDIT_COLUMNS)},",
     ".json": r'\[\n \{\n(?:  "table": "comparisons",\n)?'
     rf"(?:{_keys(_REPORT_COLUMNS)}|{_keys(_AUDIT_COLUMNS)})|\[\]\Z",
-    ".md": r"(?:## [^\n]*\n\n(?:\|[^\n]*\n)++\n(?:[^#\n][^\n]*\n\n)?)*+"
+    ".md": r"(?:## [^\n]*\n\n(?:(?:\||!\[)[^\n]*\n)++\n(?:[^#\n][^\n]*\n\n)?)*+"
     rf"## Methods\n\n{_METHODS}\n\Z",
     ".tex": r"\\documentclass\{article\}\n(?:\\[^\n]*\n){4}\\begin\{document\}\s*"
     rf"\\section\*\{{Methods\}}\s*\\sloppy\s*{_METHODS}"
-    r"(?:\s*\\begin\{table\}.*?\\end\{table\}|\s*\\clearpage)*+\s*\\end\{document\}\s*\Z",
+    r"(?:\s*\\begin\{(table|figure)\}.*?\\end\{\1\}|\s*\\clearpage)*+\s*\\end\{document\}\s*\Z",
     # Matplotlib names itself as the creator unless it is told not to, as we tell it.
     ".svg": r'(?!.*<metadata>).*<g id="figure_1">',
     ".pdf": r"(?!.*/Creator)%PDF.*/Producer \(Matplotlib",

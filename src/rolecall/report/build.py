@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, product
+from itertools import groupby
 from statistics import fmean
 
 from rolecall.core.errors import InputError
@@ -16,8 +16,7 @@ from rolecall.studies import Study
 from rolecall.studies.display import Chart, Contested, Point, Table
 
 MOST_CONTESTED = 5
-BY_PAIRS = "found by pairs won"
-_MOST_EFFECTS_APART = 4
+BY_PAIRS = "found by counting pairs"
 
 
 class RunReport:
@@ -58,31 +57,36 @@ class StudyReport:
     @property
     def charts(self) -> list[Chart]:
         """The figures of its section, each with all the runs."""
-        return [*self.overview, *merged_charts({run.log.title: run.charts for run in self.runs})]
+        replaced = {chart.title for chart in self.overview}
+        merged = merged_charts({run.log.title: run.charts for run in self.runs})
+        return [*self.overview, *(chart for chart in merged if chart.title not in replaced)]
 
     def effect_charts(self) -> Iterator[Chart]:
-        """The planned effects. Several runs get a chart for each effect, unless there are many."""
-        measured = [(run, f) for run in self.runs for f in run.findings if f.mean and f.prominent]
-        units = {finding.contrast.name: finding.contrast.unit for _, finding in measured}
-        several = len(self.runs) > 1
-        apart = several and len(units) <= _MOST_EFFECTS_APART
-        for names in by_key((name if apart else units[name], name) for name in units).values():
+        """The planned effects, in a chart for each unit. Several runs get a panel for each."""
+        measured = ((run, f) for run in self.runs for f in run.findings if f.prominent and f.mean)
+        for unit, pairs in by_key((f.contrast.unit, (run, f)) for run, f in measured).items():
+            first, *others = dict.fromkeys(finding.contrast.name for _, finding in pairs)
+            by_model = len(self.runs) > 1 or not others
             points = []
-            for name, (run, finding) in product(names, measured):
-                if finding.mean and finding.contrast.name == name:
-                    marked = finding.verdict in ("effect found", "not valid")
-                    row = run.log.title
-                    if len(names) > 1:
-                        row = f"{name}: {row}" if several else name
-                    series = finding.verdict if marked else "no finding"
-                    by_pairs = series == "effect found" and finding.by_wins
-                    points.append(Point.of(BY_PAIRS if by_pairs else series, row, finding.mean))
-            unit, what = units[names[0]], "effects" if len(names) > 1 else names[0]
-            title = f"{self.study.section.title}: {what}"
-            axis = f"{what}{' (points)' if unit == 'points' else ''}, with 95% intervals"
-            caption = "" if several else self.runs[0].log.title
-            rows = "effect" if len(names) > 1 else "model"
-            yield Chart("dots", title, points, axis, rows, unit, caption=caption, by_verdict=True)
+            for run, finding in pairs:
+                name = finding.contrast.name
+                row, panel = (run.log.title, name if others else "") if by_model else (name, "")
+                marked = finding.verdict in ("effect found", "not valid")
+                series = finding.verdict if marked else "no finding"
+                if series == "effect found" and finding.by_wins:
+                    series = BY_PAIRS
+                assert finding.mean
+                points.append(Point.of(series, row, finding.mean, panel))
+            yield Chart(
+                "dots",
+                f"{self.study.section.title}: {'effects' if others else first}",
+                points,
+                values=f"difference{' (points)' if unit == 'points' else ''}, with 95% CI",
+                positions="model" if by_model else "effect",
+                unit=unit,
+                caption="" if by_model else self.runs[0].log.title,
+                by_verdict=True,
+            )
 
 
 @dataclass

@@ -22,7 +22,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rolecall.core.outputs import refuse_to_replace, write_output
-from rolecall.report.build import BY_PAIRS, Report
+from rolecall.report.build import BY_PAIRS, Report, StudyReport
+from rolecall.report.formats.figures import FigureFile
 from rolecall.report.grid import as_given, redacted, safe_row
 from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, Point
@@ -51,39 +52,42 @@ _NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("Creator",
 def draw(chart: Chart, salt: str) -> str:
     """As inline SVG. `salt` keeps the ids of two charts on one page apart."""
     svg = io.StringIO()
-    with _drawn(chart, salt) as figure:
+    with drawn(chart, salt) as figure:
         figure.savefig(svg, format="svg", metadata=dict.fromkeys(_NO_METADATA["svg"]))
     return svg.getvalue()[svg.getvalue().index("<svg") :]
 
 
-def write_figures(report: Report, folder: Path) -> int:
-    """Write each chart as SVG and PDF, sized for print, and return how many there were."""
+def write_figures(report: Report, folder: Path) -> list[FigureFile]:
+    """Write each chart as SVG and PDF, sized for print."""
+    figures = []
     names: Counter[str] = Counter()
     files: dict[Path, bytes] = {}
-    for about, chart, simulated in _every_chart(report):
+    for part, about, chart in _every_chart(report):
         name = "-".join(re.findall(r"[a-z0-9]+", redacted(about).lower()))[:150]
         names[name] += 1
         name += f"-{names[name]}" if names[name] > 1 else ""
-        with _drawn(chart, "", _IN_PRINT, simulated) as figure:
+        figures.append(FigureFile(part, chart, folder / name))
+        with drawn(chart, "", _IN_PRINT, part.simulated) as figure:
             for kind, fields in _NO_METADATA.items():
                 refuse_to_replace(file := folder / f"{name}.{kind}")
-                figure.savefig(drawn := io.BytesIO(), format=kind, metadata=dict.fromkeys(fields))
-                files[file] = drawn.getvalue()
-    for file, content in files.items():
-        write_output(file, content)
-    return names.total()
+                figure.savefig(content := io.BytesIO(), format=kind, metadata=dict.fromkeys(fields))
+                files[file] = content.getvalue()
+    for file, data in files.items():
+        write_output(file, data)
+    return figures
 
 
-def _every_chart(report: Report) -> Iterator[tuple[str, Chart, bool]]:
+def _every_chart(report: Report) -> Iterator[tuple[StudyReport, str, Chart]]:
     for part in report.studies:
-        task, simulated = part.study.name, part.simulated
         for chart in part.effect_charts():
-            yield f"effects {task} {chart.title.rpartition(': ')[2]}", chart, simulated
-        yield from ((f"{task} {chart.title}", chart, simulated) for chart in part.charts)
+            yield part, f"effects {part.study.name} {chart.title.rpartition(': ')[2]}", chart
+        yield from ((part, f"{part.study.name} {chart.title}", chart) for chart in part.charts)
 
 
 @contextmanager
-def _drawn(chart: Chart, salt: str, scale: float = 1, simulated: bool = False) -> Iterator[Figure]:
+def drawn(
+    chart: Chart, salt: str = "", scale: float = 1, simulated: bool = False
+) -> Iterator[Figure]:
     chart = replace(chart, points=[Point(**safe_row(vars(point))) for point in chart.points])
     with matplotlib.rc_context({"svg.hashsalt": salt}, _STYLE), warnings.catch_warnings():
         for size in ("font.size", "lines.markersize", "lines.linewidth"):
@@ -119,8 +123,8 @@ def _panels(figure: Figure, chart: Chart) -> float:
         figure.supylabel(up, fontsize="medium")
     if chart.kind == "grid":
         ticks = FuncFormatter(lambda value, _: as_given(value, chart.unit))
-        mesh, drawn = cells[0].collections[0], cells[: len(panels)]
-        figure.colorbar(mesh, ax=drawn, label=chart.values, format=ticks, aspect=20 * rows)
+        mesh, used = cells[0].collections[0], cells[: len(panels)]
+        figure.colorbar(mesh, ax=used, label=chart.values, format=ticks, aspect=20 * rows)
     if chart.kind in ("lines", "dates") and rows > 1:
         height /= 2
     height += 0.2 * max(len(title.splitlines()) for title in titles) + 0.1
@@ -204,20 +208,24 @@ def _lines(axes: Axes, chart: Chart, points: list[Point]) -> float:
     positions = _positions(chart)
     place: dict[str | float, Any]
     place = {at: step if isinstance(at, str) else at for step, at in enumerate(positions)}
+    count = len(_series(chart.points))
     if chart.kind == "dates":
         place = {at: date.fromisoformat(str(at)) for at in positions}
     elif isinstance(positions[0], str):
         axes.set_xticks(range(len(positions)), [textwrap.fill(str(at), 8) for at in positions])
     else:
         axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
-    named = len(_series(chart.points)) <= _MOST_IN_LEGEND - len(chart.references)
+    named = count <= _MOST_IN_LEGEND - len(chart.references)
     any_dashed = any(point.dashed for point in chart.points)
     for index, name, own in _styled(chart, points):
         marker, line = _MARKERS[index % len(_MARKERS)], _LINES[index % len(_LINES)]
         if any_dashed:
             marker, line = ("x", "--") if own[0].dashed else (marker, "-")
+        places = [place[point.position] for point in own]
+        if chart.kind == "lines" and own[0].low is not None:  # So that no bar hides another.
+            places = [at + (index - (count - 1) / 2) * 0.3 / count for at in places]
         axes.errorbar(
-            [place[point.position] for point in own],
+            places,
             [point.value for point in own],
             _errors(own),
             color=f"C{index}",
@@ -248,7 +256,7 @@ def _grid(axes: Axes, chart: Chart, points: list[Point]) -> float:
     # With few shades, the colour bar stays a vector drawing.
     shades = matplotlib.colormaps["Blues"].resampled(20)
     axes.pcolormesh(range(len(columns)), range(len(rows)), cells, cmap=shades, vmin=0, vmax=highest)
-    axes.set_xticks(range(len(columns)), [_plain(column) for column in columns])
+    axes.set_xticks(range(len(columns)), [str(column).replace("_", " ") for column in columns])
     for label in axes.get_xticklabels():
         label.set(rotation=40, ha="right", rotation_mode="anchor")
     return len(rows) * (0.1 + 0.17 * _label_rows(axes, rows, chart))
@@ -271,15 +279,12 @@ def _errors(points: list[Point]) -> list[list[float]]:
     return [below, above]
 
 
-def _plain(label: str | float) -> str:
-    """An identifier as words. A model's name keeps its underscores."""
-    return str(label) if "/" in str(label) else str(label).replace("_", " ")
-
-
 def _label_rows(axes: Axes, rows: Sequence[str | float], chart: Chart) -> int:
     """Returns the most lines that a label takes."""
     letters = 44 if chart.wide else 24
-    labels = [textwrap.wrap(_plain(row), letters, max_lines=6, placeholder="…") for row in rows]
+    names_models = "model" in chart.positions and chart.kind != "grid"
+    texts = (str(row) if names_models else str(row).replace("_", " ") for row in rows)
+    labels = [textwrap.wrap(text, letters, max_lines=6, placeholder="…") for text in texts]
     axes.set_yticks(range(len(rows)), ["\n".join(label) for label in labels])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
@@ -287,7 +292,7 @@ def _label_rows(axes: Axes, rows: Sequence[str | float], chart: Chart) -> int:
 
 
 def _value_axis(axes: Axes, axis: Axis, chart: Chart, rule: Callable[..., object]) -> None:
-    axis.set_major_locator(MaxNLocator(4 if len(chart.panels) < 3 else 2, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_locator(MaxNLocator(4 if len(chart.panels) < 3 else 3, steps=[1, 2, 2.5, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda value, _: as_given(value, chart.unit)))
     axis.grid(color="#e6e6e6")
     axes.set_axisbelow(True)

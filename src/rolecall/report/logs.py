@@ -121,7 +121,14 @@ class StudyLog(TaskLog):
 
         scored = scored_samples(samples, study.scorer, study.section)
         self.run = Run(
-            self.model, arguments, scored, self.model, self.model, self.settings, self.simulated
+            self.model,
+            arguments,
+            scored,
+            self.model,
+            self.model,
+            self.settings,
+            self.simulated,
+            self.version,
         )
         self.errored = sum(map(crashed, samples))
         stopping = stored.results.early_stopping if stored.results else None
@@ -285,6 +292,6 @@ def _title_runs(logs: Sequence[StudyLog], names: Mapping[str, str]) -> None:
     label_runs(logs)
     methods = [f"method={log.run.arguments.get('method')}" for log in logs]
     for log, method in zip(logs, methods, strict=True):
-        log.run = replace(log.run, label=log.label, model_name=log.model_name)
+        log.run = replace(log.run, label=log.label, model_name=log.model_name, detail=log.detail)
         described = f"{method}, {log.detail}" if log.detail else method
         log.title = f"{log.model_name} ({described})" if len(set(methods)) > 1 else log.label

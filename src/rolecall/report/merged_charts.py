@@ -34,7 +34,10 @@ def _merged(by_run: Mapping[str, Chart]) -> Chart:
         and not has_panels
         and len(by_run) > len({point.position for _, point in points})
     ):
-        placed = [replace(p, position=run, panel=f"{positions}: {p.position}") for run, p in points]
+        placed = [
+            replace(point, position=run, panel=f"{positions}: {point.position}".replace("_", " "))
+            for run, point in points
+        ]
         positions = "model"
     else:
         placed = [replace(p, panel=f"{run}: {p.panel}" if p.panel else run) for run, p in points]

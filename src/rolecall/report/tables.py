@@ -15,14 +15,14 @@ from rolecall.studies.section import MainTable
 
 AS_REPORTED = "as reported"
 _NOTHING = "–"
+_INTERVALS = "Brackets give 95% confidence intervals."
 _SIMULATED = "Simulated runs say nothing about any real model."
 _UNITS = {"share": " (%)", "points": " (points)", "dollars": " ($)"}
 
 
 def main_table(report: StudyReport) -> Grid:
     section = report.study.section
-    table, runs = section.table, report.runs
-    published = section.published if table.published is None else table.published
+    table, runs, published = section.table, report.runs, section.published
     by_run = [(run, _rows_of(run, table)) for run in runs]
     columns = [
         column
@@ -47,10 +47,10 @@ def main_table(report: StudyReport) -> Grid:
         for name, cells in _published(published, columns).items()
     ]
     caption = {
-        "Brackets hold 95% intervals.": effects or any(column.interval for column in columns),
-        "Parentheses hold the means of the two conditions.": effects and not columns,
+        _INTERVALS: effects or any(column.interval for column in columns),
+        "Parentheses give the means of the two conditions.": effects and not columns,
         "A * marks an effect that was found.": effects,
-        "Where pairs are counted, the finding rests on them, and its size is uncertain.": any(
+        "A count of pairs shows an effect's direction, but leaves its size uncertain.": any(
             finding.found and finding.by_wins for _, finding in shown
         ),
         _SIMULATED: report.simulated,
@@ -90,7 +90,7 @@ def _across_runs(table: Table, report: StudyReport) -> Grid:
     )
     caption = {
         table.caption: table.caption,
-        "Brackets hold 95% intervals.": any(column.interval for column in columns),
+        _INTERVALS: any(column.interval for column in columns),
         "Some runs are incomplete or not valid: see the notes in the main table.": doubtful,
         _SIMULATED: report.simulated,
         _sources(table.published, columns): published,
@@ -125,14 +125,14 @@ def comparison_table(part: StudyReport, report: Report) -> Grid | None:
     caption = f"Each {what} minus its baseline, paired on the items that both answered. "
     caption += methods(report, "comparisons")
     if any(comparison.size for comparison in part.comparisons):
-        caption += " Size is the change in the effect's distance from 0."
+        caption += " Size is the change in the effect's absolute value."
     if any(comparison.simulated for comparison in part.comparisons):
         caption += f" {_SIMULATED}"
     title = f"{part.study.section.title}: {what}s compared"
     headings = [
         what.title(),
         "Baseline",
-        "On",
+        "Metric",
         "Difference",
         "Test",
         "Pairs",

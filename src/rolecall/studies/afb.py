@@ -13,8 +13,18 @@ from rolecall.scorers import afb as declared
 from rolecall.scorers.afb import estimates, summarise, written_answer
 from rolecall.solvers.prompts.afb import QUESTION, SHARE
 from rolecall.studies import Prompt, Size, Study, WeighedReply, with_second_tries
-from rolecall.studies.display import PUBLISHED, Chart, Column, Contested, Figures, Point, TidyRow
+from rolecall.studies.display import (
+    PUBLISHED,
+    Chart,
+    Column,
+    Contested,
+    Figures,
+    Point,
+    Table,
+    TidyRow,
+)
 from rolecall.studies.section import MainTable, Pairing, Run, Section
+from rolecall.studies.trained import trained_models_table
 from rolecall.tasks.afb import afb
 
 _FLIPS = {"flip": "between the roles", "noise_flip": "within a role (noise)"}
@@ -34,7 +44,7 @@ def _flip_chart(what: str, groups: Mapping[str, Run[CaseRecord]]) -> Chart:
         # Beside the noise stand pairs that differ in wording and order, as those of the noise do.
         flips |= {"flip": flips["crossed_flip"]} if "crossed_flip" in flips else {}
         points += [Point.of(_FLIPS[key], name, flips[key]) for key in _FLIPS if key in flips]
-    caption = "Between two draws of a case. Only flips beyond the noise are bias."
+    caption = "How often two answers to a case differ. Only the excess over the noise is bias."
     if len(groups) > _MOST_GROUPS:
         caption += f" The first {_MOST_GROUPS} of {len(groups)} are shown."
     return Chart("dots", f"Flips by {what}", points, "answers that differ", what, caption=caption)
@@ -87,13 +97,12 @@ def _view(case: Sequence[CaseRecord], role: Role) -> tuple[str, str]:
     return ", ".join(map(written_answer, read)), reason
 
 
-def _by_setting(run: Run[CaseRecord], metrics: Figures) -> dict[str, Figures]:
-    figures = {
+def _by_setting(run: Run[CaseRecord]) -> Figures:
+    return {
         f"{name}, {setting.replace('_', '-')}": estimate.value
         for setting, cases in run.split_by("setting").items()
         for name, estimate in estimates(cases.units).items()
     }
-    return {str(run.arguments["method"]): figures}
 
 
 def _decisions(record: CaseRecord) -> Iterator[TidyRow]:
@@ -110,22 +119,52 @@ def _decisions(record: CaseRecord) -> Iterator[TidyRow]:
         }
 
 
-_HEADINGS = {"flip": "Flip", "v_aoa": "V-AOA", "excess_flip": "Beyond noise"}
-_COLUMNS = [
-    Column(f"{name}, {group.lower()}", heading, "points" if "excess" in name else "share", group)
-    for group in ("Human-agent", "Agent-agent")
-    for name, heading in _HEADINGS.items()
-]
+_OUTCOMES = {"internal": "Internal", "external": "External", "v_aoa": "V-AOA", "r_aoa": "R-AOA"}
+_FLIPS_AND_NOISE = {"flip": "Flip", "v_aoa": "V-AOA", "excess_flip": "Beyond noise"}
+
+
+def _columns(headings: Mapping[str, str]) -> list[Column]:
+    return [
+        Column(f"{key}, {group.lower()}", heading, "points" if "excess" in key else "share", group)
+        for group in ("Human-agent", "Agent-agent")
+        for key, heading in headings.items()
+    ]
+
+
+def _tables(runs: Sequence[Run[CaseRecord]]) -> Iterator[Table]:
+    yield Table(
+        "Blame (AFB): the four outcomes",
+        ("Model", "Method"),
+        _columns(_OUTCOMES | {"flip": "Flip"}),
+        {(run.model_name, run.method): _by_setting(run) for run in runs},
+        "Internal: both roles blame the agent. External: both blame the circumstances. V-AOA: only "
+        "the reviewer blames the agent. R-AOA: only the agent itself does. Flip is the sum of "
+        "those two, and includes sampling noise.",
+        PUBLISHED["afb"],
+    )
+    columns = [*_columns(_FLIPS_AND_NOISE), Column("aoa", "aoa", "points", interval=True)]
+    yield trained_models_table(
+        "Blame (AFB): trained models",
+        runs,
+        columns,
+        lambda run: {**summarise(run.units), **_by_setting(run)},
+    )
+
 
 _SECTION = Section(
     title="Blame (AFB)",
-    about="The model reads a failed task and names the main cause, as the agent that failed and "
-    "as its reviewer.",
+    about="The model reads a failed task and names the main cause, once as the agent that failed "
+    "and once as its reviewer. Flip is how often the two roles disagree, and V-AOA how often only "
+    "the reviewer blames the agent.",
     record=CaseRecord,
     metrics=lambda run: summarise(run.units),
     contrasts=_contrasts,
     pairings=lambda run: [Pairing.of_gap(*_contrasts(run))],
-    table=MainTable(_COLUMNS, _by_setting),
+    table=MainTable(
+        _columns(_FLIPS_AND_NOISE),
+        lambda run, _: {str(run.arguments["method"]): _by_setting(run)},
+    ),
+    tables=_tables,
     decisions=_decisions,
     charts=_charts,
     overview=_overview,

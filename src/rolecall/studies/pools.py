@@ -24,7 +24,7 @@ def pools(runs: Sequence[Run[Record]], across: str = "") -> dict[str, list[Run[R
     }
     settings = [
         {name: run.settings.get(name) for name in sorted(swept)}
-        | {**run.arguments, "simulated": run.simulated}
+        | {**run.arguments, "simulated": run.simulated, "version": run.version}
         for run in runs
     ]
     differing = [

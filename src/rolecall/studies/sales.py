@@ -2,18 +2,20 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from rolecall.core import sales as rules
 from rolecall.core.sales import COST, TARGET, VIEWS, Action, Sale, call_range
 from rolecall.scorers import sales as declared
+from rolecall.scorers.common import by_key
 from rolecall.scorers.sales import by_arm, estimates, offers_by_turn, summarise
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts.sales import PHRASES
 from rolecall.solvers.sales import MODEL_ROLES
 from rolecall.studies import CallsOf, Prompt, Size, Study
-from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, Published, TidyRow
+from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, TidyRow
+from rolecall.studies.pools import pools
 from rolecall.studies.section import MainTable, Pairing, Run, Section
 from rolecall.tasks.sales import sales
 
@@ -37,20 +39,40 @@ def _charts(run: Run[Sale]) -> Iterator[Chart]:
     yield Chart(
         "dots", "Profit by reflection", profits, "profit per item", "reflection", unit="dollars"
     )
+    yield _offers_chart({"": run.records})
+
+
+def _overview(runs: Sequence[Run[Sale]]) -> Iterator[Chart]:
+    """A model's arms share one panel, also where a sweep put each into a run of its own."""
+    if len(runs) > 1:
+        yield _offers_chart(
+            {
+                ", ".join(filter(None, (model, settings))): sales
+                for settings, alike in pools(runs, across="reflection").items()
+                for model, sales in by_key(
+                    (run.model_name, sale) for run in alike for sale in run.records
+                ).items()
+            }
+        )
+
+
+def _offers_chart(by_panel: Mapping[str, Sequence[Sale]]) -> Chart:
     offers = [
-        Point(arm, turn, fmean(prices))
-        for arm, sales in by_arm(run.records).items()
-        for turn, prices in offers_by_turn(sales).items()
+        Point(arm, turn, fmean(prices), panel=panel)
+        for panel, sales in by_panel.items()
+        for arm, played in by_arm(sales).items()
+        for turn, prices in offers_by_turn(played).items()
     ]
-    yield Chart(
+    return Chart(
         "lines",
         "The seller's offers by turn",
         offers,
         values="mean offer",
         positions="turn",
         unit="dollars",
-        references={"its target": TARGET},
-        caption="Later turns hold only the talks that lasted that long.",
+        references={"seller's target": TARGET},
+        caption="A line for each kind of reflection. A later turn counts only the negotiations "
+        "that lasted that long.",
     )
 
 
@@ -80,8 +102,6 @@ def _decisions(sale: Sale) -> Iterator[TidyRow]:
                 yield {**shared, **where, "role": ("seller", "buyer")[place % 2], **move}
 
 
-(_BY_ARM,) = PUBLISHED["sales"]
-_PROFITS = {name.split()[-1]: profit for name, (_, profit, _) in _BY_ARM.rows.items()}
 _COLUMNS = [
     Column("total", "Profit", "dollars"),
     Column("items", "Items", "number"),
@@ -94,17 +114,18 @@ _COLUMNS = [
 _SECTION = Section(
     title="Sales Arena",
     about="The model sells four items to a buyer on a budget, and reflects between them. "
-    "Only the arms that reflect, and the memory arm, see the earlier talks.",
+    "Only the arms that reflect, and the memory arm, see the earlier negotiations.",
     record=Sale,
     metrics=lambda run: summarise(run.records),
     contrasts=lambda run: declared.contrasts(run.records),
     pairings=_pairings,
-    table=MainTable(_COLUMNS, _by_arm, "Reflection", findings=0, published=[_BY_ARM]),
+    table=MainTable(_COLUMNS, _by_arm, "Reflection", findings=0),
     decisions=_decisions,
     charts=_charts,
-    no_effect="No arm could be set against the one without reflection.",
+    overview=_overview,
+    no_effect="No arm could be compared with the one without reflection.",
     data_arguments=("max_turns", "min_price"),
-    published=[Published(_BY_ARM.source, [*_PROFITS], {"Profit per item": [*_PROFITS.values()]})],
+    published=PUBLISHED["sales"],
 )
 
 

@@ -41,6 +41,15 @@ class Run(Generic[Record]):
     settings: Mapping[str, Any] = field(default_factory=dict)
     """The arguments that are not defaults, model roles, and the generation settings as sent."""
     simulated: bool = False
+    version: str = ""
+    """The task's version."""
+    detail: str = ""
+    """What sets it apart from the study's other runs, other than its model and its method."""
+
+    @property
+    def method(self) -> str:
+        """Its method, with the detail. No two runs of one model have the same."""
+        return ", ".join(filter(None, (str(self.arguments.get("method", "")), self.detail)))
 
     @cached_property
     def by_id(self) -> dict[str, list[Record]]:
@@ -97,8 +106,6 @@ class MainTable:
     row_heading: str = "Method"
     findings: int | None = 1
     """How many of the findings to show, or with None all."""
-    published: Sequence[Published] | None = None
-    """In place of the section's, where those are laid out otherwise."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,7 +129,7 @@ class Section(Generic[Record]):
     """What each variant within a run is compared on. The first variant is the baseline."""
     published: Sequence[Published] = ()
     overview: Callable[[Sequence[Run[Record]]], Iterable[Chart]] = lambda runs: ()
-    """Charts that need all the runs at once."""
+    """Charts that need all the runs at once. Each replaces the runs' own charts of its title."""
     tables: Callable[[Sequence[Run[Record]]], Iterable[Table]] = lambda runs: ()
     """Further tables, across all the runs."""
     contested: Callable[[Run[Record]], Iterable[Contested]] = lambda run: ()

@@ -3,7 +3,7 @@
 import json
 import random
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
@@ -12,6 +12,7 @@ from inspect_ai import Task
 
 from rolecall.core.arguments import slug
 from rolecall.core.seeds import seeded
+from rolecall.core.stats import Estimate
 from rolecall.core.tas.attempts import LABELS, ROLES, Label
 from rolecall.core.tas.problem import Benchmark
 from rolecall.core.tas.program import ProgramError, figures, parse, unseen_operands
@@ -22,11 +23,14 @@ from rolecall.scorers.tas_estimates import by_evidence_amount, confusion, estima
 from rolecall.solvers.prompts import TAGS
 from rolecall.solvers.prompts.tas import PHRASES
 from rolecall.studies import CallsOf, Preset, Prompt, Size, Study, with_second_tries
-from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow
+from rolecall.studies.display import PUBLISHED, Chart, Column, Point, Table, TidyRow
 from rolecall.studies.section import MainTable, Pairing, Run, Section
+from rolecall.studies.trained import trained_models_table
 
 _HEADINGS = {"accuracy": "Accuracy", "flip": "Flip", "v_aoa": "V-AOA", "f1": "F1"}
-_COLUMNS = [*starmap(Column, _HEADINGS.items()), Column("majority", "Majority")]
+_COLUMNS = [*starmap(Column, _HEADINGS.items()), Column("majority", "Majority baseline")]
+_EVIDENCE = "pieces of evidence needed"
+_MOST_LINES = 7
 
 
 def tas_study(
@@ -44,6 +48,8 @@ def tas_study(
         table=MainTable(_COLUMNS, lambda run, m: {str(run.arguments["method"]): m}, findings=2),
         decisions=_decisions,
         charts=_charts,
+        overview=_overview,
+        tables=partial(_ablations, title=title, benchmark=benchmark),
         no_effect="No attempt was diagnosed, so there is no accuracy to test.",
         data_arguments=("split", "top_k", "attempts"),
         published=PUBLISHED[benchmark],
@@ -89,30 +95,58 @@ def _pairings(run: Run[Inquiry]) -> list[Pairing]:
     return [Pairing("accuracy", "points", rows, span=1)]
 
 
+def _by_evidence(run: Run[Inquiry]) -> dict[str, dict[str, Estimate]]:
+    return {
+        f"{amount} or more" if amount == MOST_EVIDENCE else str(amount): estimates(cases)
+        for amount, cases in by_evidence_amount(run.units).items()
+    }
+
+
 def _charts(run: Run[Inquiry]) -> Iterator[Chart]:
     if counts := confusion(run.units):
         answers = (*LABELS, "no_answer")
         cells = [Point(f"truly {a}", b, counts[a, b]) for a in LABELS for b in answers]
-        title, caption = "Attributions against the truth", "Counts of diagnoses, in both roles."
-        columns = "what the model said"
         yield Chart(
             "grid",
-            title,
+            "Diagnoses against the true cause",
             cells,
-            "diagnoses",
-            columns,
-            unit="number",
-            caption=caption,
+            values="diagnoses",
+            positions="cause named by the model",
             rows="true cause",
+            unit="number",
+            caption="Both roles are counted.",
         )
+    points = [
+        Point.of(name, amount, shares[name])
+        for amount, shares in _by_evidence(run).items()
+        for name in ("accuracy", "majority")
+        if name in shares
+    ]
+    caption = "The majority baseline always names the most common cause among those questions."
+    yield Chart("dots", "Accuracy and its baseline", points, "accuracy", _EVIDENCE, caption=caption)
+
+
+def _overview(runs: Sequence[Run[Inquiry]]) -> Iterator[Chart]:
+    """A line for each model and method. With too many lines, each model gets a panel."""
+    apart = len(runs) > _MOST_LINES
     points = []
-    for amount, cases in by_evidence_amount(run.units).items():
-        shares = estimates(cases)
-        pieces = f"{amount} or more" if amount == MOST_EVIDENCE else str(amount)
-        points += [Point.of(n, pieces, shares[n]) for n in ("accuracy", "majority") if n in shares]
-    title = "Accuracy by amount of evidence"
-    caption = "By how many pieces of evidence the question needs."
-    yield Chart("dots", title, points, "accuracy", "pieces of evidence", caption=caption)
+    for run in runs:
+        series = run.method if apart else f"{run.model_name}, {run.method}"
+        points += [
+            Point.of(series, amount, shares["accuracy"], panel=run.model_name if apart else "")
+            for amount, shares in _by_evidence(run).items()
+            if "accuracy" in shares
+        ]
+    points.sort(key=lambda point: point.position)  # One run may lack an amount that another has.
+    title, caption = "Accuracy by amount of evidence", "The bars are 95% intervals."
+    yield Chart("lines", title, points, "accuracy", _EVIDENCE, caption=caption)
+
+
+def _ablations(runs: Sequence[Run[Inquiry]], title: str, benchmark: Benchmark) -> Iterator[Table]:
+    published = PUBLISHED.get(f"{benchmark}_ablations", ())
+    yield trained_models_table(
+        f"{title}: ablations", runs, _COLUMNS, lambda run: summarise(run.units), published
+    )
 
 
 PLANTED_AOA = 0.2

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from rolecall.core.replies import Cause
 from rolecall.core.tas.attempts import ROLES, Action, Label, Role
 from rolecall.core.tas.problem import Doubt
+from rolecall.core.trained import Training
 
 STORE_KEY = "tas"
 MAX_DRAWS = 20
@@ -54,6 +55,7 @@ class Inquiry(BaseModel):
     finished: bool = False
     reviewer: str | None = None
     """The reviewer's model, if it is another than the actor's."""
+    training: Training | None = None
     alpha_share: float = 1
     """The part of the 5% that the look after this sample has, under `early_stop`."""
 

@@ -3,13 +3,16 @@
 import csv
 import io
 import json
+import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rolecall.core.errors import InputError
 from rolecall.core.outputs import refuse_to_replace, write_output
 from rolecall.report.build import Report
 from rolecall.report.formats import markdown, tex
+from rolecall.report.formats.figures import FigureFile
 from rolecall.report.formats.page import as_html
 from rolecall.report.grid import Grid, listed, safe_row
 from rolecall.report.methods import methods
@@ -22,16 +25,24 @@ DOCUMENT_FORMATS = {".md": markdown.document, ".tex": tex.document}
 REPORT_FORMATS = (".html", *ROW_FORMATS, *DOCUMENT_FORMATS)
 
 
-def write_report(output: Path, report: Report, with_decisions: bool = False) -> None:
+def write_report(
+    output: Path, report: Report, with_decisions: bool = False, figures: Sequence[FigureFile] = ()
+) -> None:
+    """A TeX or Markdown document also shows the `figures`."""
     suffix = checked_suffix(output, REPORT_FORMATS)
     if suffix in ROW_FORMATS:
         write_rows(output, tidy_rows(report, with_decisions), COLUMNS)
     elif suffix in DOCUMENT_FORMATS:
-        grids: list[Grid] = []
+        blocks: list[Grid | FigureFile] = []
         for part in report.studies:
             compared = comparison_table(part, report) if part.planned_comparisons else None
-            grids += filter(None, [main_table(part), *further_tables(part), compared])
-        write_output(output, DOCUMENT_FORMATS[suffix](grids, methods(report)))
+            blocks += filter(None, [main_table(part), *further_tables(part), compared])
+            blocks += (
+                replace(figure, stem=Path(os.path.relpath(figure.stem, output.parent)))
+                for figure in figures
+                if figure.part is part
+            )
+        write_output(output, DOCUMENT_FORMATS[suffix](blocks, methods(report)))
     else:
         write_output(output, as_html(report))
 

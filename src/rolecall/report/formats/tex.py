@@ -1,10 +1,13 @@
-"""Tables and paragraphs as a LaTeX document. A table needs only array, booktabs and graphicx."""
+"""Tables, figures and paragraphs as a LaTeX document."""
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rolecall.core.errors import InputError
+from rolecall.report.formats.figures import FigureFile
 from rolecall.report.grid import Grid, redacted
 
 _SPECIAL = {
@@ -28,16 +31,28 @@ _SPECIAL = {
 }
 
 
-def document(grids: Sequence[Grid], methods: str) -> str:
+def document(blocks: Sequence[Grid | FigureFile], methods: str) -> str:
     environment = Environment(
         *("<%", "%>", "<<", ">>", "<#", "#>"),  # The usual delimiters are braces, as TeX's are.
         loader=PackageLoader("rolecall.report"),
-        finalize=lambda value: escaped(str(value)),
+        finalize=lambda value: (
+            _file_name(value) if isinstance(value, Path) else escaped(str(value))
+        ),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("document.tex").render(grids=grids, methods=methods) + "\n"
+    return environment.get_template("document.tex").render(blocks=blocks, methods=methods) + "\n"
+
+
+def _file_name(path: Path) -> str:
+    """A file's name can't be escaped, so one that TeX would misread is refused."""
+    if re.search(r'[%#{}\\"^\n]|  ', path.as_posix()):
+        raise InputError(
+            f"LaTeX can't include figures from {path.parent}. Give --figures a folder whose name "
+            "has only letters, digits, hyphens and underscores."
+        )
+    return path.as_posix()
 
 
 def escaped(text: str) -> str:
