@@ -164,7 +164,7 @@ def users_files(tmp_path, monkeypatch):
     Path("last-night").mkdir()
     texts = {
         "last-night/run.jsonl": blocks(ROOT / "docs/traces.md", "json")[0],
-        "predictions.jsonl": blocks(ROOT / "docs/tas-cases.md", "json")[0],
+        "predictions.jsonl": blocks(ROOT / "docs/tas.md", "json")[0],
         "my_task.py": blocks(ROOT / "docs/reflect.md", "python")[0].replace(
             'reflect(attempt, method="dual")', "attempt"
         ),
@@ -198,6 +198,7 @@ def made_small(line, model):
     more = {
         "eval": ["--limit=2"],
         "run": ["--limit=4"],
+        "paper": ["--limit=2", "--yes", *(["-Tfinqa_tas.split=dev"] if "retas" in words else [])],
         "cases": ["--count=2"],
         "train": ["--dry-run"],
         "score": ["--overwrite"],
