@@ -72,7 +72,7 @@ class StudyReport:
                 name = finding.contrast.name
                 row, panel = (run.log.title, name if others else "") if by_model else (name, "")
                 marked = finding.verdict in ("effect found", "not valid")
-                series = finding.verdict if marked else "no finding"
+                series: str = finding.verdict if marked else "no finding"
                 if series == "effect found" and finding.by_wins:
                     series = BY_PAIRS
                 assert finding.mean
