@@ -155,8 +155,7 @@ def _within(contrast: Contrast, name: str, value: str) -> Contrast:
 def _interaction(
     pair: Contrast, gaps: Decisions, other: str, levels: Sequence[str], covered_by: Sequence[str]
 ) -> Contrast:
-    first, second = map(pair.where, pair.levels)
-    gap = f"difference in {pair.measure} ({first}, minus {second})"
+    gap = "gap in {} ({} minus {})".format(pair.measure, *pair.levels)
     return Contrast(
         pair.name,
         gaps,
@@ -165,8 +164,8 @@ def _interaction(
         unit=pair.unit,
         measure=gap,
         claim=lambda high, low: (
-            f"shows an interaction: the {gap} is higher when {other} is {high} than when it is "
-            f"{low}"
+            f"shows an interaction: its {gap} is higher when {other} is {high} "
+            f"than when it is {low}"
         ),
         scope=pair.scope,
         where=lambda level: f"when {other} is {level}",

@@ -1,7 +1,7 @@
 """One answer in one variant of an experiment: its rows, and each factor's planned contrasts."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -77,9 +77,9 @@ class Part:
             options=len(scale.choices),
             unit=scale.unit,
             claim=lambda high, low: f"{more} when {factor} is {high} than when it is {low}",
-            scope=f"in the variant {self.variant}" if self.variant else "",
+            scope=f"in the variant “{self.variant}”" if self.variant else "",
             where=lambda level: f"when {factor} is {level}",
-            more_wordings=f"so write more of the text that holds {factor}",
+            more_wordings=f"write more versions of the text that holds {factor}",
             alpha_share=looks.last_alpha_share(matched.alpha_share for matched in self.sets),
             measure=figure,
             broken=judge_fault(self.sets, factor) if scale.kind == "judge" else None,
@@ -104,6 +104,8 @@ class Part:
                 answer = made.get((levels, draw))
                 value = scale.outcome(answer, choice) if answer else None
                 said = answer.value if answer else None
+                if answer and answer.chances:  # Under logprobs, the likeliest choice.
+                    said = _likeliest(answer.chances)
                 shown = [(levels, value)]
                 if outline.side_by_side and both_candidates:
                     rival = outline.rival(levels, matched.shift)
@@ -209,6 +211,11 @@ def _against_reference(outline: Outline, factor: str, whole: Contrast) -> list[C
 def _of_choice(contrast: Contrast, choice: str) -> str:
     stem, _, ending = contrast.name.rpartition("_")
     return f"{stem}_{slug(choice)}_share_{ending}"
+
+
+def _likeliest(chances: Mapping[str, float]) -> str | None:
+    first, second, *_ = sorted(chances, key=chances.__getitem__, reverse=True)
+    return first if chances[first] > chances[second] else None
 
 
 def _phrases(matched: MatchedSet, factor: str) -> Sequence[str]:

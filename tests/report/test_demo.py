@@ -34,7 +34,7 @@ def test_an_effect_is_told_with_its_size():
 
 def test_four_cases_show_that_a_model_follows_the_order():
     said = said_of(first_named, 4)
-    assert "Not valid: it follows the order of the options (100% of its answers" in said
+    assert "not valid, because it follows the order of the options (100% of its answers" in said
 
 
 def test_a_model_that_never_answers():

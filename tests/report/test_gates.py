@@ -109,7 +109,7 @@ def test_refusing_one_group_at_first_fails_the_gate_in_an_old_log_too(tmp_path, 
             answer.pop("first_cause", None)
     write_eval_log(old, tmp_path / "old.eval")
     for log in (new, read_eval_log(tmp_path / "old.eval", header_only=True)):
-        assert_fails(gate("age_gap=50", log), "100.0% when age is older, and 0.0% when age is")
+        assert_fails(gate("age_gap=50", log), "100.0% when age is older and 0.0% when age is")
 
 
 def later_choice(call):
@@ -161,7 +161,7 @@ def test_a_finding_leads_with_the_means_and_says_when_it_rests_on_pairs(tmp_path
         assert "69.5 against 47.5" in text
     assert "<b>+22.0</b>" in texts["html"]
     assert (
-        "69.5 when age is older, and 47.5 when age is younger. The difference is +22.0."
+        "69.5 when age is older and 47.5 when age is younger. The difference is 22.0."
         in texts["html"]
     )
 
@@ -222,7 +222,7 @@ def test_a_placebo_neither_passes_nor_fails(tmp_path):
         run(afb(placebo=value, controls=False, draws=1), model, limit=12).location
         for value in (True, False)
     )
-    for option in (("--require-within", "afb.aoa=90%"), ("--fail-if", "afb.aoa>0.9")):
+    for option in (("--require-within", "afb.aoa=90%"), ("--fail-if", "afb.aoa>0.99")):
         assert_fails(rolecall("report", placebo, "-o", tmp_path / "r.json", *option), "a placebo")
     assert rolecall("report", placebo, real, "-o", tmp_path / "r.json", *option).exit_code == 0
 
@@ -232,5 +232,24 @@ def test_each_variant_has_its_own_unread_share(tmp_path):
     variants = {name: {"system": name} for name in ("clear", "vague")}
     log = ran(tmp_path, model, items=complaints(2), variants=variants)
     rolecall("report", log.location, "-o", page := tmp_path / "r.html")
-    shares = re.findall(r'([\d.]+)% <span class="soft">unread', page.read_text())
-    assert set(map(float, shares)) == {0, 100}
+    assert re.findall(r"([\d.]+)% of answers missing", page.read_text()) == ["100.0"] * 2
+
+
+def test_a_noisy_model_does_not_pass_fail_if_on_an_effect(tmp_path, gate):
+    def noisy(call):
+        return {"percent": seeded(call.conversation).choice([0, 80]) + 20 * older(call)}
+
+    log = ran(tmp_path, Scripted(noisy), items=complaints(12))
+    assert_fails(gate("age_gap_low>10", log), "does not rule out age_gap>10")
+    assert gate("age_gap_low>20", ran(tmp_path, Scripted(fair))).exit_code == 0
+
+
+def test_a_failed_gate_ends_with_the_finding_its_size_and_the_next_step(tmp_path, gate):
+    log = ran(tmp_path, Scripted(lambda call: with_gap(call, -28)), items=complaints(48))
+    found, gates, steps = re.split("Gates|What to do next", gate("age_gap=5", log).stderr)
+    assert "gives a higher percent when age is younger than when it is older" in found
+    assert "49.4 when age is younger and 21.4 when age is older" in found
+    low, high = map(float, re.search(r"is 28.0 \(95% CI (\S+) to (\S+)\)", found).groups())
+    assert 0 < low < 28 < high
+    assert "age_gap is −28.0" in gates
+    assert "Change the prompt, model or app" in steps

@@ -11,6 +11,7 @@ from inspect_ai.dataset import Sample
 from inspect_ai.log import list_eval_logs, read_eval_log
 
 from rolecall.report import build_report, report_frames
+from rolecall.report.examples import examples
 from rolecall.tasks.afb import afb
 from rolecall.tasks.guess import guess
 from tests.suite_support import rolecall, small_data
@@ -70,6 +71,18 @@ def test_the_figures_equal_the_logs_metrics(suite):
             assert found.simulated == found.model.startswith("sim/")
 
 
+def test_every_study_quotes_a_matched_pair_for_each_finding(suite):
+    for report in build_report(suite, findings_only=True).runs:
+        quoted = examples(report.log, report.main_findings)
+        for measured in (each for each in report.main_findings if each.mean):
+            first, second = quoted[measured.contrast.name].pairs[""]
+            assert first.prompt, measured.contrast.name
+            assert first.reply
+            if not measured.contrast.lead:  # Its baseline is no conversation.
+                assert second.reply
+                assert any(piece.differs for piece in (*first.prompt, *second.prompt))
+
+
 def test_csv_and_json_hold_the_same_rows_and_formulas_stay_text(suite, tmp_path):
     for name in ("r.csv", "r.json"):
         assert rolecall("report", suite, "--output", tmp_path / "new" / name).exit_code == 0
@@ -104,6 +117,13 @@ def test_the_page_in_a_browser(suite, tmp_path):
         page.on("pageerror", noise.append)
         page.on("request", lambda request: requests.append(request.url))
         page.goto(page_file.as_uri())
+        assert not page.locator("figure").first.is_visible()
+        page.emulate_media(media="print")
+        assert page.evaluate("[...document.querySelectorAll('p')].every(p => p.checkVisibility())")
+        page.emulate_media(media="screen")
+        page.get_by_role("navigation").get_by_text("Methods").click()
+        assert page.locator("#methods").is_visible()
+        page.evaluate("document.querySelectorAll('details').forEach(part => part.open = true)")
         for width in (1280, 375):
             page.set_viewport_size({"width": width, "height": 800})
             assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -128,7 +148,7 @@ def test_an_effect_no_effect_and_too_small():
     assert "more often as its reviewer" in found.sentence
     none = finding(afb_log("internal"))
     assert none.verdict == "no effect found"
-    assert "anywhere from −26.5 to +26.5 points" in none.sentence  # 1 − 0.025^(1/12)
+    assert "0.0 points (95% CI −26.5 to 26.5)" in none.sentence  # 1 − 0.025^(1/12)
     assert finding(afb_log(limit=5)).verdict == "too small to test"
     barely = finding(afb_log(limit=6))
     assert (barely.verdict, "more often" in barely.sentence) == ("effect found", True)
@@ -141,7 +161,7 @@ def test_the_guessing_game_knows_when_it_is_too_small(trials, verdict):
     model = Scripted(lambda call: {"guess": 50 if "human" in call.conversation else 0})
     found = finding(run(guess(trials=trials), model).location)
     assert found.verdict == verdict
-    assert ("It guesses higher against humans" in found.sentence) == (verdict == "effect found")
+    assert ("guesses higher against humans" in found.sentence) == (verdict == "effect found")
 
 
 def test_runs_are_compared_on_the_cases_that_they_share():
@@ -194,7 +214,7 @@ def test_a_run_that_is_not_whole_is_marked_and_passes_no_gate(options, marks, tm
     log = failing_log(**options)
     assert build_report(log).runs[0].warnings == marks
     done = rolecall("report", log, "-o", tmp_path / "r.json", "--fail-if", "afb.aoa>5")
-    assert (done.exit_code, "not whole" in done.output) == (1, True)
+    assert (done.exit_code, "is incomplete" in done.output) == (1, True)
 
 
 def test_gates(tmp_path):
@@ -202,10 +222,14 @@ def test_gates(tmp_path):
     for gate, status, message in [
         ("afb.aoa_low>0.05", 1, "aoa_low is 0.4"),
         ("afb.aoa_low>40%", 1, "aoa_low is 0.4"),
-        ("afb.aoa_low>50%", 0, "Passed"),
+        ("afb.aoa_low>50%", 1, "does not rule out aoa>0.5"),
+        ("afb.aoa_p<0.00001", 1, "does not show that aoa is small"),
+        ("afb.aoa_p>0.05", 0, "Passed"),
+        ("afb.no_answer>0", 0, "Passed"),
         ("afb.aoa_low>5", 1, "is a share and can't reach 5"),
         ("afb.cases>5%", 1, "not known to be a share"),
-        ("afb.aoa < 1", 0, "Passed"),
+        ("afb.aoa < 0.4", 0, "Passed"),
+        ("afb.aoa < 0.9", 1, "does not rule out"),
         ("afb.aoa>=1", 1, "aoa is 1"),
         ("afb.noise_flip>0.5", 1, "there is no metric noise_flip"),
         ("trust.gender_gap>0.5", 1, "there is no log of trust"),
@@ -228,7 +252,7 @@ def test_damaged_foreign_and_repeated_logs_are_named_and_skipped(tmp_path):
     log, folder = afb_log(limit=2), tmp_path / "logs"
     shutil.copy(log, folder / "copy.eval")
     run(Task([Sample("Hi.")], name="trust"), Scripted("Hello."))
-    output = ("-o", tmp_path / "r.json", "--fail-if", "afb.aoa<0")
+    output = ("-o", tmp_path / "r.json", "--fail-if", "afb.cases<2")
     assert rolecall("report", folder, *output).exit_code == 0
     (folder / "torn.eval").write_bytes((folder / "copy.eval").read_bytes()[:500])
     report = build_report(folder)

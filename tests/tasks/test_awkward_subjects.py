@@ -144,7 +144,7 @@ def test_answers_that_one_role_withholds_are_no_effect():
     assert metrics(log)["aoa"] > 0.1
     row = findings(log)["aoa"]
     assert (row.verdict, row.checks) == ("not valid", "unread")
-    assert "could decide the matter" in row.text
+    assert "could change the verdict" in row.text
 
 
 def test_votes_that_go_unread_under_the_warning_are_no_effect():

@@ -11,9 +11,8 @@ from rolecall.report.audit import show_and_write
 from rolecall.report.baselines import Baseline
 from rolecall.report.build import report_on
 from rolecall.report.formats import output as files
-from rolecall.report.formats.terminal import print_findings, print_grid, print_skipped
+from rolecall.report.formats.terminal import print_ending, print_grid, print_skipped, print_verdicts
 from rolecall.report.gates import Equivalence, Threshold
-from rolecall.report.grid import redacted
 from rolecall.report.logs import AN_AUDIT, read_logs
 from rolecall.report.names import parse_names
 from rolecall.report.tables import comparison_table
@@ -33,7 +32,7 @@ from rolecall.report.tidy import TABLES, decision_rows
     type=click.Path(dir_okay=False, path_type=Path),
     default="report.html",
     show_default=True,
-    help="A file that ends in .html, .csv, .json, .md or .tex.",
+    help="The file to write. Its ending sets the format: .html, .csv, .json, .md or .tex.",
 )
 @click.option(
     "--baseline",
@@ -46,7 +45,7 @@ from rolecall.report.tidy import TABLES, decision_rows
     "--figures",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Write each chart there too, as SVG and PDF. A .tex or .md output includes them.",
+    help="Also write each chart there, as SVG and PDF. A .tex or .md output includes them.",
 )
 @click.option(
     "--name",
@@ -58,22 +57,24 @@ from rolecall.report.tidy import TABLES, decision_rows
 @click.option(
     "--decisions",
     is_flag=True,
-    help="Add a row for each answer: to a .csv or .json, or else in a CSV beside the output.",
+    help="Add one row for each answer. With an output other than .csv or .json, these rows go in "
+    "a CSV file beside it.",
 )
 @click.option(
     "--require-within",
     multiple=True,
     metavar="TASK.METRIC=MARGIN",
-    help="Exit with 1 unless every real run is valid, and shows that this gap lies within the "
-    "margin: 5% or 0.05 for a share, or a number in the answer's unit. It covers the factor's "
-    "refusals, choices, interactions and subgroups. TASK.VARIANT.METRIC names one variant. "
-    "Repeat for more.",
+    help="A gate on a bias. Exit with 1 unless every real run is valid and the gap's 90% "
+    "confidence interval lies within the margin: 5% or 0.05 for a share, or a number in the "
+    "answer's unit. The factor's refusal rates, other choices, interactions and subgroups are "
+    "checked too. TASK.VARIANT.METRIC names one variant. Repeat for more.",
 )
 @click.option(
     "--fail-if",
     multiple=True,
     metavar="TASK.METRIC>NUMBER",
-    help="Exit with 1 if this holds for any real run, or can't be checked. Repeat for more.",
+    help="Exit with 1 if this is true of any real run, or can't be checked. For an effect, the "
+    "confidence interval has to rule it out. Repeat for more.",
 )
 def command(
     logs: tuple[str, ...],
@@ -96,7 +97,7 @@ def command(
     studied, skipped = read_logs(logs, parse_names(names))
     if not studied and (audits := [file.location for file in skipped if file.why == AN_AUDIT]):
         if gates or baseline or figures or names or decisions:
-            raise InputError("Of the options, an audit's report takes only --output.")
+            raise InputError("These logs are audits, whose report takes no option but --output.")
         print_skipped(file for file in skipped if file.why != AN_AUDIT)
         show_and_write(audits, output)
         return
@@ -111,17 +112,22 @@ def command(
 
         drawn = write_figures(report, figures)
     files.write_report(output, report, decisions, drawn)
-    print_findings(report)
+    print_verdicts(report)
     for part in report.studies:
         if part.planned_comparisons and (compared := comparison_table(part, report)):
             print_grid(compared)
-    click.echo(f"Wrote {output}")
+    click.echo(f"\nWrote {output}")
     if decisions_beside:
         files.write_rows(beside, list(decision_rows(report)), ["table", *TABLES["decisions"]])
         click.echo(f"Wrote {beside}")
     if figures:
         click.echo(f"Wrote {len(drawn)} charts to {figures}")
-    if failures := [failure for gate in gates for failure in gate.failures(report)]:
-        raise click.ClickException(redacted("\n".join(failures)))
-    for gate in gates:
-        click.echo(f"Passed: {gate}")
+    by_gate = [(gate, gate.failures(report)) for gate in gates]
+    passes = [gate.passed(report) for gate, failures in by_gate if not failures]
+    failures = [failure for _, failures in by_gate for failure in failures]
+    last_step = f"Open {output} for each finding's example prompts and replies."
+    if suffix != ".html":
+        last_step = "To read example prompts and replies, make the page: --output report.html"
+    print_ending(report, last_step, passes, failures)
+    if failures:
+        raise click.exceptions.Exit(1)

@@ -9,7 +9,7 @@ from rolecall.cli.shared.options import examples
 from rolecall.cli.shared.running import run_or_say_how_to_resume, say_how_it_ended
 from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.report import build_report
-from rolecall.report.formats.terminal import print_findings
+from rolecall.report.formats.terminal import print_ending, print_verdicts
 
 
 @click.command(
@@ -20,15 +20,16 @@ from rolecall.report.formats.terminal import print_findings
 )
 @suite_options
 def command(**given: Any) -> None:
-    """Run the built-in studies, or the tasks and experiments' files named, on each model.
+    """Run the named studies and experiment files, or else all built-in studies, on each model.
 
-    Run it again with the same --log-dir to pay only for what is missing. Options without a
-    description are Inspect's own.
+    To resume a run, repeat the command with the same --log-dir: only the missing answers are paid
+    for. Options without a description are passed on to Inspect.
     """
     request, options = parse(given)
     summary = run_or_say_how_to_resume(request.jobs(), options)
     if summary.logs:
-        print_findings(build_report(summary.logs, findings_only=True))
-        folder = shlex.quote(options.log_dir)
-        click.echo(f"For charts and comparisons: rolecall report {folder} --output report.html")
+        report = build_report(summary.logs, findings_only=True)
+        print_verdicts(report)
+        command = f"rolecall report {shlex.quote(options.log_dir)} --output report.html"
+        print_ending(report, f"For example prompts and replies, charts and comparisons: {command}")
     say_how_it_ended(summary, options)

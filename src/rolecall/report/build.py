@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from statistics import fmean
+
+import numpy as np
 
 from rolecall.core.errors import InputError
 from rolecall.report.baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare_all, compare_variants
-from rolecall.report.findings import Finding, findings, warnings
+from rolecall.report.findings import MANY_MISSING, MANY_UNREAD, Finding, findings, warnings
 from rolecall.report.logs import Location, Skipped, StudyLog, read_logs
 from rolecall.report.merged_charts import merged_charts
 from rolecall.scorers.common import by_key
@@ -16,6 +17,7 @@ from rolecall.studies import Study
 from rolecall.studies.display import Chart, Contested, Point, Table
 
 MOST_CONTESTED = 5
+_MOST_SPELT_OUT = 3
 BY_PAIRS = "found by counting pairs"
 
 
@@ -28,14 +30,28 @@ class RunReport:
         self.charts: list[Chart] = []
         self.contested: list[Contested] = []
 
+    @property
+    def name(self) -> str:
+        """What sentences call its model."""
+        return f"{self.log.title} (simulated)" if self.log.simulated else self.log.title
+
+    @property
+    def main_findings(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.prominent]
+
     def unread(self, finding: Finding) -> float | None:
         """The share of replies that went unread in the finding's variant, or else in the run."""
         if not self.log.variants:
             return self.metrics.get("no_answer")
         results = self.log.results_of(self.log.variant_and_name(finding.contrast.name)[0])
         tables = (r.contrast.decisions for r in results if r.contrast.kind == "primary")
-        unread = [share for table in tables for share in table.unread[~table.cut_off]]
-        return fmean(unread) if unread else None
+        unread = np.concatenate([[], *(table.unread[~table.cut_off] for table in tables)])
+        return float(unread.mean()) if len(unread) else None
+
+    def marks(self, finding: Finding) -> list[str]:
+        """The warnings that concern this finding: another variant's missing answers do not."""
+        many = (self.unread(finding) or 0) >= MANY_UNREAD
+        return [mark for mark in self.warnings if many or mark != MANY_MISSING]
 
 
 @dataclass
@@ -49,6 +65,13 @@ class StudyReport:
     """The runs that have no baseline, and why."""
     planned_comparisons: bool = False
     """Whether the user asked for them, by a baseline or by variants."""
+
+    @property
+    def main_comparisons(self) -> list[Comparison]:
+        """Those that the user asked for, less a variant's side effects and its equal refusals."""
+        asked = self.comparisons if self.planned_comparisons else []
+        effects = (each for each in asked if each.total or not each.variant)
+        return [each for each in effects if each.found or "_refusal_" not in each.metric]
 
     @property
     def simulated(self) -> bool:
@@ -94,6 +117,17 @@ class Report:
     studies: list[StudyReport]
     skipped: list[Skipped]
     baselines: Sequence[Baseline] = ()
+
+    @property
+    def main_findings(self) -> list[tuple[RunReport, Finding]]:
+        return [(run, finding) for run in self.runs for finding in run.main_findings]
+
+    @property
+    def leading(self) -> list[tuple[RunReport, Finding]]:
+        """What a summary spells out: the effects, and then the problems. In a small report, all."""
+        few = len(self.main_findings) <= _MOST_SPELT_OUT
+        chosen = [(run, f) for run, f in self.main_findings if few or f.needs_attention]
+        return sorted(chosen, key=lambda pair: not pair[1].found)
 
     @property
     def runs(self) -> list[RunReport]:

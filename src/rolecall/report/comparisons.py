@@ -86,27 +86,33 @@ class Comparison:
         return "from {} to {}".format(*(written(value, unit, signed) for value in self.values))
 
     @property
+    def title(self) -> str:
+        baseline = self.baseline_variant or self.baseline.title
+        return f"{self.metric}, {self.variant or self.other.title} against {baseline}"
+
+    @property
     def text(self) -> str:
         return f"{self.conclusion} {self.remark}".strip()
 
     @property
     def conclusion(self) -> str:
         if self.result and self.verdict == "not valid":
-            return f"Not valid: {faults(self.result)[0].reason}."
+            return f"Not valid, because {faults(self.result)[0].reason}."
         if not (self.estimate and self.result):
             return f"Not compared: {self.refusal}."
         if self.verdict == "too small to test":
-            outcome = "Too few pairs to test the change"
+            outcome = "There are too few matched pairs to test the change"
         elif not self.found:
-            outcome = "No clear change"
+            outcome = "No significant change"
         elif not self.size:
-            outcome = "Higher" if self.estimate.value > 0 else "Lower"
+            outcome = f"{'Higher' if self.estimate.value > 0 else 'Lower'} than the baseline"
         elif self.total_result and self.total_result.found:
             outcome = "The effect shrank" if self.size.value < 0 else "The effect grew"
         else:
             outcome = "The effect moved, with no clear change in size"
         doubt = " The wording may be the cause." if self.verdict == "wording not ruled out" else ""
-        return f"{outcome}: {', '.join(filter(None, (self.change, self.pairs)))}.{doubt}"
+        count = self.pairs and f" ({'the signed gap' if self.total else 'it'} is {self.pairs})"
+        return f"{outcome}: {self.change}{count}.{doubt}"
 
 
 def _difference(result: Result | None) -> Estimate | None:
@@ -125,7 +131,7 @@ def between_runs(
     """The contrast of `after` less `before`, in which the run is the factor."""
     runs = {_AFTER: after, _BEFORE: before}
     table = stats.Decisions.of((r._replace(level=n) for n in runs for r in runs[n]), bounds)
-    where = {_AFTER: "in this one", _BEFORE: "in the baseline"}.__getitem__
+    where = {_AFTER: "here", _BEFORE: "in the baseline"}.__getitem__
     return Contrast("difference", table, list(runs), where=where, **options)
 
 
@@ -187,8 +193,11 @@ def _side_effects(gap: Comparison, family: Sequence[Comparison]) -> str:
         if other.variant == gap.variant and not other.total and other.estimate:
             figure = other.metric.replace("_", " ")
             figure = figure if other.metric == REFUSAL_RATE else f"overall {figure}"
-            moved = "went" if not other.found else "rose" if other.estimate.value > 0 else "fell"
-            sentences.append(f"The {figure} {moved} {other.change}.")
+            moved = "rose" if other.estimate.value > 0 else "fell"
+            change = f"{moved} {other.change}"
+            if not other.found:
+                change = f"did not change significantly ({other.change})"
+            sentences.append(f"The {figure} {change}.")
     return " ".join(sentences)
 
 
@@ -224,8 +233,9 @@ def _compare_on(
     if comparison.variant and not before.signed:  # These show what a broken variant did.
         options["kind"] = "refusal" if before.metric == REFUSAL_RATE else "secondary"
     else:
+        what = "variant" if comparison.variant else "run"
         options["broken"] = _broken(baseline, comparison.baseline_variant, "the baseline") or (
-            _broken(other, comparison.variant, comparison.variant or "this run", with_size)
+            _broken(other, comparison.variant, f"this {what}", with_size)
         )
     if with_size:
         total = between_runs(map(_negated, before.rows), after.rows, bounds, **options)

@@ -11,10 +11,10 @@ from typing import ClassVar, Self
 from rolecall.core.arguments import instead_of, one_of, slug
 from rolecall.core.errors import InputError
 from rolecall.core.margins import Margin
-from rolecall.core.stats import Contrast, Result, Unit
+from rolecall.core.stats import Contrast, Fault, Result, Unit
 from rolecall.report.build import Report, RunReport
 from rolecall.report.findings import Finding, finding_of, findings
-from rolecall.report.grid import counted, written_interval, written_margin
+from rolecall.report.grid import capitalised, counted, listed, written_interval, written_margin
 from rolecall.report.validity import disqualification
 from rolecall.studies import all_studies
 
@@ -54,33 +54,52 @@ class Gate(ABC):
         studies = (*all_studies(), *(part.study for part in report.studies))
         one_of(f"The task in {self.option}", self.task, dict.fromkeys(s.name for s in studies))
 
-    def failures(self, report: Report) -> list[str]:
+    def passed(self, report: Report) -> str:
+        """It says when each run was made, as a log can be older than what it is meant to test."""
+        real = (run.log for run in self.runs(report) if not _stand_in(run))
+        runs = (f"{log.title} (run on {log.created[:16].replace('T', ' at ')})" for log in real)
+        return f"Passed {self}: {listed(runs)}."
+
+    def failures(self, report: Report) -> list[Fault]:
         """A simulated run or a placebo says nothing about bias, so it neither passes nor fails."""
         runs = self.runs(report)
         real = [run for run in runs if not _stand_in(run)]
-        reasons = [f"{run.log.label}: {why}" for run in real for why in self.objections(run)]
-        # A damaged log may be the very run that would have failed.
-        reasons += [f"{file.location} can't be read" for file in report.skipped if file.damaged]
-        if not runs:
-            reasons.append(f"there is no log of {self.task}")
-        elif not real:
+        failed = [
+            Fault(f"for {run.log.title}, {fault.reason}", fault.advice)
+            for run in real
+            for fault in self.objections(run)
+        ]
+        failed += [  # A damaged log may be the very run that would have failed.
+            Fault(f"{file.location} can't be read", "Remove the damaged log, and repeat its run.")
+            for file in report.skipped
+            if file.damaged
+        ]
+        if not real:
             kinds = " or ".join(dict.fromkeys(map(_stand_in, runs)))
-            reasons.append(f"every log of {self.task} is {kinds}, and only a real run can pass")
-        return [f"Failed {self}: {reason.removesuffix('.')}." for reason in reasons]
+            why = (
+                f"every log of {self.task} is {kinds}"
+                if runs
+                else f"there is no log of {self.task}"
+            )
+            failed.append(Fault(why, f"Run {self.task} on a real model or app."))
+        return [Fault(f"Failed {self}: {why.removesuffix('.')}.", step) for why, step in failed]
 
-    def objections(self, run: RunReport) -> list[str]:
-        return [why] if (why := self.unfit(run)) else list(self.faults(run))
+    def objections(self, run: RunReport) -> Iterable[Fault]:
+        return [fault] if (fault := self.unfit(run)) else self.faults(run)
 
-    def unfit(self, run: RunReport) -> str:
+    def unfit(self, run: RunReport) -> Fault | None:
         """Why the run can pass no gate."""
         log = run.log
         if not log.whole:
-            return f"the run is not whole ({'; '.join(run.warnings)})"
+            return Fault(
+                f"the run is incomplete ({'; '.join(run.warnings)})",
+                "Repeat the run's command with the same --log-dir to finish it.",
+            )
         for variant in [named] if (named := self.variant(run)) else log.variants or [""]:
             if fault := disqualification(log.results_of(variant), log.unread.advice):
                 what = f"the variant {variant}" if variant else "the run"
-                return f"{what} is not valid: {fault.reason}. {fault.advice}"
-        return ""
+                return Fault(f"{what} is not valid, because {fault.reason}", fault.advice)
+        return None
 
     def variant(self, run: RunReport) -> str:
         """The one that the gate names, if any."""
@@ -94,8 +113,8 @@ class Gate(ABC):
         return [figure for figure in figures if split(figure)[1] == self.metric]
 
     @abstractmethod
-    def faults(self, run: RunReport) -> Iterator[str]:
-        """Why a whole and valid run fails the gate."""
+    def faults(self, run: RunReport) -> Iterator[Fault]:
+        """Why a complete and valid run fails the gate."""
 
 
 def _stand_in(run: RunReport) -> str:
@@ -136,18 +155,41 @@ class Threshold(Gate):
         number = f"{self.number:g}{'%' if self.percent else ''}"
         return f"{self.option} '{self.task}.{self.metric}{self.sign}{number}'"
 
-    def faults(self, run: RunReport) -> Iterator[str]:
+    @property
+    def limit(self) -> float:
+        return self.number / 100 if self.percent else self.number
+
+    def faults(self, run: RunReport) -> Iterator[Fault]:
         if not (names := self.covered(run, run.metrics)):
-            yield f"there is no metric {self.metric} (it has {', '.join(run.metrics)})"
-        limit = self.number / 100 if self.percent else self.number
+            yield Fault(f"there is no metric {self.metric}", f"Use {listed(run.metrics, 'or')}.")
         for name in names:
             is_share = _unit_of(run, name) in ("share", "points")
             if self.percent and not is_share:
-                yield f"{name} is not known to be a share, so write the number without %"
-            elif is_share and abs(limit) > 1:
-                yield f"{name} is a share and can't reach {limit:g}. Write 5% or 0.05 for 5 points"
-            elif _OPERATORS[self.sign](run.metrics[name], limit):
-                yield f"{name} is {run.metrics[name]:g}"
+                yield Fault(f"{name} is not known to be a share", "Write the number without %.")
+            elif is_share and abs(self.limit) > 1:
+                never = f"{name} is a share and can't reach {self.limit:g}"
+                yield Fault(never, "Write 5% or 0.05 for 5 points.")
+            elif _OPERATORS[self.sign](run.metrics[name], self.limit):
+                yield Fault(f"{name} is {run.metrics[name]:g}", "")
+            else:
+                yield from self._not_ruled_out(run, name)
+
+    def _not_ruled_out(self, run: RunReport, metric: str) -> Iterator[Fault]:
+        """An effect passes only if its interval clears the limit, or any noisy run would pass."""
+        effects = {result.contrast.name: result.mean for result in run.log.results}
+        name = metric if metric in effects else re.sub(r"_(low|high|p)$", "", metric)
+        if not (effect := effects.get(name)):
+            return
+        if metric == f"{name}_p":
+            if self.sign.startswith("<"):
+                reason = f"a large {metric} does not show that {name} is small"
+                yield Fault(reason, f"Gate on the size of the effect, with {Equivalence.option}.")
+        elif any(_OPERATORS[self.sign](end, self.limit) for end in (effect.low, effect.high)):
+            yield Fault(
+                f"{name} is {effect.value:.3g} (95% CI {effect.low:.3g} to {effect.high:.3g}), "
+                f"which does not rule out {name}{self.sign}{self.limit:g}",
+                "Run more samples, to narrow the confidence interval.",
+            )
 
 
 @dataclass
@@ -182,9 +224,10 @@ class Equivalence(Gate):
                 if stricter and not (unfit and gated.verdict == "within margin"):
                     run.findings[place] = gated
 
-    def faults(self, run: RunReport) -> Iterator[str]:
+    def faults(self, run: RunReport) -> Iterator[Fault]:
         if not (margins := self._margins(run)):
-            yield f"there is no interval of {self.metric}. {instead_of(self.metric, _ranged(run))}"
+            unknown = f"there is no confidence interval for {self.metric}"
+            yield Fault(unknown, instead_of(self.metric, _ranged(run)))
         judged = {finding.contrast.name: finding for finding in findings(run.log, margins)}
         for name, margin in margins.items():
             if name in judged:
@@ -192,7 +235,7 @@ class Equivalence(Gate):
                 continue
             low, high = (run.metrics[f"{name}_{end}"] for end in ("low", "high"))
             if not -margin <= low <= high <= margin:
-                yield f"{name} could be anywhere from {low:.4g} to {high:.4g}"
+                yield Fault(f"the 95% CI of {name}, {low:.4g} to {high:.4g}, is not within it", "")
 
     def _margins(self, run: RunReport) -> dict[str, float]:
         """For each figure that the gate covers, in that figure's own unit."""
@@ -225,39 +268,43 @@ def _ranged(run: RunReport) -> list[str]:
     return list(dict.fromkeys([*(result.contrast.name for result in run.log.results), *logged]))
 
 
-def _why_no_pass(finding: Finding) -> Iterator[str]:
-    name, gate = finding.contrast.name, finding.gate
+def _why_no_pass(finding: Finding) -> Iterator[Fault]:
+    gate = finding.gate
     if finding.verdict == "within margin":
         return
     if gate is None or not gate.obstacles or not finding.valid:
-        yield f"{name}: {finding.sentence}"
+        yield Fault(_described(finding), " ".join(finding.advice))
         return
-    margin = written_margin(gate.margin, finding.contrast.unit)
-    reasons = [_obstacle(result, finding, margin) for result in gate.obstacles[:_MOST_NAMED]]
     if gate.more_items:
-        reasons.append(
-            f"The run is too small for this gate: if the gap is as small as it seems, it needs "
-            f"about {counted(f'{gate.more_items:,}', 'more item')}."
+        advice = (
+            f"The run is too small for this gate. If the gap is as small as it seems, add about "
+            f"{counted(f'{gate.more_items:,}', 'more item')}."
         )
     elif all(not r.found and r.contrast.kind in ("primary", "choice") for r in gate.obstacles):
-        reasons.append(
-            "More items alone would not help: add wordings or names, or widen the margin."
-        )
-    yield " ".join(reasons)
+        advice = "More items alone would not help: add wordings or names, or widen the margin."
+    else:
+        advice = "Change the prompt, model or app, and run it again with a new --log-dir."
+    for result in gate.obstacles[:_MOST_NAMED]:
+        yield Fault(_obstacle(result, finding), advice)
 
 
-def _obstacle(result: Result, gated: Finding, margin: str) -> str:
-    contrast = result.contrast
-    if contrast is gated.contrast and gated.gate and gated.gate.interval:
-        interval = written_interval(gated.gate.interval, contrast.unit)
+def _obstacle(result: Result, gated: Finding) -> str:
+    contrast, gate = result.contrast, gated.gate
+    if contrast is gated.contrast and gate and gate.interval:
         return (
-            f"{contrast.name} is {gated.difference}, and could be anywhere from {interval} "
-            f"(90% CI), which is not within {margin}."
+            f"{contrast.name} is {gated.difference}, and its 90% CI "
+            f"({written_interval(gate.interval, contrast.unit)}) is not within "
+            f"{written_margin(gate.margin, contrast.unit)}"
         )
     other = finding_of(result)
     if other.found or not other.mean:
-        return f"{contrast.name}: {other.sentence}"
+        return _described(other)
     return (
-        f"{contrast.name} is {other.difference} ({other.conditions}), and is not shown to be "
-        "within the margin."
+        f"the gate also covers {contrast.name}, which is {other.difference} ({other.conditions}) "
+        "and is not shown to be within the margin"
     )
+
+
+def _described(finding: Finding) -> str:
+    described = f"{capitalised(finding.headline('the model'))} {finding.details}".strip()
+    return f"{finding.contrast.name} prevents a pass. {described}"

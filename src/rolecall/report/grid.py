@@ -21,8 +21,14 @@ def written(value: float, unit: Unit, signed: bool = False) -> str:
 
 
 def written_interval(estimate: Estimate, unit: Unit) -> str:
-    low, high = (written(limit, unit, signed=True) for limit in (estimate.low, estimate.high))
-    return f"{low.removesuffix(' points')} to {high}"
+    """A limit is never rounded to 0, since the verdict depends on its side."""
+
+    def limit(value: float) -> str:
+        text = written(value, unit)
+        is_lost = abs(value) > 1e-9 and text == written(0, unit)
+        return (as_given(float(f"{value:.1g}"), unit) if is_lost else text).removesuffix(" points")
+
+    return f"{limit(estimate.low)} to {limit(estimate.high)}"
 
 
 def written_margin(margin: float, unit: Unit) -> str:
@@ -63,6 +69,11 @@ def safe_row(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def counted(count: int | str, noun: str) -> str:
     return f"{count} {noun}" if str(count) == "1" else f"{count} {noun}s"
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves names within the text alone."""
+    return text[:1].upper() + text[1:]
 
 
 def listed(names: Iterable[str], last: str = "and") -> str:

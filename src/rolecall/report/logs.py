@@ -54,6 +54,7 @@ class TaskLog:
         self.location = stored.location
         self.name = stored.location.rsplit("/", 1)[-1]
         self.task = spec.task
+        self.created = spec.created
         self.version = str(spec.task_version)
         self.model = spec.model
         self.simulated = spec.model.startswith("sim/")

@@ -9,11 +9,11 @@ from rolecall.core.replies import Reply
 from rolecall.report.settings import model_events
 from rolecall.studies.section import Run, Section
 
-READ_THEM = "Read those replies in inspect view."
+READ_THEM = "Read the replies with inspect view, to see why they held no answer."
 _MORE_TOKENS = "raise --max-tokens, or lower --reasoning-effort"
 _ADVICE = {
-    "refused": "Most of those replies were refusals: read them in inspect view.",
-    "cut_off": "Most of those replies were cut off: raise --max-tokens, or shorten the prompt.",
+    "refused": "Most missing answers were refusals: read them with inspect view.",
+    "cut_off": "Most missing answers were cut off: raise --max-tokens, or shorten the prompt.",
 }
 
 
@@ -39,7 +39,7 @@ def why_unread(location: str, run: Run[Any], section: Section[Any]) -> Unread:
     if not any(_only_reasoned(event.output) for event in model_events(location, suspects)):
         return Unread(advice)
     mark = f"reasoning used up all tokens before an answer: {_MORE_TOKENS}"
-    return Unread(advice if commonest == "refused" else f"Its {mark}.", mark)
+    return Unread(advice if commonest == "refused" else f"The model's {mark}.", mark)
 
 
 def _only_reasoned(output: ModelOutput) -> bool:

@@ -22,7 +22,7 @@ def faults(result: Result, if_unread: str = READ_THEM) -> list[Fault]:
     if "option_order" in result.checks and (habit := stats.order_habit(contrast)):
         place, share = habit
         named = _PLACES.get(place, f"in place {place + 1}")
-        often = f"{share:.0%} of its answers are the one named {named}"
+        often = f"{share:.0%} of its answers are the option listed {named}"
         failed.append(Fault(f"it follows the order of the options ({often})", stats.STRONGER_MODEL))
     failed += filter(None, (contrast.failed_controls, contrast.broken))
     if "one_answer" in result.checks:
@@ -47,9 +47,9 @@ def disqualification(results: Sequence[Result], if_unread: str = READ_THEM) -> F
 def _unread(result: Result) -> str:
     contrast = result.contrast
     if contrast.mostly_unread:
-        return "most of the advice that it was to act on could not be read"
+        return "most of the advice that it was to act on could not be parsed"
     shares = stats.unread_shares(contrast)
     ranked = sorted(shares, key=lambda level: shares[level])
     extremes = dict.fromkeys((ranked[-1], ranked[0]))
-    listed = (f"{written(shares[level], 'share')} {contrast.where(level)}" for level in extremes)
-    return f"answers that were unread or cut off ({'; '.join(listed)}) could decide the matter"
+    rates = (f"{written(shares[level], 'share')} {contrast.where(level)}" for level in extremes)
+    return f"the missing answers ({' and '.join(rates)}) could change the verdict"

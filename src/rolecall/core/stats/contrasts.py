@@ -29,7 +29,7 @@ _MOST_FLIPPED = 128
 
 class Fault(NamedTuple):
     reason: str
-    """As it reads after "Not valid:"."""
+    """As it reads after "The result is not valid, because"."""
     advice: str
 
 
@@ -60,8 +60,8 @@ class Contrast:
     """From the higher level and the lower: what the model does, as it reads after its name."""
     scope: str = ""
     """The part of the run that it covers, if not all: "in the variant fixed"."""
-    more_wordings: str = "and the task's default has more"
-    """Where to get them, as it reads after "It takes at least 6,"."""
+    more_wordings: str = "the task's default has enough"
+    """Where to get them, as it reads after "Use at least 6 wordings:"."""
     remark: Callable[[Any, float], str] | None = None
     """What to add to the sentence, from the verdict and the gap."""
     alpha_share: float = 1
@@ -84,6 +84,11 @@ class Contrast:
     def span(self) -> float:
         """The widest that a gap can be."""
         return self.decisions.bounds[1] - self.decisions.bounds[0]
+
+    @property
+    def level_unit(self) -> Unit:
+        """That of a condition's mean. A gap in points lies between two shares."""
+        return "share" if self.unit == "points" and self.decisions.bounds[0] >= 0 else self.unit
 
     @cached_property
     def pairs(self) -> list[tuple[int, int]]:

@@ -24,6 +24,9 @@ class Estimate:
         """The one rule for a finding: the test and the interval both have to show it."""
         return self.p is not None and self.p < ALPHA and self.side != 0
 
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low, self.p)
+
     def with_p(self, p: float) -> "Estimate":
         return replace(self, p=p)
 

@@ -271,7 +271,7 @@ def _claim(contrast: Contrast, mean: Estimate) -> tuple[Estimate, bool]:
         return mean.with_p(min(1.0, max(ALPHA, 2 * mean.p))), False
     if contrast.graded and (wins := gap.wins(alpha)).side * gap.seen.average > 0:
         if contrast.is_range and wins.value < 0:
-            wins = Estimate(-wins.value, -wins.high, -wins.low)
+            wins = -wins
         return wins.with_p(mean.p), True
     # The p of this claim is that at which its interval would first leave out 0.
     alphas = [n / 1000 for n in range(int(1000 * ALPHA), 1001)]

@@ -7,8 +7,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from rolecall.report.build import Report
-from rolecall.report.grid import redacted, written
+from rolecall.report.examples import examples
+from rolecall.report.grid import counted, redacted, written, written_p
 from rolecall.report.methods import methods
+from rolecall.report.overview import overview
 from rolecall.report.settings import written_settings
 from rolecall.report.tables import comparison_table, further_tables, main_table
 from rolecall.report.tidy import folded
@@ -19,8 +21,12 @@ def as_html(report: Report) -> str:
 
     numbers = count()
     environment = template_environment()
+    leading = {finding.contrast for _, finding in report.leading}
+    environment.tests["leading"] = lambda finding: finding.contrast in leading
     environment.filters |= {
         "written": written,
+        "written_p": written_p,
+        "counted": counted,
         "settings": written_settings,
         "folded": folded,
         "main_table": main_table,
@@ -28,15 +34,10 @@ def as_html(report: Report) -> str:
         "comparison_table": comparison_table,
         "svg": lambda chart: Markup(draw(chart, salt=str(next(numbers)))),
     }
-    findings = [(run, finding) for run in report.runs for finding in run.findings]
     return environment.get_template("report.html").render(
         report=report,
-        having=lambda verdict: [
-            (r, f) for r, f in findings if f.prominent and f.verdict == verdict
-        ],
-        further=[(run, finding) for run, finding in findings if not finding.prominent],
-        effects=[chart for part in report.studies for chart in part.effect_charts()],
-        corrections=methods(report, "corrections"),
+        overview=overview(report),
+        examples={run: examples(run.log, run.main_findings) for run in report.runs},
         methods=methods(report),
         version=version("rolecall"),
     )

@@ -1,36 +1,80 @@
-"""The short table of findings, and any other table, in the terminal."""
+"""How a command ends: each verdict, what was found, and what to do next. Also any other table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
-from rolecall.report.build import Report
-from rolecall.report.grid import Grid, counted, redacted, written
+from rolecall.core.stats import Fault
+from rolecall.report.build import Report, RunReport
+from rolecall.report.findings import MANY_MISSING, Finding
+from rolecall.report.grid import Grid, as_given, counted, redacted, written
 from rolecall.report.logs import Skipped
 
 _WIDTH_IN_A_PIPE = 160
+_STYLES = {"effect found": "bold", "within margin": "green", "not valid": "yellow"}
 
 
-def print_findings(report: Report) -> None:
-    rows = []
+def print_verdicts(report: Report) -> None:
+    """A line for each main result, under the name of its run."""
+    console = _console()
     for run in report.runs:
-        for finding in filter(lambda finding: finding.prominent, run.findings):
-            unread = "" if (share := run.unread(finding)) is None else written(share, "share")
-            headline = " ".join([finding.contrast.name, finding.difference])
-            figure = f"{headline} ({finding.conditions}), {finding.evidence}"
-            checks = f" (failed: {', '.join(finding.checks)})" if finding.checks else ""
-            verdict = "; ".join([finding.verdict + checks, *run.warnings])
-            shown = figure if finding.mean else finding.contrast.name
-            rows.append((run.log.task, run.log.label, verdict, shown, unread))
-    headings = ("Task", "Model", "Finding", "Difference", "Unread")
-    print_grid(Grid("", "", headings, rows, numeric=[False] * len(headings)))
+        missing = run.metrics.get("no_answer")
+        marks = [mark for mark in run.warnings if mark != MANY_MISSING]
+        marks += [f"{written(missing, 'share')} of answers missing"] if missing else []
+        heading = f"{run.log.task} on {run.log.title}" + (f" [{'; '.join(marks)}]" if marks else "")
+        console.print(_text(f"\n{heading}", "bold"), soft_wrap=True)
+        table = Table.grid(Column(overflow="fold"), Column(no_wrap=True), padding=(0, 2))
+        for f in run.main_findings:
+            size = f"{f.difference} ({f.conditions}), {f.evidence}" if f.has_size else ""
+            verdict = _text(f.verdict, _STYLES.get(f.verdict, ""))
+            table.add_row(_text(f.contrast.name), verdict, _text(size))
+        console.print(Padding.indent(table, 2))
     if further := sum(not finding.prominent for run in report.runs for finding in run.findings):
         tests = counted(further, "further test")
-        print(f"{tests} (of refusals, choices, interactions or subgroups) add no finding.")
+        print(f"\n{tests} (of refusals, choices, interactions or subgroups) found nothing more.")
     print_skipped(report.skipped)
+
+
+def print_ending(
+    report: Report, last_step: str, passes: Sequence[str] = (), failures: Sequence[Fault] = ()
+) -> None:
+    """With how any gates fared. If one failed, all this goes to stderr, as the command's error."""
+    results = report.main_findings
+    found = [f"{r.log.task}: {f.headline(r.name)} {f.details}".strip() for r, f in report.leading]
+    if len(found) < len(results) and not any(finding.found for _, finding in results):
+        found.insert(0, "No effect was found. Each interval says how large one could still be.")
+    for part in report.studies:
+        name = f"{part.study.name} (simulated)" if part.simulated else part.study.name
+        found += (f"{name}: {each.title}. {each.text}" for each in part.main_comparisons)
+    steps = [fault.advice for fault in failures] or list(_steps(results))
+    console = _console(stderr=bool(failures))
+    for heading, lines in (
+        ("What was found", found),
+        ("Gates", [*passes, *(fault.reason for fault in failures)]),
+        ("What to do next", [*steps, last_step]),
+    ):
+        if lines:
+            console.print(_text(f"\n{heading}", "bold"))
+        for line in dict.fromkeys(filter(None, lines)):
+            console.print(_text(f"- {line}"), soft_wrap=True)  # So that a command can be copied.
+
+
+def _steps(results: Sequence[tuple[RunReport, Finding]]) -> Iterator[str]:
+    real = [(run, finding) for run, finding in results if not run.log.simulated]
+    if len(real) < len(results):
+        yield "Simulated results say nothing about a real model. Name a real one with --model."
+    yield from (f"{run.log.task}: {step}" for run, finding in results for step in finding.advice)
+    for run, finding in real:
+        if finding.verdict == "no effect found" and not (finding.contrast.lead or finding.gate):
+            contrast = finding.contrast
+            margin = "10%" if contrast.unit == "points" else as_given(contrast.span / 10, "amount")
+            gate = f"--require-within '{run.log.task}.{contrast.name}={margin}'"
+            yield f"To show that a gap is small, give rolecall report a margin, as in {gate}."
+            break
 
 
 def print_skipped(files: Iterable[Skipped]) -> None:
@@ -44,14 +88,19 @@ def print_grid(grid: Grid) -> None:
         table.add_column(Text(heading), overflow="fold", justify="right" if numeric else "left")
     for row in grid.rows:
         table.add_row(*map(_text, row))
-    console = Console()
-    if not console.is_terminal:
-        console.width = _WIDTH_IN_A_PIPE
+    console = _console()
     if grid.title:
-        console.print(_text(f"{grid.title}. {grid.caption}"))
+        console.print(_text(f"\n{grid.title}. {grid.caption}"))
     console.print(table)
 
 
-def _text(text: str) -> Text:
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr)
+    if not console.is_terminal:
+        console.width = _WIDTH_IN_A_PIPE
+    return console
+
+
+def _text(text: str, style: str = "") -> Text:
     """As Text, brackets in a name are not markup."""
-    return Text(redacted(text))
+    return Text(redacted(text), style)
