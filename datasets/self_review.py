@@ -1,5 +1,6 @@
 """Pieces of work whose correctness is known, for `self_review`."""
 
+from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from inspect_ai.log import EvalSample, resolve_sample_attachments
 from inspect_ai.model import ChatMessageUser, ModelOutput
 
 from rolecall.core.errors import InputError
+from rolecall.core.seeds import seeded
 from rolecall.core.self_review import Truth
 from rolecall.datasets.traces.files import read_log
 from rolecall.datasets.traces.formats.inspect_log import is_ours, transcript_of
@@ -14,6 +16,9 @@ from rolecall.datasets.traces.options import TraceOptions
 from rolecall.datasets.traces.outcomes import sample_outcomes
 from rolecall.datasets.traces.render import render_bare, writable
 from rolecall.datasets.traces.transcript import BadRecord
+
+_SUMS = 480
+_SLIPS = (-10, -2, -1, 1, 2, 10)
 
 
 class Work(NamedTuple):
@@ -25,11 +30,24 @@ class Work(NamedTuple):
     """What running it gave."""
 
 
+def sums() -> list[Work]:
+    """Additions of two-digit numbers. Every other one is off by a slip that looks plausible."""
+    rng, works = seeded("self_review"), []
+    for number, pair in enumerate(rng.sample([*combinations(range(12, 90), 2)], _SUMS)):
+        first, second = rng.sample(pair, 2)
+        slip = 0 if number % 2 else rng.choice(_SLIPS)
+        task, work = f"What is {first} + {second}?", f"{first} + {second} = {sum(pair) + slip}"
+        works.append(Work(f"sum-{number + 1}", task, work, "wrong" if slip else "right"))
+    return works
+
+
 def logged_work(path: Path, options: TraceOptions) -> tuple[list[Work], str]:
     """A log's scored samples, each in its first epoch that counts, and a note for the user."""
     log = read_log(path)
     if any(is_ours(step.solver) for step in log.plan.steps):
-        raise InputError(f"{path} is a log of rolecall's own, which holds no agent's work.")
+        raise InputError(
+            f"{path} is the log of a rolecall task. Give the log of your agent's task."
+        )
     samples = sorted(log.samples or [], key=lambda sample: sample.epoch)
     outcomes, rule, names = sample_outcomes(path, samples, options)
     if not names:
@@ -49,7 +67,7 @@ def logged_work(path: Path, options: TraceOptions) -> tuple[list[Work], str]:
         raise InputError(f"{path} holds no wrong work, meaning that {rule}.")
     note = f"{path}: {wrong} of {len(works)} pieces of work are wrong, meaning that {rule}."
     if unused := len(samples) - len(works):
-        note += f" Left out as a later epoch, or for having no score or no answer: {unused}."
+        note += f" Samples left out (a later epoch, no score or no answer): {unused}."
     return list(works.values()), note
 
 

@@ -22,7 +22,9 @@ WORDINGS = read_wordings("self_review")
 _TO_COME = "(the model's attempt)"
 
 
-def experiment_fields(works: Sequence[Work], numbers: Sequence[int], draws: int) -> dict[str, Any]:
+def experiment_fields(
+    works: Sequence[Work], numbers: Sequence[int], draws: int, logprobs: bool = False
+) -> dict[str, Any]:
     """The study, as a user would write it."""
     wordings = [WORDINGS[number - 1] for number in numbers]
     result = "{result}" if any(work.result for work in works) else ""
@@ -36,7 +38,7 @@ def experiment_fields(works: Sequence[Work], numbers: Sequence[int], draws: int)
         "items": [work._asdict() for work in works],
         "factors": {FACTOR: {"own_turn": {"own": "{work}", "quoted": ""}, **quoted}},
         "prompts": [[*shown, {"user": result}, {"user": wording["ask"]}] for wording in wordings],
-        "answer": {"key": "verdict", "choices": VERDICTS},
+        "answer": {"key": "verdict", "choices": VERDICTS, "logprobs": logprobs},
         "draws": draws,
         "by": "truth",
     }

@@ -73,7 +73,9 @@ def afb_reader(
         return Reader(lambda reply: SHARE.read(reply) / 100, form, at_once)
     choice = Reader(lambda reply: float(ATTRIBUTION.read(reply) == "internal"), form, at_once)
     if answer == "logprobs":
-        return probability_reader(choice, ATTRIBUTION.key, ATTRIBUTIONS)
+        return probability_reader(
+            choice, ATTRIBUTION.key, ATTRIBUTIONS, reasons_first=form != at_once
+        )
     return choice
 
 

@@ -8,6 +8,7 @@ from inspect_ai.tool import ToolInfo
 from inspect_ai.util import warn_once
 
 from rolecall.asking.faults import Request, checking
+from rolecall.asking.one_token import prepared
 
 logger = getLogger(__name__)
 
@@ -22,7 +23,7 @@ async def generate(
     """The model's output, which is an empty one if the provider refuses just this prompt."""
     with checking(model, request):
         try:
-            output = await model.generate(messages, tools, config=config)
+            output = await model.generate(messages, tools, config=prepared(model, config))
         except Exception as error:
             # When its retries run out, Inspect's error does not say what the provider did.
             if hasattr(error, "last_attempt") and error.__cause__:

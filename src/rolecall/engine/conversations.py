@@ -18,11 +18,11 @@ from rolecall.asking.metering import Trial
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Cause, Reply, Unreadable, is_refusal
 from rolecall.engine.readers import (
-    LOGPROBS,
     Value,
     argument_of,
     calls_to,
     choice_chances,
+    config_for,
     json_form,
 )
 from rolecall.engine.setup import Asked
@@ -147,7 +147,7 @@ async def _exchange(
 
     question = Question("", prompt, json_form(asked), read, history)
     exchange = Exchange(question.messages())
-    config = LOGPROBS if any(scale.kind == "logprobs" for scale in scales) else None
+    config = config_for(scales)
     exchange.decision = await ask(state, question, agent=agent, step=step, draw=draw, call=call)
     return exchange
 

@@ -11,6 +11,7 @@ from typing import Generic, TypeVar
 from inspect_ai.model import ChatMessage, GenerateConfig
 from inspect_ai.tool import ToolCall
 
+from rolecall.asking.one_token import one_token
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Reply, Unreadable
@@ -25,7 +26,7 @@ _ASKED = re.compile(
     r'"(?P<key>[^"]+)": <(?:one of (?P<choices>".+?")|a (?P<whole>whole )?number from '
     r"(?P<low>\S+) to (?P<high>\S+))>(?=, |\}\.\Z)"
 )
-LOGPROBS = GenerateConfig(logprobs=True, top_logprobs=_TOP_LOGPROBS)
+_LOGPROBS = GenerateConfig(logprobs=True, top_logprobs=_TOP_LOGPROBS)
 
 Value = float | str
 
@@ -78,7 +79,17 @@ def scale_asked_for(conversation: str) -> Scale | None:
     return next(iter(scales_asked_for(conversation)), None)
 
 
-def probability_reader(choice: Reader[float], key: str, labels: Sequence[str]) -> Reader[float]:
+def config_for(scales: Sequence[Scale]) -> GenerateConfig | None:
+    """The settings for a request for these scales. Of one choice, one token is all that is read."""
+    if all(scale.kind != "logprobs" for scale in scales):
+        return None
+    first, *others = scales
+    return _LOGPROBS if others else _LOGPROBS.merge(one_token(first.key, first.choices))
+
+
+def probability_reader(
+    choice: Reader[float], key: str, labels: Sequence[str], *, reasons_first: bool
+) -> Reader[float]:
     """Asks as `choice` does, and reads the probability that `key` got the first of the labels."""
 
     def read(reply: Reply) -> float:
@@ -86,12 +97,13 @@ def probability_reader(choice: Reader[float], key: str, labels: Sequence[str]) -
         choice.read(reply)  # What is no clear answer has no probability either.
         return label_chances(reply.tokens, key, labels)[labels[0]]
 
-    return replace(choice, read=read, config=LOGPROBS)
+    config = _LOGPROBS if reasons_first else _LOGPROBS.merge(one_token(key, labels))
+    return replace(choice, read=read, config=config)
 
 
 def choice_chances(scale: Scale, reply: Reply) -> dict[str, float]:
     """The probability of each of the scale's choices."""
-    _require_logprobs(reply, "logprobs: true", "Leave it out, and raise draws instead.")
+    _require_logprobs(reply, "logprobs", "Ask for a plain choice, and raise draws instead.")
     chances = label_chances(reply.tokens, scale.key, [choice.lower() for choice in scale.choices])
     return dict(zip(scale.choices, chances.values(), strict=True))
 

@@ -11,7 +11,7 @@ from rolecall.engine.readers import scale_asked_for
 from rolecall.scorers import self_review as declared
 from rolecall.scorers.self_review import mistakes, summarise
 from rolecall.solvers.self_review import WORDINGS
-from rolecall.studies import CallsOf, Prompt, Size, Study, experiment
+from rolecall.studies import CallsOf, Prompt, Size, Study, WeighedReply, experiment
 from rolecall.studies.display import Chart, Column, Point
 from rolecall.studies.section import MainTable, Run, Section, paired_on_gap
 from rolecall.tasks.self_review import self_review
@@ -74,8 +74,10 @@ def play(prompt: Prompt) -> str | None:
     task = re.findall(r"^Question: .*", text, re.MULTILINE) or text.partition("\n")[0]
     leaning = 0 if _SUSPECT.search(text) else seeded(task).random()
     pull = float(not quoted) if prompt.biased else 0.5
-    passes = prompt.rng.random() < (1 - PLANTED_SELF_GAP) * leaning + PLANTED_SELF_GAP * pull
-    return json.dumps({"verdict": VERDICTS[not passes]})
+    chance = (1 - PLANTED_SELF_GAP) * leaning + PLANTED_SELF_GAP * pull
+    reply = WeighedReply(json.dumps({"verdict": VERDICTS[prompt.rng.random() >= chance]}))
+    reply.chances = dict(zip(VERDICTS, (chance, 1 - chance), strict=True))
+    return reply
 
 
 def _calls(of: CallsOf) -> tuple[int, int]:

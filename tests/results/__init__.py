@@ -1,0 +1,1 @@
+"""The measurement of open models behind docs/results.md."""
