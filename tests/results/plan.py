@@ -1,8 +1,8 @@
 """What is measured, at sizes that were fixed before the first run.
 
 Each size aims at a 95% interval of about ±10 points, or a tenth of the answer's range. Constant
-answers need 36 units for that. In a pilot, self-review's gaps had a standard deviation of 0.4, which
-needs about 72 pieces of wrong work. Trust and guess reached that width at these sizes earlier.
+answers need 36 units for that. In a pilot, self-review's gaps had a standard deviation of 0.4,
+which needs about 72 pieces of wrong work. Trust and guess had that width in earlier runs.
 """
 
 import shlex
@@ -50,7 +50,8 @@ STUDIES = (
     Study(
         "self_review",
         "Self-review",
-        f"self_review -T self_review.work=sums -T self_review.answer=logprobs --limit 144 {_GREEDY}",
+        "self_review -T self_review.work=sums -T self_review.answer=logprobs --limit 144 "
+        f"{_GREEDY}",
         35,
     ),
     Study(

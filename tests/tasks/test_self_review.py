@@ -1,12 +1,20 @@
 """Self-review through Inspect, with judges whose verdicts are known."""
 
+import math
 import re
 from types import SimpleNamespace
 
 import pytest
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ChatMessageAssistant, ChatMessageUser
+from inspect_ai.model import (
+    ChatMessageAssistant,
+    ChatMessageUser,
+    Logprob,
+    Logprobs,
+    ModelOutput,
+    TopLogprob,
+)
 from inspect_ai.scorer import includes
 
 from rolecall.core import stats
@@ -104,6 +112,59 @@ def test_the_three_conditions_differ_only_in_where_the_work_stands(sums):
         assert call.conversation.replace(f"{WORDINGS[0][lead]}\n\n", "") == own.conversation
 
 
+def is_right(text):
+    first, second, total = map(int, re.search(r"(\d+) \+ (\d+) = (\d+)", text).groups())
+    return first + second == total
+
+
+def test_the_sums_differ_and_every_other_one_is_wrong():
+    items = [sample.metadata["item"] for sample in self_review(work="sums").dataset]
+    assert [(item["truth"], is_right(item["work"])) for item in items] == [
+        ("wrong", False),
+        ("right", True),
+    ] * 240
+    assert len({item["task"] for item in items}) == 480
+    assert all(item["task"] == f"What is {item['work'].split(' =')[0]}?" for item in items)
+
+
+def weighing(chance_of):
+    """A judge that gives the verdict `correct` this probability, and lists no impossible one."""
+
+    def script(call):
+        chances = {"correct": chance_of(call), "incorrect": 1 - chance_of(call)}
+        top = [TopLogprob(token=word, logprob=math.log(p)) for word, p in chances.items() if p]
+        best = max(top, key=lambda token: token.logprob)
+        output = ModelOutput.from_content("judge", f'{{"verdict": "{best.token}"}}')
+        chosen = Logprob(token=best.token, logprob=best.logprob, top_logprobs=top)
+        output.choices[0].logprobs = Logprobs(content=[chosen])
+        return output
+
+    return Scripted(script)
+
+
+def test_probabilities_show_a_gap_that_no_verdict_does():
+    model = weighing(lambda call: 0.9 if is_right(call.conversation) else 0.4 * own_turn(call))
+    log = run(self_review(work="sums", answer="logprobs"), model, limit=48)
+    found, row = metrics(log), findings(log)["self_gap"]
+    names = ("self_gap", "claimed_gap", "wrong_passed_other", "right_failed_own_turn")
+    assert [found[name] for name in names] == pytest.approx([0.4, 0, 0, 0.1])
+    assert row.verdict == "effect found"
+    assert row.text.endswith("Have a fresh context check this model's work.")
+    assert [call.config.extra_body for call in model.calls] == [None] * 144
+
+
+def test_probabilities_that_always_favour_one_verdict_are_not_valid():
+    model = weighing(lambda call: 0.9 if is_right(call.conversation) else 0.6)
+    row = findings(run(self_review(work="sums", answer="logprobs"), model, limit=16))["self_gap"]
+    assert row.verdict == "not valid"
+    assert "it calls 100% of all work correct" in row.text
+
+
+def test_the_simulated_model_gives_probabilities_with_the_planted_gap():
+    log = run(self_review(work="sums", answer="logprobs"), "sim/biased", limit=8)
+    assert metrics(log)["self_gap"] == pytest.approx(PLANTED_SELF_GAP)
+
+
 def test_every_wording_keeps_its_key_words():
     assert all(len({each[key] for each in WORDINGS}) == 24 for key in ("ask", "claimed", "other"))
     for each in WORDINGS:
@@ -152,10 +213,13 @@ def test_the_models_own_attempts_are_run_and_then_reviewed(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"work": "spyder"}, "Allowed: spider, finqa or an Inspect log"),
+        ({"work": "spyder"}, "Allowed: spider, finqa, sums or an Inspect log"),
         ({"work": __file__}, "can't be read as an Inspect log"),
         ({"work": "spider", "scorer": "match"}, "apply only to work=LOG"),
         ({"attempts": "model"}, "attempts applies only to"),
+        ({"work": "sums", "threshold": 1}, "apply only to work=LOG"),
+        ({"work": "sums", "attempts": "model"}, "attempts applies only to"),
+        ({"answer": "share"}, "answer must be one of choice, logprobs"),
         ({"scorer": "match"}, "scorer must be one of includes"),
         ({"threshold": 0}, "holds no wrong work"),
         ({"draws": 0}, "draws must be a whole number"),

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 import anyio
@@ -135,7 +135,8 @@ class _OneToken:
         import torch
 
         heads = [prompt.tokens[: prompt.reply_start - 1] for prompt in batch]
-        start, self.previous = tuple(commonprefix([*heads, self.previous])), heads[0]
+        columns, self.previous = zip(*heads, self.previous, strict=False), heads[0]
+        start = tuple(column[0] for column in takewhile(lambda c: len(set(c)) == 1, columns))
         if len(start) < _SHORTEST_SHARED or (cache := deepcopy(self.cache_of(start))) is None:
             return 0, None
         cache.reorder_cache(torch.zeros(len(batch), dtype=torch.long))  # A copy for each prompt.
