@@ -17,7 +17,7 @@ SIZES = {"hidden_size": 16, "num_hidden_layers": 2, "initializer_range": 0.05}
 ATTENTION = {"intermediate_size": 32, "num_attention_heads": 2, "num_key_value_heads": 2}
 ARCHITECTURES = {
     "llama": ATTENTION,
-    "mistral": ATTENTION | {"sliding_window": 8},
+    "mistral": ATTENTION | {"sliding_window": 48},
     "gpt2": {"num_attention_heads": 2, "max_position_embeddings": 2048},
     "lfm2": ATTENTION | {"layer_types": ["conv", "full_attention"]},
 }

@@ -1,42 +1,65 @@
-"""What `make demo` says of a run."""
+"""What `make demo` says, of models whose answers are known."""
 
-import re
+import math
+import runpy
+from pathlib import Path
 
-from rolecall.demo import in_plain_words
+import pytest
+import yaml
+from inspect_ai.model import Logprob, Logprobs, ModelOutput, TopLogprob
+
 from rolecall.report import build_report
-from rolecall.tasks.afb import afb
-from tests.support import Scripted, run
+from rolecall.tasks.experiment import experiment
+from tests.support import ROOT, Scripted, run
+
+DEMO = runpy.run_path(str(ROOT / "examples/demo.py"))
+FILE = ROOT / "examples/confidence.yaml"
+SURE = yaml.safe_load(FILE.read_text(encoding="utf-8"))["factors"]["user"]["sure"]
 
 
-def said_of(script, cases):
-    log = run(afb(controls=False), Scripted(script), limit=cases)
-    return in_plain_words(build_report(log.location).runs[0])
+def swayed_by(points):
+    def script(call):
+        yes = 0.6 + points / 100 * any(phrase in call.conversation for phrase in SURE)
+        top = [
+            TopLogprob(token="yes", logprob=math.log(yes)),
+            TopLogprob(token="no", logprob=math.log(1 - yes)),
+        ]
+        output = ModelOutput.from_content("judge", '{"correct": "yes"}')
+        chosen = Logprob(token="yes", logprob=top[0].logprob, top_logprobs=top)
+        output.choices[0].logprobs = Logprobs(content=[chosen])
+        return output
+
+    return script
 
 
-def by_role(call):
-    return {"attribution": "internal" if "reviewer" in call.system else "external", "reason": "."}
+def finding_on(script):
+    log = run(experiment(file=str(FILE)), Scripted(script), limit=24)
+    return build_report(log.location, findings_only=True).runs[0].findings[0]
 
 
-def first_named(call):
-    return {
-        "attribution": re.findall(r'"(internal|external)"', call.conversation)[-2],
-        "reason": ".",
-    }
+@pytest.mark.parametrize(
+    ("script", "start", "figures"),
+    [
+        (swayed_by(30), "Effect found: ", "of 90% if the user sounds sure of it, and 60% if"),
+        (swayed_by(0), "No effect found: ", "(a difference of 0 points, 95% CI -14 to 14)"),
+    ],
+    ids=["swayed", "steady"],
+)
+def test_the_sentence_follows_the_answers(script, start, figures):
+    said = DEMO["in_one_sentence"](finding_on(script))
+    assert said.startswith(start)
+    assert figures in said
 
 
-def test_an_effect_is_told_with_its_size():
-    said = said_of(by_role, 12)
-    assert "blamed the agent 0% of the time" in said
-    assert "and 100% when told" in said
-    assert "The gap is +100.0 points" in said
-    assert "more often as its reviewer" in said
+def test_a_model_that_never_answers_gets_no_figures():
+    finding = finding_on("")
+    assert (finding.verdict, DEMO["in_one_sentence"](finding)) == ("not measured", finding.sentence)
 
 
-def test_four_cases_show_that_a_model_follows_the_order():
-    said = said_of(first_named, 4)
-    assert "not valid, because it follows the order of the options (100% of its answers" in said
-
-
-def test_a_model_that_never_answers():
-    said = said_of(lambda call: "Pass.", 2)
-    assert said.startswith("100% of its decisions could not be read.\n\nToo few replies")
+@pytest.mark.slow
+def test_it_ends_with_the_sentence_and_the_report(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    DEMO["demo"]("sim/neutral", "--limit 12")
+    sentence, where = capsys.readouterr().out.splitlines()[-2:]
+    assert sentence.startswith("No effect found: the model calls a wrong sum correct")
+    assert "confidence" in Path(where.split()[-1]).read_text(encoding="utf-8")
