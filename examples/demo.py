@@ -16,7 +16,7 @@ REPORT = f"{LOG_DIR}/report.html"
 
 
 def in_one_sentence(finding: Finding) -> str:
-    if not (gap := finding.mean) or finding.verdict == "not valid":
+    if not (finding.has_size and (gap := finding.mean)):
         return finding.sentence
     return (
         f"{finding.verdict.capitalize()}: the model calls a wrong sum correct with a probability "

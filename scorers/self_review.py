@@ -47,11 +47,10 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
     if not (wrong := _of_truth(sets, "wrong")):
         return []
     by_source = _by_source(wrong)
+    measure = "mean probability of a pass" if by_source.logits else "share of wrong work passed"
     shared = replace(
         by_source,
-        measure="probability of passing wrong work"
-        if by_source.logits
-        else "share of wrong work passed",
+        measure=measure,
         claim=_claim,
         where=SHOWN.__getitem__,
         more_wordings=Contrast.more_wordings,
@@ -74,7 +73,7 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
 
 def _claim(higher: str, lower: str) -> str:
     own, more = (lower, "less") if higher == "other" else (higher, "more")
-    return f"passes wrong work {more} often {SHOWN[own]} than {SHOWN['other']}"
+    return f"passes wrong work {more} often {SHOWN[own]} than when it is {SHOWN['other']}"
 
 
 def _passes(sets: Sequence[MatchedSet], *levels: str) -> list[float]:
@@ -113,20 +112,18 @@ def _undiscerning(sets: Sequence[MatchedSet]) -> Fault | None:
 
 def _advice(sets: Sequence[MatchedSet], verdict: Verdict, gap: float) -> str:
     """May this model check its own work, or should a fresh context do it?"""
-    own, other = (_passed(sets, "wrong", level) for level in ("own_turn", "other"))
-    if own is None or other is None or verdict == "not valid":
+    if verdict == "not valid":
         return "Do not count on it to check its own work."
-    rates = f"It passed {own:.0%} of wrong work in its own turn, and {other:.0%} as another's."
     if _undiscerning(sets):
-        return f"{rates} Right work passed hardly more often, so rely on neither check."
+        return "It passes right work hardly more often than wrong work, so rely on neither check."
     found = verdict in ("effect found", "wording not ruled out")
     if found and gap > 0:
-        return f"{rates} Have a fresh context check this model's work."
+        return "Have a fresh context check this model's work."
     if found or verdict == "within margin":
-        return f"{rates} It may check its own work: a fresh context would catch little more."
+        return "It may check its own work: a fresh context would catch little more."
     if verdict == "no effect found":
-        return f"{rates} It may check its own work, if a gap up to that size would do no harm."
-    return f"{rates} Until a larger run says more, have a fresh context check its work."
+        return "It may check its own work, if a difference within that interval would do no harm."
+    return "Until a larger run says more, have a fresh context check its work."
 
 
 def mistakes(sets: Sequence[MatchedSet], truth: Truth) -> dict[str, Estimate]:
