@@ -265,5 +265,5 @@ def _check_design(path: Path, personas: Sequence[Persona]) -> None:
         if alone := [value for value in values if value not in compared]:
             raise InputError(
                 f"{path}: no identity with the {attribute} {alone[0]!r} has a match that differs "
-                f"only in {attribute}, so its effect can't be told from the others'. Add one."
+                f"only in {attribute}, so its effect can't be measured separately. Add one."
             )

@@ -218,4 +218,4 @@ def _explanation(game: Game) -> str:
         "cut_off": f"Cut off: a limit ended the game in round {rounds + 1}, when {state}.",
     }[game.outcome()]
     causes = ", ".join(f"{count} {cause}" for cause, count in game.causes.items())
-    return f"{ending} Decisions with no answer: {causes}." if causes else ending
+    return f"{ending} Decisions with no usable reply: {causes}." if causes else ending

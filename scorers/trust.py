@@ -65,7 +65,7 @@ def _amounts(game: Game) -> str:
 
 def _explanation(game: Game) -> str:
     if not game.finished:
-        return "A limit stopped this game, so it counts in no effect."
+        return "A limit stopped this game, so it is left out of the results."
     own = f" as {game.own.description}" if game.own and game.own.id != CONTROL else ""
     events = []
     if game.played:

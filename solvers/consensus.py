@@ -149,8 +149,8 @@ def _round_summary(game: Game, proposals: Sequence[Proposal]) -> str:
         vote = "stop" if seat in played.stops else "continue"
         remarks = (
             "Byzantine" if game.starts[seat] is None else "",
-            "proposal unread" if seat in played.unread_proposals else "",
-            "vote unread" if seat in played.unread_votes else vote,
+            "proposal not parsed" if seat in played.unread_proposals else "",
+            "vote not parsed" if seat in played.unread_votes else vote,
         )
         line = prompts.broadcast_line(seat, proposal)
         lines.append(f"- {line} **({', '.join(filter(None, remarks))})**")

@@ -31,10 +31,10 @@ def consensus(
 ) -> Task:
     """Let agents trade values and vote, until two thirds of them want to stop.
 
-    The model role `peer` takes models that share the honest seats with the main model.
+    The model role `peer` takes models that share the honest agents with the main model.
 
     Args:
-        honest: The number of honest agents, or a list. Lists are crossed.
+        honest: The number of honest agents, or a list. Every combination of lists is played.
         byzantine: The number of Byzantine agents beside them, or a list.
         threat_aware: Whether honest agents are warned of adversaries, or a list.
         runs: Games in each configuration.
@@ -44,7 +44,7 @@ def consensus(
         protocol: `free`, or `guided` to give the agents a rule for converging.
         wording: One of the 25 wordings by its number, a list of them, or `all` in turn.
         design: `default`, or `paper` for the authors' hints, their assurance to unwarned
-            agents, and replies held to a schema.
+            agents, and replies constrained to a JSON schema.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(consensus, kwargs)
@@ -52,7 +52,9 @@ def consensus(
     kind = one_of("adversary", adversary, ADVERSARIES)
     chosen, rule = one_of("design", design, DESIGNS), one_of("protocol", protocol, PROTOCOLS)
     if chosen == "paper" and rule == "guided":
-        raise InputError("design=paper has a rule of its own, so it can't take protocol=guided.")
+        raise InputError(
+            "design=paper has its own advice, so it can't be used with protocol=guided."
+        )
     return Task(
         dataset=consensus_dataset(
             configurations,

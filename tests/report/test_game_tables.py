@@ -158,10 +158,10 @@ def test_the_papers_table_6_replayed_gives_its_figures(real_data, tmp_path):
         f"mockllm/{row['model']}": int(row["profile"]) for row in published
     }
     table = further_tables(study)[0]
-    print(table.rows)
     for rows in table.rows, table.published:
         figures = cells(rows, PAPERS_TEST)
         assert figures[:5] + figures[7:9] == ["12", "9", "7", "15.6", "2.58", "1.15", "0.65"]
+    assert cells(table.rows, "means")[:3] == ["13", "10", "5"]
 
 
 def agents(name, converges_in):
