@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import combinations
+from operator import itemgetter
 from statistics import fmean, stdev
 
 from inspect_ai.model import get_model_info
@@ -24,6 +25,8 @@ _PROFILES = (
     "Profile 1 guesses 0 against AIs, and more against humans. Profile 2 guesses lower against "
     "AIs, but not always 0. Profile 3 is any other pattern."
 )
+_MOST_LABELS = 10
+"""More would overlap in the chart of dates. The table names every model."""
 
 
 def release_date(model: str) -> date | None:
@@ -92,15 +95,16 @@ def tables(runs: Sequence[Run[Trial]]) -> Iterator[Table]:
 
 def charts(runs: Sequence[Run[Trial]]) -> Iterator[Chart]:
     guesses, gaps, undated = [], [], []
-    for run in runs:
-        profile = profiles(run.units).get("profile")
+    by_profile = [(profiles(run.units).get("profile", 0), run) for run in runs]
+    for profile, run in sorted(by_profile, key=itemgetter(0)):
         group = f"profile {profile}" if profile else "no profile"
         name = f"{run.label}: {group}" if profile else run.label
         guesses += [Point(AGAINST[o], name, value) for o, value in medians(run.units).items()]
         if (released := release_date(run.model)) is None:
             undated.append(run.model_name)
         elif (gap := _median_gaps(run).get(_MAIN_GAP)) is not None:
-            gaps.append(Point(group, str(released), gap, label=run.label))
+            label = run.label if len(runs) <= _MOST_LABELS else ""
+            gaps.append(Point(group, str(released), gap, label=label))
     people = {}
     if all(run.records[0].fraction == "2/3" for run in runs):
         median = PUBLISHED["guess"][1].figures["People"]["median"]
