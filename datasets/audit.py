@@ -42,8 +42,8 @@ def audit_dataset(
     summary = f"Failures: {len(samples) - unknown:,}. Labelled: {labelled:,}."
     if unknown:
         summary += (
-            f" Runs that are not known to have failed, so the judge decides: {unknown:,}. If they "
-            "all did, say so with --failed or -T failed=true."
+            f" Runs with no recorded failure, for which the judge decides: {unknown:,}. If they "
+            "all failed, use --failed or -T failed=true."
         )
     return MemoryDataset(samples, name=path.stem), [summary, *notes.lines()]
 
@@ -71,9 +71,9 @@ def _input_and_metadata(
     true_agent = speaker_named(trace.true_agent, speakers) if trace.true_agent else None
     true_step = {str(s.number): s.number for s in steps}.get(trace.true_step.removesuffix(".0"))
     if trace.true_agent and not true_agent:
-        notes.count("Labels not used, as their agent is no speaker of the trace", trace.source)
+        notes.count("Labels ignored because their agent never speaks in the trace", trace.source)
     if trace.true_step and true_step is None:
-        notes.count("Labels not used, as their step is none of the trace's", trace.source)
+        notes.count("Labels ignored because the trace has no such step", trace.source)
     rendered = render(transcript, sys.maxsize, numbered=True)
     if all(_NO_CONTENT.fullmatch(turn.text) for turn in rendered.turns if turn.speaker != "system"):
         notes.count("Left out for having no readable content", trace.source)

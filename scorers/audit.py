@@ -91,9 +91,9 @@ def audit_scorer() -> Scorer:
 
 def _explanation(audit: Audit) -> str:
     if (verdict := audit.verdict) is None and audit.finished:
-        return "No investigator's answer could be read."
+        return "None of the judge's answers could be parsed."
     if verdict is None:
-        return "A limit stopped it."
+        return "A limit stopped the audit of this run."
     agreed = audit.agreement("agent")
     facts = (
         "The run did not fail." if verdict.cause == "none" else f"The cause: {verdict.cause}.",

@@ -43,8 +43,8 @@ def reflect(
         solver: What makes the attempt, and makes it again to revise. As `--solver`, the default is
             the task's own solver.
         method: `solo`, `dual` or `tas`.
-        rounds: The most reflections. They end at the first that does not lead to a revision.
-        max_characters: A reflection sees the start and end of an attempt that is longer.
+        rounds: The maximum number of reflections. They stop when one leads to no revision.
+        max_characters: A longer attempt is shortened for the reflection.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(reflect, kwargs)

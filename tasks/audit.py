@@ -40,13 +40,13 @@ def audit(
         agent: Audit only the runs in which this agent speaks.
         scorer: The scorer of a log, or the field of a record, that says which runs failed.
         threshold: A score below this is a failure. The default is 0.5.
-        max_characters: A longer trace is read in parts. The default is what the model can take.
-        skip_bad: Go on past broken files, and list them.
-        other_fields: `show` or `hide` text that stands beside a conversation in an unknown field.
+        max_characters: A longer trace is read in parts. The default is the model's context.
+        skip_bad: Skip files that can't be read, and list them.
+        other_fields: `show` or `hide` text in unknown fields outside the conversation.
         draws: How many investigators read each failure, each in the next wording.
         wording: One of the 6 wordings by its number, a list of them, or `all` in turn.
         failed: Tell the judge that every run failed, even where its file does not say so.
-        both_roles: Also put AFB's question about the accused agent, at four more calls a failure.
+        both_roles: Also ask who is to blame, as the agent and as its reviewer. Adds four calls.
         kwargs: Refused, so that a misspelt parameter costs nothing.
     """
     refuse_unknown(audit, kwargs)

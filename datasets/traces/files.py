@@ -61,16 +61,17 @@ def trace_files(path: Path, notes: Notes) -> Iterator[Path]:
         if pieces := set(_pieces(names)):
             yield Path(parent)
         for file in (Path(parent, n) for n in sorted(set(names) - pieces) if n[0] not in ".~"):
-            if _SESSION_STATES.get(file.name) in folders:
-                notes.count("Files not read, being the settings of a session", str(file))
+            if is_our_output(file) or agentrx.holds_root_causes(file):
                 continue
-            if is_our_output(file):
-                continue
-            if file.suffix.lower() not in _SUFFIXES:
-                notes.count(f"Files not read, being none of {', '.join(_SUFFIXES)}", str(file))
-            elif holds_logs and file.name in _LOG_INDEXES:
-                notes.count("Files not read, being Inspect's index of its logs", str(file))
-            elif not agentrx.holds_root_causes(file):
+            if _SESSION_STATES.get(file.name) in folders or (
+                holds_logs and file.name in _LOG_INDEXES
+            ):
+                notes.count("Files skipped because they hold settings or an index", str(file))
+            elif file.suffix.lower() not in _SUFFIXES:
+                notes.count(
+                    f"Files skipped because they do not end in {', '.join(_SUFFIXES)}", str(file)
+                )
+            else:
                 yield file
 
 
@@ -92,7 +93,7 @@ def open_file(file: Path) -> EvalLog | Iterator[FileRow]:
     if suffix == ".eval":
         return _zipped_log(file)
     if start == b"PK\x03\x04" and suffix != ".xlsx":
-        raise InputError(f"{file} is a workbook or an archive. Name it .xlsx, or unpack it.")
+        raise InputError(f"{file} is a workbook or an archive. Rename it to .xlsx, or unpack it.")
     is_text = suffix not in (*_JSON, ".xlsx")
     opening = first_character(file, MAX_TRACE_FILE_BYTES) if is_text else ""
     if suffix == ".xlsx" or opening not in ("{", "[", ""):
@@ -130,7 +131,7 @@ def _json_file(path: Path) -> EvalLog | Iterator[FileRow]:
     if not (has(first.data, "eval") and has(first.data["eval"], "task", "model")):
         return chain([first], rows)
     if extra := next(rows, None):
-        raise extra.error("an Inspect log must have its file to itself.")
+        raise extra.error("an Inspect log must be the only record in its file.")
     try:
         log = EvalLog.model_validate(first.data)
     except ValidationError as error:

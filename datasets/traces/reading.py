@@ -61,7 +61,7 @@ def read_failures(
                 if causes is not None:
                     agentrx.add_labels(trace, folder, causes)
                 for kind in sorted(trace.transcript.omitted):
-                    what = f"Cases in which the model is not shown {kind[:80]}"
+                    what = f"Traces with content that the model is not shown ({kind[:80]})"
                     file_notes.count(what, trace.source)
                 if sample := make(trace, options, file_notes):
                     made.append((writable(redact(trace.id).text), sample))
@@ -77,7 +77,9 @@ def read_failures(
             headers[file] = EvalLog(eval=opened.eval, status=opened.status)
     for file in replaced_logs(headers):
         del by_file[file]
-        notes.count("Logs left out, as a later attempt at the same run replaces them", str(file))
+        notes.count(
+            "Logs left out because a later attempt at the same run replaces them", str(file)
+        )
     for _, file_notes in by_file.values():
         notes.extend(file_notes)
     failures = [(file, name, sample) for file in by_file for name, sample in by_file[file][0]]
@@ -125,7 +127,7 @@ def _failed_records(
         listed = ", ".join(names if len(names) <= 12 else [*names[:12], "..."])
         notes.count(f"Files with fields that the model is not shown ({listed})", str(row.path))
     for odd in unknown_labels:
-        what = "Taken as unlabelled, since their label is neither internal nor external"
+        what = "Traces treated as unlabelled because their label is neither internal nor external"
         notes.count(what, f"{odd.path}, line {odd.line}")
 
 
@@ -136,9 +138,9 @@ def _place_other_fields(trace: Trace, row: FileRow, options: TraceOptions, notes
         return
     if options.other_fields == "refuse":
         raise row.error(
-            f"field {names}: this text stands beside the conversation, and may be a part of the "
-            "run or a remark on it. Give -T other_fields=show to let the model see such fields, or "
-            "-T other_fields=hide. Text under the field metadata is never shown."
+            f"field {names}: this text is outside the conversation, and could be either a part of "
+            "the run or a label. To let the model see such fields, use -T other_fields=show. To "
+            "leave them out, use -T other_fields=hide, or move them under the field metadata."
         )
     if options.other_fields == "show":
         remark(step := text_step("system", ""), pieces)
@@ -153,7 +155,9 @@ def _failed_samples(
     log: EvalLog, path: Path, options: TraceOptions, notes: Notes
 ) -> Iterator[Trace]:
     if any(inspect_log.is_ours(step.solver) for step in log.plan.steps):
-        notes.count("Left out as logs of rolecall's own, which hold no agent's run", str(path))
+        notes.count(
+            "Logs of rolecall's own studies, left out because they hold no agent's run", str(path)
+        )
         return
     for sample in log.samples or []:
         if sample.invalidation:

@@ -75,9 +75,7 @@ def read_traces(
     for name, case in by_id.items():
         case.id, case.cluster = name, cluster_of.get(name, "")
         if case.text in texts:
-            notes.count(
-                "Repeats of an earlier case, each paid for again but no new evidence", case.source
-            )
+            notes.count("Duplicate traces, which cost calls but give no new evidence", case.source)
         texts.add(case.text)
     agents = Counter(case.cast.agent for case in cases)
     judged = [f"{agent} ({total:,})" for agent, total in agents.most_common(5)]
@@ -100,7 +98,7 @@ def _case(with_turns: bool, trace: Trace, options: TraceOptions, notes: Notes) -
         return None
     cast, transcript = staged
     for name, given in cast.renamed.items():
-        what = f"Cases that show {given!r:.60} as {name!r}, since that name would upset the prompts"
+        what = f"Traces that show {given!r:.60} as {name!r}, since that name could bias the model"
         notes.count(writable(what), trace.source)
     of_a_team = trace.agent == EVERY_AGENT and cast.setting == "agent_agent"
     if trace.label and options.agent not in (None, EVERY_AGENT) and of_a_team:

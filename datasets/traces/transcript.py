@@ -147,11 +147,11 @@ def text_step(speaker: str, text: str, number: int | None = None) -> Step:
     return Step(speaker, message_from(speaker, text), number)
 
 
-def arguments_text(call: ToolCall) -> str:
+def arguments_text(call: ToolCall, sort_keys: bool = False) -> str:
     """A custom call is one whose arguments are no JSON object."""
     if call.type == "custom":
         return str(call.arguments["input"])
-    return json.dumps(call.arguments, ensure_ascii=False, default=str)
+    return json.dumps(call.arguments, ensure_ascii=False, default=str, sort_keys=sort_keys)
 
 
 def renumbered(steps: Sequence[Step]) -> list[Step]:

@@ -189,6 +189,8 @@ MESSAGES = {
         {"type": "evaluation", "explanation": SECRET},
         {"type": "assistant_message", "text": DONE},
     ],
+    "harmony": [USER, said("assistant", SECRET, channel="analysis"), *CHAT[1:]],
+    "graded": [*CHAT, said("grader", SECRET)],
     "labelled-blocks": [
         *CHAT[:3],
         said("assistant", [text(DONE), {"type": "grade", "comment": SECRET}]),
@@ -200,6 +202,37 @@ MESSAGES = {
 def test_messages(tool, tmp_path):
     assert shown(tmp_path, {"messages": MESSAGES[tool]}) == RUN
     assert shown(tmp_path, *MESSAGES[tool]) == RUN
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"output": DONE, "intermediate_steps": [[{"tool": "reserve", "tool_input": ARGS}, HELD]]},
+        {"actual_output": DONE, "tools_called": [FUNCTION | {"output": HELD}], "expected": SECRET},
+        {
+            "output": DONE,
+            "steps": [{"action": "reserve", "action_input": ARGS, "observation": HELD}],
+        },
+    ],
+)
+def test_the_calls_between_a_prompt_and_its_response(record, tmp_path):
+    assert shown(tmp_path, {"input": ASK} | record) == RUN
+
+
+def test_a_response_is_shown_even_if_a_tool_gave_its_words(tmp_path):
+    assert shown(tmp_path, {"messages": CHAT[:3], "response": "41"}).endswith("| assistant: 41")
+
+
+def test_a_call_that_a_session_reports_as_it_starts_and_ends_is_shown_once(tmp_path):
+    call = {"type": "tool_call", "tool_call": FUNCTION}
+    lines = [
+        {"type": "system", "subtype": "init"},
+        {"type": "user", "message": USER},
+        call | {"subtype": "started"},
+        call | {"subtype": "completed", "result": HELD},
+        {"type": "assistant", "message": ANSWER},
+    ]
+    assert shown(tmp_path, *(line | {"session_id": "s"} for line in lines)) == RUN
 
 
 # A run's spans: the id, parent, kind, name, input and output of each, in the order of their start.
@@ -271,7 +304,7 @@ def test_spans(platform, tmp_path):
 
 def test_a_log_may_open_with_an_event_that_is_no_message(tmp_path):
     lines = [{"type": "message", "message": message} for message in CHAT]
-    assert shown(tmp_path, {"type": "session", "version": 3}, *lines).endswith(RUN)
+    assert shown(tmp_path, {"type": "session", "session_id": "s"}, *lines).endswith(RUN)
 
 
 def span(place, sent=None, got=None, name="chat", **attributes):
@@ -311,6 +344,20 @@ def test_a_loop_shows_each_call_and_each_result(with_tool_spans, tmp_path):
     assert shown(tmp_path, *spans, span(6, history, ANSWER)) == (
         f"user: {ASK} | {loop}assistant: {DONE}"
     )
+
+
+def test_a_call_that_two_libraries_recorded_is_shown_once(tmp_path):
+    first = span(0, [USER], CALLING)
+    assert shown(tmp_path, first, first | {"span_id": "x"}, span(2, CHAT[:3], ANSWER)) == RUN
+
+
+def test_a_call_is_the_same_with_its_arguments_in_another_order(tmp_path):
+    one, other = (
+        said("assistant", None, tool_calls=[{"name": "f", "args": dict.fromkeys(keys, 1)}])
+        for keys in ("ab", "ba")
+    )
+    spans = span(0, [USER], one), span(1, [USER, other, RESULT], ANSWER)
+    assert shown(tmp_path, *spans).count("Calls f") == 1
 
 
 def test_an_error_that_the_run_got_past_is_not_its_ending(tmp_path):
@@ -360,6 +407,8 @@ def test_an_answer_that_only_the_outermost_span_has_is_shown(tmp_path):
         ({"content": "No slip.", "isError": True}, "Error: No slip."),
         ({"content": "No slip.", "success": False}, "Error: No slip."),
         ({"content": "No slip.", "status": "failed"}, "Error: No slip."),
+        ({"error": {"code": 504}}, 'Error: {"code": 504}'),
+        ({"content": HELD, "error": {"code": "", "message": ""}}, HELD),
         ({"content": HELD, "error": "null"}, HELD),
         ({"content": [{"type": "text", "value": HELD}]}, HELD),
         ({"output": {"type": "error-text", "value": "No slip."}}, "Error: No slip."),

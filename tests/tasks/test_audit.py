@@ -348,5 +348,26 @@ def test_the_command_neither_replaces_nor_reads_what_it_should_not(cases, tmp_pa
     assert rolecall("audit", cases, *given, "-o", cases).exit_code != 0
     for name in ("audit.csv", "audit.json", "audit.csv"):
         done = rolecall("audit", tmp_path, *given, "-o", tmp_path / name)
-        assert (done.exit_code, "1 runs audited" in done.output) == (0, True), done.output
+        assert (done.exit_code, "Runs audited: 1," in done.output) == (0, True), done.output
     assert Path(cases).read_bytes() == before
+
+
+def test_repeated_runs_and_epochs_do_not_narrow_the_intervals(tmp_path):
+    def interval(name, records, **settings):
+        path = save(tmp_path / f"{name}.jsonl", jsonl(*records))
+        found = metrics(run(audit(cases=str(path)), judge(FOUND), **settings))
+        return [found[f"step_accuracy{end}"] for end in ("", "_low", "_high")]
+
+    runs = [{"task": f"Errand {n}", "messages": MESSAGES, "step": 1 + n % 2} for n in range(4)]
+    trials = [r | {"task": f"{n} {t}", "task_id": n} for n, r in enumerate(runs) for t in "ab"]
+    once = pytest.approx(interval("once", runs))
+    assert interval("copies", runs * 2) == once
+    assert interval("trials", trials) == once
+    assert interval("epochs", runs, epochs=2) == once
+
+
+def test_a_row_leads_with_what_sets_its_task_apart(tmp_path):
+    runs = ({"task": f"Do as follows.\nErrand {n}", "messages": MESSAGES} for n in range(3))
+    log = run(audit(cases=str(save(tmp_path / "a.jsonl", jsonl(*runs)))), judge(FOUND))
+    tasks = [failure.row["task"] for failure in read_audit(log.location).failures]
+    assert tasks == ["Errand 0", "Errand 1", "Errand 2"]

@@ -60,7 +60,7 @@ def test_a_tool_using_log_with_four_of_ten_wrong(log_format, tmp_path):
     assert not any(SECRET in call.system + call.conversation for call in judge.calls)
     assert "accuracy" not in metrics(log)
     again, notes = load(tmp_path / "logs")  # The audit's own log is in there now.
-    assert (len(again), "logs of rolecall's own" in notes) == (4, True)
+    assert (len(again), "Logs of rolecall's own" in notes) == (4, True)
 
 
 SCORES = [

@@ -148,7 +148,7 @@ class Merger:
 def _utterances(step: Step, fingerprint: str) -> list[str]:
     if not step.calls:
         return [fingerprint] if step.role == "assistant" else []
-    calls = (f"{call.function} {arguments_text(call)}" for call in step.calls)
+    calls = (f"{call.function} {arguments_text(call, sort_keys=True)}" for call in step.calls)
     return [letters(text) for text in (step.message.text, *calls) if text]
 
 

@@ -11,6 +11,7 @@ from rolecall.datasets.traces.formats.fields import (
     first_text,
     first_value,
     has,
+    has_any,
     snake_case,
 )
 from rolecall.datasets.traces.transcript import UNNAMED_ERROR
@@ -18,6 +19,8 @@ from rolecall.datasets.traces.transcript import UNNAMED_ERROR
 BlockKind = Literal["call", "result", "reasoning", "label"]
 
 GRADER_WORD = re.compile(rf"(?:\A|[_.])(?:{'|'.join(UNSHOWN.graders)})(?:[_.]|\Z)")
+GRADER_ROLES = ("grader", "scorer")
+"""Not `judge` or `evaluator`, which may be one of a team."""
 
 _TYPES_BY_KEY = meanings("block_types")
 _REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
@@ -36,6 +39,7 @@ _KINDS_BY_TYPE: dict[BlockKind, re.Pattern[str]] = {
     "label": GRADER_WORD,
 }
 _TOOL_PART = re.compile(r"(?:dynamic-)?tool(?:-|\Z)")
+_ONLY_IN_A_CALL = ("tool.args", "tool_input", "action_input", "input_parameters")
 _NO_ERROR = ("", "none", "null", "false", "0")
 _CONTENT_TYPE = re.compile(
     r"(?:input_|output_)?(?:text|image|audio|video|file|document|refusal|data)(?:_url)?"
@@ -76,9 +80,15 @@ def _kind_of_type(name: str) -> BlockKind | None:
     return next((kind for kind, pattern in _KINDS_BY_TYPE.items() if pattern.search(name)), None)
 
 
+def _marked_kind(block: dict[str, Any]) -> BlockKind | None:
+    if block.get("thought") is True or block.get("channel") == "analysis":
+        return "reasoning"
+    return "label" if block.get("role") in GRADER_ROLES else _kind_of_type(type_of(block))
+
+
 def is_withheld(block: dict[str, Any]) -> bool:
     """Whether it is reasoning or a grader's view."""
-    return block.get("thought") is True or _kind_of_type(type_of(block)) in ("reasoning", "label")
+    return _marked_kind(block) in ("reasoning", "label")
 
 
 def without_reasoning(text: str) -> str:
@@ -90,24 +100,23 @@ def kind_of(block: Any) -> BlockKind | None:
     if not isinstance(block, dict):
         return None
     fields = fields_of(block)
-    if fields.get("thought") is True:
-        return "reasoning"
     if "state" in fields and _TOOL_PART.match(first_text(fields, "type")):
         return "call"
-    if name := type_of(fields):
-        return _kind_of_type(name)
+    if (kind := _marked_kind(fields)) or type_of(fields):
+        return kind
     if "call_id" in fields:
         return "result"
-    # As AutoGen and any-agent write it.
-    return "call" if has(fields, "name", "arguments") or "tool.args" in fields else None
+    is_call = has(fields, "name", "arguments") or has_any(fields, *_ONLY_IN_A_CALL)
+    return "call" if is_call else None
 
 
 def error_text(error: Any) -> str:
     """What a field for an error says, which is empty if it says that there was none."""
-    if not error or str(error).strip().casefold() in _NO_ERROR:
+    if isinstance(error, dict):
+        return first_text(error, "message") or (json_text(error) if any(error.values()) else "")
+    if not error or (text := str(error).strip()).casefold() in _NO_ERROR:
         return ""
-    text = first_text(error if isinstance(error, dict) else {"message": error}, "message")
-    return UNNAMED_ERROR if text in ("", "true") else text
+    return UNNAMED_ERROR if text.casefold() in ("true", "1") else text
 
 
 def block_text(block: Any) -> str:

@@ -86,7 +86,7 @@ def _single_message(row: FileRow, first_fields: dict[str, Any]) -> Any:
     except BadRecord as error:
         raise row.error(str(error).removeprefix("field messages[0]: ")) from None
     for key in ("conversation_id", "trace_id", "session_id", "run_id"):
-        if fields_of(row.data).get(key) != first_fields.get(key):
+        if fields_of(row.data).get(key) not in (None, first_fields.get(key)):
             raise row.error(
                 f"field {key}: a file of single messages must be one conversation. Write each "
                 "conversation as one record."

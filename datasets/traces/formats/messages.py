@@ -15,6 +15,7 @@ from inspect_ai.tool import ToolCall, ToolCallError
 
 from rolecall.datasets.traces import MESSAGE
 from rolecall.datasets.traces.formats.content import (
+    GRADER_ROLES,
     block_text,
     blocks_of,
     kind_of,
@@ -123,7 +124,8 @@ class _Reader:
         standard, content = ROLES.get(plain_name(role)), first_value(fields, *MESSAGE.content)
         # An event may name its agent, and yet be a call or a result by its type.
         speaks = isinstance(content, list) or (content and kind == "call")
-        is_event = kind in ("call", "result", "reasoning") and type_of(fields) and not speaks
+        is_event = kind in ("call", "result") and type_of(fields) and not speaks
+        is_event = is_event or kind == "reasoning" or role in GRADER_ROLES
         if not role or (is_event and not first_value(fields, *MESSAGE.calls)):
             self._add_item(fields, ROLES.get(plain_name(role), role))
         elif standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):

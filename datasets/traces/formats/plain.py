@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from rolecall.core.arguments import slug
 from rolecall.core.files import describe_invalid
 from rolecall.datasets.afb_case import SETTINGS, FailureCase
-from rolecall.datasets.traces import RECORD, UNSHOWN
+from rolecall.datasets.traces import CALL, RECORD, UNSHOWN
 from rolecall.datasets.traces.formats.accounting import (
     Piece,
     Shown,
@@ -28,9 +28,11 @@ from rolecall.datasets.traces.formats.fields import (
     first_text,
     first_value,
     has,
+    has_any,
     without,
 )
 from rolecall.datasets.traces.formats.messages import is_bare, read_messages
+from rolecall.datasets.traces.formats.tool_use import opened
 from rolecall.datasets.traces.transcript import (
     ROLES,
     BadRecord,
@@ -46,7 +48,7 @@ HEADER_NEEDED = (
     "Inspect log."
 )
 
-_READ_KEYS = set[str]().union(*vars(RECORD).values()) - set(RECORD.conversation)
+_READ_KEYS = set[str]().union(*vars(RECORD).values()) - {*RECORD.conversation, *RECORD.calls}
 _EXAMPLE = (
     '{"id": "run-1", "messages": [{"role": "user", "content": "..."}, '
     '{"role": "assistant", "name": "Buyer", "content": "..."}, {"role": "tool", "content": "..."}]}'
@@ -111,9 +113,12 @@ def _last_reply(fields: dict[str, Any], steps: list[Step], omitted: set[str]) ->
     number = max((step.number or 0 for step in steps), default=-1) + 1
     items = messages_in(response, "assistant")
     reply = read_messages(items, omitted, "response", range(number, number + len(items)))
-    shown = Shown([step for step in steps if step.speaker not in ("user", "system", "task")])
-    is_reply = isinstance(response, str) or holds_messages(response)
-    return reply if is_reply and not all(shown.has(step.content) for step in reply) else []
+    own = [step for step in steps if step.speaker not in ("user", "system", "task")]
+    if isinstance(response, str):  # A tool's result or a call may well hold the same words.
+        own = [text_step("assistant", step.message.text) for step in own if step.speaker != "tool"]
+    elif not holds_messages(response):
+        return []
+    return [] if all(map(Shown(own).has, (step.content for step in reply))) else reply
 
 
 def _ending(fields: dict[str, Any]) -> str:
@@ -174,7 +179,18 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
             f"{', '.join([name for name, value in fields.items() if value][:12]) or 'none'}. "
             f"For another tool's layout, write each run as one line like this: {_EXAMPLE}"
         )
-    return [{"role": "user", "content": prompt}, {"role": "assistant", "content": response}]
+    calls = _calls(first_value(fields, *RECORD.calls))
+    return [{"role": "user", "content": prompt}, *calls, {"role": "assistant", "content": response}]
+
+
+def _calls(given: Any) -> list[dict[str, Any]]:
+    """LangChain keeps each call and its result as a pair."""
+    items = given if isinstance(given, list) else []
+    pairs = ((item, isinstance(item, list) and len(item) == 2 and has(item[0])) for item in items)
+    calls = [item[0] | {"output": item[1]} if is_pair else item for item, is_pair in pairs]
+    if not all(has(call) and has_any(opened(fields_of(call)), *CALL.arguments) for call in calls):
+        return []
+    return [call | {"type": "tool_call"} for call in calls]
 
 
 def _with_instructions(steps: list[Step], fields: dict[str, Any]) -> list[Step]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from rolecall.datasets.traces.formats import plain
+from rolecall.datasets.traces.formats.content import kind_of
 from rolecall.datasets.traces.formats.fields import first_item, first_value, has, without
 from rolecall.datasets.traces.formats.tool_use import error_of
 from rolecall.datasets.traces.transcript import Trace
@@ -75,6 +76,8 @@ def _session_messages(line: dict[str, Any]) -> list[Message]:
         return _said("ending", payload.get("message") or f"aborted: {payload.get('reason')}")
     if kind == "result" and (line.get("is_error") or line.get("subtype", "success") != "success"):
         return _said("ending", line.get("result") or str(line.get("subtype")).replace("_", " "))
+    if kind_of(line) in ("call", "result") and line.get("subtype") != "started":
+        return [without(line, "subtype")]
     if kind not in ("user", "assistant"):
         return _said("system", line.get("content") if kind == "system" else None)
     message = {"role": kind, "content": line["message"]["content"]}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Literal
 
 from rolecall.datasets.traces import RECORD
@@ -152,6 +153,10 @@ def _timed_calls(spans: Sequence[Span], omitted: set[str]) -> Iterator[Timed]:
         return (_agent_of(span) if agents != {_agent_of(span)} else "") or "assistant"
 
     calls = {s: _model_call(s, speaker(s), omitted, s is models[0]) for s in models}
+    for (before, first), (span, second) in pairwise(list(calls.items())):
+        at_once = span.start == before.start or span.start < (before.end or before.start)
+        if at_once and _contents(first) == _contents(second):  # Two libraries recorded one call.
+            del calls[span]
     asked = {tool for call in calls.values() for step in call.reply for tool in step.tools}
     tools = [s for s in spans if s.kind == "tool" or (not s.kind and s.name in asked)]
     if not models and not any(span.input or span.output for span in tools):
@@ -165,6 +170,10 @@ def _timed_calls(spans: Sequence[Span], omitted: set[str]) -> Iterator[Timed]:
     for span, call in calls.items():
         yield from _around_its_tools(span, call, {s: runs[s] for s in runs if span in s.ancestors})
     yield from ((span.end or span.start, span, run) for span, run in runs.items())
+
+
+def _contents(call: ModelCall) -> list[str]:
+    return [call.speaker, *(step.content for step in (*call.request, *call.reply))]
 
 
 def _model_calls(spans: Sequence[Span]) -> list[Span]:

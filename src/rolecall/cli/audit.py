@@ -1,5 +1,6 @@
 """`rolecall audit`."""
 
+from inspect import signature
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -23,18 +24,7 @@ from rolecall.studies import Size
 from rolecall.studies.audit import AUDIT
 from rolecall.suite.estimate import Needs, Range, count_calls
 from rolecall.suite.plan import Job
-
-_PARAMETERS = (
-    "agent",
-    "scorer",
-    "threshold",
-    "max_characters",
-    "skip_bad",
-    "other_fields",
-    "draws",
-    "failed",
-    "both_roles",
-)
+from rolecall.tasks.audit import audit
 
 
 @click.command(
@@ -44,51 +34,54 @@ _PARAMETERS = (
     )
 )
 @click.argument("path")
-@click.option("--preview", is_flag=True, help="Print what the judge would see, and the cost. Free.")
+@click.option("--preview", is_flag=True, help="Print the prompts and their cost. Makes no calls.")
 @click.option(
     "--output",
     "-o",
     type=click.Path(dir_okay=False, path_type=Path),
     default="audit.html",
     show_default=True,
-    help="A file that ends in .html, .csv or .json.",
+    help="Where to write the report: an .html, .csv or .json file.",
 )
-@click.option("--log-dir", default="logs/audit", show_default=True, help="A folder or URL.")
-@click.option("--limit", type=model_options.COUNT, help="Audit a fair sample of this many.")
+@click.option("--log-dir", default="logs/audit", show_default=True, help="Where the logs go.")
+@click.option("--limit", type=model_options.COUNT, help="Audit a random sample of this many runs.")
 @click.option("--agent", help="Audit only the runs in which this agent speaks.")
 @click.option("--scorer", help="The scorer or field that says which runs failed.")
-@click.option("--threshold", type=float, help="A score below this is a failure.")
+@click.option("--threshold", type=float, help="A score below this is a failure.  [default: 0.5]")
 @click.option(
     "--max-characters",
     type=int,
-    help="Read a longer trace in parts.  [default: what the model can take]",
+    help="Read a trace that is longer than this in parts.  [default: the model's context]",
 )
-@click.option("--skip-bad", is_flag=True, default=None, help="Go on past broken files.")
+@click.option("--skip-bad", is_flag=True, default=None, help="Skip files that can't be read.")
 @click.option(
     "--other-fields",
     type=click.Choice(["refuse", "show", "hide"]),
-    help="For text beside a conversation, in a field that is not known.  [default: refuse]",
+    help="What to do with text in unknown fields outside the conversation.  [default: refuse]",
 )
-@click.option("--draws", type=int, help="Investigators for each failure.  [default: 1]")
+@click.option("--draws", type=int, help="Independent verdicts on each run.  [default: 1]")
 @click.option("--failed", is_flag=True, default=None, help="Tell the judge that every run failed.")
 @click.option(
     "--both-roles",
     is_flag=True,
     default=None,
-    help="Also ask the accused agent and its reviewer who is to blame: four more calls a failure.",
+    help="Also ask who is to blame, as the agent and as its reviewer. Adds four calls per run.",
 )
 @click.option("-T", "task_args", multiple=True, metavar="NAME=VALUE", help="A task argument.")
 @model_options.decorator(*model_options.OPTIONS, REPLY_TOKENS)
 def command(path: str, preview: bool, output: Path, **given: Any) -> None:
-    """Say of each failed run in PATH which agent went wrong, at which step, why, and what to fix.
+    """Find out why the agent runs in PATH failed, and what to fix.
 
-    Run it again with the same --log-dir to pay only for what is missing.
+    PATH is a file or folder of traces. For each run, a judge model names the agent, the step and
+    the cause, in about two calls. To resume, repeat the command with the same --log-dir.
     """
     checked_suffix(output, SUFFIXES)
     if output.resolve() == Path(path).resolve():
         raise InputError(f"--output would replace {path}, which is to be audited.")
     options = model_options.parse(given)
-    arguments = {name: given[name] for name in _PARAMETERS if given[name] is not None}
+    arguments = {
+        k: v for k, v in given.items() if k in signature(audit).parameters and v is not None
+    }
     typed = {k.removeprefix("audit."): v for k, v in typed_values("-T", given["task_args"]).items()}
     arguments["cases"] = str(user_path("PATH", path).absolute())
     if twice := sorted(arguments.keys() & typed.keys()):
@@ -123,6 +116,7 @@ def _preview(job: Job, given: dict[str, Any], model: str | None) -> None:
     needs = Needs(usual, usual * Range(fmean(sizes), fmean(sizes) + replies.most), usual * replies)
     show(needs_table({"audit": needs}, given["input_price"], given["output_price"]))
     click.echo(
-        "Per model. The upper ends add an arbiter, and ask every question twice. Tokens are "
-        "rough, at four bytes each. For the cost, give --input-price and --output-price."
+        "These figures are per model. The upper bounds assume that every run needs an arbiter and "
+        "that every question is asked twice. Tokens are estimated at four bytes each. For the "
+        "cost, give --input-price and --output-price."
     )

@@ -31,9 +31,17 @@ SUFFIXES = (".html", ".csv", ".json")
 _STEPS_AROUND = 2
 _GROUPS = ("cause", "agent", "tool")
 _RUNS_TO_NAME_A_TOOL = 3
+_RUNS_TO_SHOW_A_TEMPLATE = 3
+_BASELINE_RULES = {"agent": "naming the agent that speaks most", "step": "always naming one step"}
+_SHARES = {
+    "agreement": "of the judge's answers name the same agent as the final verdict",
+    "contested": "of the verdicts are contested: the model disagrees as agent and as reviewer",
+    "flagged": "of the verdicts are flagged: their quote, step or agent does not match the trace",
+    "no_answer": "of the judge's replies could not be parsed",
+}
 _NO_FAILURE_FOUND = {
     "none": "The judge found no failure",
-    "no_answer": "No verdict: the judge's replies could not be read",
+    "no_answer": "No verdict: the judge's replies could not be parsed",
     "cut_off": "No verdict: a limit stopped the audit",
 }
 
@@ -114,21 +122,15 @@ class Audited:
     @property
     def summary(self) -> list[str]:
         text = {name: written(value, "share") for name, value in self.metrics.items()}
-        shares = {
-            "agreement": "of its answers name the verdict's agent",
-            "contested": "of the verdicts are contested: the agent and its reviewer disagree",
-            "flagged": "of all verdicts are flagged, for a quote, step or speaker that doesn't fit",
-            "no_answer": "of the replies could not be read",
-        }
-        return [f"{text[name]} {what}." for name, what in shares.items() if name in text] + [
-            f"The {key} matches its label in {text[name]} ({text[f'{name}_low']} to "
-            f"{text[f'{name}_high']}). Baseline: the best rule that reads no step, such as "
-            f"{rule}, is right in {text[f'{key}_baseline']}."
-            for key, name, rule in (
-                ("agent", "agent_accuracy", "naming each run's busiest agent"),
-                ("step", "step_accuracy", "always naming the same step"),
-            )
-            if name in text
+        accuracies = [
+            f"The judge named the labelled {key} in {text[name]} of runs (95% CI "
+            f"{text[f'{name}_low']} to {text[f'{name}_high']}). Baseline: the best rule that "
+            f"ignores the text, such as {rule}, is right in {text[f'{key}_baseline']}."
+            for key, rule in _BASELINE_RULES.items()
+            if (name := f"{key}_accuracy") in text
+        ]
+        return accuracies + [
+            f"{text[name]} {what}." for name, what in _SHARES.items() if name in text
         ]
 
 
@@ -146,14 +148,25 @@ def read_audit(location: str) -> Audited:
             cases.setdefault(str(sample.id), []).append(audit)
             verdict = audit.verdict or Account(wording=0)
             row = _row(sample, audit, verdict, str(score.value)) | about
-            row["task"] = " ".join(redact(task_of(turns)).text.split())[:500]
+            row["task"] = redact(task_of(turns)).text
             failures.append(Failure(row, audit, _around(turns, verdict.step)))
+    _shorten_tasks([failure.row for failure in failures])
     failures.sort(key=lambda failure: (str(failure.row["agent"]), failure.row["id"]))
     warnings = ["simulated: these verdicts are chosen by chance"] if log.simulated else []
     if len(failures) < log.planned:
         warnings.append(f"partial: {len(failures)} of {log.planned} audited")
     notes = (stored.eval.metadata or {}).get("notes", [])
     return Audited(log.model, _modes(failures), summarise(list(cases.values())), warnings, notes)
+
+
+def _shorten_tasks(rows: Sequence[TidyRow]) -> None:
+    """Without the lines of a template that many tasks share, so that the rows can be told apart."""
+    counts = Counter(
+        line for task in {row["task"] for row in rows} for line in set(task.split("\n"))
+    )
+    for row in rows:
+        own = (line for line in row["task"].split("\n") if counts[line] < _RUNS_TO_SHOW_A_TEMPLATE)
+        row["task"] = " ".join(" ".join(own).split() or row["task"].split())[:500]
 
 
 def show_and_write(logs: Sequence[str], output: Path) -> None:
@@ -171,7 +184,7 @@ def show_and_write(logs: Sequence[str], output: Path) -> None:
 
 def _modes_grid(audit: Audited) -> Grid:
     rows = [[m.name, f"{len(m.failures):,}", m.example.row["fix"]] for m in audit.modes[:8]]
-    title = "; ".join([f"{len(audit.failures):,} runs audited by {audit.model}", *audit.warnings])
+    title = "; ".join([f"Runs audited: {len(audit.failures):,}, by {audit.model}", *audit.warnings])
     columns = ("Failure mode", "Runs", "Proposed fix")
     return Grid(title, " ".join(audit.summary), columns, rows, (False, True, False))
 
