@@ -1,6 +1,7 @@
 """Which format a file's rows are in."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
@@ -10,7 +11,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.files import FileRow
 from rolecall.datasets.traces.formats import harnesses, plain, platforms, sessions
 from rolecall.datasets.traces.formats.fields import check_depth, fields_of, first_value, has
-from rolecall.datasets.traces.formats.messages import is_message, read_messages
+from rolecall.datasets.traces.formats.messages import is_message
 from rolecall.datasets.traces.transcript import BadRecord, Trace
 
 
@@ -45,7 +46,7 @@ def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
         return
     # A log of events may open with a few that are no message.
     head = [first, *islice(rows, _OPENING_EVENTS if has(first.data, "type") else 0)]
-    rows = chain(head, rows)
+    rows, lines = chain(head, rows), list[FileRow]()
     fields = fields_of(first.data) if isinstance(first.data, dict) else {}
     has_conversation = plain.conversation_key(fields) is not None
     # A plain record may well have a `context`, `tags` or `observations` of its own.
@@ -61,10 +62,11 @@ def traces_in(rows: Iterator[FileRow]) -> Iterator[tuple[FileRow, Trace]]:
     elif not has_conversation and any(
         is_message(row.data) or is_message(first_value(row.data, "message")) for row in head
     ):
-        rows = iter([replace(first, data=[_single_message(row, fields) for row in rows])])
+        _check_one_conversation(lines := list(rows))
+        rows = iter([replace(first, data=[row.data for row in lines])])
     for row in rows:
         adapter = _recognised(row, _RECORD_FORMATS)
-        with _errors_at(row, adapter.name if adapter else "a record with a conversation"):
+        with _errors_at(row, adapter.name if adapter else "a record with a conversation", lines):
             traces = adapter.traces(_checked(row, adapter)) if adapter else [plain.trace(row.data)]
             yield from ((row, trace) for trace in traces)
 
@@ -79,28 +81,27 @@ def _checked(row: FileRow, adapter: _Adapter) -> Any:
     return row.data
 
 
-def _single_message(row: FileRow, first_fields: dict[str, Any]) -> Any:
-    """A row of a file whose records are the messages of one conversation."""
-    try:
-        read_messages([row.data], set())
-    except BadRecord as error:
-        raise row.error(str(error).removeprefix("field messages[0]: ")) from None
-    for key in ("conversation_id", "trace_id", "session_id", "run_id"):
-        if fields_of(row.data).get(key) not in (None, first_fields.get(key)):
-            raise row.error(
-                f"field {key}: a file of single messages must be one conversation. Write each "
-                "conversation as one record."
-            )
-    return row.data
+def _check_one_conversation(lines: Sequence[FileRow]) -> None:
+    first, *others = (fields_of(row.data) if has(row.data) else {} for row in lines)
+    for row, fields in zip(lines[1:], others, strict=True):
+        for key in ("conversation_id", "trace_id", "session_id", "run_id"):
+            if fields.get(key) not in (None, first.get(key)):
+                raise row.error(
+                    f"field {key}: a file of single messages must be one conversation. Write each "
+                    "conversation as one record."
+                )
 
 
 @contextmanager
-def _errors_at(row: FileRow, format_name: str) -> Iterator[None]:
+def _errors_at(row: FileRow, format_name: str, lines: Sequence[FileRow] = ()) -> Iterator[None]:
+    """`lines` has the row of each message, if the record was put together from several."""
     try:
         yield
     except InputError:
         raise
     except BadRecord as error:
+        if lines and (place := re.match(r"field messages\[(\d+)\]: ", str(error))):
+            raise lines[int(place[1])].error(str(error)[place.end() :]) from None
         raise row.error(str(error)) from None
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         why = f"the field {error} is missing" if isinstance(error, KeyError) else error

@@ -26,7 +26,7 @@ def has_any(data: Any, *keys: str) -> bool:
 
 
 def has(data: Any, *keys: str) -> bool:
-    return isinstance(data, dict) and all(key in data for key in keys)
+    return isinstance(data, dict) and data.keys() >= set(keys)
 
 
 def without(fields: dict[str, Any], *keys: str) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def first_value(data: Any, *keys: str) -> Any:
 
 def first_text(fields: dict[str, Any], *keys: str) -> str:
     for key in keys:
-        if isinstance(value := fields.get(key), str) and (text := value.strip()):
+        if key in fields and isinstance(value := fields[key], str) and (text := value.strip()):
             return text
     return ""
 
