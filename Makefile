@@ -6,7 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 .PHONY: demo test test-all test-newest lint bench calibrate cure grpo setup
 
 demo: .venv/.local
-	$(BIN)/python -m rolecall.demo
+	$(BIN)/python examples/demo.py
 
 # Collecting these two would import torch, where it is installed.
 test: .venv/.dev
