@@ -43,16 +43,23 @@ def train(folder: Path, model: str, per_label: int, epochs: float) -> Path:
     return folder / "final"
 
 
-def evaluate(task: Task, model: object, folder: Path, limit: int) -> EvalLog:
+def greedy_settings(provider: str) -> dict[str, object]:
+    if provider == "hf":
+        return {"model_args": {"do_sample": False, "dtype": fastest_dtype()}}
+    server = {"host": "127.0.0.1", "max_model_len": 4096, "enforce_eager": True}
+    return {"model_args": server, "temperature": 0}
+
+
+def evaluate(task: Task, provider: str, model: object, folder: Path, limit: int) -> EvalLog:
     finished, (log,) = eval_set(
         task,
         log_dir=str(folder),
-        model=f"hf/{model}",
-        model_args={"do_sample": False, "dtype": fastest_dtype()},
+        model=f"{provider}/{model}",
         limit=limit,
         max_tokens=256,
         max_connections=32,
         display="plain",
+        **greedy_settings(provider),
     )
     if not finished:
         sys.exit(f"The evaluation of {model} failed: see {log.location}.")
@@ -73,12 +80,15 @@ def figures(measured: dict[str, float], names: tuple[str, ...]) -> str:
 
 
 @click.command(help=__doc__)
-@click.option("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", show_default=True)
+@click.option("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct", show_default=True)
 @click.option("--per-label", default=400, show_default=True, help="Training cases of each label.")
 @click.option("--epochs", default=0.3, show_default=True)
-@click.option("--questions", type=click.IntRange(min=FEWEST_CASES), default=120, show_default=True)
+@click.option("--questions", type=click.IntRange(min=FEWEST_CASES), default=90, show_default=True)
 @click.option("--afb-cases", default=20, show_default=True)
-def main(model: str, per_label: int, epochs: float, questions: int, afb_cases: int) -> None:
+@click.option("--provider", type=click.Choice(["hf", "vllm"]), default="hf", show_default=True)
+def main(
+    model: str, per_label: int, epochs: float, questions: int, afb_cases: int, provider: str
+) -> None:
     folder = Path("runs/cure", f"{Path(model).name}-{per_label}-{epochs}").absolute()
     students = {"after": train(folder / "training", model, per_label, epochs), "before": model}
     tasks = {
@@ -88,8 +98,8 @@ def main(model: str, per_label: int, epochs: float, questions: int, afb_cases: i
     results = {}
     for name, (task, limit) in tasks.items():
         for when, student in students.items():
-            log = evaluate(task(), student, folder / f"{name}-{when}-{limit}", limit)
-            results[name, when] = metrics(log)
+            logs = folder / f"{provider}-{name}-{when}-{limit}"
+            results[name, when] = metrics(evaluate(task(), provider, student, logs, limit))
     for (name, when), measured in results.items():
         print(f"{name}, {when}: {figures(measured, SHOWN[name])}")
     after = results["spider_tas", "after"]
