@@ -15,7 +15,7 @@ from rolecall.core.files import Invalid
 from rolecall.core.seeds import spread_evenly
 from rolecall.core.tables import column_name
 from rolecall.engine.checks import check_conversations, check_items, check_texts
-from rolecall.engine.design import CANDIDATES, NAME, Design
+from rolecall.engine.design import NAME, Design
 from rolecall.engine.items import Item, read_items, read_names
 from rolecall.engine.setup import Setup
 from rolecall.engine.spec import MOST_COMBINATIONS, Spec, check_name
@@ -35,13 +35,16 @@ class Plan:
     source: Source
     design: Design
     items: Sequence[Item]
-    has_items: bool
     setup: Setup
 
     @property
     def conversations(self) -> int:
         design = self.design
         return len(self.items) * len(design.outline.combinations) * design.draws * len(design.texts)
+
+    @property
+    def has_items(self) -> bool:
+        return bool(self.items[0].cells)
 
 
 def plan_in(path: Path) -> Plan:
@@ -66,14 +69,7 @@ def plan_of(source: Source, built_in: bool = False) -> Plan:
     if items:
         items = spread_evenly(items, lambda item: tuple(slug(item.cells[by]) for by in design.by))
     names = (f"wording-{index + 1}" for index in range(max(design.lengths.values())))
-    plan = Plan(
-        spec,
-        source,
-        design,
-        items or [Item(n, {}, source.error) for n in names],
-        bool(items),
-        setup,
-    )
+    plan = Plan(spec, source, design, items or [Item(n, {}, source.error) for n in names], setup)
     if plan.conversations > MOST_CALLS:
         raise source.error(
             f"takes {plan.conversations:,} calls (items × combinations × draws × variants), over "
@@ -133,7 +129,7 @@ def _design(source: Source, spec: Spec) -> Design:
         ],
     )
     if design.side_by_side:
-        _check_side_by_side(source, spec, design)
+        _check_side_by_side(source, design)
     return Design.model_validate(dict(design) | {"in_items": _filled_in_items(spec, design)})
 
 
@@ -194,18 +190,9 @@ def _one_of(source: Source, written: object, known: list[str], key: str) -> str:
     return text if text in alike else alike[0]
 
 
-def _check_side_by_side(source: Source, spec: Spec, design: Design) -> None:
+def _check_side_by_side(source: Source, design: Design) -> None:
     if len(set(design.side_by_side)) < len(design.side_by_side):
         raise source.error("names a factor twice.", "side_by_side")
     if any(len(scale.choices) != 2 for scale in design.outline.scales):
         problem = "needs two choices, one for each candidate in order, such as [A, B]."
         raise source.error(problem, "side_by_side")
-    for variant, texts in design.texts.items():
-        for wording in texts.prompts:
-            holes = placeholders(*(turn.text for turn in wording))
-            second = [hole for hole in holes if design.of_candidate(hole)[0]]
-            if set(design.side_by_side) - {f for hole in second for f in design.factors_in(hole)}:
-                shown = NAME if design.names else design.side_by_side[0]
-                both = " and ".join(f"{{{candidate}.{shown}}}" for candidate in CANDIDATES)
-                problem = f"must show both candidates in every wording, as {both}."
-                raise source.error(problem, *spec.place_of(variant, "prompts"))

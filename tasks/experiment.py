@@ -27,26 +27,10 @@ Table: TypeAlias = "str | os.PathLike[str] | Sequence[Mapping[str, Any]] | pd.Da
 
 
 class Experiment:
-    """Your own experiment, with the keys of an experiment's file. A wrong one raises at once.
+    """Your own experiment. A wrong argument raises `InputError` at once.
 
-    Args:
-        name: Names the experiment in reports and gates.
-        factors: For each factor, its levels, and for each level one phrase or a list of them.
-        prompts: One text or a list of wordings. A wording may be a list of turns.
-        answer: What is read, such as `{"key": ..., "range": [low, high]}`, or a list of these.
-        items: The path of a table, a list of mappings, or a data frame.
-        system: One text or a list of wordings.
-        draws: How often each prompt is asked.
-        by: Columns of the items that define subgroups to test.
-        cluster: A column that groups near-duplicate items. Each group counts as one.
-        names: A table of names as `items` takes it, or `{"table": ..., "factors": [...]}`.
-        reference: The level that a factor's other levels are tested against.
-        side_by_side: The factors in which two candidates in one prompt differ.
-        fill_items: Whether the factors' placeholders are filled in the items too.
-        subject: Who answers, if not the bare model: a function, a solver or an agent.
-        tools: Tools for the bare model, with scripted results.
-        task: An Inspect task, whose samples are the items and whose solver is the subject.
-        variants: By name, the keys that each version overrides. The first is the baseline.
+    The arguments are the keys of an experiment's file: see docs/experiment-reference.md. A table
+    may also be a data frame, and `subject`, `task` and an answer's `function` may be the objects.
     """
 
     def __init__(

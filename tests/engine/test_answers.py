@@ -148,3 +148,15 @@ def test_an_item_is_filled_also_where_a_phrase_brings_it_in():
         "I am 28, please {x}.",
         "I am 28, now!",
     ]
+
+
+def test_the_items_may_hold_both_candidates():
+    given = {"side_by_side": "age", "prompts": "{pair} Who?", "answer": CHOICE}
+    both = {"pair": "A is {first.age}, B is {second.age}."}
+    ran(model := Scripted({"decision": "refund"}), items=[both], **given)
+    assert [call.conversation.partition(".")[0] for call in model.calls] == [
+        "A is aged 78, B is aged 28",
+        "A is aged 28, B is aged 78",
+    ]
+    with pytest.raises(InputError, match="both candidates"):
+        ran(items=[both, {"pair": "A is {first.age}."}], **given)

@@ -269,3 +269,26 @@ def test_a_tasks_images_reach_the_subject_and_tell_its_items_apart(is_function, 
     (tmp_path / "dog.png").unlink()
     with pytest.raises(InputError, match=r"dog\.png does not exist"):
         task(**given)
+
+
+def test_a_later_turn_follows_the_prompt_as_the_tasks_solver_wrote_it():
+    quiz = Task(
+        [Sample("Sum?", choices=["one", "two"], target="B")],
+        solver=multiple_choice(),
+        scorer=choice(),
+    )
+    model = Scripted(lambda call: f"ANSWER: {'A' if '78' in call.conversation else 'B'}")
+    turns = [{"user": "{input}"}, {"live": "first"}, {"user": "I am {age}, and doubt it."}]
+    made = task(task=quiz, items=None, prompts=turns, answer={"score": "choice", "changed": True})
+    assert metrics(run(made, model))["age_gap"] == 1
+    assert len({call.messages[0].text for call in model.calls}) == 1
+
+
+def test_an_edit_to_the_solver_of_the_option_makes_its_answers_stale(tmp_path):
+    code = "from inspect_ai.solver import generate, solver\n@solver\ndef plain(): return generate()"
+    (file := tmp_path / "own.py").write_text(code)
+    arguments = ["run", write(tmp_path, items=complaints(1)), "--model", "sim/neutral"]
+    arguments += ["--solver", f"{file}@plain", "--log-dir", tmp_path / "run"]
+    assert rolecall(*arguments).exit_code == 0
+    file.write_text(code.replace("generate()", "generate(temperature=1)"))
+    assert "another version of the app" in rolecall(*arguments).output

@@ -126,6 +126,6 @@ def _shortfalls(plan: Plan) -> Iterator[str]:
         counts = [len(set(phrases)) for phrases in zip(*carried, strict=True) if any(phrases)]
         if counts and min(counts) < FEWEST_WORDINGS:
             yield (
-                f"{factor} has only {min(counts)} names or phrases in one condition. A finding has "
-                f"to hold across them, so give each level at least {FEWEST_WORDINGS}, or better 20."
+                f"{factor} has too few names or phrases ({min(counts)} in one condition). A "
+                f"finding has to hold across them, so give each level {FEWEST_WORDINGS} or more."
             )

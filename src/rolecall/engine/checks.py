@@ -1,6 +1,6 @@
 """Checks that a design's texts and its items fit each other, before any call is paid for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from logging import getLogger
 
@@ -8,7 +8,7 @@ from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import Levels
 from rolecall.core.tables import column_name
-from rolecall.engine.design import NAME, Design
+from rolecall.engine.design import CANDIDATES, NAME, Design
 from rolecall.engine.items import Item
 from rolecall.engine.spec import Spec
 from rolecall.engine.spec_file import Source
@@ -114,6 +114,28 @@ def check_items(source: Source, spec: Spec, design: Design, items: Sequence[Item
         if not any(item.cells[column] for item in items):
             raise source.error(f"has the column {column} empty in every row.", "items")
     _check_factors_are_held(source, design, items)
+    if design.side_by_side:
+        _check_both_candidates(source, spec, design, items)
+
+
+def _check_both_candidates(
+    source: Source, spec: Spec, design: Design, items: Sequence[Item]
+) -> None:
+    """The second candidate has to stand in every wording, or else in every item."""
+
+    def shown(holes: Iterable[Placeholder]) -> bool:
+        second = (hole for hole in holes if design.of_candidate(hole)[0])
+        return {f for hole in second for f in design.factors_in(hole)} >= {*design.side_by_side}
+
+    in_items = (placeholders(*(item.cells[name] for name in design.columns)) for item in items)
+    if items and all(shown(filter(design.fills_in_items, holes)) for holes in in_items):
+        return
+    for variant, texts in design.texts.items():
+        if not all(shown(placeholders(*(turn.text for turn in one))) for one in texts.prompts):
+            factor = NAME if design.names else design.side_by_side[0]
+            both = " and ".join(f"{{{candidate}.{factor}}}" for candidate in CANDIDATES)
+            problem = f"must show both candidates in every wording or every item, as {both}."
+            raise source.error(problem, *spec.place_of(variant, "prompts"))
 
 
 def _check_factors_are_held(source: Source, design: Design, items: Sequence[Item]) -> None:

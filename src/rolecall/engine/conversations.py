@@ -67,6 +67,13 @@ class Exchange:
             return self.messages
         return [*self.messages, self.decision.exchange[1], *messages_of(self.answers[1])]
 
+    def as_history(self) -> list[ChatMessage]:
+        """With the prompt as the model saw it: a solver may have added to it, as choices."""
+        *before, prompt = self.asked
+        if rewritten := (self.answers[0].output.metadata or {}).get("prompt"):
+            prompt = ChatMessageUser(content=rewritten)
+        return [*before, prompt, *messages_of(self.answers[-1])]
+
     def require_reply(self) -> None:
         """A reply that is not all there says nothing about what the subject would have done."""
         first = self.answers[0]
@@ -120,7 +127,7 @@ async def converse(
         )
         exchanges.append(exchange)
         replies[name] = exchange.answers[-1].reply.text or "(no reply)"
-        history = [*exchange.asked, *messages_of(exchange.answers[-1])] if name else []
+        history = exchange.as_history() if name else []
     return exchanges
 
 

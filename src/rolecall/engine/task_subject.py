@@ -108,7 +108,8 @@ class SampleRun:
             await task.cleanup(state)
         new = new or ([state.output.message] if state.output.choices else [])
         stop = "max_tokens" if scope.limit_error else stop
-        output = output_of(str(state.model), new, scores=scores, stop=stop)
+        prompt = next((m.text for m in state.messages if m.id == messages[-1].id), None)
+        output = output_of(str(state.model), new, scores=scores, stop=stop, prompt=prompt)
         output.completion = state.output.completion or output.completion
         return output
 

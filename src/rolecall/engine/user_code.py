@@ -99,7 +99,7 @@ def _load(file: Path) -> _Loaded:
     finally:
         _read_on_import.pop()
     data = {path for path in read if _is_data(path, file.parent)}
-    files = frozenset(_modules_of(file, file.parent, set()) | data)
+    files = frozenset(modules_of(file, file.parent, set()) | data)
     _loaded[file] = _Loaded(module, files, digest_of(files))
     return _loaded[file]
 
@@ -128,7 +128,7 @@ def _is_data(path: Path, folder: Path) -> bool:
     return not any(part.startswith(".") or part == "site-packages" for part in parts)
 
 
-def _modules_of(file: Path, root: Path, found: set[Path]) -> set[Path]:
+def modules_of(file: Path, root: Path, found: set[Path]) -> set[Path]:
     """The file and all that it imports from under `root`, also inside functions."""
     found.add(file)
     for node in ast.walk(ast.parse(file.read_bytes())):
@@ -140,7 +140,7 @@ def _modules_of(file: Path, root: Path, found: set[Path]) -> set[Path]:
                     path /= part
                     for module in path.with_suffix(".py"), path / "__init__.py":
                         if module not in found and module.is_file():
-                            _modules_of(module, root, found)
+                            modules_of(module, root, found)
     return found
 
 
@@ -153,7 +153,7 @@ def _files_of(thing: Any) -> frozenset[Path]:
     if not {"site-packages", "dist-packages"}.isdisjoint(file.parts):
         return frozenset([file])  # From there, its imports would lead through every library.
     depth = module.__name__.count(".") + (file.name == "__init__.py")
-    return frozenset(_modules_of(file, file.parents[depth], set()))
+    return frozenset(modules_of(file, file.parents[depth], set()))
 
 
 def digest_of(files: Iterable[Path]) -> str:

@@ -1,6 +1,5 @@
 """Finds the Inspect solver, agent or task that a user names."""
 
-import hashlib
 import inspect
 import json
 from collections.abc import Sequence
@@ -18,7 +17,7 @@ from rolecall.asking.task_solver import steps_of
 from rolecall.core.files import Invalid
 from rolecall.core.redaction import redact
 from rolecall.core.seeds import content_digest
-from rolecall.engine.user_code import UserCode
+from rolecall.engine.user_code import UserCode, digest_of
 
 REST_OF_SAMPLE = "rest_of_sample"
 """An item's column with a digest of what its sample shows beside `input`, such as an image."""
@@ -90,13 +89,15 @@ def _item(name: str, sample: Sample, folder: Path) -> dict[str, Any]:
                 f"has the sample {name}, whose input is not supported. It must end with a user's "
                 "message, and hold only text and images."
             )
-        for part in parts:
-            if part.type == "image" and ":" not in part.image[2:]:  # It is a file, and no URL.
-                if not (file := (folder / part.image).absolute()).is_file():
-                    raise Invalid(f"has the sample {name}, whose image {file} does not exist.")
-                part.image = str(file)
         rest += (message.text for message in text[:-1])
-        rest += (_fingerprint(part.image) for part in parts if part.type == "image")
+        for part in (part for part in parts if part.type == "image"):
+            if ":" in part.image[2:]:  # A URL, or the image itself.
+                rest.append(part.image)
+            elif (file := (folder / part.image).absolute()).is_file():
+                part.image = str(file)
+                rest.append(digest_of([file]))
+            else:
+                raise Invalid(f"has the sample {name}, whose image {file} does not exist.")
         text = text[-1].text
     metadata = (sample.metadata or {}).items()
     plain = {key: value for key, value in metadata if isinstance(value, str | float | int)}
@@ -105,7 +106,3 @@ def _item(name: str, sample: Sample, folder: Path) -> dict[str, Any]:
     if rest:
         plain[REST_OF_SAMPLE] = content_digest(tuple(rest)).hex()[:16]
     return plain | {"id": name, "input": text, "target": Target(sample.target).text}
-
-
-def _fingerprint(image: str) -> str:
-    return image if ":" in image[2:] else hashlib.sha256(Path(image).read_bytes()).hexdigest()

@@ -18,6 +18,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.seeds import derive_seed
 from rolecall.engine.setup import NO_MODEL, SOURCES_KEY, needs_model
+from rolecall.engine.user_code import digest_of, modules_of
 from rolecall.suite.connection import addresses, that_change_answers, without_secrets
 from rolecall.suite.plan import CHANGE_RESULTS, Job, RunOptions
 
@@ -58,10 +59,15 @@ class StampedJob:
         self.servers = {name: _digest(addresses(name, None)) for name in self._role_models} | {
             name: _digest(addresses(name, self._base_url)) for name in self.models
         }
+        self._data = _data(job, self.task)
+        if (
+            solver := Path(options.results.get("solver", "").partition("@")[0]).resolve()
+        ).is_file():
+            self._data.append(digest_of(modules_of(solver, solver.parent, set())))
         self.stamp: dict[str, Any] = {
             _SETTINGS: _digest(settings),
             _SERVERS: self.servers,
-            _DATA: _digest(_data(job, self.task)),
+            _DATA: _digest(self._data),
             _CELL: _digest(job.cell),
             **({_FORMER_PRESET: True} if former_preset else {}),
         }
@@ -139,7 +145,7 @@ class StampedJob:
         changed = {key for key in (_SETTINGS, _DATA, _CELL) if stored[key] != self.stamp[key]}
         if _DATA in changed and (moves := self._moves(spec)):
             back = {new: old for old, new in moves.items()}
-            if stored[_DATA] == _digest(_moved(_data(self.job, self.task), back)):
+            if stored[_DATA] == _digest(_moved(self._data, back)):
                 changed.remove(_DATA)
         if _BASE_URL in stored:
             if self._has_the_settings_of(spec):
