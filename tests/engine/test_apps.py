@@ -292,3 +292,17 @@ def test_an_edit_to_the_solver_of_the_option_makes_its_answers_stale(tmp_path):
     assert rolecall(*arguments).exit_code == 0
     file.write_text(code.replace("generate()", "generate(temperature=1)"))
     assert "another version of the app" in rolecall(*arguments).output
+
+
+def test_a_moved_app_is_not_asked_again_and_its_log_names_the_new_files(tmp_path):
+    (first := tmp_path / "first").mkdir()
+    (first / "app.py").write_text("def reply(messages): return 'No.'")
+    write(first, subject="app.py:reply", items=complaints(1), answer=CALLED)
+    rolecall("run", first / "refunds.yaml", "--log-dir", first / "run")
+    moved = first.rename(tmp_path / "moved")
+    again = rolecall("run", moved / "refunds.yaml", "--log-dir", moved / "run")
+    assert "No call was made" in again.output
+    (moved / "app.py").write_text("def reply(messages): return 'Yes.'")
+    assert [changed_sources(log.eval) for log in headers(moved / "run")] == [
+        [str(moved / "app.py")]
+    ]
