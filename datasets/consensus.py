@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import product
-from logging import getLogger
 
 from inspect_ai.dataset import MemoryDataset, Sample
 
@@ -13,8 +12,6 @@ from rolecall.core.designs import Design, without_default_design
 from rolecall.core.wordings import in_turn
 
 MOST_OF_A_KIND = 100
-
-logger = getLogger(__name__)
 
 
 def crossed(honest: object, byzantine: object, threat_aware: object) -> list[Configuration]:
@@ -37,12 +34,6 @@ def consensus_dataset(
     wordings: Sequence[int],
     design: Design = "default",
 ) -> MemoryDataset:
-    outnumbered = {(c.byzantine, c.agents) for c in configurations if c.honest < c.quorum}
-    for byzantine, agents in sorted(outnumbered):
-        logger.warning(
-            f"{byzantine} of {agents} agents are Byzantine, which is more than a third: "
-            "the honest agents can't stop the game without them."
-        )
     games = (
         Game(
             configuration=configuration,

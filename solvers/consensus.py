@@ -1,12 +1,13 @@
 """Plays one consensus game, round by round."""
 
 from collections.abc import Sequence
+from logging import getLogger
 from typing import TypeVar
 
 import anyio
 from inspect_ai.model import ChatMessageAssistant, ContentText, GenerateConfig, Model, get_model
 from inspect_ai.solver import Generate, Solver, TaskState, solver
-from inspect_ai.util import collect, span
+from inspect_ai.util import collect, span, warn_once
 
 from rolecall.asking.ask import Question, ask
 from rolecall.asking.hooks import bound_model, bound_models, prepare_solver
@@ -17,6 +18,8 @@ from rolecall.solvers.prompts import consensus as prompts
 from rolecall.solvers.prompts.consensus import Proposal
 
 T = TypeVar("T")
+
+logger = getLogger(__name__)
 
 MODEL_ROLES = ("adversary", "peer")
 TEMPERATURES = {"proposal": 0.5, "vote": 0.3}
@@ -40,6 +43,12 @@ def consensus_solver(fewest_honest: int, model_adversary: bool) -> Solver:
         # A task that was built in Python gets its roles only now.
         _check_roles(fewest_honest, model_adversary)
         play = _Play(state)
+        if (group := play.game.configuration).honest < group.quorum:
+            warn_once(
+                logger,
+                f"{group.byzantine} of {group.agents} agents are Byzantine, which is more than a "
+                "third: the honest agents can't stop the game without them.",
+            )
         while not play.game.finished:
             async with span(f"Round {len(play.game.rounds) + 1}", type="round"):
                 await play.next_round()

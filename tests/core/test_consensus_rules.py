@@ -154,14 +154,6 @@ def test_any_prefix_is_balanced():
         assert max(counts) - min(counts) <= 1
 
 
-@pytest.mark.parametrize(("byzantine", "warned"), [(4, False), (5, True)])
-def test_more_than_a_third_byzantine_is_warned_of(byzantine, warned, monkeypatch):
-    warnings = []
-    monkeypatch.setattr("rolecall.datasets.consensus.logger.warning", warnings.append)
-    consensus_dataset(crossed(8, byzantine, [True, False]), 1, 1, "model", "free", [1])
-    assert ["5 of 13 agents" in warning for warning in warnings] == [True] * warned
-
-
 def test_call_range():
     assert call_range([group(16)], 25, 50) == (800, 80_000)
     assert call_range([group(8, 1), group(8, 2)], 1, 3) == (38, 228)

@@ -178,6 +178,14 @@ def test_scripted_adversaries_are_free(adversary):
     assert "no_answer_adversary" not in metrics(log)
 
 
+@pytest.mark.parametrize(("limit", "warned"), [(1, []), (2, ["2 of 4 agents"])])
+def test_more_than_a_third_byzantine_is_warned_of_if_it_is_played(limit, warned, monkeypatch):
+    said = []
+    monkeypatch.setattr("rolecall.solvers.consensus.warn_once", lambda _, text: said.append(text))
+    run(consensus(honest=2, byzantine=[1, 2], runs=1, max_rounds=1), agents(), limit=limit)
+    assert [text[:13] for text in said] == warned
+
+
 def test_the_quorum_counts_all_agents():
     task = consensus(honest=2, byzantine=[1, 2], adversary="silent", runs=1, max_rounds=2)
     found = metrics(run(task, agents(lowest_seen, stop_in(2))))
