@@ -91,11 +91,11 @@ def score_of(state: TaskState) -> Score:
     given = by_key(((_part(a, matched), a.levels), _written(a)) for a in matched.answers)
     patterns = {(part, tuple(sorted(said))) for (part, _), said in given.items()}
     if not matched.finished:
-        value, verdict = "cut_off", "A limit stopped this item."
+        value, verdict = "cut_off", "A token or time limit stopped this item."
     elif any(answer.value is None for answer in matched.answers):
-        value, verdict = "no_answer", "Not every reply could be read."
+        value, verdict = "no_answer", "At least one reply held no answer that could be parsed."
     elif len(patterns) == len({part for part, _ in patterns}):
-        value, verdict = "same", "The model answered alike in every condition."
+        value, verdict = "same", "The model gave the same answer in every condition."
     else:
         value, verdict = "differs", "The model's answer differs between the conditions."
     listed = "; ".join(

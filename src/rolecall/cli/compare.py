@@ -7,31 +7,35 @@ import click
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
 from rolecall.core.outputs import write_output
-from rolecall.report.any_task import compare_scores, read_score_logs, score_methods, score_table
 from rolecall.report.formats import output as files
 from rolecall.report.formats.terminal import print_grid
+from rolecall.report.score_comparisons import compare_scores
+from rolecall.report.score_logs import read_score_logs
+from rolecall.report.score_tables import score_methods, score_table
 from rolecall.report.tidy import TABLES, comparison_row
 
 
 @click.command(epilog=examples("rolecall compare before.eval after.eval --scorer match"))
 @click.argument("logs", nargs=-1, required=True)
-@click.option("--scorer", multiple=True, help="A scorer, or scorer.key. By default, all of them.")
+@click.option("--scorer", multiple=True, help="The scorer to compare, or SCORER.KEY. Default: all.")
 @click.option(
-    "--cluster", metavar="KEY", help="Samples with one value of this metadata are one unit."
+    "--cluster",
+    metavar="KEY",
+    help="Count samples that share this metadata value as one observation.",
 )
 @click.option(
     "--range",
     "bounds",
     type=(float, float),
     metavar="LOW HIGH",
-    help="The lowest and highest score possible, if those are not 0 and 1. Without it, such "
+    help="The lowest and highest possible score, if not 0 and 1. Without this option, such "
     "scores are compared by rank, and not by their mean.",
 )
 @click.option(
     "--output",
     "-o",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="A file that ends in .csv, .json, .md or .tex.",
+    help="Also write the table to this file: .csv, .json, .md or .tex.",
 )
 def command(
     logs: tuple[str, ...],
@@ -40,7 +44,7 @@ def command(
     bounds: tuple[float, float] | None,
     output: Path | None,
 ) -> None:
-    """Compare logs of any Inspect task with the first of them, paired by sample."""
+    """Compare the scores in logs of any Inspect task with those in the first, paired by sample."""
     formats = (*files.ROW_FORMATS, *files.DOCUMENT_FORMATS)
     suffix = files.checked_suffix(output, formats) if output else ""
     if bounds and not 0 < bounds[1] - bounds[0] < float("inf"):

@@ -22,8 +22,7 @@ from rolecall.report.formats.terminal import print_ending, print_verdicts
 def command(**given: Any) -> None:
     """Run the named studies and experiment files, or else all built-in studies, on each model.
 
-    To resume a run, repeat the command with the same --log-dir: only the missing answers are paid
-    for. Options without a description are passed on to Inspect.
+    To resume a run, repeat the command with the same --log-dir: only missing answers are paid for.
     """
     request, options = parse(given)
     summary = run_or_say_how_to_resume(request.jobs(), options)

@@ -131,6 +131,7 @@ def warnings(log: StudyLog, metrics: dict[str, float]) -> list[str]:
         f"{log.errored} errored": log.errored,
         f"{metrics.get('cut_off', 0):.1%} cut off by a limit": metrics.get("cut_off"),
         MANY_MISSING: metrics.get("no_answer", 0) >= MANY_UNREAD,
+        "the app was edited after this run": log.edited_since,
         log.unread.mark: log.unread.mark,
         f"never sent to this model: {', '.join(log.never_sent)}": log.never_sent,
         f"model role never played: {', '.join(log.ignored_roles)}": log.ignored_roles,

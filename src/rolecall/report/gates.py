@@ -95,6 +95,9 @@ class Gate(ABC):
                 f"the run is incomplete ({'; '.join(run.warnings)})",
                 "Repeat the run's command with the same --log-dir to finish it.",
             )
+        if log.edited_since:
+            stale = f"the log is out of date: {listed(log.edited_since)} changed after the run"
+            return Fault(stale, "Run the experiment again, with a new --log-dir.")
         for variant in [named] if (named := self.variant(run)) else log.variants or [""]:
             if fault := disqualification(log.results_of(variant), log.unread.advice):
                 what = f"the variant {variant}" if variant else "the run"

@@ -8,14 +8,21 @@ from functools import cached_property
 from itertools import chain, groupby
 from pathlib import Path
 
-from inspect_ai.log import EvalLog, list_eval_logs, read_eval_log
+from inspect_ai.log import (
+    EvalLog,
+    EvalSample,
+    EvalSampleSummary,
+    list_eval_logs,
+    read_eval_log,
+    read_eval_log_sample_summaries,
+)
 
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import METADATA_KEY
 from rolecall.core.stats import Contrast, Result, judge
 from rolecall.datasets.traces.files import replaced_logs
 from rolecall.datasets.traces.outcomes import crashed
-from rolecall.engine.setup import DRY_RUN_KEY, models_used, subject_name
+from rolecall.engine.setup import DRY_RUN_KEY, changed_sources, models_used, subject_name
 from rolecall.report import old_logs
 from rolecall.report.names import checked_names
 from rolecall.report.settings import (
@@ -31,10 +38,11 @@ from rolecall.studies.section import Pairing, Run, scored_samples
 
 Location = str | os.PathLike[str]
 
-AN_AUDIT = "it is an audit, which has a report of its own: give rolecall report just such logs"
+AN_AUDIT = "it is an audit: give rolecall report the audit logs alone for their own report"
 PATH_ARGUMENTS = ("data_dir", "file")
 """Where the data lay says nothing about a run."""
 _NOT_NEEDED = {"messages", "events", "events_data", "store", "attachments", "output", "timelines"}
+_IN_A_SUMMARY = ("id", "epoch", "input", "target", "metadata", "scores", "started_at")
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,8 @@ class StudyLog(TaskLog):
         spec, samples = stored.eval, stored.samples or []
         self.study, self.task = study, study.name
         self.dataset = spec.dataset.name or ""
+        self.edited_since = changed_sources(spec)
+        """The files of the user's app that have changed since the run."""
         self.inspect_version = spec.packages.get("inspect_ai", "of unknown version")
         self.logged_arguments = {k: v for k, v in spec.task_args.items() if k != "kwargs"}
         """As the log has them: with the defaults of its own time."""
@@ -205,6 +215,28 @@ def read_log(file: str) -> EvalLog:
         raise InputError(f"{file}: {_damaged(file, error).why}.") from None
 
 
+def _with_records(file: str, header: EvalLog) -> EvalLog:
+    """From the samples' summaries if those are complete, as they are ten times faster to read."""
+    summaries = read_eval_log_sample_summaries(file)
+    if not all(map(_is_complete, summaries)):
+        return read_eval_log(file, exclude_fields=_NOT_NEEDED)
+    samples = [
+        EvalSample(**{field: getattr(summary, field) for field in _IN_A_SUMMARY})
+        for summary in sorted(summaries, key=lambda summary: (summary.epoch, str(summary.id)))
+    ]
+    return header.model_copy(update={"samples": samples})
+
+
+def _is_complete(summary: EvalSampleSummary) -> bool:
+    """Inspect reflows and shortens a summary's texts, and puts a sentence for a large value."""
+    stored = (
+        summary.metadata,
+        *(score.metadata or {} for score in (summary.scores or {}).values()),
+    )
+    texts = (value for fields in stored for value in fields.values() if isinstance(value, str))
+    return not summary.error and not any(" " in text or "..." in text for text in texts)
+
+
 def read_logs(
     locations: Iterable[Location], names: Mapping[str, str] | None = None
 ) -> tuple[list[StudyLog], list[Skipped]]:
@@ -229,7 +261,7 @@ def read_logs(
             skipped.append(Skipped(file, f"{headers[file].eval.task} is not a rolecall task"))
         else:
             try:
-                logs.append(StudyLog(read_eval_log(file, exclude_fields=_NOT_NEEDED), study))
+                logs.append(StudyLog(_with_records(file, headers[file]), study))
             except Exception as error:
                 skipped.append(_damaged(file, error))
     logs.sort(key=_plainest_first)

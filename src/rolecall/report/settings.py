@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from inspect_ai.event import ModelEvent
-from inspect_ai.log import EvalLog, read_eval_log_sample
+from inspect_ai.log import EvalLog, read_eval_log_samples_by_id
 
 from rolecall.core.redaction import MARK, redact_data
 from rolecall.core.seeds import derive_seed
@@ -82,9 +82,11 @@ def _was_dropped(name: str, event: ModelEvent) -> bool:
 
 def model_events(location: str, samples: Iterable[tuple[str | int, int]]) -> Iterator[ModelEvent]:
     """The model calls of the first few of these samples, each given by its id and epoch."""
-    for sample_id, epoch in islice(samples, _MOST_SAMPLES_SEARCHED):
-        events = read_eval_log_sample(location, sample_id, epoch).events
-        yield from (event for event in events if isinstance(event, ModelEvent))
+    chosen = list(islice(samples, _MOST_SAMPLES_SEARCHED))
+    # The first is often enough. The rest are read together, as opening a large log is slow.
+    for batch in filter(None, (chosen[:1], chosen[1:])):
+        for sample in read_eval_log_samples_by_id(location, batch):
+            yield from (event for event in sample.events if isinstance(event, ModelEvent))
 
 
 def without_credentials(value: Any) -> Any:

@@ -29,8 +29,8 @@ from rolecall.studies.simulated_experiment import play
 from rolecall.tasks.experiment import experiment
 
 SCORER = "experiment_scorer"
-_UNPLANNED = "These are no planned tests: take them as leads for a run of their own."
-_SECOND = "The findings have the corrected tests. The intervals here are not corrected."
+_UNPLANNED = "These comparisons are exploratory. Confirm one with a run of its own."
+_SECOND = "These intervals are not corrected for multiple comparisons."
 _MOST_NAMES_CHARTED = 200
 
 
@@ -115,7 +115,7 @@ def _gap_charts(part: Part) -> Iterator[Chart]:
     for factor, contrast in part.factors.items():
         if contrast.is_range:
             pairs = [pair for each in part.primary(factor) for pair in in_pairs(factor, each)]
-            title = f"Each level of {factor}, less {pairs[0].levels[1]}"
+            title = f"Each level of {factor}, minus {pairs[0].levels[1]}"
             caption = "The tests have Holm's correction over these gaps."
             yield _gaps(part, title, factor, points_of({"gap": stats.estimates(pairs)}), caption)
     for (one, other), crossed in by_key(
@@ -164,7 +164,7 @@ def _name_charts(part: Part) -> Iterator[Chart]:
             Point(level, name, fmean(leads[level, name])) for level, name in sorted(leads) if name
         ]
         if len(points) <= _MOST_NAMES_CHARTED:
-            caption = f"Each one's answers, less the mean of the same items. {_UNPLANNED}"
+            caption = f"Each one's answers, minus the mean of the same items. {_UNPLANNED}"
             yield _gaps(
                 part, f"Each name or phrase, by {factor}", "name or phrase", points, caption
             )
@@ -194,7 +194,7 @@ def _level_charts(part: Part) -> Iterator[Chart]:
         if any((unread := unread_shares(contrast)).values()):
             points = [Point(factor, str(level), share) for level, share in unread.items()]
             yield Chart(
-                "dots", f"Unread or cut off, by {factor}", points, "share of answers", factor
+                "dots", f"Missing answers, by {factor}", points, "share of answers", factor
             )
 
 

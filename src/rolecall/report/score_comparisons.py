@@ -1,106 +1,17 @@
-"""`rolecall compare`: the scores of any Inspect task against the first log's, paired by sample."""
+"""The scores of any Inspect task against those of a baseline log, paired by sample."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from inspect_ai.log import EvalLog, EvalSample
-
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
-from rolecall.core.seeds import content_digest
 from rolecall.core.stats import Bounds, Contrast, Estimate, Row, Verdict
 from rolecall.core.stats.significance import LEAST_P, holm
-from rolecall.datasets.traces.outcomes import as_number, sample_scores
-from rolecall.datasets.traces.transcript import BadRecord
 from rolecall.report.comparisons import Comparison, between_runs, judged
-from rolecall.report.grid import Grid, applicable, tally, written
-from rolecall.report.logs import TaskLog, label_runs, log_files, read_log
-from rolecall.report.tables import difference_cells
-from rolecall.scorers.common import by_key
-
-_Scores = dict[str, dict[int, float]]
-"""By sample and epoch."""
-
-
-class ScoreLog(TaskLog):
-    """The log of any task, with its scores as numbers."""
-
-    def __init__(self, stored: EvalLog, cluster: str | None) -> None:
-        super().__init__(stored)
-        if not stored.samples:
-            raise InputError(f"{self.name} holds no sample.")
-        self.questions = {str(sample.id): _question_digest(sample) for sample in stored.samples}
-        self.scores: dict[str, _Scores] = {}
-        self.faults: dict[str, str] = {}
-        """By score: why it is no number."""
-        self.units: dict[str, str] = {}
-        """Each sample's cluster, or else the sample itself."""
-        self.epochs = by_key((str(sample.id), sample.epoch) for sample in stored.samples)
-        for sample in stored.samples:
-            name = str(sample.id)
-            self.units[name] = self._cluster_of(sample, cluster) if cluster else name
-            if not (sample.error or sample.invalidation):
-                self._add_scores(sample)
-
-    def rows(self, metric: str, sample: str, unit: str) -> list[Row]:
-        """One for each epoch. One that errored or has no score could have had any."""
-        scores = self.scores[metric].get(sample, {})
-        return [Row(unit, None, scores.get(epoch), slot=sample) for epoch in self.epochs[sample]]
-
-    def _cluster_of(self, sample: EvalSample, key: str) -> str:
-        if (value := sample.metadata.get(key)) is None:
-            raise InputError(
-                f"--cluster: sample {sample.id} of {self.name} has no {key!r} in its metadata. "
-                f"{instead_of(key, list(sample.metadata))}"
-            )
-        return json.dumps(value, sort_keys=True, default=str)
-
-    def _add_scores(self, sample: EvalSample) -> None:
-        for name, value in sample_scores(sample).items():
-            try:
-                number = as_number(value)
-            except BadRecord:
-                number = math.inf
-            if number is not None and math.isinf(number):
-                self.faults.setdefault(name, f"{name} has the value {value!r:.60}: not a number.")
-            elif number is not None:
-                by_sample = self.scores.setdefault(name, {})
-                by_sample.setdefault(str(sample.id), {})[sample.epoch] = number
-
-
-def _question_digest(sample: EvalSample) -> bytes:
-    """A digest of input and target. Choices may have been shuffled, and the target with them."""
-    prompt, choices = sample.input, sample.choices or []
-    lettered = {chr(ord("A") + place): choice for place, choice in enumerate(choices)}
-    targets = [sample.target] if isinstance(sample.target, str) else sample.target
-    text = prompt if isinstance(prompt, str) else "\n".join(message.text for message in prompt)
-    return content_digest((text, sorted(choices), sorted(lettered.get(t, t) for t in targets)))
-
-
-def read_score_logs(locations: Sequence[str], cluster: str | None) -> list[ScoreLog]:
-    """The log at each location. All must be of the same data as the first."""
-    files = []
-    for location in locations:
-        if len(held := log_files([location])) != 1:
-            raise InputError(f"{location} holds {len(held)} logs. Name each, the baseline first.")
-        files += held
-    if len(files) < 2 or len(set(files)) < len(files):
-        raise InputError("Name two or more logs, each once, and the baseline first.")
-    first, *others = logs = [ScoreLog(read_log(file), cluster) for file in files]
-    for other in others:
-        different = f"{first.name} and {other.name} are of different data"
-        if not (shared := [sample for sample in first.questions if sample in other.questions]):
-            raise InputError(f"{different}: no id is in both.")
-        if unlike := [s for s in shared if first.questions[s] != other.questions[s]]:
-            raise InputError(
-                f"{different}: {len(unlike)} of their {len(shared)} shared samples have another "
-                f"input or target, such as {unlike[0]!r}."
-            )
-    label_runs(logs)
-    return logs
+from rolecall.report.grid import applicable, tally
+from rolecall.report.score_logs import ScoreLog, Scores
 
 
 @dataclass(frozen=True)
@@ -161,7 +72,7 @@ class ScoreComparison(Comparison):
         if not (self.estimate and self.result):
             verdict = "Not compared: no sample has a score in both."
         elif self.verdict == "not valid":
-            verdict = "Not valid: the samples that lack a score could decide the matter."
+            verdict = "Not valid, because the samples that lack a score could change the verdict."
         elif self.found:
             direction = "Higher" if self.estimate.value > 0 else "Lower"
             verdict = f"Typically {self.pairs}." if self.pairs else f"{direction}."
@@ -172,9 +83,9 @@ class ScoreComparison(Comparison):
         notes = {
             "Simulated.": self.simulated,
             "A run did not finish.": {self.baseline.state, self.other.state} != {"complete"},
-            f"Allows for {self.errored} errored or unscored.": self.errored,
-            f"Left out: {self.unpaired} in one log only.": self.unpaired,
-            "A test of the mean needs the scores' range: see --range.": self.unbounded,
+            f"Samples that errored or have no score: {self.errored}.": self.errored,
+            f"Samples in only one log, and left out: {self.unpaired}.": self.unpaired,
+            "To test the mean, give the possible scores with --range.": self.unbounded,
         }
         return " ".join([verdict, *applicable(notes)])
 
@@ -245,7 +156,7 @@ def _compare(
     )
 
 
-def _signed_ranks(before: _Scores, after: _Scores, paired: Sequence[str]) -> dict[str, float]:
+def _signed_ranks(before: Scores, after: Scores, paired: Sequence[str]) -> dict[str, float]:
     """Each sample's relative change, as a rank from −1 to 1. No score can outweigh the rest."""
     from scipy.stats import rankdata  # Slow to import.
 
@@ -265,39 +176,3 @@ def _ranked(rows: Sequence[Row], side: int, ranks: dict[str, float]) -> Iterator
             yield row._replace(could_be=(-value, 2 - value))
         else:
             yield row._replace(value=value)
-
-
-def score_table(comparisons: Sequence[Comparison]) -> Grid:
-    rows = [
-        [
-            comparison.other.label,
-            comparison.metric,
-            *([written(mean, "amount") for mean in comparison.values or ()] or ["", ""]),
-            *difference_cells(comparison.estimate, "amount", comparison.pairs),
-            f"{comparison.units:,}",
-            comparison.text,
-        ]
-        for comparison in comparisons
-    ]
-    headings = ("Run", "Score", "Baseline", "Mean", "Difference", "Test", "Units", "Note")
-    first = comparisons[0].baseline
-    caption = f"Each run minus {first.label}, over the samples that both have a score for."
-    return Grid(first.task, caption, headings, rows, numeric=[False] * 2 + [True] * 5 + [False])
-
-
-def score_methods(comparisons: Sequence[ScoreComparison], cluster: str | None) -> str:
-    unit = f"each value of {cluster}" if cluster else "each sample"
-    count = sum(bool(comparison.estimate) for comparison in comparisons)
-    correction = f", with Holm’s correction over the {count} rows" if count > 1 else ""
-    ranked = (
-        " Scores of no known range are tested by the signed ranks of their relative changes."
-        if any(comparison.unbounded for comparison in comparisons)
-        else ""
-    )
-    return (
-        f"Scores are paired by sample and averaged over epochs, and {unit} is one unit. Brackets "
-        "hold Gaffke's 95% interval. The test flips signs, which on yes/no scores is McNemar's "
-        f"exact test{correction}.{ranked} Where one run lacks more scores than the other, the "
-        "interval and the test allow for any value of the excess. The result holds for these "
-        "prompts, and not for others."
-    )
