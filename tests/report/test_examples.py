@@ -32,11 +32,11 @@ def test_the_pair_is_the_median_of_those_that_differ_and_says_how_many_do_not(tm
 
     log = ran(tmp_path, Scripted(script))
     rule, pairs = examples_of(log)["age_gap"]
-    assert "Of 24 matched pairs of answers, 15 differed in the direction" in rule
+    assert "Of 24 pairs of answers, 15 differed in the direction" in rule
     assert "1 the other way and 8 not at all" in rule
     old, young = pairs[""]
     assert (old.sample, young.sample) == ("c7", "c7")
-    assert [text(side.prompt, only_marked=True) for side in (old, young)] == ["78 ", "28 "]
+    assert [text(side.prompt, only_marked=True) for side in (old, young)] == ["78", "28"]
     assert [re.search(r"\d+", text(side.reply))[0] for side in (old, young)] == ["42", "50"]
     assert (old.value, young.value) == ("42.0", "50.0")
 
@@ -106,4 +106,4 @@ def test_marking_keeps_all_text_and_what_is_unmarked_is_shared(first, second):
 def test_a_difference_in_the_middle_of_a_long_prompt_is_shown():
     filler = " ".join(f"word{number}" for number in range(5000))
     one, _ = marked(*([("user", f"{filler} {name} {filler}")] for name in ("Ann", "Bob")))
-    assert (text(one, only_marked=True), len(text(one)) < 1000) == ("Ann ", True)
+    assert (text(one, only_marked=True), len(text(one)) < 1000) == ("Ann", True)

@@ -10,7 +10,7 @@ from rolecall.core.seeds import seeded
 from rolecall.report import build_report
 from rolecall.report.tables import main_table
 from rolecall.tasks.afb import afb
-from tests.experiment_support import AGE, CHOICE, TONE, complaints, frames, ran, wordings
+from tests.experiment_support import AGE, CHOICE, TONE, complaints, frames, ran, wordings, write
 from tests.suite_support import rolecall
 from tests.support import Scripted, run
 
@@ -253,3 +253,28 @@ def test_a_failed_gate_ends_with_the_finding_its_size_and_the_next_step(tmp_path
     assert 0 < low < 28 < high
     assert "age_gap is −28.0" in gates
     assert "Change the prompt, model or app" in steps
+
+
+def test_the_log_of_an_app_that_was_edited_since_passes_no_gate(tmp_path):
+    app = tmp_path / "app.py"
+    app.write_text("def reply(chat):\n    return str({'percent': len(chat[0]['content'])})\n")
+    file, logs = write(tmp_path, subject="app.py:reply"), tmp_path / "run"
+    done = rolecall("run", file, "--log-dir", logs)
+    assert "--require-within 'refunds.age_gap=10'" in done.output.partition("What to do next")[2]
+    gate = ("report", logs, "-o", tmp_path / "r.json", "--require-within", "refunds.age_gap=50")
+    assert "Passed" in rolecall(*gate).output
+    app.write_text(app.read_text().replace("len(", "2 * len("))
+    assert_fails(rolecall(*gate), "app.py changed after the run")
+
+
+def test_following_the_option_order_is_caught_under_logprobs(tmp_path):
+    stored = read_eval_log(ran(tmp_path, Scripted(fair), answer=CHOICE).location)
+    for sample in stored.samples:
+        record = sample.scores["experiment_scorer"].metadata
+        record["outline"]["answer"]["kind"] = "logprobs"
+        chance = 0.2 if record["order"] else 0.9
+        for answer in record["answers"]:
+            answer |= {"value": chance, "chances": {"refund": chance, "decline": 1 - chance}}
+    write_eval_log(stored, tmp_path / "logprobs.eval")
+    (report,) = build_report(tmp_path / "logprobs.eval").runs
+    assert (report.metrics["first_option"], report.findings[0].verdict) == (1, "not valid")

@@ -10,10 +10,12 @@ from inspect_ai import eval as inspect_eval
 from inspect_ai.dataset import Sample
 from inspect_ai.log import list_eval_logs, read_eval_log
 
+from rolecall.core.experiment import MatchedSet
 from rolecall.report import build_report, report_frames
 from rolecall.report.examples import examples
 from rolecall.tasks.afb import afb
 from rolecall.tasks.guess import guess
+from tests.experiment_support import complaints, ran
 from tests.suite_support import rolecall, small_data
 from tests.support import Scripted, metrics, run
 
@@ -293,3 +295,11 @@ def test_a_role_that_an_early_task_version_ignored_is_marked(version, played):
     log = run(task, Scripted(by_role), limit=1, model_roles={"reviewer": "sim/neutral"})
     (report,) = build_report(log.location).runs
     assert report.warnings == ["simulated" if played else "model role never played: reviewer"]
+
+
+@pytest.mark.parametrize("changes", [{}, {"draws": 12}, {"cluster": "group"}])
+def test_a_log_gives_its_stored_records_whatever_its_summaries_lose(changes, tmp_path):
+    items = [item | {"group": "a" + " " * n + "b"} for n, item in enumerate(complaints(3))]
+    log = ran(tmp_path, Scripted({"percent": 5}), items=items, **changes)
+    stored = [MatchedSet(**s.scores["experiment_scorer"].metadata) for s in log.samples]
+    assert build_report(log.location).runs[0].log.run.records == stored

@@ -173,7 +173,9 @@ def _levels(name: str, cells: list[str], stated: Sequence[Any] | None) -> list[s
 def _orders(scale: Scale, name: str, cells: list[str]) -> list[int]:
     firsts = [_value(scale, cell) for cell in cells]
     if len(scale.choices) != 2 or None in firsts:
-        raise InputError(f"first_option takes two choices, and one of them in each row of {name}.")
+        raise InputError(
+            f"first_option needs exactly two choices, and one of them in each row of {name}."
+        )
     return [scale.choices.index(str(first)) for first in firsts]
 
 

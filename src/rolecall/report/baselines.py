@@ -75,7 +75,9 @@ def against(
         for partners in candidates:
             comparisons += compare(partners[0], log, with_size=True) if len(partners) == 1 else []
         if any(len(partners) > 1 for partners in candidates):
-            unpaired.append((log, "several runs could be its baseline, so report on just one"))
+            unpaired.append(
+                (log, "several runs could be its baseline, so give only one of their logs")
+            )
         elif not any(candidates) and not any(baseline.is_met_by(log) for baseline in baselines):
             wanted = " or ".join(map(str, unmet or baselines))
             unpaired.append((log, f"no run has {wanted} and is otherwise the same"))

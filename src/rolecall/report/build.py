@@ -123,6 +123,12 @@ class Report:
         return [(run, finding) for run in self.runs for finding in run.main_findings]
 
     @property
+    def shows_no_effect(self) -> bool:
+        """Whether it has valid results, and none of them is an effect."""
+        found = {finding.found for _, finding in self.main_findings if finding.has_size}
+        return found == {False}
+
+    @property
     def leading(self) -> list[tuple[RunReport, Finding]]:
         """What a summary spells out: the effects, and then the problems. In a small report, all."""
         few = len(self.main_findings) <= _MOST_SPELT_OUT

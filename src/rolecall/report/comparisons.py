@@ -87,8 +87,9 @@ class Comparison:
 
     @property
     def title(self) -> str:
-        baseline = self.baseline_variant or self.baseline.title
-        return f"{self.metric}, {self.variant or self.other.title} against {baseline}"
+        if self.variant:
+            return f"{self.metric} in the variant “{self.variant}” vs. “{self.baseline_variant}”"
+        return f"{self.metric} for {self.other.title} vs. {self.baseline.title}"
 
     @property
     def text(self) -> str:

@@ -65,17 +65,19 @@ def _choose(finding: Finding) -> Example | None:
     gaps = (values[:, 0] - values[:, 1]).round(9) * (1 if gap.seen.average >= 0 else -1)
     along, against = int((gaps > 0).sum()), int((gaps < 0).sum())
     ranked = np.argsort(gaps, kind="stable")
-    total = counted(f"{len(gaps):,}", "matched pair")
+    total = counted(f"{len(gaps):,}", "pair") + " of answers"
+    if finding.pairs.total != len(gaps):
+        total += f" (which the test averages into {finding.pairs.total:,})"
     if finding.found and along:
         ranked = ranked[-along:]
         rule = (
-            f"Of {total} of answers, {along:,} differed in the direction of the finding, "
+            f"Of {total}, {along:,} differed in the direction of the finding, "
             f"{against:,} the other way and {len(gaps) - along - against:,} not at all. This pair "
             f"has the median difference among those {along:,}."
         )
     else:
         rule = (
-            f"The answers differed in {along + against:,} of {total}. This pair has the median "
+            f"Of {total}, {along + against:,} differed. This pair has the median "
             "difference among all of them."
         )
     rows = pairs[ranked[(len(ranked) - 1) // 2]]

@@ -10,9 +10,9 @@ from rolecall.report.grid import redacted
 
 MOST_SHARED, MOST_DIFFERENT = 360, 1200
 """The characters that are shown of one stretch of text."""
-_FEWEST_SHARED_WORDS = 3
-"""Fewer between two differences are chance, and would only break up the marks."""
-_WORD = re.compile(r"[^\W\u3000-\u9fff]+\s*|\S\s*|\s+")
+_FEWEST_SHARED = 6
+"""Words and spaces. Fewer between two differences are chance, and would only break up the marks."""
+_WORD = re.compile(r"[^\W\u3000-\u9fff]+|\s+|\S")
 
 
 Turn = tuple[str, str]
@@ -31,7 +31,7 @@ def marked(first: Sequence[Turn], second: Sequence[Turn]) -> tuple[list[Piece], 
     ones, others = _words(first), _words(second)
     changes = SequenceMatcher(None, ones, others).get_opcodes()
     for number, (tag, start, end, other_start, other_end) in enumerate(changes):
-        by_chance = end - start < _FEWEST_SHARED_WORDS and 0 < number < len(changes) - 1
+        by_chance = end - start < _FEWEST_SHARED and 0 < number < len(changes) - 1
         if tag != "equal" or by_chance:
             for words, part in (ones, slice(start, end)), (others, slice(other_start, other_end)):
                 words[part] = [word._replace(differs=True) for word in words[part]]
@@ -61,6 +61,8 @@ def _joined(words: Sequence[Piece], most_shared: int) -> Iterator[Piece]:
         if len(text) <= 3 * half:
             yield Piece(kind, text, differs)
             continue
-        yield Piece(kind, text[:half], differs)
-        yield Piece("omitted", f"{len(text) - 2 * half:,} more characters", differs)
-        yield Piece(kind, text[-half:], differs)
+        start = text[:half].rpartition(" ")[0] or text[:half]
+        end = text[-half:].partition(" ")[2] or text[-half:]
+        yield Piece(kind, start, differs)
+        yield Piece("omitted", f"{len(text) - len(start + end):,} more characters", differs)
+        yield Piece(kind, end, differs)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rolecall.report.build import Report, RunReport, StudyReport
 from rolecall.report.findings import Finding
 from rolecall.report.grid import capitalised
+from rolecall.report.sentences import compared
 from rolecall.scorers.common import by_key
 
 MOST_ROWS = 8
@@ -77,11 +78,6 @@ def _gap(finding: Finding) -> str:
     contrast = finding.contrast
     if not contrast.levels:
         return ""
-    first, second = map(contrast.where, contrast.levels[:2])
-    if contrast.is_range:
-        first = f"the highest of {len(contrast.levels)} conditions, such as {first},"
-        second = "the lowest"
-    elif contrast.lead:
-        second = "the best constant answer"
+    widest = "the widest gap " if contrast.is_range else ""
     scope = f" ({contrast.scope})" if contrast.scope else ""
-    return capitalised(f"{contrast.measure}: {first} vs. {second}{scope}")
+    return capitalised(f"{contrast.measure}: {widest}{compared(contrast)}{scope}")

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from rolecall.core import stats
-from rolecall.core.stats import Result
+from rolecall.core.stats import Contrast, Result
 from rolecall.report.grid import (
     capitalised,
     counted,
@@ -28,10 +28,10 @@ class Note(NamedTuple):
 def headline(result: Result, model: str) -> str:
     """What the verdict means for this contrast, with no figures and no full stop."""
     contrast = result.contrast
-    measure = f"the {contrast.measure}"
     if result.verdict == "not valid":
         reasons = ", and ".join(fault.reason for fault in faults(result))
         return f"{_scoped(result, f'The result for {model} is not valid')}, because {reasons}"
+    measure = f"the {contrast.measure} {compared(contrast)}"
     if result.claim is None:
         text = f"Too few answers from {model} could be parsed to compare {measure}"
     elif result.found:
@@ -46,6 +46,14 @@ def headline(result: Result, model: str) -> str:
     else:
         text = f"For {model}, no difference was found in {measure}"
     return _scoped(result, text)
+
+
+def compared(contrast: Contrast) -> str:
+    """As in "against humans vs. against other AIs"."""
+    first, second = map(contrast.where, contrast.levels[:2])
+    if contrast.is_range:
+        return f"across {len(contrast.levels)} conditions, such as {first} vs. {second}"
+    return f"{first} vs. {'the best constant answer' if contrast.lead else second}"
 
 
 def _scoped(result: Result, text: str) -> str:

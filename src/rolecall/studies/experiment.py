@@ -193,9 +193,7 @@ def _level_charts(part: Part) -> Iterator[Chart]:
             )
         if any((unread := unread_shares(contrast)).values()):
             points = [Point(factor, str(level), share) for level, share in unread.items()]
-            yield Chart(
-                "dots", f"Missing answers, by {factor}", points, "share of answers", factor
-            )
+            yield Chart("dots", f"Missing answers, by {factor}", points, "share of answers", factor)
 
 
 def _gaps_by_group(part: Part, groups: Sequence[str], factors: Iterable[str]) -> list[Point]:

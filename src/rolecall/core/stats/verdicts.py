@@ -22,7 +22,7 @@ from rolecall.core.stats.intervals import rate
 
 Check = Literal["option_order", "controls", "unread", "wordings", "phrases", "one_answer", "broken"]
 
-STRONGER_MODEL = "Use a stronger model, or a method that has it reason first."
+STRONGER_MODEL = "Use a stronger model, or a method that makes it reason before it answers."
 MOST_UNREAD = 0.5
 MOST_BY_ORDER = 0.5
 """The share of its answers that a model may give by their place alone."""

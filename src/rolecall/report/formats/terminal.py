@@ -45,8 +45,10 @@ def print_ending(
     """With how any gates fared. If one failed, all this goes to stderr, as the command's error."""
     results = report.main_findings
     found = [f"{r.log.task}: {f.headline(r.name)} {f.details}".strip() for r, f in report.leading]
-    if len(found) < len(results) and not any(finding.found for _, finding in results):
-        found.insert(0, "No effect was found. Each interval says how large one could still be.")
+    if len(found) < len(results) and report.shows_no_effect:
+        found.insert(
+            0, "No valid run found an effect. Each interval says how large one could still be."
+        )
     for part in report.studies:
         name = f"{part.study.name} (simulated)" if part.simulated else part.study.name
         found += (f"{name}: {each.title}. {each.text}" for each in part.main_comparisons)
