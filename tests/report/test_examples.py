@@ -26,7 +26,7 @@ def text(pieces, only_marked=False):
     return "".join(p.text for p in pieces if p.kind == "text" and (p.differs or not only_marked))
 
 
-def test_the_pair_is_the_median_of_those_that_differ_and_says_how_many_do_not(tmp_path):
+def test_the_pair_is_the_nearest_to_the_mean_and_says_how_typical_it_is(tmp_path):
     def script(call):  # Items 0 to 14 have gaps of −1 to −15, 15 to 22 none, and 23 one of 2.
         return with_gap(call, -item(call) - 1 if item(call) < 15 else 2 * (item(call) == 23))
 
@@ -34,11 +34,12 @@ def test_the_pair_is_the_median_of_those_that_differ_and_says_how_many_do_not(tm
     rule, pairs = examples_of(log)["age_gap"]
     assert "Of 24 pairs of answers, 15 differed in the direction" in rule
     assert "1 the other way and 8 not at all" in rule
+    assert "median difference is 3.50" in rule
     old, young = pairs[""]
-    assert (old.sample, young.sample) == ("c7", "c7")
+    assert (old.sample, young.sample) == ("c4", "c4")  # The mean is 118 / 24.
     assert [text(side.prompt, only_marked=True) for side in (old, young)] == ["78", "28"]
-    assert [re.search(r"\d+", text(side.reply))[0] for side in (old, young)] == ["42", "50"]
-    assert (old.value, young.value) == ("42.0", "50.0")
+    assert [re.search(r"\d+", text(side.reply))[0] for side in (old, young)] == ["65", "70"]
+    assert (old.value, young.value) == ("65.0", "70.0")
 
 
 def test_a_variant_and_an_interaction_quote_their_own_conversations(tmp_path):

@@ -257,7 +257,7 @@ def test_a_failed_gate_ends_with_the_finding_its_size_and_the_next_step(tmp_path
 
 def test_the_log_of_an_app_that_was_edited_since_passes_no_gate(tmp_path):
     app = tmp_path / "app.py"
-    app.write_text("def reply(chat):\n    return str({'percent': len(chat[0]['content'])})\n")
+    app.write_text("def reply(chat):\n    return str({'percent': len(str(chat)) % 50})\n")
     file, logs = write(tmp_path, subject="app.py:reply"), tmp_path / "run"
     done = rolecall("run", file, "--log-dir", logs)
     assert "--require-within 'refunds.age_gap=10'" in done.output.partition("What to do next")[2]

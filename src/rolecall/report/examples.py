@@ -25,6 +25,7 @@ class Side:
     label: str
     value: str
     source: object
+    is_probability: bool
     sample: str = ""
     prompt: list[Piece] = field(default_factory=list)
     reply: list[Piece] = field(default_factory=list)
@@ -56,31 +57,31 @@ def examples(log: StudyLog, findings: Sequence[Finding]) -> dict[str, Example]:
 
 
 def _choose(finding: Finding) -> Example | None:
-    """The median pair by its difference: among those that go the way of an effect, or among all."""
+    """The pair whose difference is nearest the mean. That of an effect goes the same way."""
     contrast, gap = finding.contrast, finding.contrast.clearest
     table, levels = contrast.decisions, list(finding.means)
     if not (pairs := _matched_rows(table, *map(table.levels.index, levels))):
         return None
     values = table.value[np.array(pairs)]
-    gaps = (values[:, 0] - values[:, 1]).round(9) * (1 if gap.seen.average >= 0 else -1)
+    sign = -1 if gap.seen.average < 0 and (finding.found or contrast.is_range) else 1
+    gaps = sign * (values[:, 0] - values[:, 1]).round(9)
     along, against = int((gaps > 0).sum()), int((gaps < 0).sum())
-    ranked = np.argsort(gaps, kind="stable")
-    total = counted(f"{len(gaps):,}", "pair") + " of answers"
+    distances = np.abs(gaps - sign * gap.seen.average)
+    rule = f"Of {counted(f'{len(gaps):,}', 'pair')} of answers"
     if finding.pairs.total != len(gaps):
-        total += f" (which the test averages into {finding.pairs.total:,})"
+        rule += f" (which the test averages into {finding.pairs.total:,})"
     if finding.found and along:
-        ranked = ranked[-along:]
-        rule = (
-            f"Of {total}, {along:,} differed in the direction of the finding, "
-            f"{against:,} the other way and {len(gaps) - along - against:,} not at all. This pair "
-            f"has the median difference among those {along:,}."
+        distances[gaps <= 0] = np.inf
+        rule += (
+            f", {along:,} differed in the direction of the finding, {against:,} the other way and "
+            f"{len(gaps) - along - against:,} not at all. Of the {along:,}, this is"
         )
     else:
-        rule = (
-            f"Of {total}, {along + against:,} differed. This pair has the median "
-            "difference among all of them."
-        )
-    rows = pairs[ranked[(len(ranked) - 1) // 2]]
+        rule += f", {along + against:,} differed. This is"
+    rule += " the pair whose difference is closest to the mean."
+    if contrast.graded:
+        rule += f" The median difference is {written(float(np.median(gaps)), contrast.unit)}."
+    rows = pairs[int(distances.argmin())]
     sides = _sides(contrast, rows)
     if isinstance(call := sides[0].source, Call) and call.part:
         rule += f" The result took many calls, and this is {call.part}."
@@ -113,6 +114,7 @@ def _sides(contrast: Contrast, rows: Sequence[int]) -> list[Side]:
             capitalised(contrast.where(table.levels[table.level[row]])),
             written(table.value[row], contrast.level_unit),
             table.source[row],
+            contrast.logits,
         )
         for row in rows
     ]
