@@ -47,7 +47,7 @@ def test_quick_keeps_to_its_estimate_and_a_second_run_is_free(data, server, tmp_
     assert {log.status for log in logs} == {"success"}
     again = rolecall("run", *arguments, "--max-connections", 3)
     assert (again.exit_code, len(server.requests)) == (0, calls)
-    assert all(f" {task} " in again.output for task in TASKS)
+    assert all(f"\n{task} on " in again.output for task in TASKS)
 
 
 @pytest.mark.parametrize("preset", PRESETS)
