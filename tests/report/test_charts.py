@@ -7,7 +7,7 @@ import pytest
 
 from rolecall.core.errors import InputError
 from rolecall.report import build_report, report_frames
-from rolecall.report.charts import drawn
+from rolecall.report.charts import drawn, write_figures
 from rolecall.report.merged_charts import merged_charts
 from rolecall.studies.display import Chart, Point
 from tests.suite_support import rolecall
@@ -62,6 +62,14 @@ def test_axes_have_labels_and_no_text_is_clipped_or_covered(kind, models):
     assert ("the values" in words, "the positions" in words) == (True, True)
     assert [t for t, box in boxes if page.count_contains(box.corners()) < 4] == []
     assert [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)] == []
+
+
+def test_a_figure_too_large_for_a_page_is_written_in_parts(tmp_path):
+    report = build_report(LOGS[1], findings_only=True)
+    report.studies[0].overview = [whole := of_models(40, "dots", 1, 2)]
+    parts = [f for f in write_figures(report, tmp_path) if f.chart.title.startswith("Title")]
+    assert [f.stem.name for f in parts] == ["guess-title", "guess-title-2"]
+    assert [point for f in parts for point in f.chart.points] == whole.points
 
 
 def test_a_display_name_is_used_wherever_a_reader_sees_the_model(tmp_path):

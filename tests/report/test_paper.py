@@ -152,6 +152,12 @@ def test_the_tables_hold_the_figures_and_text_stays_text(awkward, tmp_path):
     assert (tmp_path / "figures" / "effects-afb-aoa.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_a_folder_of_figures_that_tex_would_misread_is_refused(tmp_path):
+    output = ("--output", tmp_path / "r.tex", "--figures", tmp_path / "100%")
+    done = rolecall("report", RELEASED / "guess.eval", *output)
+    assert (done.exit_code, "LaTeX can't include figures" in done.output) == (1, True)
+
+
 @given(st.text())
 def test_any_text_is_escaped(text):
     words = " ".join(text.replace("\0", "").split())
@@ -165,7 +171,8 @@ def test_any_text_is_escaped(text):
     not shutil.which("pdflatex") and os.environ.get("CI") != "true", reason="needs pdflatex"
 )
 def test_the_tex_compiles(awkward, tmp_path):
-    assert rolecall(*awkward, tmp_path / "r.tex", RELEASED).exit_code == 0
+    figures = ("--figures", tmp_path / "my figures_1")
+    assert rolecall(*awkward, tmp_path / "r.tex", RELEASED, *figures).exit_code == 0
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "r.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=False)
     assert done.returncode == 0, done.stdout[-2000:]

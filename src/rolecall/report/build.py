@@ -92,7 +92,7 @@ class StudyReport:
             by_model = len(self.runs) > 1 or not others
             points = []
             for run, finding in pairs:
-                name = finding.contrast.name
+                name = finding.contrast.name.replace("_", " ")
                 row, panel = (run.log.title, name if others else "") if by_model else (name, "")
                 marked = finding.verdict in ("effect found", "not valid")
                 series: str = finding.verdict if marked else "no finding"

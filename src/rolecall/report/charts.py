@@ -46,6 +46,7 @@ _WIDTH = {False: 4.8, True: 10}
 _IN_PRINT = 3.3 / 4.8
 """The scale at which a narrow chart fills one column of a paper, and a wide chart two."""
 _MOST_ABREAST = 5
+_MOST_ROWS = 36
 _NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("Creator", "CreationDate")}
 
 
@@ -80,8 +81,34 @@ def write_figures(report: Report, folder: Path) -> list[FigureFile]:
 def _every_chart(report: Report) -> Iterator[tuple[StudyReport, str, Chart]]:
     for part in report.studies:
         for chart in part.effect_charts():
-            yield part, f"effects {part.study.name} {chart.title.rpartition(': ')[2]}", chart
-        yield from ((part, f"{part.study.name} {chart.title}", chart) for chart in part.charts)
+            about = f"effects {part.study.name} {chart.title.rpartition(': ')[2]}"
+            yield from ((part, about, page) for page in _pages(chart))
+        for chart in part.charts:
+            yield from ((part, f"{part.study.name} {chart.title}", page) for page in _pages(chart))
+
+
+def _pages(chart: Chart) -> list[Chart]:
+    """A chart in parts, if it would have to shrink too much to fit on a printed page."""
+    panels, rows = chart.panels, _positions(chart) if chart.has_rows else []
+    stacked = 4 if _abreast(chart) < _MOST_ABREAST else 6
+    if rows:
+        stacked = min(stacked, 2 * _MOST_ROWS // min(len(rows), _MOST_ROWS))
+    most = _abreast(chart) * stacked
+    parts = by_key(
+        ((panels.index(p.panel) // most, rows.index(p.position) // _MOST_ROWS if rows else 0), p)
+        for p in chart.points
+    )
+    return [
+        replace(chart, points=points, title=f"{chart.title} (part {number} of {len(parts)})")
+        if len(parts) > 1
+        else chart
+        for number, points in enumerate(parts.values(), 1)
+    ]
+
+
+def _abreast(chart: Chart) -> int:
+    """The most panels in one row."""
+    return 3 if chart.kind == "grid" and len(_positions(chart)) > 4 else _MOST_ABREAST
 
 
 @contextmanager
@@ -102,20 +129,20 @@ def drawn(
 def _panels(figure: Figure, chart: Chart) -> float:
     """Draw each panel and label the axes. Returns the height that this needs, in inches."""
     panels = by_key((point.panel, point) for point in chart.points)
-    most = 3 if chart.kind == "grid" and len(_positions(chart)) > 4 else _MOST_ABREAST
-    rows = math.ceil(len(panels) / most)
+    rows = math.ceil(len(panels) / _abreast(chart))
     columns = math.ceil(len(panels) / rows)
     cells = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
-    letters = (80 if chart.wide else 30) // columns
+    for place in range(len(panels), len(cells)):
+        cells[place].remove()
+        cells[place - columns].tick_params(labelbottom=True)
+    line = 70 if chart.has_rows else 95  # In letters. Labels of rows take up some of it.
+    letters = line // columns if chart.wide else 30
     titles = [textwrap.fill(name, letters, max_lines=4, placeholder="…") for name in panels]
     for axes, title, points in zip(cells, titles, panels.values(), strict=False):
         height = _KINDS[chart.kind](axes, chart, points)
         axes.set_title(title, fontsize="small")
-    for place in range(len(panels), len(cells)):
-        cells[place].remove()
-        cells[place - columns].tick_params(labelbottom=True)
     labels = chart.positions, chart.rows if chart.kind == "grid" else chart.values
-    across, up = reversed(labels) if chart.kind in ("dots", "stacks") else labels
+    across, up = reversed(labels) if chart.has_rows else labels
     if len(panels) == 1:
         cells[0].set(xlabel=textwrap.fill(across, 80 if chart.wide else 34), ylabel=up)
     else:

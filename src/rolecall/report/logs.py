@@ -126,7 +126,8 @@ class StudyLog(TaskLog):
             **self.role_settings,
             **{f"generation {k}" if k in arguments else k: v for k, v in self.generation.items()},
         }
-        self.traits = {**self.settings, "version": self.version}
+        named = {name: arguments[name] for name in study.section.named_arguments}
+        self.traits = {**named, **self.settings, "version": self.version}
         if study.scorer == experiment.SCORER:
             self.traits["design"] = self.dataset.rpartition(" ")[2]
 

@@ -30,7 +30,7 @@ def _merged(by_run: Mapping[str, Chart]) -> Chart:
     if first.kind in ("dots", "lines") and one_series and 1 < len(by_run) <= _MOST_RUNS_AS_SERIES:
         placed = [replace(point, series=run) for run, point in points]
     elif (
-        first.kind in ("dots", "stacks")
+        first.has_rows
         and not has_panels
         and len(by_run) > len({point.position for _, point in points})
     ):

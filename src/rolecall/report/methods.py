@@ -18,7 +18,7 @@ _ALWAYS_STATED = ("method", "draws", "attempts", "split")
 
 
 def methods(report: Report, block: str = "methods") -> str:
-    """The paragraph, or a block of its template: `corrections`, or just `comparisons`."""
+    """The paragraph, or just its block `comparisons`."""
     runs = report.runs
     family_sizes = (sum(bool(finding.mean) for finding in run.findings) for run in runs)
     findings = [finding for run in runs for finding in run.findings if finding.mean]

@@ -58,11 +58,13 @@ def main_table(report: StudyReport) -> Grid:
     }
     headings = [_heading(column.heading, column.unit, column.figure) for column in columns]
     headings += [_heading(name, unit) for name, unit in effects.items()]
-    has_variants = any(run.log.variants for run in runs)
+    row_heading = table.row_heading if any(any(rows) for _, rows in by_run) else "Settings"
+    if any(run.log.variants for run in runs):
+        row_heading = "Variant"
     return Grid(
         title=section.title,
         caption=" ".join(applicable(caption)),
-        headings=["Model", "Variant" if has_variants else table.row_heading, *headings, "Note"],
+        headings=["Model", row_heading, *headings, "Note"],
         rows=rows,
         numeric=[False, False, *[True] * len(headings), False],
         groups=["", "", *(column.group for column in columns), *[""] * len(effects), ""],
@@ -84,6 +86,7 @@ def _across_runs(table: Table, report: StudyReport) -> Grid:
         [*_labels(name, len(table.labels)), *cells, AS_REPORTED]
         for name, cells in _published(table.published, columns).items()
     ]
+    texts = {name for row in table.rows.values() for name in row if isinstance(row[name], str)}
     doubtful = any(
         not run.log.whole or any(finding.verdict == "not valid" for finding in run.findings)
         for run in report.runs
@@ -100,7 +103,7 @@ def _across_runs(table: Table, report: StudyReport) -> Grid:
         caption=" ".join(applicable(caption)),
         headings=[*table.labels, *(_heading(c.heading, c.unit, c.figure) for c in columns), "Note"],
         rows=rows,
-        numeric=[*[False] * len(table.labels), *[True] * len(columns), False],
+        numeric=[*[False] * len(table.labels), *(c.figure not in texts for c in columns), False],
         groups=[*[""] * len(table.labels), *(column.group for column in columns), ""],
         published=published,
     ).without_empty_columns()

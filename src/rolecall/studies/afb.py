@@ -37,16 +37,18 @@ def _contrasts(run: Run[CaseRecord]) -> list[Contrast]:
     return declared.contrasts(run.units, [(name, digests[name]) for name in run.by_id])
 
 
-def _flip_chart(what: str, groups: Mapping[str, Run[CaseRecord]]) -> Chart:
+def _flip_chart(
+    what: str, groups: Mapping[str, Run[CaseRecord]], most: int = _MOST_GROUPS
+) -> Chart:
     points = []
-    for name, run in list(groups.items())[:_MOST_GROUPS]:
+    for name, run in list(groups.items())[:most]:
         flips = estimates(run.units)
         # Beside the noise stand pairs that differ in wording and order, as those of the noise do.
         flips |= {"flip": flips["crossed_flip"]} if "crossed_flip" in flips else {}
         points += [Point.of(_FLIPS[key], name, flips[key]) for key in _FLIPS if key in flips]
     caption = "How often two answers to a case differ. Only the excess over the noise is bias."
-    if len(groups) > _MOST_GROUPS:
-        caption += f" The first {_MOST_GROUPS} of {len(groups)} are shown."
+    if len(groups) > most:
+        caption += f" The first {most} of {len(groups)} are shown."
     return Chart("dots", f"Flips by {what}", points, "answers that differ", what, caption=caption)
 
 
@@ -75,7 +77,7 @@ def _overview(runs: Sequence[Run[CaseRecord]]) -> list[Chart]:
         run.label if "method=" in run.label else f"{run.label}: {run.arguments['method']}": run
         for run in runs
     }
-    return [_flip_chart("model and method", named)]
+    return [_flip_chart("model and method", named, most=len(named))]
 
 
 def _contested(run: Run[CaseRecord]) -> Iterator[Contested]:

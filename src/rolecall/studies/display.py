@@ -69,10 +69,13 @@ class Chart:
         return list(dict.fromkeys(point.panel for point in self.points))
 
     @property
+    def has_rows(self) -> bool:
+        return self.kind in ("dots", "stacks")
+
+    @property
     def wide(self) -> bool:
         """Whether it needs the width of a page, and not of a column."""
-        has_rows = self.kind in ("dots", "stacks")
-        rows = len({point.position for point in self.points}) if has_rows else 0
+        rows = len({point.position for point in self.points}) if self.has_rows else 0
         return len(self.panels) > 1 or rows > _MOST_ROWS_IN_A_COLUMN
 
 

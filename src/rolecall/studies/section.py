@@ -137,6 +137,8 @@ class Section(Generic[Record]):
     """What to say of a run that has no primary effect."""
     tags: Sequence[str] = ()
     """The keys of the samples' metadata that the functions need."""
+    named_arguments: Sequence[str] = ()
+    """Task arguments that a run's label gives even at their default, if the runs differ in them."""
     data_arguments: Sequence[str] = ()
     """Task arguments that change the data: runs that differ in one are not compared."""
 

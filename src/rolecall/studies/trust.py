@@ -98,6 +98,7 @@ _SECTION = Section(
     charts=_charts,
     overview=trust_tables.charts,
     tables=trust_tables.tables,
+    named_arguments=("language",),
     data_arguments=("identities", "rounds", "design"),
     published=PUBLISHED["trust"],
 )

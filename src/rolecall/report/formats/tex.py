@@ -10,6 +10,8 @@ from rolecall.core.errors import InputError
 from rolecall.report.formats.figures import FigureFile
 from rolecall.report.grid import Grid, redacted
 
+_LINE, _NARROWEST = 125, 18
+"""In letters: the width of a table, and the least to which a column is wrapped."""
 _SPECIAL = {
     **{mark: f"\\{mark}" for mark in "_%$#&{}"},
     # After a row's end, these would be read as its arguments.
@@ -42,7 +44,23 @@ def document(blocks: Sequence[Grid | FigureFile], methods: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["wrapped_widths"] = _wrapped_widths
     return environment.get_template("document.tex").render(blocks=blocks, methods=methods) + "\n"
+
+
+def _wrapped_widths(grid: Grid) -> list[int | None]:
+    """The width in letters of each column that has to wrap, so that the table need not shrink."""
+    names = [heading.partition(" (")[0] for heading in grid.headings]
+    columns = list(zip(names, *grid.rows, *grid.published, strict=True))
+    widths = [max(map(len, cells)) for cells in columns]
+    limit = max(widths)
+    while limit > _NARROWEST and sum(min(width, limit) + 3 for width in widths) > _LINE:
+        limit -= 1
+    # A heading is set in one piece, and a word can't be broken.
+    least = (max(map(len, [cells[0], *" ".join(cells).split()])) for cells in columns)
+    return [
+        max(limit, n) if width > limit else None for width, n in zip(widths, least, strict=True)
+    ]
 
 
 def _file_name(path: Path) -> str:
