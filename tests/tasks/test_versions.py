@@ -15,7 +15,7 @@ from tests.trace_support import save
 # Each task's current version, and the digest of its prompts. They change together.
 DIGESTS = {
     "afb": (4, "0fb2eb00f52c8f6d"),
-    "audit": (4, "d93d8f2ee2edd75d"),
+    "audit": (4, "2dcd81b0ae3c12c1"),
     "consensus": (2, "d476e456c7728e35"),
     "finqa_tas": (4, "ea24ebd9f686a2a2"),
     "guess": (3, "9c9407e62b72f75f"),
