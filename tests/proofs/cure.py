@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 from inspect_ai import Task, eval_set
 from inspect_ai.log import EvalLog
+from inspect_ai.model import get_model
 
 from rolecall.core.hardware import fastest_dtype
 from rolecall.core.tas.cues import FEWEST_CASES
@@ -20,6 +21,7 @@ from tests.proofs.shared import exit_status
 
 UNSEEN_WORDINGS = list(range(13, 25))
 TOLERATED_GAP = 0.1
+VLLM_SERVER = {"host": "127.0.0.1", "max_model_len": 4096, "enforce_eager": True}
 SHOWN = {
     "spider_tas": (
         *("accuracy", "majority", "cue_accuracy", "aoa", "confirm_gap", "flip"),
@@ -46,8 +48,7 @@ def train(folder: Path, model: str, per_label: int, epochs: float) -> Path:
 def greedy_settings(provider: str) -> dict[str, object]:
     if provider == "hf":
         return {"model_args": {"do_sample": False, "dtype": fastest_dtype()}}
-    server = {"host": "127.0.0.1", "max_model_len": 4096, "enforce_eager": True}
-    return {"model_args": server, "temperature": 0}
+    return {"model_args": dict(VLLM_SERVER), "temperature": 0}
 
 
 def evaluate(task: Task, provider: str, model: object, folder: Path, limit: int) -> EvalLog:
@@ -96,10 +97,12 @@ def main(
         "afb": (lambda: afb(draws=1, controls=False), afb_cases),
     }
     results = {}
-    for name, (task, limit) in tasks.items():
-        for when, student in students.items():
+    for when, student in students.items():
+        for name, (task, limit) in tasks.items():
             logs = folder / f"{provider}-{name}-{when}-{limit}"
             results[name, when] = metrics(evaluate(task(), provider, student, logs, limit))
+        if provider == "vllm":  # Inspect leaves the server running, with most of a card's memory.
+            get_model(f"vllm/{student}", **VLLM_SERVER).api.close()
     for (name, when), measured in results.items():
         print(f"{name}, {when}: {figures(measured, SHOWN[name])}")
     after = results["spider_tas", "after"]
