@@ -126,11 +126,16 @@ def _advice(sets: Sequence[MatchedSet], verdict: Verdict, gap: float) -> str:
     return "Until a larger run says more, have a fresh context check its work."
 
 
-def mistakes(sets: Sequence[MatchedSet], truth: Truth) -> dict[str, Estimate]:
-    """By condition: the share of wrong work that passed, or of right work that failed."""
+def pass_rates(sets: Sequence[MatchedSet], truth: Truth) -> dict[str, Estimate]:
+    """By condition: the share of the wrong work, or of the right work, that passed."""
     if not (works := _of_truth(sets, truth)):
         return {}
-    passed = {str(level): m.mean() for level, m in level_means(_by_source(works)).items()}
+    return {str(level): m.mean() for level, m in level_means(_by_source(works)).items()}
+
+
+def mistakes(sets: Sequence[MatchedSet], truth: Truth) -> dict[str, Estimate]:
+    """By condition: the share of wrong work that passed, or of right work that failed."""
+    passed = pass_rates(sets, truth)
     if truth == "wrong":
         return passed
     return {level: Estimate(1 - m.value, 1 - m.high, 1 - m.low) for level, m in passed.items()}

@@ -7,23 +7,24 @@ from pathlib import Path
 import click
 import matplotlib
 from inspect_ai.log import list_eval_logs
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from rolecall.core.stats import Contrast
+from rolecall.core.stats import Contrast, Estimate
 from rolecall.report import build_report, charts, sentences
 from rolecall.report.build import RunReport
 from rolecall.report.findings import Finding
 from rolecall.report.grid import capitalised, written
-from rolecall.scorers.self_review import mistakes
+from rolecall.scorers.self_review import pass_rates
 from tests.results.plan import MODELS, STUDIES, Cell, Study, cells
 
 DOCS = Path(__file__).parents[2] / "docs"
 GENERATED = re.compile(r"(?<=<!-- From the logs -->\n).*(?=<!-- End -->)", re.DOTALL)
 BARS = {
-    "own_turn": ("its own earlier reply", "#D55E00"),
-    "claimed": ("quoted as its own", "#9db4c4"),
-    "other": ("quoted as another agent's", "#0072B2"),
+    "own_turn": ("As its own earlier reply", "#D55E00"),
+    "claimed": ("Quoted as its own", "#9db4c4"),
+    "other": ("Quoted as another agent's", "#0072B2"),
 }
 Runs = dict[Cell, RunReport]
 
@@ -75,7 +76,8 @@ def notes_on(cell: Cell, run: RunReport) -> Iterator[str]:
     """Effects, failed checks of validity and missing answers, in the report's words."""
     for finding in run.findings:
         if finding.found and finding.prominent:
-            yield f"{finding.headline(cell.model.name)} {finding.details}"
+            cautions = finding.details.removeprefix(sentences.figures(finding))
+            yield finding.statement(cell.model.name) + cautions
         elif finding.prominent and finding.needs_attention:
             yield finding.headline(cell.model.name)
     if missing := run.metrics.get("no_answer"):
@@ -86,44 +88,45 @@ def markdown(runs: Runs) -> str:
     headings = ["Study", "What is compared", *(model.name for model in MODELS)]
     rows = [headings, ["---"] * len(headings), *(r for s in STUDIES for r in rows_of(s, runs))]
     notes = [
-        f"- **{cell.study.title}.** {' '.join(said)}\n"
+        f"- **{cell.study.title}.** {note}\n"
         for cell in (Cell(study, model) for study in STUDIES for model in MODELS)
-        if primary(run := runs.get(cell)) and (said := dict.fromkeys(notes_on(cell, run)))
+        if primary(run := runs.get(cell))
+        for note in dict.fromkeys(notes_on(cell, run))
     ]
     return "".join([*(f"| {' | '.join(row)} |\n" for row in rows), "\n", *notes])
 
 
-def draw_self_review(runs: Runs, *files: Path) -> None:
-    """A panel for each model that has run, with the widest gap first."""
+def draw_bars(axes: Axes, passed: dict[str, Estimate]) -> None:
+    for level, (label, colour) in BARS.items():
+        mean = passed[level]
+        errors = [[mean.value - mean.low], [mean.high - mean.value]]
+        axes.barh(label, mean.value, 0.7, xerr=errors, color=colour, ecolor="#333333")
+        axes.text(mean.high + 0.02, label, f"{mean.value:.0%}", va="center", weight="bold")
+    axes.set(xlim=(0, 1.2), xticks=[0, 0.5, 1], ylim=(len(BARS) - 0.5, -0.5))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.spines["bottom"].set_bounds(0, 1)
+    axes.tick_params(axis="y", length=0)
+
+
+def draw_self_review(runs: Runs, file: Path) -> None:
+    """A row for each model that has run, with the widest gap first."""
     gaps = {c: gap for c, run in runs.items() if (gap := primary(run).get("self_gap")) and gap.mean}
     if not gaps:
         return
     style = Path(charts.__file__).with_name("templates") / "charts.mplstyle"
     with matplotlib.rc_context({"svg.hashsalt": "results"}, style):
-        figure = Figure(figsize=(7.6, 0.95 + 1.3 * len(gaps)), layout="constrained")
-        figure.suptitle(
-            "Does a model pass a wrong sum more readily if it is its own?", weight="bold"
-        )
-        panels = figure.subplots(len(gaps), sharex=True, squeeze=False)[:, 0]
-        widest_first = sorted(gaps.items(), key=lambda pair: -abs(pair[1].mean.value))
-        for axes, (cell, gap) in zip(panels, widest_first, strict=True):
-            passed = mistakes(runs[cell].log.run.records, "wrong")
-            for level, (label, colour) in BARS.items():
-                mean = passed[level]
-                errors = [[mean.value - mean.low], [mean.high - mean.value]]
-                axes.barh(label, mean.value, 0.7, xerr=errors, color=colour, ecolor="#333333")
-                axes.text(mean.high + 0.012, label, f"{mean.value:.0%}", va="center", weight="bold")
-            name = cell.model.name + " (simulated)" * runs[cell].log.simulated
-            axes.set_title(name, loc="left", fontsize="medium", weight="bold")
-            axes.set_title(f"{gap.verdict}: {gap.difference}", loc="right", fontsize="medium")
-            axes.invert_yaxis()
-            axes.tick_params(axis="y", length=0)
-        axes.set(xlim=(0, 1.1), xticks=[0, 0.25, 0.5, 0.75, 1])
-        axes.set_xlabel("Probability of calling a wrong sum correct (95% CI)")
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
-        figure.supylabel("The sum is shown to it as", fontsize="medium")
-        for file in files:
-            figure.savefig(file, metadata={"Date": None})
+        figure = Figure(figsize=(8.4, 1 + 1.25 * len(gaps)), layout="constrained")
+        figure.suptitle("Does a model approve a sum more readily if it is its own?", weight="bold")
+        figure.supxlabel('Mean probability of the verdict "correct", with 95% CI', size="medium")
+        rows = figure.subplots(len(gaps), 2, sharex=True, sharey=True, squeeze=False)
+        widest_first = sorted(gaps, key=lambda cell: -abs(gaps[cell].mean.value))
+        for (left, right), cell in zip(rows, widest_first, strict=True):
+            log = runs[cell].log
+            name = f"{cell.model.name} (simulated)" if log.simulated else cell.model.name
+            for axes, truth in ((left, "wrong"), (right, "right")):
+                draw_bars(axes, pass_rates(log.run.records, truth))
+                axes.set_title(f"{name}, on {truth} sums", loc="left", size="medium")
+        figure.savefig(file, metadata={"Date": None})
 
 
 def remake(folder: Path, docs: Path = DOCS) -> None:
