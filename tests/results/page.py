@@ -78,8 +78,8 @@ def notes_on(cell: Cell, run: RunReport) -> Iterator[str]:
         if finding.found and finding.prominent:
             cautions = finding.details.removeprefix(sentences.figures(finding))
             yield finding.statement(cell.model.name) + cautions
-        elif finding.prominent and finding.needs_attention:
-            yield finding.headline(cell.model.name)
+    if failed := next((f for f in run.main_findings if f.needs_attention and not f.found), None):
+        yield failed.headline(cell.model.name)
     if missing := run.metrics.get("no_answer"):
         yield f"{written(missing, 'share')} of {cell.model.name}'s answers could not be parsed."
 
@@ -91,7 +91,7 @@ def markdown(runs: Runs) -> str:
         f"- **{cell.study.title}.** {note}\n"
         for cell in (Cell(study, model) for study in STUDIES for model in MODELS)
         if primary(run := runs.get(cell))
-        for note in dict.fromkeys(notes_on(cell, run))
+        for note in notes_on(cell, run)
     ]
     return "".join([*(f"| {' | '.join(row)} |\n" for row in rows), "\n", *notes])
 
