@@ -13,6 +13,7 @@ from inspect_ai.log import list_eval_logs, read_eval_log
 from rolecall.core.experiment import MatchedSet
 from rolecall.report import build_report, report_frames
 from rolecall.report.examples import examples
+from rolecall.report.overview import overview
 from rolecall.tasks.afb import afb
 from rolecall.tasks.guess import guess
 from tests.experiment_support import complaints, ran
@@ -303,3 +304,20 @@ def test_a_log_gives_its_stored_records_whatever_its_summaries_lose(changes, tmp
     log = ran(tmp_path, Scripted({"percent": 5}), items=items, **changes)
     stored = [MatchedSet(**s.scores["experiment_scorer"].metadata) for s in log.samples]
     assert build_report(log.location).runs[0].log.run.records == stored
+
+
+def test_the_grid_has_each_models_verdict_and_many_models_are_its_rows():
+    logs = [afb_log("internal" if name in "ab" else by_role, name, limit=6) for name in "abcd"]
+    for count, shape in (2, (1, 2)), (4, (4, 1)):
+        rows, columns, cells = overview(build_report(logs[-count:]))
+        assert (len(rows), len(columns)) == shape
+    shown = {row.title: cells[row, columns[0]][0].finding.difference for row in rows}
+    assert shown == {f"mockllm/{n}": "0.0 points" if n in "ab" else "+100.0 points" for n in "abcd"}
+
+
+def test_a_large_grid_counts_the_effects_that_it_leaves_out(suite):
+    report = build_report(suite, findings_only=True)
+    rows, _, cells = overview(report)
+    assert len(rows) == len(report.studies)
+    shown = sum(e.finding.found + e.others_found for entries in cells.values() for e in entries)
+    assert shown == sum(finding.found for _, finding in report.main_findings) > 0

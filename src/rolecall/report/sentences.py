@@ -44,7 +44,7 @@ def headline(result: Result, model: str) -> str:
     elif contrast.lead:
         text = f"The run does not show that {model} {contrast.claim(*contrast.levels[:2])}"
     else:
-        text = f"For {model}, no difference was found in {measure}"
+        text = f"For {model}, no significant difference was found in {measure}"
     return _scoped(result, text)
 
 
