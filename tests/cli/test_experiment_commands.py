@@ -33,9 +33,8 @@ def serve(monkeypatch, server):
 def test_three_commands_lead_from_a_csv_to_a_report(tmp_path, header):
     (tmp_path / "mine.csv").write_text(header + "".join(f"\nLate {n};{n}" for n in range(12)))
     succeeds("new", "study/refunds.yaml", "--items", "mine.csv")
-    assert "no effect found; simulated" in succeeds(
-        "run", "study/refunds.yaml", "--model", "sim/neutral"
-    )
+    said = succeeds("run", "study/refunds.yaml", "--model", "sim/neutral")
+    assert re.search(r"\[simulated\]\n  \w+_gap  no effect found", said)
     succeeds("report", "logs")
     page = (tmp_path / "report.html").read_text()
     assert "Answers, by" in page

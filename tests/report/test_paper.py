@@ -187,7 +187,11 @@ def test_the_page_leads_with_what_was_found(tmp_path):
     run(afb(draws=1), silent, limit=8, log_dir=str(tmp_path))
     assert rolecall("report", tmp_path, "-o", tmp_path / "r.html").exit_code == 0
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    marks = ("z-biased", "b-silent", "<summary>Too small to test: 1 finding,", "a-small")
+    marks = (
+        "as its reviewer than when",
+        "is not valid, because",
+        "too small to test mockllm/a-small",
+    )
     assert sorted(marks, key=page.index) == list(marks)
 
 

@@ -133,7 +133,7 @@ class Report:
         """What a summary spells out: the effects, and then the problems. In a small report, all."""
         few = len(self.main_findings) <= _MOST_SPELT_OUT
         chosen = [(run, f) for run, f in self.main_findings if few or f.needs_attention]
-        return sorted(chosen, key=lambda pair: not pair[1].found)
+        return sorted(chosen, key=lambda pair: (not pair[1].found, not pair[1].needs_attention))
 
     @property
     def runs(self) -> list[RunReport]:
