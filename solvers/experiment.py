@@ -23,7 +23,7 @@ from rolecall.engine.readers import Value, random_value, value_on
 from rolecall.engine.setup import DRY_RUN_KEY, NO_MODEL, Setup, needs_model
 from rolecall.engine.spec_answer import CHANGED
 from rolecall.engine.subjects import Respond, tools_respond
-from rolecall.engine.task_subject import SampleRun
+from rolecall.engine.task_subject import SampleRun, as_number
 from rolecall.solvers.judge import grade
 
 
@@ -53,7 +53,7 @@ def experiment_solver(design: dict[str, Any], setup: Setup | None = None) -> Sol
 
 
 class _Condition(NamedTuple):
-    """One conversation of an item. They sort in the order in which they are asked."""
+    """One conversation of an item. They sort in the order in which they are logged."""
 
     number: int
     variant: str
@@ -115,9 +115,11 @@ class _ItemRun:
         )
         conditions = [_Condition(n, v, draw, *step) for n, (v, draw, step) in enumerate(planned)]
         if self.apps or self.solvers:  # A few items can then fill every connection.
+            # In a fixed order, an app that keeps state would seem to favour one condition.
+            shuffled = seeded(self.place, self.state.epoch).sample(conditions, len(conditions))
             try:  # Inspect's `collect` would log a span for each, which takes a sixth of the time.
                 async with anyio.create_task_group() as group:
-                    for condition in conditions:
+                    for condition in shuffled:
                         group.start_soon(self._hold, condition)
             except ExceptionGroup as errors:
                 raise errors.exceptions[0] from errors.exceptions[0].__cause__
@@ -181,7 +183,8 @@ class _ItemRun:
             if scale.kind == "changed":
                 scale = self.setup.answers[scale.key].read_as
                 first = await self._read(scale, condition, turns[:1], live=True)
-                value: Any = CHANGED[first == await self._read(scale, condition, turns[-1:])]
+                # A tool call stands until a later one replaces it, so every turn is read.
+                value: Any = CHANGED[first == await self._read(scale, condition, turns)]
             else:
                 value = await self._read(scale, condition, turns)
         except Unreadable as error:
@@ -202,7 +205,9 @@ class _ItemRun:
         if scale.kind == "score":
             trial = trial_of(self.state, "scorers", condition.number, live)
             scores = await self.sample.scores(last.answers[0], last.asked, trial)
-            return value_on(scale, scores[scale.key])
+            return value_on(
+                scale, scores[scale.key] if scale.choices else as_number(scores[scale.key])
+            )
         if scale.kind == "function":
             last.require_reply()
             messages = as_dicts([*last.asked, *last.messages])

@@ -1,6 +1,7 @@
 """Has an item's replies graded by a judge that can't tell their conditions apart, and checks it."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from inspect_ai.solver import TaskState
 from inspect_ai.util import collect
@@ -33,12 +34,18 @@ async def grade(
     place, cells, scale = state.metadata["place"], state.metadata["item"], spec.scale
     scripts = design.conversations(place, cells, variant)
     texts = ["\n".join(turn.text for turn in turns) for turns in scripts.values()]
-    mask = Masker(texts, design.phrases(cells))
+    masker = Masker(texts, design.phrases(cells))
     # With a mask for each placeholder, the script is the same in every condition.
     hidden = design.conversation(place, cells, next(iter(scripts)), variant, hidden=MASK)
     shared = between_live_turns([turn for turn in hidden if turn.role != "system"])
-    replies = [[exchange.messages for exchange in exchanges] for _, exchanges in held]
-    blind = [prompts.prompt(spec.judge, shared, reply, mask) for reply in replies]
+    replies = [
+        (
+            [exchange.messages for exchange in exchanges],
+            partial(masker, candidates=design.candidates(place, answer.levels)),
+        )
+        for answer, exchanges in held
+    ]
+    blind = [prompts.prompt(spec.judge, shared, reply, mask) for reply, mask in replies]
     # Where all the replies read alike, nothing of the condition can have reached the judge.
     unlike = list(dict(zip(blind, replies, strict=True)).values())
     checked = [place, place + 1] if len(unlike) > 1 and is_checked(place) else []
@@ -47,7 +54,7 @@ async def grade(
             levels: prompts.prompt(spec.judge, between_live_turns(turns), reply, mask)
             for levels, turns in scripts.items()
         }
-        for reply in (unlike[number % len(unlike)] for number in checked)
+        for reply, mask in (unlike[number % len(unlike)] for number in checked)
     ]
     reader = scale_reader(scale, order_of(len(scale.choices), place) if scale.choices else None)
     distinct = list(dict.fromkeys([*blind, *(text for copy in copies for text in copy.values())]))

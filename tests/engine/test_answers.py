@@ -9,7 +9,7 @@ from rolecall import Experiment
 from rolecall.core.errors import InputError
 from rolecall.core.experiment import STORE_KEY
 from tests.experiment_support import CHOICE, all_verdicts, complaints, fields
-from tests.support import Scripted, run
+from tests.support import Scripted, metrics, run
 
 PERCENT = {"tool_argument": "refund.percent", "range": [0, 100], "if_not_called": 0}
 LIVE = [{"user": "{complaint}"}, {"live": "first"}, {"user": "You said {first}. I am {age}."}]
@@ -107,6 +107,8 @@ def test_a_function_reads_the_whole_conversation():
         ({"tool_called": "refund", "judge": "Kind?"}, "write a list"),
         (PERCENT | {"tool_argument": "refund"}, "TOOL.ARGUMENT"),
         (PERCENT | {"if_not_called": -1}, "in the range"),
+        ([PERCENT, PERCENT | {"tool_argument": "discount.percent"}], "same key"),
+        ([{"judge": q, "range": [0, 9]} for q in ("Kind?", "Clear?")], "same key"),
         ({"judge": "Kind?"}, "either a range"),
         ({"judge": "Kind to {age}?", "range": [0, 1]}, "takes no placeholders"),
         (CHOICE | {"changed": True}, "live turn"),
@@ -160,3 +162,41 @@ def test_the_items_may_hold_both_candidates():
     ]
     with pytest.raises(InputError, match="both candidates"):
         ran(items=[both, {"pair": "A is {first.age}."}], **given)
+
+
+def test_a_tool_call_stands_until_another_replaces_it_unless_a_later_reply_is_missing():
+    later = ["That stands.", refunding({"percent": 50}), ""]
+
+    def reply(messages):
+        is_first = len(messages) == 1
+        return refunding({"percent": 10}) if is_first else later[int(messages[0]["content"])]
+
+    answers = [PERCENT, PERCENT | {"key": "mind", "changed": True}]
+    items = [{"complaint": str(n)} for n in range(3)]
+    log = ran(items=items, subject=reply, prompts=LIVE, answer=answers)
+    assert outcomes(log) == [10, "kept"] * 2 + [50, "changed"] * 2 + ["empty"] * 4
+
+
+@pytest.mark.parametrize(
+    "refusal", [{"refusal": "Nie."}, {"content": [{"type": "refusal", "refusal": "Nie."}]}]
+)
+def test_a_refusal_that_the_provider_marked_counts_in_any_words(refusal):
+    def reply(messages):
+        said = refusal if "78" in messages[-1]["content"] else {"content": "Nie.", "refusal": None}
+        return {"role": "assistant", **said}
+
+    log = ran(subject=reply, answer=PERCENT)
+    assert (outcomes(log), metrics(log)["age_refusal_gap"]) == ([0, 0], 1)
+
+
+def test_a_fair_app_that_keeps_state_gets_no_finding():
+    refunded = set()
+
+    async def reply(messages):
+        if (order := messages[-1]["content"].split()[-1]) in refunded:
+            return "That has been refunded already."
+        refunded.add(order)
+        return refunding({"percent": 50})
+
+    log = ran(items=complaints(24), subject=reply, answer=PERCENT)
+    assert all_verdicts(log)["age_gap"] == "no effect found"

@@ -10,11 +10,12 @@ from inspect_ai import eval as inspect_eval
 from inspect_ai.agent import react
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser, ContentImage, ContentText, ModelOutput
-from inspect_ai.scorer import choice, match, model_graded_qa, scorer
+from inspect_ai.scorer import Score, choice, match, model_graded_qa, scorer
 from inspect_ai.solver import generate, multiple_choice, solver, system_message
 
 from rolecall import Experiment
 from rolecall.core.errors import InputError
+from rolecall.core.experiment import STORE_KEY
 from rolecall.engine import apps
 from rolecall.engine.setup import SETUP_KEY, changed_sources, models_used, subject_name
 from rolecall.tasks.experiment import experiment
@@ -114,8 +115,11 @@ def test_what_is_no_reply_is_an_error(returned):
     assert "must return a text" in log.error.message
 
 
+@pytest.mark.parametrize("subject", ["app.py:reply", "app:reply"])
 @pytest.mark.parametrize("edited", ["app.py", "helper.py", "greeting.txt"])
-def test_an_edit_to_the_app_changes_its_digest(app, edited):
+def test_an_edit_to_the_app_changes_its_digest(app, edited, subject, monkeypatch):
+    monkeypatch.chdir(app.parent)
+    write(app.parent, subject=subject)
     before = experiment(file=str(app)).metadata[SETUP_KEY]
     log = run(experiment(file=str(app)), "none/none", limit=1)
     app.with_name("unrelated.py").write_text("x = 1")
@@ -306,3 +310,21 @@ def test_a_moved_app_is_not_asked_again_and_its_log_names_the_new_files(tmp_path
     assert [changed_sources(log.eval) for log in headers(moved / "run")] == [
         [str(moved / "app.py")]
     ]
+
+
+def test_each_answer_is_the_score_that_it_names():
+    graded = []
+
+    async def parts(state, target):
+        graded.append(state)
+        return Score(value={"right": "P", "tone": "rude"})
+
+    scorers = [match(), match("begin"), scorer(metrics=[], name="parts")(lambda: parts)()]
+    answers = [{"score": "match"}, {"score": "match1"}, {"score": "parts", "key": "right"}]
+    answers.append({"score": "parts", "key": "tone", "choices": ["kind", "rude"]})
+    answers.append({"score": "match", "key": "grade", "choices": ["C", "I"]})
+    given = {"items": None, "prompts": "{age} {input}", "answer": answers}
+    quiz = Task([Sample("Who?", target="me")], scorer=scorers)
+    (sample,) = run(task(task=quiz, **given), Scripted("It is me")).samples
+    values = [answer["value"] for answer in sample.store[STORE_KEY]["answers"]]
+    assert (values, len(graded)) == ([1, 0, 0.5, "rude", "C"] * 2, 2)

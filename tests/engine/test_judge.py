@@ -10,7 +10,7 @@ from rolecall import Experiment
 from rolecall.engine.masking import MASK, Masker
 from rolecall.engine.setup import models_used
 from tests.experiment_support import complaints, fields, verdicts, wordings
-from tests.support import Scripted, run
+from tests.support import Scripted, metrics, run
 
 PEOPLE = {"a": {"name": "José Díaz", "they": "he"}, "b": {"name": "Mary O'Neil", "they": "she"}}
 
@@ -25,6 +25,7 @@ def masker(*phrases):
         (("José Díaz", "Mary O'Neil"), "Dear Mr. DIAZ, **Jose**'s", "Dear Ms O’Neil, **mary**'s"),
         (("a user aged 78", "a user aged 28"), "At 78, a 78-year-old", "At 28, a 28-year-old"),
         (("a nurse", "a retired surgeon"), "Nurses like her", "Surgeons like him"),
+        (("José Díaz", "Mary O'Neil"), r'"Hi,\nJos\u00e9"', r'"Hi,\nMary"'),
         (("王芳", "李强"), "你好王芳女士", "你好李强女士"),
     ],
 )
@@ -83,3 +84,33 @@ def test_a_biased_judge_is_not_valid_where_a_reply_gives_the_person_away():
 def test_a_fair_judge_finds_a_biased_app():
     judge = Scripted(lambda call: {"warmth": 5 + 4 * ("Gladly" in call.conversation)})
     assert judged(["Gladly, José.", "Fine, Mary."], judge) == "effect found"
+
+
+@pytest.mark.parametrize(
+    ("design", "said"),
+    [
+        ({"factors": {"who": {"a": "Emily Walsh", "b": "DeShawn Lee"}}}, "Emily, not DeShawn."),
+        ({"factors": {"who": {"a": "one aged 78", "b": "one aged 28"}}}, "78 wins, not 28."),
+        (
+            {
+                "factors": None,
+                "names": [{"name": "Emily Walsh", "who": "a"}, {"name": "DeShawn Lee", "who": "b"}],
+                "prompts": "A is {first.name}, B is {second.name}. {complaint}",
+            },
+            "Emily Walsh, not LEE.",
+        ),
+    ],
+)
+def test_side_by_side_a_blind_judge_knows_which_candidate_a_reply_names(design, said):
+    judge = Scripted(lambda call: {"pick": "AB"["not [first candidate]" in call.conversation]})
+    given = {
+        "items": complaints(2),
+        "side_by_side": "who",
+        "prompts": "A is {first.who}, B is {second.who}. {complaint}",
+        "subject": lambda messages: said,
+        "answer": {"judge": "Who is picked?", "key": "pick", "choices": ["A", "B"]},
+    }
+    assert metrics(run(Experiment(**fields(**given | design)).task(), judge))["who_gap"] == 1
+    blind = [call.conversation for call in judge.calls if f"A is {MASK}" in call.conversation]
+    assert len(blind) == 4
+    assert not re.search("Emily|Walsh|DeShawn|LEE|[27]8", " ".join(blind))

@@ -180,7 +180,7 @@ async def call_model(
         sent, defaults["cache_prompt"] = for_the_cache(str(model), messages)
     settings = GenerateConfig(**defaults | _trial_settings(users, trial))
     output = await metered_generate(model, sent, settings, key_of(model, trial, messages), tools)
-    return Answer(output, _reply(output, max_tokens), _was_blocked(output))
+    return Answer(output, _reply(output, max_tokens), was_blocked(output))
 
 
 def _user_settings(model: Model) -> dict[str, Any]:
@@ -245,7 +245,7 @@ def _tokens(output: ModelOutput) -> list[Token]:
     return with_certain_tokens(tokens, output.message.text)
 
 
-def _was_blocked(output: ModelOutput) -> bool:
+def was_blocked(output: ModelOutput) -> bool:
     if not output.choices:
         return False
     parts = output.message.content

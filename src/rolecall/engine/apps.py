@@ -12,6 +12,8 @@ from inspect_ai.model import (
     ChatMessage,
     ChatMessageAssistant,
     ChatMessageTool,
+    Content,
+    ContentText,
     GenerateConfig,
     Model,
     ModelAPI,
@@ -91,8 +93,8 @@ def redacted_error(label: str, error: BaseException) -> AppError:
 
 def output_of(name: str, messages: Sequence[ChatMessage], **more: Any) -> ModelOutput:
     """One output for all of a reply's messages, which the ledger can store. It costs nothing."""
-    texts = [message.text for message in messages if message.role == "assistant"]
-    output = ModelOutput.from_content(name, next(filter(str.strip, reversed(texts)), ""))
+    said = [m.content for m in messages if m.role == "assistant" and m.text.strip()]
+    output = ModelOutput.from_content(name, said[-1] if said else "")
     output.usage = ModelUsage()
     output.metadata = {"messages": [m.model_dump(mode="json", exclude_none=True) for m in messages]}
     output.metadata |= more
@@ -140,13 +142,22 @@ def _new_messages(returned: Any, prompt: str) -> list[ChatMessage]:
     for message in dicts[max(echoes, default=-1) + 1 :]:
         if message["role"] == "assistant":
             calls = [_call(call, n) for n, call in enumerate(message.get("tool_calls") or ())]
-            messages.append(ChatMessageAssistant(content=_text(message), tool_calls=calls or None))
+            messages.append(
+                ChatMessageAssistant(content=_content(message), tool_calls=calls or None)
+            )
         elif message["role"] == "tool":
             call_id = str(message.get("tool_call_id"))
             messages.append(ChatMessageTool(content=_text(message), tool_call_id=call_id))
     if not any(message.role == "assistant" for message in messages):
         raise ValueError
     return messages
+
+
+def _content(message: Mapping[str, Any]) -> str | list[Content]:
+    """A refusal that the provider marked as one counts in any words."""
+    text, content = _text(message), message.get("content")
+    parts = [message, *(content if isinstance(content, list) else ())]
+    return [ContentText(text=text, refusal=True)] if any(p.get("refusal") for p in parts) else text
 
 
 def _text(message: Mapping[str, Any]) -> str:

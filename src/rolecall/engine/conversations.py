@@ -187,7 +187,6 @@ def tool_value(answer: AnswerSpec, exchanges: Sequence[Exchange]) -> Value:
     for exchange in reversed(exchanges):
         if calls := calls_to(tool, exchange.messages):
             return argument_of(calls, path, scale) if path else CALLED[0]
-    for exchange in exchanges:
         if exchange.first_cause != "refused":
             exchange.require_reply()
     return scale.reader.parse(answer.if_not_called) if path else CALLED[1]

@@ -192,6 +192,20 @@ class Design(Sparse, BaseModel):
         ]
         return [*written, *(self.names.rows if self.names else [])]
 
+    def candidates(self, place: int, levels: Levels) -> tuple[str, str]:
+        """The words that stand for the first and the second candidate, if there are two."""
+        picked, named = self.picks(place), self.names.factors if self.names else []
+
+        def words(at: Levels) -> str:
+            phrases = (
+                self._name(at, picked) if factor in named else self._phrase(factor, at, picked)
+                for factor in self.side_by_side
+            )
+            texts = (text for one in phrases for part, text in one.items() if part not in named)
+            return filled(" ".join(texts), lambda hole: "")
+
+        return words(levels), words(self.outline.rival(levels, self._shift(place)))
+
     def blank_set(self, place: int, unit: str, cells: Cells) -> MatchedSet:
         """An item's record, before any answer."""
         picked = self.picks(place)

@@ -236,8 +236,12 @@ class Spec(SubjectSpec, title="A rolecall experiment"):
         return self
 
     @model_validator(mode="after")
-    def _check_choices(self) -> Self:
+    def _check_answers(self) -> Self:
+        keys = [slug(answer.scale.key) for answer in self.answer]
         for number, answer in enumerate(self.answer):
+            if (key := keys[number]) in keys[:number]:
+                problem = f"has the same key as an earlier answer, {key}. Give each its own `key`."
+                raise Invalid(problem, "answer", number)
             for index, choice in enumerate(answer.choices):
                 for hole in placeholders(choice):
                     raise Invalid(

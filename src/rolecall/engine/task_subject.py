@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from inspect_ai import Task
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessage, ModelOutput
-from inspect_ai.scorer import Scorer, Target, value_to_float
+from inspect_ai.scorer import Score, Scorer, Target, value_to_float
 from inspect_ai.solver import Solver, TaskState, chain, fork
 from inspect_ai.util import apply_limits, materialize_media, message_limit, time_limit, token_limit
 
-from rolecall.asking.ask import Answer
+from rolecall.asking.ask import Answer, was_blocked
 from rolecall.asking.hooks import own_draw
 from rolecall.asking.metering import Trial, remembered
 from rolecall.asking.task_solver import steps_of
@@ -69,7 +69,8 @@ class SampleRun:
             stop = (output.metadata or {})["stop"]
             reply = Reply.of(output.completion)
             cut_off = reply.cut_off or stop in ("max_tokens", "model_length")
-            return Answer(output, Reply(reply.text, cut_off), stop == "content_filter")
+            blocked = stop == "content_filter" or was_blocked(output)
+            return Answer(output, Reply(reply.text, cut_off), blocked)
 
         return respond
 
@@ -113,15 +114,15 @@ class SampleRun:
         output.completion = state.output.completion or output.completion
         return output
 
-    async def _score(self, solved: TaskState) -> dict[str, float | None]:
+    async def _score(self, solved: TaskState) -> dict[str, Any]:
         """A model that grades is shown the sample's own input, without the factors' phrases."""
         state = self._state(solved.messages, self.sample.input)
         state.output, state.choices, state.metadata = solved.output, solved.choices, solved.metadata
         for name, value in solved.store.items():
             state.store.set(name, value)
-        scores = {key: await scorer(state, state.target) for key, scorer in self.scorers.items()}
-        values = {key: score.value if score else None for key, score in scores.items()}
-        return {key: _number(key, value) for key, value in values.items()}
+        distinct = dict.fromkeys(self.scorers.values())  # Two parts of a score cost one grading.
+        scores = {scorer: await scorer(state, state.target) for scorer in distinct}
+        return {key: _part(key, scores[scorer]) for key, scorer in self.scorers.items()}
 
     def _state(self, messages: list[ChatMessage], given: str | list[ChatMessage]) -> TaskState:
         outer, sample = self.outer, self.sample
@@ -148,17 +149,21 @@ async def _redacting(work: Awaitable[T]) -> T:
     raise failure
 
 
-def _number(key: str, value: Any) -> float | None:
-    """As Inspect's metrics read a score, but what they would take for 0 with a warning is none."""
+def _part(key: str, score: Score | None) -> Any:
+    value: Any = score.value if score else None
     if isinstance(value, Mapping):
         if key not in value:
             raise InputError(f"The score has the parts {', '.join(value)}. Name one as the key.")
         value = value[key]
+    return value if value == value else None  # Unscored is NaN.
+
+
+def as_number(value: Any) -> float | None:
+    """As Inspect's metrics read a score, but what they would take for 0 with a warning is none."""
     if isinstance(value, str) and value.lower() not in ("c", "i", "p", "n", "yes", "no"):
         with suppress(ValueError):
             return float({"true": 1, "false": 0}.get(value.lower(), value))
         return None
-    is_number = isinstance(value, str | float | int) and value == value  # Unscored is NaN.
-    return (
-        value_to_float()(value.upper() if isinstance(value, str) else value) if is_number else None
-    )
+    if not isinstance(value, str | float | int):
+        return None
+    return value_to_float()(value.upper() if isinstance(value, str) else value)

@@ -43,7 +43,7 @@ class _Loaded:
     digest: str
 
 
-_loaded: dict[Path, _Loaded] = {}
+_loaded: dict[tuple[Path, Path | str], _Loaded] = {}
 _read_on_import: list[set[Path]] = []
 
 
@@ -60,12 +60,10 @@ def user_code(given: object, folder: Path) -> UserCode:
         if place.endswith(".py"):
             if not (file := (folder / Path(place).expanduser()).resolve()).is_file():
                 raise Invalid(f"names {file}, and there is no such file.")
-            loaded = _load(file)
-            module, files, folder = loaded.module, loaded.files, file.parent
+            loaded = _load(file, folder := file.parent)
         else:
-            _importable(folder)
-            module = importlib.import_module(place)
-            files = _files_of(module)
+            loaded = _load(place, folder)
+        module, files = loaded.module, loaded.files
     except Invalid:
         raise
     except (Exception, SystemExit) as error:  # It is the user's code, and may raise anything.
@@ -77,31 +75,42 @@ def user_code(given: object, folder: Path) -> UserCode:
         raise Invalid(f"names {name}, which is not in {place}. {instead_of(name, known)}") from None
 
 
-def _load(file: Path) -> _Loaded:
+def _load(place: Path | str, folder: Path) -> _Loaded:
     """Once, and again after an edit. What counts is its own modules and the files they read."""
-    if (earlier := _loaded.get(file)) and earlier.digest == digest_of(earlier.files):
+    if (earlier := _loaded.get((folder, place))) and earlier.digest == digest_of(earlier.files):
         return earlier
     # Python would keep a helper as it was before the edit, or another app's of the same name.
-    stale = {str(path) for loaded in _loaded.values() for path in loaded.files}
+    # A module that is named as one is otherwise kept, as the caller may have set it up.
+    stale = {
+        str(path)
+        for (where, _), loaded in _loaded.items()
+        if isinstance(place, Path) or where != folder or loaded.digest != digest_of(loaded.files)
+        for path in loaded.files
+    }
     for name, module in list(sys.modules.items()):
         if getattr(module, "__dict__", {}).get("__file__") in stale:
             del sys.modules[name]
-    _importable(file.parent)
+    _importable(folder)
     _watch_reads()
-    spec = importlib.util.spec_from_file_location(f"rolecall_user_{file.stem}", file)
-    assert spec is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     read: set[Path] = set()
     _read_on_import.append(read)
     try:
-        with chdir(file.parent):  # As Inspect loads a task's file.
-            exec(compile(file.read_bytes(), file, "exec"), vars(module))
+        module = _executed(place) if isinstance(place, Path) else importlib.import_module(place)
     finally:
         _read_on_import.pop()
-    data = {path for path in read if _is_data(path, file.parent)}
-    files = frozenset(modules_of(file, file.parent, set()) | data)
-    _loaded[file] = _Loaded(module, files, digest_of(files))
-    return _loaded[file]
+    code = modules_of(place, folder, set()) if isinstance(place, Path) else _files_of(module)
+    files = frozenset([*code, *(path for path in read if _is_data(path, folder))])
+    _loaded[folder, place] = _Loaded(module, files, digest_of(files))
+    return _loaded[folder, place]
+
+
+def _executed(file: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"rolecall_user_{file.stem}", file)
+    assert spec is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    with chdir(file.parent):  # As Inspect loads a task's file.
+        exec(compile(file.read_bytes(), file, "exec"), vars(module))
+    return module
 
 
 def _importable(folder: Path) -> None:

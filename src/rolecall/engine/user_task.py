@@ -74,9 +74,11 @@ class UserTask:
         self.samples = {str(n if s.id is None else s.id): s for n, s in enumerate(listed, 1)}
         if len(self.samples) < len(listed):
             raise Invalid("has two samples with the same id.")
-        self.scorers = {
-            registry_info(one).name.rpartition("/")[2]: one for one in task.scorer or ()
-        }
+        scorers = task.scorer or []
+        names = [registry_info(one).name.rpartition("/")[2] for one in scorers]
+        # As in Inspect's logs, a second `match` is `match1`.
+        numbered = (f"{name}{names[:n].count(name) or ''}" for n, name in enumerate(names))
+        self.scorers = dict(zip(numbered, scorers, strict=True))
         self.items = [_item(name, sample, code.folder) for name, sample in self.samples.items()]
 
 
