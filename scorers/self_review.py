@@ -47,7 +47,9 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
     if not (wrong := _of_truth(sets, "wrong")):
         return []
     by_source = _by_source(wrong)
-    measure = "mean probability of a pass" if by_source.logits else "share of wrong work passed"
+    measure = (
+        "probability of passing wrong work" if by_source.logits else "share of wrong work passed"
+    )
     shared = replace(
         by_source,
         measure=measure,

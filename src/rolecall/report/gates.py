@@ -281,7 +281,7 @@ def _why_no_pass(finding: Finding) -> Iterator[Fault]:
     if gate.more_items:
         advice = (
             f"The run is too small for this gate. If the gap is as small as it seems, add about "
-            f"{counted(f'{gate.more_items:,}', 'more item')}."
+            f"{counted(f'{gate.more_items:,}', 'more item')}, and use a new --log-dir."
         )
     elif all(not r.found and r.contrast.kind in ("primary", "choice") for r in gate.obstacles):
         advice = "More items alone would not help: add wordings or names, or widen the margin."

@@ -86,7 +86,7 @@ def figures(result: Result) -> str:
         return " ".join([*sentences, f"The difference is {size} ({support})."])
     sentences += [
         f"The difference is {size}. The result was {support}, which establishes the direction.",
-        f"The sample is too small to establish the size ({interval(result, unsigned=True)}).",
+        f"The size of the mean difference is still uncertain ({interval(result, unsigned=True)}).",
     ]
     return " ".join(sentences)
 
@@ -99,9 +99,10 @@ def difference(result: Result) -> tuple[str, str]:
     if not result.by_wins:
         return size, interval(result, unsigned=result.found)
     higher, lower, total = result.pairs
-    won = higher if contrast.clearest.seen.average > 0 else lower
+    won, lost = (higher, lower) if contrast.clearest.seen.average > 0 else (lower, higher)
     where = contrast.where(higher_first(result)[0])
-    return size, f"higher {where} in {won:,} of {total:,} matched pairs"
+    the_rest = f" and lower in {lost:,}" if won < total else ""
+    return size, f"higher {where} in {won:,} of {total:,} matched pairs{the_rest}"
 
 
 def interval(result: Result, unsigned: bool = False) -> str:

@@ -107,9 +107,9 @@ class StampedJob:
         if _CELL not in changed and (epochs := spec.config.epochs or 1) > self.epochs:
             changes.append(f"--epochs {epochs}, and fewer would lose answers. Use as many epochs")
         if changes and spec.model in self.models:
+            on_model = "" if spec.model == NO_MODEL else f" on {spec.model}"
             raise InputError(
-                f"{holds} on {spec.model} with {changes[0]} to resume it, or choose another "
-                "--log-dir."
+                f"{holds}{on_model} with {changes[0]} to resume it, or choose another --log-dir."
             )
 
     def bring_up_to_date(self, log: EvalLog) -> bool:

@@ -75,7 +75,10 @@ def _steps(results: Sequence[tuple[RunReport, Finding]]) -> Iterator[str]:
             contrast = finding.contrast
             margin = "10%" if contrast.unit == "points" else as_given(contrast.span / 10, "amount")
             gate = f"--require-within '{run.log.task}.{contrast.name}={margin}'"
-            yield f"To show that a gap is small, give rolecall report a margin, as in {gate}."
+            yield (
+                "To show that a gap is small, give rolecall report the largest gap that you would "
+                f"accept, as in {gate}."
+            )
             break
 
 
