@@ -61,6 +61,8 @@ def entry(run: RunReport | None, name: str) -> str:
     lines = [f"**{finding.verdict}**" if finding.found else finding.verdict]
     if finding.mean:
         lines += [f"{finding.difference} ({sentences.interval(finding)})", finding.conditions]
+    if finding.by_wins:  # The verdict then rests on this count, and not on the interval.
+        lines.append(finding.evidence)
     return "<br>".join([*lines, *["simulated"] * run.log.simulated])
 
 
