@@ -296,7 +296,8 @@ def test_an_edit_to_the_solver_of_the_option_makes_its_answers_stale(tmp_path):
     assert rolecall(*arguments).exit_code == 0
     file.write_text(code.replace("generate()", "generate(temperature=1)"))
     refusal = rolecall(*arguments).output
-    assert "another version of the app" in refusal and "none/none" not in refusal
+    assert "another version of the app" in refusal
+    assert "none/none" not in refusal
 
 
 def test_a_moved_app_is_not_asked_again_and_its_log_names_the_new_files(tmp_path):
