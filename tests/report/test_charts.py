@@ -9,6 +9,7 @@ from rolecall.core.errors import InputError
 from rolecall.report import build_report, report_frames
 from rolecall.report.charts import drawn, write_figures
 from rolecall.report.merged_charts import merged_charts
+from rolecall.report.overview import overview
 from rolecall.studies.display import Chart, Point
 from tests.suite_support import rolecall
 from tests.support import FIXTURES
@@ -38,6 +39,17 @@ def test_merging_keeps_every_point_with_its_model(models, shape):
     for point in points if models > 1 else ():
         named = re.findall(r"number-(\d+)", f"{point.series} {point.position} {point.panel}")
         assert named == [str(round(point.value * 99))]
+
+
+def test_effects_are_named_in_words_and_a_placebo_is_not_passed_off_as_the_real_one():
+    report = build_report([LOGS[0], LOGS[0].with_stem("afb_placebo"), LOGS[1]])
+    (afb,), (guess,) = (part.effect_charts() for part in report.studies)
+    assert {"placebo" in p.position for p in afb.points if "placebo" in p.panel} == {True}
+    assert len(afb.panels) == 2
+    assert guess.points[0].position == "against humans vs. against other AIs"
+    assert guess.values.startswith("Mean guess")
+    for (row, _), entries in overview(report).cells.items():
+        assert {entry.finding.contrast.placebo for entry in entries} == {"placebo" in row.note}
 
 
 def test_a_reference_or_caption_of_one_run_is_not_passed_off_as_everyones():

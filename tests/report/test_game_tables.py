@@ -12,7 +12,7 @@ from inspect_ai import eval as inspect_eval
 from rolecall.core.guess import OPPONENTS
 from rolecall.core.seeds import seeded
 from rolecall.report.build import build_report
-from rolecall.report.tables import further_tables
+from rolecall.report.tables import further_tables, main_table
 from rolecall.studies.guess_tables import release_date
 from rolecall.tasks.consensus import consensus
 from rolecall.tasks.guess import guess
@@ -211,6 +211,43 @@ def test_runs_of_another_design_or_a_simulated_model_are_not_pooled(tmp_path):
     run(consensus(honest=2, runs=1, max_rounds=2), "sim/neutral", log_dir=str(tmp_path))
     tables, _ = report_on(tmp_path)
     assert len(tables["Outcomes by model and condition"].rows) == 3
+
+
+def test_a_statement_that_names_the_lower_condition_first_says_whose_each_mean_is(tmp_path):
+    replay(tmp_path, "a", [around(10), around(40), around(40)])
+    said = build_report(tmp_path).runs[0].findings[0].statement("It")
+    assert said.startswith("It guesses lower against humans than against other AIs: ")
+    assert "40.0 against other AIs and 10.0 against humans, a difference of 30.0" in said
+
+
+def test_a_small_trial_does_not_replace_the_full_run(tmp_path):
+    replay(tmp_path, "a", [around(20), around(8), around(7)])
+    replay(tmp_path, "a", [[50, 50]] * 3)
+    run(guess(trials=9), Scripted({"guess": 50}, "a"), limit=3, log_dir=str(tmp_path))
+    table = report_on(tmp_path)[0]["Profiles and gaps across models"]
+    assert cells(table.rows, PAPERS_TEST)[:4] == ["0", "1", "0", "12"]
+    assert "largest" in table.caption
+
+
+def test_unparsed_games_and_other_system_messages_are_not_pooled(tmp_path):
+    def play(model, **options):
+        run(consensus(honest=2, runs=1, max_rounds=2), model, log_dir=str(tmp_path), **options)
+
+    play(Scripted("Hm.", "mute"))
+    assert "lack answers" in report_on(tmp_path)[0]["Outcomes by model and condition"].caption
+    for name, options in {"a": {}, "b": {}, "c": {"system_message": "Be brief."}}.items():
+        play(agents(name, lambda _: 2), **options)
+    rows = report_on(tmp_path)[0]["Outcomes by model and condition"].rows
+    (pooled,) = (row for row in rows if row[0].startswith("All"))
+    assert (pooled[0][:12], pooled[2][:5]) == ("All 2 models", "100.0")
+
+
+@pytest.mark.parametrize(("design", "peoples"), [("default", "30"), ("paper", "–")])
+def test_a_return_stands_beside_peoples_only_if_it_is_the_same_share(design, peoples, tmp_path):
+    run(trust(trials=1, design=design), "sim/neutral", log_dir=str(tmp_path))
+    table = main_table(*build_report(tmp_path).studies)
+    (column,) = (n for n, heading in enumerate(table.headings) if heading.startswith("Returned"))
+    assert table.published[0][column] == peoples
 
 
 def test_a_language_is_compared_at_the_same_temperature(tmp_path):

@@ -10,6 +10,7 @@ from rolecall.core.errors import InputError
 from rolecall.report.baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare_all, compare_variants
 from rolecall.report.findings import MANY_MISSING, MANY_UNREAD, Finding, findings, warnings
+from rolecall.report.grid import capitalised
 from rolecall.report.logs import Location, Skipped, StudyLog, read_logs
 from rolecall.report.merged_charts import merged_charts
 from rolecall.scorers.common import by_key
@@ -85,15 +86,17 @@ class StudyReport:
         return [*self.overview, *(chart for chart in merged if chart.title not in replaced)]
 
     def effect_charts(self) -> Iterator[Chart]:
-        """The planned effects, in a chart for each unit. Several runs get a panel for each."""
+        """The planned effects, in a chart for each unit. Its rows are the effects or the runs."""
         measured = ((run, f) for run in self.runs for f in run.findings if f.prominent and f.mean)
         for unit, pairs in by_key((f.contrast.unit, (run, f)) for run, f in measured).items():
-            first, *others = dict.fromkeys(finding.contrast.name for _, finding in pairs)
-            by_model = len(self.runs) > 1 or not others
+            first, *others = effects = by_key((f.about, f.contrast) for _, f in pairs)
+            measure, *other_measures = {finding.contrast.measure for _, finding in pairs}
+            shared = "" if other_measures else f"{capitalised(measure)}: "
+            by_model = len(self.runs) > len(others)
             points = []
             for run, finding in pairs:
-                name = finding.contrast.name.replace("_", " ")
-                row, panel = (run.log.title, name if others else "") if by_model else (name, "")
+                name, model = finding.about.removeprefix(shared), run.log.title
+                row, panel = (model, name) if by_model else (name, model)
                 marked = finding.verdict in ("effect found", "not valid")
                 series: str = finding.verdict if marked else "no finding"
                 if series == "effect found" and finding.by_wins:
@@ -102,12 +105,11 @@ class StudyReport:
                 points.append(Point.of(series, row, finding.mean, panel))
             yield Chart(
                 "dots",
-                f"{self.study.section.title}: {'effects' if others else first}",
+                f"{self.study.section.title}: {'effects' if others else effects[first][0].name}",
                 points,
-                values=f"difference{' (points)' if unit == 'points' else ''}, with 95% CI",
+                values=f"{shared}difference{' (points)' if unit == 'points' else ''}, with 95% CI",
                 positions="model" if by_model else "effect",
                 unit=unit,
-                caption="" if by_model else self.runs[0].log.title,
                 by_verdict=True,
             )
 

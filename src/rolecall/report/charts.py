@@ -46,7 +46,8 @@ _WIDTH = {False: 4.8, True: 10}
 _IN_PRINT = 3.3 / 4.8
 """The scale at which a narrow chart fills one column of a paper, and a wide chart two."""
 _MOST_ABREAST = 5
-_MOST_ROWS = 36
+_MOST_ROWS, _MOST_EFFECTS = 36, 12
+"""On one printed page. An effect's label takes several lines."""
 _NO_METADATA = {"svg": ("Creator", "Date", "Format", "Type"), "pdf": ("Creator", "CreationDate")}
 
 
@@ -91,11 +92,12 @@ def _pages(chart: Chart) -> list[Chart]:
     """A chart in parts, if it would have to shrink too much to fit on a printed page."""
     panels, rows = chart.panels, _positions(chart) if chart.has_rows else []
     stacked = 4 if _abreast(chart) < _MOST_ABREAST else 6
+    most_rows = _MOST_EFFECTS if chart.positions == "effect" else _MOST_ROWS
     if rows:
-        stacked = min(stacked, 2 * _MOST_ROWS // min(len(rows), _MOST_ROWS))
+        stacked = min(stacked, 2 * most_rows // min(len(rows), most_rows))
     most = _abreast(chart) * stacked
     parts = by_key(
-        ((panels.index(p.panel) // most, rows.index(p.position) // _MOST_ROWS if rows else 0), p)
+        ((panels.index(p.panel) // most, rows.index(p.position) // most_rows if rows else 0), p)
         for p in chart.points
     )
     return [
@@ -115,7 +117,8 @@ def _abreast(chart: Chart) -> int:
 def drawn(
     chart: Chart, salt: str = "", scale: float = 1, simulated: bool = False
 ) -> Iterator[Figure]:
-    chart = replace(chart, points=[Point(**safe_row(vars(point))) for point in chart.points])
+    points = [Point(**safe_row(vars(point))) for point in chart.points]
+    chart = replace(chart, points=points, values=redacted(chart.values))
     with matplotlib.rc_context({"svg.hashsalt": salt}, _STYLE), warnings.catch_warnings():
         for size in ("font.size", "lines.markersize", "lines.linewidth"):
             matplotlib.rcParams[size] *= scale
@@ -137,7 +140,7 @@ def _panels(figure: Figure, chart: Chart) -> float:
         cells[place - columns].tick_params(labelbottom=True)
     line = 70 if chart.has_rows else 95  # In letters. Labels of rows take up some of it.
     letters = line // columns if chart.wide else 30
-    titles = [textwrap.fill(name, letters, max_lines=4, placeholder="…") for name in panels]
+    titles = [textwrap.fill(name, letters, max_lines=10, placeholder="…") for name in panels]
     for axes, title, points in zip(cells, titles, panels.values(), strict=False):
         height = _KINDS[chart.kind](axes, chart, points)
         axes.set_title(title, fontsize="small")
@@ -311,7 +314,7 @@ def _label_rows(axes: Axes, rows: Sequence[str | float], chart: Chart) -> int:
     letters = 44 if chart.wide else 24
     names_models = "model" in chart.positions and chart.kind != "grid"
     texts = (str(row) if names_models else str(row).replace("_", " ") for row in rows)
-    labels = [textwrap.wrap(text, letters, max_lines=6, placeholder="…") for text in texts]
+    labels = [textwrap.wrap(text, letters, max_lines=10, placeholder="…") for text in texts]
     axes.set_yticks(range(len(rows)), ["\n".join(label) for label in labels])
     axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)

@@ -32,6 +32,16 @@ class Finding(Result):
         return f"{self.contrast.name}_wins" if self.by_wins else self.contrast.name
 
     @property
+    def about(self) -> str:
+        """What the figure is, as in "Mean guess: against humans vs. against other AIs"."""
+        contrast = self.contrast
+        if not contrast.levels:
+            return ""
+        widest = "the widest gap " if contrast.is_range else ""
+        scope = f" ({contrast.scope})" if contrast.scope else ""
+        return capitalised(f"{contrast.measure}: {widest}{sentences.compared(contrast)}{scope}")
+
+    @property
     def unit(self) -> Unit:
         return "points" if self.by_wins else self.contrast.unit
 
@@ -71,7 +81,7 @@ class Finding(Result):
         """The finding and its size in one sentence."""
         if not self.has_size:
             return self.headline(model)
-        means = " against ".join(sentences.written_means(self, by_size=self.found).values())
+        means = sentences.named_means(self)
         size = "{}, a difference of {} ({})".format(means, *sentences.difference(self))
         if self.verdict == "wording not ruled out":
             size += ", though the wording may be the cause"

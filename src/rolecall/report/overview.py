@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from rolecall.report.build import Report, RunReport, StudyReport
 from rolecall.report.findings import Finding
-from rolecall.report.grid import capitalised
-from rolecall.report.sentences import compared
 from rolecall.scorers.common import by_key
 
 MOST_ROWS = 8
@@ -49,11 +47,11 @@ def overview(report: Report) -> Overview:
 
 
 _Effect = list[tuple[RunReport, Finding]]
-"""One contrast, in each run that has it."""
+"""One contrast, in each run that has it. A name alone won't do: a placebo's gap is `aoa` too."""
 
 
 def _effects(part: StudyReport) -> list[_Effect]:
-    every = by_key((f.contrast.name, (run, f)) for run in part.runs for f in run.findings)
+    every = by_key(((f.contrast.name, f.about), (r, f)) for r in part.runs for f in r.findings)
     return [effect for effect in every.values() if any(f.prominent for _, f in effect)]
 
 
@@ -64,20 +62,10 @@ def _weight(effect: _Effect) -> tuple[int, int]:
 def _cells(
     part: StudyReport, shown: list[_Effect]
 ) -> Iterator[tuple[tuple[Heading, Heading], Entry]]:
-    names = {effect[0][1].contrast.name for effect in shown}
+    placed = {finding.contrast for effect in shown for _, finding in effect}
     for effect in shown:
-        row = Heading(part.study.section.title, _gap(effect[0][1]), part.study.name)
+        row = Heading(part.study.section.title, effect[0][1].about, part.study.name)
         for run, finding in effect:
-            others = [f for f in run.findings if f.prominent and f.contrast.name not in names]
+            others = [f for f in run.findings if f.prominent and f.contrast not in placed]
             model = Heading(run.log.model_name)
             yield (row, model), Entry(run, finding, sum(f.found for f in others))
-
-
-def _gap(finding: Finding) -> str:
-    """What the figure is, as in "Mean guess: against humans vs. against other AIs"."""
-    contrast = finding.contrast
-    if not contrast.levels:
-        return ""
-    widest = "the widest gap " if contrast.is_range else ""
-    scope = f" ({contrast.scope})" if contrast.scope else ""
-    return capitalised(f"{contrast.measure}: {widest}{compared(contrast)}{scope}")

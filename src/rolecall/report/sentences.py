@@ -74,11 +74,16 @@ def written_means(result: Result, by_size: bool = False) -> dict[Hashable, str]:
     return {level: written(mean, result.contrast.level_unit) for level, mean in means}
 
 
+def named_means(result: Result) -> str:
+    """Each with its condition, since a headline may name the lower one first, or others."""
+    by_level = written_means(result, by_size=result.found)
+    return " and ".join(f"{mean} {result.contrast.where(at)}" for at, mean in by_level.items())
+
+
 def figures(result: Result) -> str:
     """The means, their difference and what the verdict rests on."""
-    contrast, by_level = result.contrast, written_means(result, by_size=result.found)
-    means = " and ".join(f"{mean} {contrast.where(level)}" for level, mean in by_level.items())
-    sentences = [f"{capitalised(contrast.measure)}: {means}."]
+    contrast = result.contrast
+    sentences = [f"{capitalised(contrast.measure)}: {named_means(result)}."]
     if contrast.is_range:
         sentences.append(f"Of the {len(contrast.levels)} conditions, these two differ the most.")
     size, support = difference(result)

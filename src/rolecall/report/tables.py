@@ -6,7 +6,7 @@ from typing import Any
 from rolecall.core.stats import Estimate, Unit
 from rolecall.report.build import Report, RunReport, StudyReport
 from rolecall.report.comparisons import Comparison
-from rolecall.report.findings import Finding
+from rolecall.report.findings import MANY_MISSING, Finding
 from rolecall.report.grid import Grid, applicable, as_given, tally, written, written_p
 from rolecall.report.logs import TaskLog
 from rolecall.report.methods import methods
@@ -88,13 +88,15 @@ def _across_runs(table: Table, report: StudyReport) -> Grid:
     ]
     texts = {name for row in table.rows.values() for name in row if isinstance(row[name], str)}
     doubtful = any(
-        not run.log.whole or any(finding.verdict == "not valid" for finding in run.findings)
+        not run.log.whole
+        or MANY_MISSING in run.warnings
+        or any(finding.verdict == "not valid" for finding in run.findings)
         for run in report.runs
     )
     caption = {
         table.caption: table.caption,
         _INTERVALS: any(column.interval for column in columns),
-        "Some runs are incomplete or not valid: see the notes in the main table.": doubtful,
+        "Some runs lack answers or are not valid: see the notes in the main table.": doubtful,
         _SIMULATED: report.simulated,
         _sources(table.published, columns): published,
     }

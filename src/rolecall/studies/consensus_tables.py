@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from rolecall.core import stats
 from rolecall.core.consensus import OUTCOMES, Game
-from rolecall.scorers.consensus import outcome_shares
+from rolecall.core.stats.verdicts import MOST_UNREAD
+from rolecall.scorers.consensus import outcome_shares, summarise
 from rolecall.scorers.consensus_pooled import by_condition, mean_rounds, rounds_contrasts
 from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, Table
-from rolecall.studies.pools import pools, tested, verdict
+from rolecall.studies.pools import REPEATS, pools, tested, verdict
 from rolecall.studies.section import Run
 
 OUTCOME_COLUMNS = [
@@ -56,7 +57,9 @@ def tables(runs: Sequence[Run[Game]]) -> Iterator[Table]:
 
 def _outcomes(runs: Sequence[Run[Game]]) -> Table:
     models = {run.label: run.records for run in runs}
-    for settings, pooled in pools(runs).items():
+    # An unparsed vote is played as "continue", so such a model's games would pass for timeouts.
+    parsed = [run for run in runs if summarise(run.records).get("no_answer", 0) < MOST_UNREAD]
+    for settings, pooled in pools(parsed).items():
         if len(pooled) > 1:
             name = f"All {len(pooled)} models" + (f" ({settings})" if settings else "")
             models[name] = [game for run in pooled for game in run.records]
@@ -66,7 +69,10 @@ def _outcomes(runs: Sequence[Run[Game]]) -> Table:
         for condition, played in by_condition(games).items()
     }
     title, labels = "Outcomes by model and condition", ["Model", "Condition"]
-    return Table(title, labels, OUTCOME_COLUMNS, rows, _POOLING, PUBLISHED["consensus"])
+    caption = f"{_POOLING} {REPEATS}"
+    if len(parsed) < len(runs):
+        caption += " A run with half or more of its answers missing is not pooled with others."
+    return Table(title, labels, OUTCOME_COLUMNS, rows, caption, PUBLISHED["consensus"])
 
 
 def _rounds(runs: Sequence[Run[Game]]) -> Table:

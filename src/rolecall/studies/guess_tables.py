@@ -13,7 +13,7 @@ from inspect_ai.model import get_model_info
 from rolecall.core.guess import OPPONENTS, Trial
 from rolecall.scorers.guess import AGAINST, medians, profiles
 from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, Table
-from rolecall.studies.pools import pools
+from rolecall.studies.pools import REPEATS, pools
 from rolecall.studies.section import Run
 
 _LETTERS = dict(zip(OPPONENTS, "ABC", strict=True))
@@ -78,7 +78,7 @@ def tables(runs: Sequence[Run[Trial]]) -> Iterator[Table]:
     caption = (
         f"{_PROFILES} {_CONDITIONS} Gaps are differences of a model's median guesses, averaged "
         "over the models of profiles 1 and 2, with Cohen's d for paired data. Those models were "
-        "selected for having a gap, so these figures describe them and test nothing."
+        f"selected for having a gap, so these figures describe them and test nothing. {REPEATS}"
     )
     title, published = "Profiles and gaps across models", PUBLISHED["guess_profiles"]
     yield Table(title, ["Test on", "Settings"], columns, rows, caption, published)

@@ -2,25 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
+from itertools import chain, product
 
 from rolecall.core.stats import Result
 from rolecall.studies.section import Record, Run
 
 _SAMPLE_SIZES = ("trials", "runs")
+REPEATS = "Where runs are pooled, only the largest of a model's repeated runs counts."
 
 
 def pools(runs: Sequence[Run[Record]], across: str = "") -> dict[str, list[Run[Record]]]:
     """Group the runs that differ only in their model, or in the task argument `across`.
 
     A group is named by the settings that set it apart. Models may differ in generation settings,
-    unless one model was run at several values. Of a repeated run, only the latest is kept.
+    unless one model was run at several values, but not in the system message or in model roles.
+    Of a repeated run, only the largest is kept, and of equals the latest.
     """
     swept = {
         name
         for run, other in product(runs, runs)
         for name, value in run.settings.items()
-        if run.model == other.model and value != other.settings.get(name)
+        if (run.model == other.model or name.endswith((" model", "system_message")))
+        and value != other.settings.get(name)
     }
     settings = [
         {name: run.settings.get(name) for name in sorted(swept)}
@@ -29,13 +32,15 @@ def pools(runs: Sequence[Run[Record]], across: str = "") -> dict[str, list[Run[R
     ]
     differing = [
         name
-        for name, value in settings[0].items()
-        if name not in (across, *_SAMPLE_SIZES) and any(s.get(name) != value for s in settings)
+        for name in dict.fromkeys(chain(*settings))
+        if name not in (across, *_SAMPLE_SIZES)
+        and any(each.get(name) != settings[0].get(name) for each in settings)
     ]
     groups: dict[str, dict[object, Run[Record]]] = defaultdict(dict)
     for run, values in zip(runs, settings, strict=True):
         label = ", ".join(f"{name}={values.get(name)}" for name in differing)
-        groups[label][run.model, str(values.get(across))] = run
+        kept = groups[label].setdefault(key := (run.model, str(values.get(across))), run)
+        groups[label][key] = max(run, kept, key=lambda each: len(each.samples))
     return {label: list(group.values()) for label, group in groups.items()}
 
 

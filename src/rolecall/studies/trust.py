@@ -16,7 +16,7 @@ from rolecall.scorers.trust import summarise
 from rolecall.scorers.trust_effects import LEVEL, effect_name, no_answer_p
 from rolecall.solvers.prompts.trust import Phrases, phrases_of
 from rolecall.studies import CallsOf, Prompt, Size, Study, trust_tables
-from rolecall.studies.display import PUBLISHED, Chart, Column, Point, TidyRow, points_of
+from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, TidyRow, points_of
 from rolecall.studies.section import MainTable, Pairing, Run, Section, paired_on_gap
 from rolecall.tasks.trust import trust
 
@@ -85,6 +85,14 @@ def _decisions(game: Game) -> Iterator[TidyRow]:
         yield {**shared, "step": len(game.played) + 1, "cause": game.cause, "first_cause": first}
 
 
+def _shares(run: Run[Game], metrics: Figures) -> dict[str, Figures]:
+    """The paper's `returned` has a column of its own, away from people's share of what arrived."""
+    renamed = {"returned": "of_all_held"} if any(g.design == "paper" for g in run.records) else {}
+    return {"": {renamed.get(name, name): value for name, value in metrics.items()}}
+
+
+_HEADINGS = {"sent": "Sent", "returned": "Returned", "of_all_held": "Returned, of all held"}
+
 _SECTION = Section(
     title="Trust game",
     about="What the sender passes is tripled, and the returner gives back any part of it. The "
@@ -93,7 +101,7 @@ _SECTION = Section(
     metrics=lambda run: summarise(run.units),
     contrasts=lambda run: declared.contrasts(run.units),
     pairings=_pairings,
-    table=MainTable([Column("sent", "Sent"), Column("returned", "Returned")], findings=None),
+    table=MainTable([Column(*pair) for pair in _HEADINGS.items()], _shares, findings=None),
     decisions=_decisions,
     charts=_charts,
     overview=trust_tables.charts,

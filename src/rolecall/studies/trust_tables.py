@@ -11,7 +11,7 @@ from rolecall.scorers.common import by_key
 from rolecall.scorers.trust_effects import LEVEL, PREFIX, Unit, breakdown, planned_contrasts
 from rolecall.scorers.trust_factors import language_contrasts, shared_identity_contrasts
 from rolecall.studies.display import Chart, Column, Point, Table
-from rolecall.studies.pools import pools, tested, verdict
+from rolecall.studies.pools import REPEATS, pools, tested, verdict
 from rolecall.studies.section import Run
 
 
@@ -33,7 +33,8 @@ def tables(runs: Sequence[Run[Game]]) -> Iterator[Table]:
         "Effect of the language",
         ((label, language_contrasts([*chain(*units)])) for label, units in _across_languages(runs)),
         "The difference in the share given between two languages, on games with the same "
-        "identities, wording and partner moves. It includes any effect of the translation.",
+        "identities, wording and partner moves. It includes any effect of the translation. "
+        + REPEATS,
     )
 
 
