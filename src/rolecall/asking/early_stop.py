@@ -98,7 +98,8 @@ class _Progress:
         sample_id, epoch = key
         is_control, last_epoch = sample_id in self.controls, self.order[-1][1]
         if self.stopped == "found" or (self.stopped and not is_control):
-            return "The main result is already clear."
+            # Logs store this, and the report knows a run that stopped early by "settled".
+            return "The main result is already settled."
         if is_control and epoch == 1 < last_epoch:
             return "The controls wait until every case has been asked once."
         return ""
