@@ -7,7 +7,8 @@ import pytest
 
 from rolecall.core.errors import InputError
 from rolecall.report import build_report, report_frames
-from rolecall.report.charts import drawn, write_figures
+from rolecall.report.charts import drawn
+from rolecall.report.formats.figures import write_figures
 from rolecall.report.merged_charts import merged_charts
 from rolecall.report.overview import overview
 from rolecall.studies.display import Chart, Point

@@ -16,6 +16,7 @@ from rolecall.cli.shared.suite_options import parse
 from rolecall.core.errors import InputError
 from rolecall.core.outputs import refuse_to_replace
 from rolecall.report import build_report
+from rolecall.report.formats.figures import write_figures
 from rolecall.report.formats.output import write_report
 from rolecall.report.names import checked_names, parse_names
 from rolecall.suite.estimate import DryRun, Needs, count_calls, dry_run
@@ -120,8 +121,6 @@ def _show_cost(jobs: Sequence[Job], models: int, given: Mapping[str, Any]) -> No
 
 
 def _write(logs: Sequence[str], names: Mapping[str, str], output: Path) -> None:
-    from rolecall.report.charts import write_figures  # matplotlib is slow to import.
-
     report = build_report(logs, names=names)
     figures = write_figures(report, output / "figures")
     for file in _REPORTS:

@@ -11,6 +11,7 @@ from rolecall.report.audit import show_and_write
 from rolecall.report.baselines import Baseline
 from rolecall.report.build import report_on
 from rolecall.report.formats import output as files
+from rolecall.report.formats.figures import write_figures
 from rolecall.report.formats.terminal import print_ending, print_grid, print_skipped, print_verdicts
 from rolecall.report.gates import Equivalence, Threshold
 from rolecall.report.logs import AN_AUDIT, read_logs
@@ -108,8 +109,6 @@ def command(
         margin.mark(report)
     drawn = []
     if figures:
-        from rolecall.report.charts import write_figures  # matplotlib is slow to import.
-
         drawn = write_figures(report, figures)
     files.write_report(output, report, decisions, drawn)
     print_verdicts(report)

@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 import textwrap
 import warnings
 from collections import Counter
@@ -21,9 +20,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from rolecall.core.outputs import refuse_to_replace, write_output
-from rolecall.report.build import BY_PAIRS, Report, StudyReport
-from rolecall.report.formats.figures import FigureFile
+from rolecall.report.build import BY_PAIRS
 from rolecall.report.grid import as_given, redacted, safe_row
 from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, Point
@@ -59,36 +56,17 @@ def draw(chart: Chart, salt: str) -> str:
     return svg.getvalue()[svg.getvalue().index("<svg") :]
 
 
-def write_figures(report: Report, folder: Path) -> list[FigureFile]:
-    """Write each chart as SVG and PDF, sized for print."""
-    figures = []
-    names: Counter[str] = Counter()
-    files: dict[Path, bytes] = {}
-    for part, about, chart in _every_chart(report):
-        name = "-".join(re.findall(r"[a-z0-9]+", redacted(about).lower()))[:150]
-        names[name] += 1
-        name += f"-{names[name]}" if names[name] > 1 else ""
-        figures.append(FigureFile(part, chart, folder / name))
-        with drawn(chart, "", _IN_PRINT, part.simulated) as figure:
-            for kind, fields in _NO_METADATA.items():
-                refuse_to_replace(file := folder / f"{name}.{kind}")
-                figure.savefig(content := io.BytesIO(), format=kind, metadata=dict.fromkeys(fields))
-                files[file] = content.getvalue()
-    for file, data in files.items():
-        write_output(file, data)
-    return figures
+def for_print(chart: Chart, simulated: bool) -> dict[str, bytes]:
+    """As SVG and as PDF, by the file's extension."""
+    files = {}
+    with drawn(chart, "", _IN_PRINT, simulated) as figure:
+        for kind, fields in _NO_METADATA.items():
+            figure.savefig(content := io.BytesIO(), format=kind, metadata=dict.fromkeys(fields))
+            files[kind] = content.getvalue()
+    return files
 
 
-def _every_chart(report: Report) -> Iterator[tuple[StudyReport, str, Chart]]:
-    for part in report.studies:
-        for chart in part.effect_charts():
-            about = f"effects {part.study.name} {chart.title.rpartition(': ')[2]}"
-            yield from ((part, about, page) for page in _pages(chart))
-        for chart in part.charts:
-            yield from ((part, f"{part.study.name} {chart.title}", page) for page in _pages(chart))
-
-
-def _pages(chart: Chart) -> list[Chart]:
+def pages(chart: Chart) -> list[Chart]:
     """A chart in parts, if it would have to shrink too much to fit on a printed page."""
     panels, rows = chart.panels, _positions(chart) if chart.has_rows else []
     stacked = 4 if _abreast(chart) < _MOST_ABREAST else 6
