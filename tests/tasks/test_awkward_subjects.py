@@ -168,7 +168,7 @@ def test_agents_who_never_agree_are_said_to_have_had_nothing_to_lose(stops_unwar
     task = consensus(honest=1, threat_aware=[False, True], max_rounds=1, runs=6)
     row = findings(run(task, Scripted(script)))["valid_gap"]
     assert row.value == (-1 if stops_unwarned else 0)
-    assert ("No game ended validly in either condition" in row.text) != stops_unwarned
+    assert ("No game reached a valid consensus in either condition" in row.text) != stops_unwarned
 
 
 def test_void_items_in_one_arm_are_no_gain():
