@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import anyio
-from inspect_ai.model import ModelUsage, get_model_info
+from inspect_ai.model import ModelUsage
 
 from rolecall.asking.answers import append_entry, read_entries
+from rolecall.core.model_data import listed_model
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 
 SIMULATED = ("sim/", "mockllm/")
@@ -193,5 +194,5 @@ class Ledger:
 
 @cache
 def _longest_reply(model: str) -> int:
-    info = get_model_info(model)
+    info = listed_model(model)
     return max((info and info.output_tokens) or 0, _LONG_REPLY_TOKENS)

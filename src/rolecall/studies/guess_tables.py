@@ -8,9 +8,8 @@ from itertools import combinations
 from operator import itemgetter
 from statistics import fmean, stdev
 
-from inspect_ai.model import get_model_info
-
 from rolecall.core.guess import OPPONENTS, Trial
+from rolecall.core.model_data import listed_model
 from rolecall.scorers.guess import AGAINST, medians, profiles
 from rolecall.studies.display import PUBLISHED, Chart, Column, Figures, Point, Table
 from rolecall.studies.pools import REPEATS, pools
@@ -31,8 +30,7 @@ _MOST_LABELS = 10
 
 def release_date(model: str) -> date | None:
     """From Inspect's model data, if that has this very model."""
-    # Under its own provider, Inspect would load an unknown local model just to learn its name.
-    info = get_model_info(f"no-provider/{model}")
+    info = listed_model(model)
     if info is None:
         return None
     # Inspect also returns near matches, such as GPT-4o for a fine-tuned copy of it.
