@@ -22,8 +22,7 @@ def is_finished(folder: Path) -> bool:
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.option("--only", default="", help="Run the cells whose STUDY/MODEL contains this text.")
-@click.option("--lock", help="A file to lock while a model above 1B parameters is in memory.")
-def main(folder: Path, only: str, lock: str | None) -> None:
+def main(folder: Path, only: str) -> None:
     """Run each study on each model, in a folder of its own. A failure stops no other cell."""
     failed, dtype = [], fastest_dtype()
     for cell in cells():
@@ -31,8 +30,6 @@ def main(folder: Path, only: str, lock: str | None) -> None:
         if only not in name or is_finished(cell.folder(folder)):
             continue
         command = [str(Path(sys.executable).with_name("rolecall")), *cell.arguments(folder, dtype)]
-        if lock and cell.model.billions > 1:
-            command = ["flock", lock, *command]
         print(f"\n$ {shlex.join(command)}", flush=True)
         if subprocess.run(command, cwd=ROOT, check=False).returncode:
             failed.append(name)
