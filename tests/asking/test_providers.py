@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 from collections import Counter
+from itertools import count
 
 import pytest
 from inspect_ai import eval as inspect_eval
@@ -24,6 +25,9 @@ def by_role(request):
 
 @pytest.mark.parametrize("model", ["openai/gpt-5.1", "anthropic/claude-sonnet-5-5"])
 def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
+    # Second tries are not counted, as one could arrive early and take a fault's turn.
+    first_tries = count(1)
+
     def script(request):
         # The cut-off replies hold the wrong answer, so reading one would show.
         wrong = "external" if "reviewer" in request.system else "internal"
@@ -31,7 +35,7 @@ def test_a_run_survives_faults_and_cut_off_replies(model, monkeypatch):
         faults = {1: 429, 2: 500, 3: cut[0], 5: 429, 6: 500, 7: cut[1]}
         if "Your reply was cut off" in request.conversation:
             return by_role(request)
-        return faults.get(request.number) or by_role(request)
+        return faults.get(next(first_tries)) or by_role(request)
 
     with Loopback(script) as server:
         for name, value in server.env.items():
