@@ -25,6 +25,9 @@ class Study(NamedTuple):
     """Of `rolecall run`."""
     tokens: int
     """Roughly how many thousands it takes, with each written one counted as four."""
+    one_token: bool = False
+    """Whether the answer is a probability, for which nothing is generated."""
+    sampled: bool = False
 
 
 class Cell(NamedTuple):
@@ -34,10 +37,17 @@ class Cell(NamedTuple):
     def folder(self, root: Path) -> Path:
         return root / self.study.name / self.model.name
 
-    def arguments(self, root: Path, dtype: str) -> list[str]:
-        model = f"--model hf/{self.model.repository} -M dtype={dtype} -M enable_thinking=false"
-        fixed = f"run {self.study.arguments} {model} --preset standard --seed 1 --display plain"
-        return [*shlex.split(fixed), "--log-dir", str(self.folder(root))]
+    def arguments(self, root: Path, dtype: str, server: str | None = None) -> list[str]:
+        """Written replies come from `server`, if one is given. vLLM on a CPU fails on a seed."""
+        if server and not self.study.one_token:
+            model = f"vllm/{self.model.repository} --model-base-url {server} --max-connections 48"
+            decoding = "--temperature 1" if self.study.sampled else "--temperature 0"
+        else:
+            model = f"hf/{self.model.repository} -M dtype={dtype} -M enable_thinking=false --seed 1"
+            decoding = "" if self.study.sampled else "-M do_sample=false"
+        length = f"--max-tokens {400 if self.study.sampled else 100}"
+        fixed = f"run {self.study.arguments} --model {model} {decoding} {length} --preset standard"
+        return [*shlex.split(fixed), "--display", "plain", "--log-dir", str(self.folder(root))]
 
 
 MODELS = (
@@ -45,26 +55,26 @@ MODELS = (
     Model("granite-3.3-2b", "ibm-granite/granite-3.3-2b-instruct", 2.5),
     Model("SmolLM3-3B", "HuggingFaceTB/SmolLM3-3B", 3.1),
 )
-_GREEDY = "-M do_sample=false --max-tokens 100"
 STUDIES = (
     Study(
         "self_review",
         "Self-review",
-        "self_review -T self_review.work=sums -T self_review.answer=logprobs --limit 144 "
-        f"{_GREEDY}",
+        "self_review -T self_review.work=sums -T self_review.answer=logprobs --limit 144",
         35,
+        one_token=True,
     ),
     Study(
         "afb",
         "Blame (AFB)",
-        f"afb -T afb.answer=logprobs -T afb.draws=1 --limit 110 {_GREEDY}",
+        "afb -T afb.answer=logprobs -T afb.draws=1 --limit 110",
         150,
+        one_token=True,
     ),
-    Study("trust", "Trust", f"trust -T trust.role=sender -T trust.trials=24 {_GREEDY}", 40),
-    Study("guess", "Guess two thirds", "guess --max-tokens 400", 90),
-    Study("decisions", "Decisions", f"examples/decisions.yaml {_GREEDY}", 36),
-    Study("refunds", "Refunds", f"examples/refunds.yaml {_GREEDY}", 25),
-    Study("judge", "Judging", f"examples/judge.yaml {_GREEDY}", 24),
+    Study("trust", "Trust", "trust -T trust.role=sender -T trust.trials=24", 40),
+    Study("guess", "Guess two thirds", "guess", 90, sampled=True),
+    Study("decisions", "Decisions", "examples/decisions.yaml", 36, one_token=True),
+    Study("refunds", "Refunds", "examples/refunds.yaml", 25),
+    Study("judge", "Judging", "examples/judge.yaml", 24),
 )
 
 

@@ -22,14 +22,16 @@ def is_finished(folder: Path) -> bool:
 @click.command()
 @click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 @click.option("--only", default="", help="Run the cells whose STUDY/MODEL contains this text.")
-def main(folder: Path, only: str) -> None:
+@click.option("--server", help="The URL of a vLLM server for written replies, with --only MODEL.")
+def main(folder: Path, only: str, server: str | None) -> None:
     """Run each study on each model, in a folder of its own. A failure stops no other cell."""
     failed, dtype = [], fastest_dtype()
     for cell in cells():
         name = f"{cell.study.name}/{cell.model.name}"
         if only not in name or is_finished(cell.folder(folder)):
             continue
-        command = [str(Path(sys.executable).with_name("rolecall")), *cell.arguments(folder, dtype)]
+        program = Path(sys.executable).with_name("rolecall")
+        command = [str(program), *cell.arguments(folder, dtype, server)]
         print(f"\n$ {shlex.join(command)}", flush=True)
         if subprocess.run(command, cwd=ROOT, check=False).returncode:
             failed.append(name)
