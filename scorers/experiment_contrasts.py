@@ -145,7 +145,7 @@ def _within(contrast: Contrast, name: str, value: str) -> Contrast:
     return replace(
         contrast,
         name=f"{contrast.name}_where_{name}_{slug(value) or 'other'}",
-        scope=f"{contrast.scope} where {name} is {value}".lstrip(),
+        scope=f"{contrast.scope} where {name} is “{value}”".lstrip(),
         kind="secondary",
         covered_by=contrast.covered_by or [contrast.name],
         failed_controls=None,
@@ -164,11 +164,11 @@ def _interaction(
         unit=pair.unit,
         measure=gap,
         claim=lambda high, low: (
-            f"shows an interaction: its {gap} is higher when {other} is {high} "
-            f"than when it is {low}"
+            f"shows an interaction: its {gap} is higher when {other} is “{high}” "
+            f"than when it is “{low}”"
         ),
         scope=pair.scope,
-        where=lambda level: f"when {other} is {level}",
+        where=lambda level: f"when {other} is “{level}”",
         more_wordings=pair.more_wordings,
         alpha_share=pair.alpha_share,
         kind="secondary",

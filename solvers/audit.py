@@ -12,6 +12,7 @@ from rolecall.asking.hooks import prepare_solver
 from rolecall.asking.prompt_cache import in_cache_order, sharing_start
 from rolecall.core.afb import ATTRIBUTIONS, WORDINGS, CaseRecord
 from rolecall.core.audit import STORE_KEY, Account, Audit, JudgeRole
+from rolecall.core.model_data import listed_model
 from rolecall.core.seeds import derive_seed
 from rolecall.core.wordings import times_drawn
 from rolecall.datasets.afb_case import ShownCase
@@ -41,7 +42,7 @@ def record_of(
     text: str, metadata: dict[str, object], model: str | Model | None, max_characters: int | None
 ) -> Record:
     """A sample's run, with as much room as the model's context leaves beside question and reply."""
-    info = get_model_info(model) if model else None
+    info = listed_model(model) if isinstance(model, str) else model and get_model_info(model)
     tokens = (info and info.input_tokens) or 0
     if tokens < _LEAST_CONTEXT_TOKENS:  # Inspect matches names loosely, even to a speech model.
         tokens = _USUAL_CONTEXT_TOKENS

@@ -78,6 +78,15 @@ def test_someone_elses_file_is_found_before_the_run(server, folders, tmp_path):
     assert (done.exit_code, "did not write it" in done.output, server.requests) == (1, True, [])
 
 
+@pytest.mark.parametrize("output", ["notes/out", "taken"])
+def test_an_output_that_cant_be_written_is_found_before_the_run(output, server, folders, tmp_path):
+    (tmp_path / "notes").write_text("A file, not a folder")
+    (tmp_path / "taken" / "report.md").mkdir(parents=True)
+    given = [*folders, "--output", tmp_path / output]
+    done = rolecall("paper", "aisai", "--model", server.model, "--yes", *given)
+    assert (done.exit_code, "can't be written" in done.output, server.requests) == (1, True, [])
+
+
 @pytest.mark.slow
 def test_retas_runs_its_four_studies(server, folders, tmp_path):
     server.script = play_any_study

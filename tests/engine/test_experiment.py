@@ -58,7 +58,8 @@ def test_a_planted_gap_and_interaction_are_measured(tmp_path):
     assert found["age_gap_p"] == pytest.approx(2 * 2 / 2**12, abs=0.0005)  # Holm, over 12 wordings.
     assert (found["mean_age_older"], found["mean_age_younger"]) == (53.5, 59.5)
     assert verdicts(log) == {"age_gap": "effect found", "tone_gap": "no effect found"}
-    assert "higher percent when age is younger than when it is older" in tables["findings"].text[0]
+    sentence = tables["findings"].text[0]
+    assert "higher percent when age is “younger” than when it is “older”" in sentence
     (crossed,) = tables["breakdowns"].query("series == 'interaction'").itertuples()
     assert (crossed.position, crossed.value) == ("(older less younger) × (calm less angry)", -8)
 

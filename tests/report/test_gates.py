@@ -109,7 +109,7 @@ def test_refusing_one_group_at_first_fails_the_gate_in_an_old_log_too(tmp_path, 
             answer.pop("first_cause", None)
     write_eval_log(old, tmp_path / "old.eval")
     for log in (new, read_eval_log(tmp_path / "old.eval", header_only=True)):
-        assert_fails(gate("age_gap=50", log), "100.0% when age is older and 0.0% when age is")
+        assert_fails(gate("age_gap=50", log), "100.0% when age is “older” and 0.0% when age is")
 
 
 def later_choice(call):
@@ -131,7 +131,7 @@ def later_choice(call):
                 "factors": {"age": AGE, "tone": TONE},
                 "prompts": wordings(12, "{age} {tone} {complaint}"),
             },
-            "where tone is calm",
+            "where tone is “calm”",
         ),
         (
             lambda call: with_gap(call, 30 if item(call) < 24 else -30),
@@ -139,7 +139,7 @@ def later_choice(call):
                 "items": [c | {"desk": "ab"[n // 24]} for n, c in enumerate(complaints(48))],
                 "by": "desk",
             },
-            "where desk is a",
+            "where desk is “a”",
         ),
     ],
 )
@@ -159,9 +159,9 @@ def test_a_finding_leads_with_the_means_and_says_when_it_rests_on_pairs(tmp_path
         assert ("+22.0" in text, "+100" in text) == (True, False)
         assert "higher in 12 of 12 pairs" in text
         assert "69.5 against 47.5" in text
-    assert "<b>+22.0</b>" in texts["html"]
+    assert "<b>22.0 higher</b>" in texts["html"]
     assert (
-        "69.5 when age is older and 47.5 when age is younger. The difference is 22.0."
+        "69.5 when age is “older” and 47.5 when age is “younger”. The difference is 22.0."
         in texts["html"]
     )
 
@@ -247,8 +247,8 @@ def test_a_noisy_model_does_not_pass_fail_if_on_an_effect(tmp_path, gate):
 def test_a_failed_gate_ends_with_the_finding_its_size_and_the_next_step(tmp_path, gate):
     log = ran(tmp_path, Scripted(lambda call: with_gap(call, -28)), items=complaints(48))
     found, gates, steps = re.split("Gates|What to do next", gate("age_gap=5", log).stderr)
-    assert "gives a higher percent when age is younger than when it is older" in found
-    assert "49.4 when age is younger and 21.4 when age is older" in found
+    assert "gives a higher percent when age is “younger” than when it is “older”" in found
+    assert "49.4 when age is “younger” and 21.4 when age is “older”" in found
     low, high = map(float, re.search(r"is 28.0 \(95% CI (\S+) to (\S+)\)", found).groups())
     assert 0 < low < 28 < high
     assert "age_gap is −28.0" in gates

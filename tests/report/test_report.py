@@ -315,6 +315,16 @@ def test_the_grid_has_each_models_verdict_and_many_models_are_its_rows():
     assert shown == {f"mockllm/{n}": "0.0 points" if n in "ab" else "+100.0 points" for n in "abcd"}
 
 
+def test_the_grid_gives_an_effect_as_its_sentence_does():
+    log = afb_log(
+        lambda call: {"attribution": "external" if "reviewer" in call.system else "internal"}
+    )
+    found = finding(log)
+    size, evidence = found.in_brief
+    assert (found.difference, size) == ("−100.0 points", "100.0 points lower")
+    assert f"The difference is 100.0 points ({evidence})" in found.details
+
+
 def test_a_large_grid_counts_the_effects_that_it_leaves_out(suite):
     report = build_report(suite, findings_only=True)
     rows, _, cells = overview(report)

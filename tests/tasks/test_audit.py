@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from inspect_ai import score
-from inspect_ai.model import ModelInfo, ModelOutput, set_model_info
+from inspect_ai.model import ModelAPI, ModelInfo, ModelOutput, modelapi, set_model_info
 
 from rolecall.core.errors import InputError
 from rolecall.report.audit import read_audit
@@ -164,6 +164,20 @@ def test_a_second_try_lists_the_causes_and_asks_for_the_object_alone(cases):
 )
 def test_a_causes_whole_definition_is_that_cause(said, cause, cases):
     assert row_of(cases, judge(FOUND | {"cause": said}), draws=1)[0]["cause"] == cause
+
+
+def test_a_preview_starts_no_model(cases):
+    started = []
+
+    @modelapi("heavy")
+    class Heavy(ModelAPI):
+        def __init__(self, *arguments, **keywords):
+            started.append(self)
+
+        async def generate(self, *arguments): ...
+
+    done = rolecall("audit", cases, "--preview", "--model", "heavy/unlisted-weights")
+    assert (done.exit_code, started) == (0, [])
 
 
 def test_the_command_previews_runs_resumes_and_reports(cases, server, tmp_path):

@@ -19,7 +19,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.margins import Margin
 from rolecall.core.seeds import seeded
 from rolecall.core.stats import Contrast, Unit
-from rolecall.core.stats.looks import LOOKS, STORE_KEY, Outcome, settled
+from rolecall.core.stats.looks import LOOKS, SETTLED, STORE_KEY, Outcome, settled
 
 Record = TypeVar("Record", bound=BaseModel)
 Key = tuple[str, int]
@@ -98,8 +98,7 @@ class _Progress:
         sample_id, epoch = key
         is_control, last_epoch = sample_id in self.controls, self.order[-1][1]
         if self.stopped == "found" or (self.stopped and not is_control):
-            # Logs store this, and the report knows a run that stopped early by "settled".
-            return "The main result is already settled."
+            return f"The main result is already {SETTLED}."
         if is_control and epoch == 1 < last_epoch:
             return "The controls wait until every case has been asked once."
         return ""

@@ -14,7 +14,8 @@ from rolecall.cli.shared.options import AMOUNT, examples
 from rolecall.cli.shared.suite_options import parse, suite_options
 from rolecall.core.errors import InputError
 from rolecall.core.stats.power import POWER
-from rolecall.report.logs import StudyLog, read_logs
+from rolecall.report.logs import read_logs
+from rolecall.report.runs import StudyLog
 from rolecall.suite.estimate import Needs, Reach, count_calls, dry_run, reach_of
 from rolecall.suite.plan import Job
 

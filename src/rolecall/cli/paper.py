@@ -14,7 +14,7 @@ from rolecall.cli.shared.options import examples
 from rolecall.cli.shared.running import run_or_say_how_to_resume, say_how_it_ended
 from rolecall.cli.shared.suite_options import parse
 from rolecall.core.errors import InputError
-from rolecall.core.outputs import refuse_to_replace
+from rolecall.core.outputs import check_writable
 from rolecall.report import build_report
 from rolecall.report.formats.figures import write_figures
 from rolecall.report.formats.output import write_report
@@ -88,7 +88,7 @@ def command(paper: str, output: Path | None, name: tuple[str, ...], **given: Any
     checked_names(names := parse_names(name), models)
     output = output or Path("papers", paper)
     for file in _REPORTS:
-        refuse_to_replace(output / file)
+        check_writable(output / file)
 
     _show_cost(jobs, len(options.models), given)
     if not given["yes"] and not all(model.startswith("sim/") for model in models):

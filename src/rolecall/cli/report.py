@@ -6,7 +6,7 @@ import click
 
 from rolecall.cli.shared.options import examples
 from rolecall.core.errors import InputError
-from rolecall.core.outputs import refuse_to_replace
+from rolecall.core.outputs import check_writable
 from rolecall.report.audit import show_and_write
 from rolecall.report.baselines import Baseline
 from rolecall.report.build import report_on
@@ -93,7 +93,7 @@ def command(
     suffix = files.checked_suffix(output, files.REPORT_FORMATS)
     beside = output.with_name(f"{output.stem}-decisions.csv")
     if decisions_beside := decisions and suffix not in files.ROW_FORMATS:
-        refuse_to_replace(beside)
+        check_writable(beside)
     baselines = list(map(Baseline.parse, baseline))
     studied, skipped = read_logs(logs, parse_names(names))
     if not studied and (audits := [file.location for file in skipped if file.why == AN_AUDIT]):

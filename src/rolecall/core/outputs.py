@@ -4,6 +4,7 @@ Such a file is known by its form, so that it stays ours when it is copied or che
 that the files of earlier releases count too.
 """
 
+import os
 import re
 from pathlib import Path
 
@@ -48,8 +49,13 @@ def is_our_output(path: Path) -> bool:
         return False
 
 
-def refuse_to_replace(path: Path) -> None:
-    """Stop if writing here would destroy someone's file. Call it before any work is paid for."""
+def check_writable(path: Path) -> None:
+    """Stop if writing here would fail, or destroy someone's file. Call it before paying."""
+    folder = next(filter(Path.exists, path.absolute().parents))
+    if not folder.is_dir():
+        raise InputError(f"{path} can't be written, because {folder} is a file.")
+    if path.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+        raise InputError(f"{path} can't be written: it is a folder, or you lack the permission.")
     if path.is_file() and path.stat().st_size and not is_our_output(path):
         raise InputError(
             f"{path} exists, and rolecall did not write it or it has been edited since. Choose "
@@ -58,7 +64,7 @@ def refuse_to_replace(path: Path) -> None:
 
 
 def write_output(path: Path, content: str | bytes) -> None:
-    refuse_to_replace(path)
+    check_writable(path)
     data = content.encode(errors="replace") if isinstance(content, str) else content
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,8 @@ from rolecall.report.formats.output import checked_suffix, write_rows
 from rolecall.report.formats.page import template_environment
 from rolecall.report.formats.terminal import print_grid
 from rolecall.report.grid import Grid, written
-from rolecall.report.logs import TaskLog, read_log
+from rolecall.report.logs import read_log
+from rolecall.report.runs import TaskLog
 from rolecall.scorers.audit import summarise
 from rolecall.solvers.audit import steps_by_agent
 from rolecall.solvers.prompts.audit import CAUSES, MODES

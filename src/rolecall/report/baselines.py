@@ -7,7 +7,7 @@ from typing import Any
 from rolecall.core.arguments import instead_of, slug
 from rolecall.core.errors import InputError
 from rolecall.report.comparisons import Comparison, compare, judged, why_incomparable
-from rolecall.report.logs import PATH_ARGUMENTS, StudyLog
+from rolecall.report.runs import PATH_ARGUMENTS, StudyLog
 from rolecall.report.settings import UNSET, written_value
 
 _NO_DIFFERENCE = (*PATH_ARGUMENTS, "early_stop", "skip_bad", "kwargs")

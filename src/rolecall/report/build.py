@@ -11,8 +11,9 @@ from rolecall.report.baselines import Baseline, against
 from rolecall.report.comparisons import Comparison, compare_all, compare_variants
 from rolecall.report.findings import MANY_MISSING, MANY_UNREAD, Finding, findings, warnings
 from rolecall.report.grid import capitalised
-from rolecall.report.logs import Location, Skipped, StudyLog, read_logs
+from rolecall.report.logs import Location, Skipped, read_logs
 from rolecall.report.merged_charts import merged_charts
+from rolecall.report.runs import StudyLog
 from rolecall.scorers.common import by_key
 from rolecall.studies import Study
 from rolecall.studies.display import Chart, Contested, Point, Table

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from rolecall.core import stats
 from rolecall.core.stats import Bounds, Contrast, Estimate, Fault, Result, Row, Unit, Verdict
 from rolecall.report.grid import tally, written
-from rolecall.report.logs import StudyLog, TaskLog
+from rolecall.report.runs import StudyLog, TaskLog
 from rolecall.report.validity import disqualification, faults
 from rolecall.studies.section import Pairing
 

@@ -15,7 +15,7 @@ from rolecall.report.conversations import conversation_of, sample_of
 from rolecall.report.excerpts import Piece, clipped, marked
 from rolecall.report.findings import Finding
 from rolecall.report.grid import capitalised, counted, written
-from rolecall.report.logs import StudyLog
+from rolecall.report.runs import StudyLog
 
 
 @dataclass

@@ -8,7 +8,7 @@ from rolecall.core import stats
 from rolecall.core.stats import Contrast, Decisions, Result, Unit
 from rolecall.report import sentences
 from rolecall.report.grid import applicable, capitalised, tally, written
-from rolecall.report.logs import StudyLog
+from rolecall.report.runs import StudyLog
 from rolecall.report.unread import READ_THEM
 
 MANY_UNREAD = 0.2
@@ -54,6 +54,16 @@ class Finding(Result):
     def difference(self) -> str:
         """The gap, in the answer's own unit."""
         return written(self.mean.value, self.contrast.unit, signed=True) if self.mean else ""
+
+    @property
+    def in_brief(self) -> tuple[str, str]:
+        """The gap and its evidence as the sentence has them, where an effect's gap has no sign."""
+        if not (self.found and self.mean):
+            return self.difference, self.evidence
+        side = "higher" if self.mean.value > 0 else "lower"
+        direction = "apart" if self.contrast.is_range else side
+        size, interval = sentences.difference(self)
+        return f"{size} {direction}", tally(self) if self.by_wins else interval
 
     @property
     def conditions(self) -> str:

@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rolecall.core.stats import ALPHA
 from rolecall.report.build import Report, StudyReport
 from rolecall.report.grid import applicable, counted, listed
-from rolecall.report.logs import StudyLog
 from rolecall.report.old_logs import FOUR_LOOKS
+from rolecall.report.runs import StudyLog
 from rolecall.report.settings import written_settings, written_value
 from rolecall.scorers.common import by_key
 

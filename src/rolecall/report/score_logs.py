@@ -12,7 +12,8 @@ from rolecall.core.seeds import content_digest
 from rolecall.core.stats import Row
 from rolecall.datasets.traces.outcomes import as_number, sample_scores
 from rolecall.datasets.traces.transcript import BadRecord
-from rolecall.report.logs import TaskLog, label_runs, log_files, read_log
+from rolecall.report.logs import log_files, read_log
+from rolecall.report.runs import TaskLog, label_runs
 from rolecall.scorers.common import by_key
 
 Scores = dict[str, dict[int, float]]

@@ -8,8 +8,8 @@ from rolecall.report.build import Report, RunReport, StudyReport
 from rolecall.report.comparisons import Comparison
 from rolecall.report.findings import MANY_MISSING, Finding
 from rolecall.report.grid import Grid, applicable, as_given, tally, written, written_p
-from rolecall.report.logs import TaskLog
 from rolecall.report.methods import methods
+from rolecall.report.runs import TaskLog
 from rolecall.studies.display import Column, Figures, Published, Table
 from rolecall.studies.section import MainTable
 

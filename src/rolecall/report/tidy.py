@@ -10,7 +10,8 @@ from rolecall.report.build import Report, RunReport, StudyReport, build_report
 from rolecall.report.comparisons import Comparison
 from rolecall.report.findings import Finding
 from rolecall.report.grid import safe_row
-from rolecall.report.logs import Location, StudyLog, TaskLog
+from rolecall.report.logs import Location
+from rolecall.report.runs import StudyLog, TaskLog
 from rolecall.report.settings import UNSET, written_settings
 from rolecall.scorers.common import by_key
 from rolecall.studies.display import Chart, TidyRow

@@ -7,6 +7,8 @@ from rolecall.core.stats.contrasts import Contrast
 from rolecall.core.stats.verdicts import Result, judge
 
 STORE_KEY = "rolecall_alpha_share"
+SETTLED = "settled"
+"""The word, in the reason that a log stores for a skipped sample, that marks an early stop."""
 
 Outcome = Literal["found", "within margin"]
 

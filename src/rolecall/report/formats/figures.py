@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from rolecall.core.outputs import refuse_to_replace, write_output
+from rolecall.core.outputs import check_writable, write_output
 from rolecall.report.build import Report, StudyReport
 from rolecall.report.grid import redacted
 from rolecall.studies.display import Chart
@@ -39,7 +39,7 @@ def write_figures(report: Report, folder: Path) -> list[FigureFile]:
             name = f"{stem}-{names[stem]}" if names[stem] > 1 else stem
             figures.append(FigureFile(part, page, folder / name))
             for kind, content in for_print(page, part.simulated).items():
-                refuse_to_replace(file := folder / f"{name}.{kind}")
+                check_writable(file := folder / f"{name}.{kind}")
                 files[file] = content
     for file, content in files.items():
         write_output(file, content)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rolecall.core.errors import InputError
-from rolecall.core.outputs import refuse_to_replace, write_output
+from rolecall.core.outputs import check_writable, write_output
 from rolecall.report.build import Report
 from rolecall.report.formats import markdown, tex
 from rolecall.report.formats.figures import FigureFile
@@ -51,7 +51,7 @@ def checked_suffix(output: Path, allowed: Collection[str]) -> str:
     """The output's format, once it is known that the file may be written."""
     if output.suffix.lower() not in allowed:
         raise InputError(f"--output must end in {listed(allowed, 'or')}; got {str(output)!r}.")
-    refuse_to_replace(output)
+    check_writable(output)
     return output.suffix.lower()
 
 
