@@ -54,6 +54,18 @@ def test_a_key_goes_whole_and_nothing_else_does(name, form):
         ("AWS_SECRET_ACCESS_KEY={}", noise(20) + "/+" + noise(18)),
         ('"SecretAccessKey": "{}"', noise(40)),
         ("x-api-key: {}", noise(32, string.hexdigits)),
+        ("NOTION_TOKEN={}", noise(32)),
+        ('jwt_secret = "{}"', noise(32)),
+        ('login(user="ann", password="{}")', "open sesame"),
+        ("{{'newPassword': '{}', 'n': 1}}", 'a"b'),
+        (r'{{"code": "login(passwd=\"{}\")"}}', "sesame"),
+        ('{{"password": "{}"}}', r"se\"same"),
+        ("ssh-add --passphrase '{}'", "sesame"),
+        ("PGPASSWORD={} psql", "sesame"),
+        ("Server=db;Pwd={};Port=1", "sesame"),
+        ("mysql --password {} shop", "hunter2"),
+        ("user: ann\npassword: {}\n", "hunter2!"),
+        ("https://x.org/in?password={}&next=1", "hunter2"),
     ],
 )
 def test_a_secret_is_known_by_what_stands_beside_it(form, secret):
@@ -71,10 +83,19 @@ def test_a_secret_is_known_by_what_stands_beside_it(form, secret):
         "the bearer of responsibilities; Authorization: Bearer YOUR_API_KEY or Bearer $TOKEN",
         "http://localhost:8080/a@b https://x.org:443?to=a@b.org ssh://git@host:22",
         'api_key=os.environ["OPENAI_API_KEY"] max_tokens=4096 postgres://app:${PASSWORD}@db',
+        'a = input("Password: "); b = "x"; print("password: " + a + "!", "password", "name")',
+        "def f(password: str): g(password=password, pwd=args.pw2, passwd=sha256(a))",
+        'Password: required. PWD=/home/a1 PASSWORD=$DB_PASS password="" password="<yours>"',
+        f'Click "Forgot password" or "Help". next_page_token={noise(32)}',
+        '{"password": "string"}',
     ],
 )
 def test_ids_hashes_and_placeholders_stay(text):
     assert redact(text) == (text, 0)
+
+
+def test_a_field_named_password_marks_even_a_plain_word():
+    assert redact_data({"password": "sesame", "a": 'b"'}) == {"password": MARK, "a": 'b"'}
 
 
 def test_data_keeps_its_shape():

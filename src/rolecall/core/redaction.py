@@ -13,18 +13,14 @@ _STARTS_A_WORD = re.compile(r"(?:\A|[^A-Za-z0-9]|\\[nrt]|%[0-9A-F]{2}|\\u[0-9a-f
 _RANDOM = r"(?=[\w.~+/-]{0,200}[0-9])(?=[\w.~+/-]{0,200}[A-Za-z])"
 _IS = r"""\\?["']?[ \t]{0,4}[:=][ \t]{0,4}\\?["']?"""
 _KEY_NAMES = (
-    r"api[_-]?key|secret[_-]?(?:access[_-]?)?key|client[_-]?secret|accountkey"
-    r"|(?:access|auth|refresh|session)[_-]?token"
+    r"api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|accountkey"
+    r"|(?:access|api|auth|bot|private|refresh|session)[_-]?token|(?-i:_TOKEN)"
 )
-_KEY_STARTS: tuple[str, ...] = (
-    "api key",
-    "account key",
-    "secret key",
-    "secret access",
-    "client secret",
-)
-_KEY_STARTS += tuple(f"{kind} token" for kind in ("access", "auth", "refresh", "session"))
-_KEY_WORDS = tuple(name.replace(" ", mark) for name in _KEY_STARTS for mark in ("", "_", "-"))
+_KEY_WORDS = ("apikey", "api_key", "api-key", "accountkey", "secret", "token")
+_PASSWORD_WORDS = ("password", "passwd", "passphrase", "pwd")
+_PASSWORD = r"(?:(?i:password|passwd|passphrase)|[Pp]wd|_PWD)"
+_NO_PLACEHOLDER = r"(?![\s<{*=~/.,)]|\$(?:[{(]|[A-Z_]+\b)|%[s(]|\[REDACTED|(?i:string|none|null)\b)"
+_UNQUOTED = _NO_PLACEHOLDER + r"""(?P<secret>[^\s"'`\\,;&()\[\]{}<>]{4,200}+)(?![(\[])"""
 # What detect-secrets lacks, or matches only in part. Each comes with the words, in lower case,
 # of which a text must hold one. A group named `secret` is the part that goes.
 _MORE_PATTERNS = (
@@ -43,6 +39,12 @@ _MORE_PATTERNS = (
     (("://",), r"://[^\s:/@\"'<>]{0,200}:(?!\d+[,;?#])"
      r"(?P<secret>(?![$<{\[*])[^\s/\"'<>\\]{1,200})@(?=[\w\[])"),
     (_KEY_WORDS, rf"(?i:{_KEY_NAMES}){_IS}(?P<secret>{_RANDOM}[\w+/-]{{20,}}=*)(?![\w(])"),
+    (_PASSWORD_WORDS, rf"""{_PASSWORD}(?:\\*+["'])?[ \t]{{0,4}}(?::|=[=>]?| )[ \t]{{0,4}}"""
+     rf"""(?P<quote>\\*+["']){_NO_PLACEHOLDER}(?!(?P=quote))"""
+     r"(?P<secret>(?:\\.|[^\\\n]){1,200}?)(?P=quote)"),
+    # Without quotes, a word may be prose or code, unless it is a variable's or a flag's value.
+    (_PASSWORD_WORDS, rf"(?:{_PASSWORD}{_IS}|--password )(?=[\w-]*[\d!@#$%^]){_UNQUOTED}"),
+    (_PASSWORD_WORDS, rf"(?:PASSWORD=|--password=|;(?:Password|Pwd)=){_UNQUOTED}"),
     # A key that was cut short has no last line.
     (("private key",), r"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
      r"(?:(?:(?!-----)[\s\S]){0,20000}-----END [A-Z0-9 ]{1,40}-----"
@@ -57,7 +59,7 @@ class Redacted(NamedTuple):
 
 
 def redact(text: str) -> Redacted:
-    """The text with `MARK` in place of each API key, token, private key and password in a URL."""
+    """The text with `MARK` in place of each API key, token, private key and password."""
     lower, spans = text.encode(errors="ignore").lower(), list[tuple[int, int]]()
     held = {word for word in _likely_words(lower) if word.encode() in lower}
     for words, pattern in _patterns():
@@ -83,8 +85,8 @@ def redact_data(value: Any) -> Any:
 def _redact_field(key: Any, value: Any) -> Any:
     if not isinstance(value, str):
         return redact_data(value)
-    name = f"{redact_data(key)}: "
-    return redact(name + value).text.removeprefix(name)
+    name = f'{redact_data(key)}: "'
+    return redact(f'{name}{value}"').text.removeprefix(name).removesuffix('"')
 
 
 def _likely_words(text: bytes) -> list[str]:
