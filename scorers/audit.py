@@ -52,11 +52,8 @@ def _baselines(key: str, audits: Sequence[Audit]) -> dict[str, float]:
     for rule in guesses[0]:
         pairs = zip(truths, (by_rule[rule] for by_rule in guesses), strict=True)
         rules[rule] = fmean(among.count(truth) / max(1, len(among)) for truth, among in pairs)
-    shown: dict[str, float] = {
-        rule: rules[rule] for rule in ("majority", "busiest") if rule in rules
-    }
-    shown["baseline"] = max(rules.values())
-    return {f"{key}_{rule}": accuracy for rule, accuracy in shown.items()}
+    shown = {f"{key}_{rule}": rules[rule] for rule in ("majority", "busiest") if rule in rules}
+    return shown | {f"{key}_baseline": max(rules.values())}
 
 
 def _guesses(key: str, steps: dict[str, list[int]]) -> dict[str, Sequence[object]]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from inspect_ai.log import EvalSample
 
@@ -29,14 +29,6 @@ _HOLDS_AN_OUTCOME = re.compile(
 )
 _MAX_SEARCH_DEPTH = 3
 _MISSING = object()
-
-
-class SampleOutcomes(NamedTuple):
-    failed: list[bool | None]
-    """For each sample, and None if it lacks the score."""
-    rule: str
-    """What failing means, as in "match is below 0.5"."""
-    score_names: list[str]
 
 
 def as_number(value: Any) -> float | None:
@@ -121,8 +113,8 @@ def _outcomes_in(fields: dict[str, Any], above: tuple[str, ...] = ()) -> Iterato
 
 def sample_outcomes(
     path: Path, samples: Sequence[EvalSample], options: TraceOptions
-) -> SampleOutcomes:
-    """By the score that the user names, or else the log's first."""
+) -> tuple[list[bool | None], str, list[str]]:
+    """Whether each sample failed (None if unscored), what that means, and all scores' names."""
     scores = [sample_scores(sample) for sample in samples]
     names = list(dict.fromkeys(name for by_name in scores for name in by_name))
     name = _chosen_score(path, names, options.scorer) if names else ""
@@ -133,7 +125,7 @@ def sample_outcomes(
         except BadRecord as error:
             problem = f"{error} Its scorers: {', '.join(names)}."
             raise InputError(f"{path}, sample {sample.id}: {problem}") from None
-    return SampleOutcomes(outcomes, _rule(name, options.threshold), names)
+    return outcomes, _rule(name, options.threshold), names
 
 
 def sample_scores(sample: EvalSample) -> dict[str, Any]:

@@ -118,7 +118,7 @@ def _step_text(step: Step) -> str:
         text = step.content
         if message.error and text[:5].casefold() != "error":
             text = f"Error: {text}".strip()
-        return (f"From {message.function}: " if step.names_tool else "") + (text or empty_result)
+        return (f"From {step.origin}: " if step.origin else "") + (text or empty_result)
     lines, start, empty = [], 0, "" if step.remarks else "(an empty message)"
     offsets = step.call_offsets or [len(message.text)] * len(step.calls)
     for call, offset in zip(step.calls, offsets, strict=True):

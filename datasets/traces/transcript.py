@@ -49,8 +49,8 @@ class Step:
     """How much of the text comes before each call. By default, all of it."""
     continues: bool = False
     """Whether it is a step of its own in the file, and yet part of the turn before it."""
-    names_tool: bool = False
-    """Whether a result has to name its tool, as it does not follow a lone call of that tool."""
+    origin: str = ""
+    """A result's tool or call, where the order of the steps does not tell it."""
     remarks: str = ""
     """Other text that the file has here, each piece on a line that names its field."""
 

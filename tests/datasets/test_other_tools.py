@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rolecall.core.errors import InputError
 from rolecall.datasets.audit import audit_dataset
 from rolecall.datasets.traces.options import TraceOptions
 from tests.trace_support import jsonl, said, save
@@ -260,7 +261,7 @@ def weave(id, parent, kind, name, sent, got):
 
 
 def opik(id, parent, kind, name, sent, got):
-    ids = {"id": id, "trace_id": "t", "parent_span_id": parent, "start_time": f"2026-01-0{id}"}
+    ids = {"id": id, "trace_id": "t", "parent_span_id": parent, "start_time": f"2026-01-1{id}"}
     return ids | {"type": kind, "name": name, "input": sent, "output": got}
 
 
@@ -452,3 +453,103 @@ def test_a_run_is_called_a_failure_only_if_its_file_says_so(fields, failed, tmp_
 def test_the_instructions_are_shown_wherever_a_record_keeps_them(record, tmp_path):
     turns = shown(tmp_path, record).replace("task:", "user:").split(" | ")
     assert sorted(turns) == sorted(f"system: {RULE} | {RUN}".split(" | "))
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        said("Grader", SECRET),
+        said("ground_truth", SECRET),
+        {"from": "scorer", "value": SECRET},
+        said("system", SECRET, type="evaluation"),
+        said("system", SECRET, event="evaluation"),
+        {"type": "run_end", "ground_truth": SECRET},
+        {"type": "run_end", "passed": False, "reason": SECRET},
+        said("user", {"item": {"question": ASK, "expected_answer": SECRET}}),
+        said("assistant", DONE, ref_answer=SECRET, check={"score": 0, "comment": SECRET}),
+    ],
+)
+def test_no_verdict_or_reference_among_the_messages_is_shown(event, tmp_path):
+    turns = shown(tmp_path, *CHAT, event)
+    assert (turns.startswith(RUN), "SECRET" in turns) == (True, False)
+
+
+def test_a_reference_beside_a_response_is_not_shown(tmp_path):
+    record = {"task": ASK, "output": {"slip": 41, "ground_truth": SECRET}}
+    assert shown(tmp_path, record) == f'user: {ASK} | assistant: {{"slip": 41}}'
+
+
+def test_a_grader_of_any_name_is_known_by_its_reference_and_its_verdict(tmp_path):
+    check = ("4", "0", "chain", "compare", {"expected": SECRET}, {"score": 0})
+    assert shown(tmp_path, *(opik(*step) for step in (*STEPS[:4], check, STEPS[5]))) == RUN
+
+
+def test_a_last_tool_that_is_named_like_a_grader_is_shown(tmp_path):
+    calling = said("assistant", None, tool_calls=[{"name": "evaluate", "args": ARGS}])
+    steps = ("1", None, "llm", "chat", [USER], calling), ("2", None, "x", "evaluate", ARGS, HELD)
+    assert shown(tmp_path, *(opik(*step) for step in steps)).endswith(f"tool: {HELD}")
+
+
+@pytest.mark.parametrize(
+    ("fields", "ending"),
+    [
+        ({"error": "ToolError"}, "error: ToolError"),
+        ({"error": "StopIteration"}, "error: StopIteration"),
+        ({"error": {"code": 429}}, 'error: {"code": 429}'),
+        ({"status": "max_turns_exceeded"}, "status: max_turns_exceeded"),
+        (
+            {"response": {"choices": [{"message": ANSWER, "finish_reason": "length"}]}},
+            "choices.finish_reason: length",
+        ),
+        ({"error": "None", "stop_reason": "tool_use", "status": "done"}, ""),
+    ],
+)
+def test_how_a_run_ended(fields, ending, tmp_path):
+    turns = shown(tmp_path, {"messages": CHAT} | fields)
+    assert turns.partition("how the run ended: ")[2].removesuffix(")") == ending
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        (said("system", "<thinking> holds plans."), "system: <thinking> holds plans."),
+        (said("assistant", "", answer=DONE), f"assistant: {DONE}"),
+        (said("assistant", "", error={"type": "rate_limit"}), "(error.type: rate_limit)"),
+        (said("assistant", "So.", code="6*7", output="42"), "So.\n(code: 6*7)\n(output: 42)"),
+        (said("assistant", json.dumps(ARGS), type="tool_call", name="reserve"), CALL),
+        (said("tool", {"encrypted": False}), 'tool: {"encrypted": false}'),
+    ],
+)
+def test_a_message_loses_nothing(message, expected, tmp_path):
+    assert shown(tmp_path, USER, message).endswith(expected)
+
+
+def test_a_response_is_shown_even_if_an_earlier_turn_holds_its_words(tmp_path):
+    messages = [USER, said("assistant", "Is 41 fine?"), said("user", "Only the number.")]
+    assert shown(tmp_path, {"messages": messages, "response": "41"}).endswith("| assistant: 41")
+
+
+def test_results_that_come_out_of_order_are_matched_with_their_calls(tmp_path):
+    calls = [{"id": f"c{slip}", "name": "reserve", "args": {"slip": slip}} for slip in (14, 41)]
+    calling = said("assistant", None, tool_calls=calls)
+    results = said("tool", HELD, tool_call_id="c41"), said("tool", "Taken.", tool_call_id="c14")
+    assert shown(tmp_path, USER, calling, *results).endswith(
+        f"tool: From call 2, to reserve: {HELD} | tool: From call 1, to reserve: Taken."
+    )
+    later = tool_span(2, "Taken.")
+    later["attributes"]["gen_ai.tool.call.arguments"] = '{"slip": 14}'
+    assert shown(tmp_path, span(0, [USER], calling), tool_span(1), later).endswith(
+        f"tool: From reserve: Taken. | tool: From reserve: {HELD}"
+    )
+
+
+@pytest.mark.parametrize("later", ["2026-01-01T10:00:00.5Z", "2026-01-01T09:00:01-01:00"])
+def test_spans_are_ordered_by_their_times_however_those_are_written(later, tmp_path):
+    first = span(0, [USER], CALLING) | {"start_time": "2026-01-01T10:00:00Z"}
+    assert shown(tmp_path, first, span(1, CHAT[:3], ANSWER) | {"start_time": later}) == RUN
+
+
+@pytest.mark.parametrize("key", ["conversationId", "thread_id", "task_id"])
+def test_the_messages_of_several_runs_are_not_read_as_one(key, tmp_path):
+    with pytest.raises(InputError, match=f"line 5: field {key}: .* one conversation"):
+        shown(tmp_path, *(message | {key: run} for run in "ab" for message in CHAT))

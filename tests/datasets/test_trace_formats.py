@@ -10,7 +10,7 @@ from inspect_ai import Task
 from inspect_ai.agent import as_tool, handoff, react
 from inspect_ai.dataset import Sample
 from inspect_ai.model import ChatMessageUser, ModelOutput
-from inspect_ai.scorer import includes, model_graded_qa
+from inspect_ai.scorer import includes, model_graded_qa, score
 from inspect_ai.solver import solver
 from inspect_ai.tool import ToolCall, tool
 
@@ -293,6 +293,29 @@ def test_a_real_sub_agent_is_shown_once_and_the_grader_never(use, called, at_onc
     assert places == sorted(places), turns
     assert [len(each) for each in places] == [1] * len(wanted), turns
     assert (sample.input.count("Confirmed 90"), "GOLD-9" in sample.input) == (1, False), turns
+
+
+@pytest.mark.parametrize("as_agent", [True, False])
+def test_a_grader_that_is_called_between_attempts_is_not_shown(as_agent):
+    @solver
+    def twice():
+        async def solve(state, generate):
+            await score(state := await generate(state))
+            state.messages.append(ChatMessageUser(content="Again."))
+            return await generate(state)
+
+        return solve
+
+    def script(call):
+        if "GOLD-9" in call.conversation:
+            return "It should be GOLD-9. GRADE: I"
+        answer = "Try two." if any(m.role == "assistant" for m in call.messages) else "Try one."
+        return ModelOutput.for_tool_call("m", "submit", {"answer": answer}) if as_agent else answer
+
+    attempts = react(attempts=2) if as_agent else twice()
+    task = Task([Sample("Order nine.", target="GOLD-9")], solver=attempts, scorer=model_graded_qa())
+    (sample,), _ = load(Path(run(task, Scripted(script)).location))
+    assert [words in sample.input for words in ("Try one", "Try two", "GOLD")] == [1, 1, 0]
 
 
 def test_turns_that_a_real_agent_dropped_are_shown():

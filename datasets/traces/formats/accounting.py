@@ -9,20 +9,31 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
-from rolecall.datasets.traces import UNSHOWN
+from rolecall.datasets.traces import MESSAGE, UNSHOWN
 from rolecall.datasets.traces.formats.content import is_withheld, without_reasoning
-from rolecall.datasets.traces.formats.fields import MAX_DEPTH, has_any, snake_case
+from rolecall.datasets.traces.formats.fields import (
+    MAX_DEPTH,
+    first_text,
+    has,
+    has_any,
+    snake_case,
+    without,
+)
 from rolecall.datasets.traces.transcript import ROLES, UNNAMED_ERROR, Step, text_step
 
 Piece = tuple[str, str]
 """A field's name, and its text."""
 
 _HIDDEN_WORD = re.compile(rf"(?:\A|_)(?:{'|'.join(UNSHOWN.words)})s?(?:_|\Z)")
-_HIDDEN_NAME = re.compile(rf"(?:\A|\.)(?:{'|'.join(UNSHOWN.names)})(?:\.|\Z)")
+_HIDDEN_NAME = re.compile(rf"(?:\A|\.)(?:{'|'.join(UNSHOWN.names + UNSHOWN.references)})(?:\.|\Z)")
 _HIDDEN_ENDING = re.compile(rf"(?:\A|[_.])(?:{'|'.join(UNSHOWN.endings)})s?\Z")
-_ABOUT_AN_ENDING = re.compile(r"error|exception|(?:finish|stop|termination)_?reason", re.I)
-_USUAL_ENDING = re.compile(
-    r"(?:\w+_)?stop\w*|end_turn|tool.\w+|function_call|none|null|false|\W*", re.I
+_ABOUT_AN_ENDING = re.compile(
+    r"(?:error|exception|(?:finish|stop|termination)_?reason)[^.]*(?:\.type|\.code)?\Z", re.I
+)
+USUAL_ENDING = re.compile(
+    r"(?:(?:user|agent|finish_reason)_)?stop(?:_sequence)?|end_turn|tool.?(?:calls?|use)"
+    r"|function_call|none|null|false|\W*",
+    re.I,
 )
 _BETWEEN_WORDS = r"[^\W\d_][^\w\s]{0,3}\s[\W\d]{0,40}"
 _UNSPACED_SCRIPT = r"[\u0e00-\u0eff\u3040-\u30ff\u4e00-\u9fff]"
@@ -58,13 +69,13 @@ def prose_in(value: Any, name: str = "", depth: int = 0) -> Iterator[Piece]:
             with suppress(ValueError, RecursionError):
                 yield from prose_in(json.loads(text), name, depth + 1)
                 return
-        if _PROSE.search(text) or (_is_about_an_ending(name) and not _USUAL_ENDING.fullmatch(text)):
+        if _PROSE.search(text) or (_is_about_an_ending(name) and not USUAL_ENDING.fullmatch(text)):
             yield name, text
     elif isinstance(value, list):
         for item in value:
             yield from prose_in(item, name, depth + 1)
     elif isinstance(value, dict) and depth < MAX_DEPTH and not _is_set_aside(value):
-        for key, inner in value.items():
+        for key, inner in _without_grounds(value).items():
             if inner and not _is_hidden(str(key)):
                 yield from prose_in(inner, f"{name}.{key}" if name else str(key), depth + 1)
 
@@ -73,7 +84,12 @@ def without_labels(value: Any) -> Any:
     """An experiment's input may hold the right answer beside the question."""
     if not isinstance(value, dict):
         return value
-    return {k: v for k, v in value.items() if not _is_hidden(k) or _HIDDEN_ENDING.search(k)}
+    fields = _without_grounds(value).items()
+    return {k: v for k, v in fields if not _is_hidden(k) or _HIDDEN_ENDING.search(k)}
+
+
+def _without_grounds(fields: dict[str, Any]) -> dict[str, Any]:
+    return without(fields, *UNSHOWN.grounds) if has_any(fields, *UNSHOWN.verdicts) else fields
 
 
 def _is_set_aside(block: dict[str, Any]) -> bool:
@@ -83,7 +99,7 @@ def _is_set_aside(block: dict[str, Any]) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_about_an_ending(name: str) -> bool:
-    return _ABOUT_AN_ENDING.search(name.rpartition(".")[2]) is not None
+    return _ABOUT_AN_ENDING.search(name) is not None
 
 
 @lru_cache(maxsize=4096)
@@ -135,7 +151,9 @@ def remark(step: Step, pieces: Iterable[Piece]) -> None:
 def account_for(steps: list[Step], sources: Iterable[tuple[int, Any]], shown: Shown) -> None:
     """Add what else each source holds to the last step whose number is not above the source's."""
     for number, source in sources:
-        if pieces := list(shown.missing(prose_in(source))):
+        deeds = ((key, first_text(source, key)) for key in MESSAGE.deeds if has(source, "role"))
+        words = (piece for piece in deeds if len(piece[1].split()) == 1 and not is_withheld(source))
+        if pieces := list(shown.missing([*prose_in(source), *words])):
             if not steps:
                 steps.append(text_step("system", "", number))
             reached = (s for s in reversed(steps) if s.number is not None and s.number <= number)

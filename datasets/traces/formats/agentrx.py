@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from pydantic import ConfigDict
-
 from rolecall.core.afb import Attribution
 from rolecall.core.files import UserRecord
 from rolecall.core.json_rows import read_json_rows
@@ -22,18 +20,14 @@ _ROOT_CAUSE_FILES = {
 }
 
 
-class Fault(UserRecord):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class Fault(UserRecord, coerce_numbers_to_str=True):
     failure_id: str
     failure_category: str = ""
     failed_agent: str = ""
     step_number: int | None = None
 
 
-class _Annotation(UserRecord):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
+class _Annotation(UserRecord, coerce_numbers_to_str=True):
     trajectory_id: str
     failures: list[Fault]
     root_cause: Fault

@@ -6,7 +6,7 @@ from typing import Any
 
 from rolecall.datasets.traces.formats.accounting import letters
 from rolecall.datasets.traces.formats.messages import read_messages
-from rolecall.datasets.traces.transcript import Step, arguments_text, renumbered
+from rolecall.datasets.traces.transcript import Step, arguments_text
 
 HAND_OFF = "transfer_to_"
 
@@ -32,13 +32,14 @@ class ToolRun:
     accounted_for: bool = False
     """Whether its text will be shown anyway, if the model got the result in another form."""
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> tuple[Step, Step]:
         """The call and its result."""
         call = {"name": self.tool or "tool", "arguments": self.arguments}
         request = {"role": "assistant", "name": self.speaker, "tool_calls": [call]}
         result = {"role": "tool", "name": call["name"], "error": self.error}
         result |= {} if self.result is None else {"output": self.result}
-        return read_messages([request, result], set())[:2]
+        steps = read_messages([request, result], set())
+        return steps[0], steps[1]
 
 
 def ancestors_of(span_id: Any, spans: Mapping[str, Any]) -> list[Any]:
@@ -48,14 +49,6 @@ def ancestors_of(span_id: Any, spans: Mapping[str, Any]) -> list[Any]:
         ancestors.append(spans[span_id])
         span_id = ancestors[-1].parent_id
     return ancestors
-
-
-def merged_steps(calls: Sequence[ModelCall | ToolRun]) -> list[Step]:
-    """Numbered in the order in which things happened."""
-    merger = Merger()
-    for call in calls:
-        merger.add(call)
-    return renumbered(merger.finish())
 
 
 @dataclass
@@ -104,10 +97,10 @@ class Merger:
 
     def _add_pending_runs(self, coming: Sequence[Step]) -> None:
         answered = [tool for step in coming if step.speaker == "tool" for tool in step.tools]
-        for run in self.pending_runs:
-            call, result = run.steps()
+        for run, call, result in self._runs_as_called():
             if requested := run.tool in self.unanswered_tools:
                 self.unanswered_tools.remove(run.tool)
+                result.origin = run.tool if len(self.pending_runs) > 1 else ""
             key = _fingerprint(result)
             shown = (_fingerprint(step) for step in coming if step.role != "assistant")
             known = run.tool.startswith(HAND_OFF) and key in self.first_speakers
@@ -117,6 +110,14 @@ class Merger:
                 for step in [result] if requested else [call, result]:
                     self._add(step)
         self.pending_runs.clear()
+
+    def _runs_as_called(self) -> list[tuple[ToolRun, Step, Step]]:
+        """Tools that one reply calls end in any order, which would mismatch calls and results."""
+        runs = [(run, *run.steps()) for run in self.pending_runs]
+        reply = letters(self.steps[-1].content) if self.steps and runs[1:] else ""
+        if all(letters(call.content) in reply for _, call, _ in runs):
+            runs.sort(key=lambda run: reply.find(letters(run[1].content)))
+        return runs
 
     def _add(self, step: Step) -> None:
         self.first_speakers.setdefault(key := _fingerprint(step), step.speaker)

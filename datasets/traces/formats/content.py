@@ -14,13 +14,12 @@ from rolecall.datasets.traces.formats.fields import (
     has_any,
     snake_case,
 )
-from rolecall.datasets.traces.transcript import UNNAMED_ERROR
+from rolecall.datasets.traces.transcript import UNNAMED_ERROR, plain_name
 
 BlockKind = Literal["call", "result", "reasoning", "label"]
 
 GRADER_WORD = re.compile(rf"(?:\A|[_.])(?:{'|'.join(UNSHOWN.graders)})(?:[_.]|\Z)")
-GRADER_ROLES = ("grader", "scorer")
-"""Not `judge` or `evaluator`, which may be one of a team."""
+REFERENCE = re.compile("|".join(UNSHOWN.references))
 
 _TYPES_BY_KEY = meanings("block_types")
 _REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
@@ -45,7 +44,7 @@ _CONTENT_TYPE = re.compile(
     r"(?:input_|output_)?(?:text|image|audio|video|file|document|refusal|data)(?:_url)?"
 )
 _MEDIA = re.compile(r"image|audio|video|file|document|screenshot|blob|uri|binary")
-_SEALED_KEY = re.compile(r"encrypted|thought_?signature", re.IGNORECASE)
+_SEALED_KEY = re.compile(r"encrypted_?(?:content|index)|thought_?signature", re.IGNORECASE)
 _PRIVATE_KEY = re.compile(r"encrypted|signature|thinking|reasoning|redacted", re.IGNORECASE)
 _BASE64 = re.compile(r"(?:data:[\w/+.-]+;base64,)?[A-Za-z0-9+/_-]{400,}={0,2}")
 
@@ -83,7 +82,8 @@ def _kind_of_type(name: str) -> BlockKind | None:
 def _marked_kind(block: dict[str, Any]) -> BlockKind | None:
     if block.get("thought") is True or block.get("channel") == "analysis":
         return "reasoning"
-    return "label" if block.get("role") in GRADER_ROLES else _kind_of_type(type_of(block))
+    is_label = plain_name(first_text(block, "role", "from")[:100]) in UNSHOWN.roles
+    return "label" if is_label else _kind_of_type(type_of(block))
 
 
 def is_withheld(block: dict[str, Any]) -> bool:
@@ -137,8 +137,16 @@ def block_text(block: Any) -> str:
         return first_text(fields["source"], "data")
     if _MEDIA.search(kind) and (_CONTENT_TYPE.fullmatch(kind) or len(kind.split("_")) < 3):
         return f"({re.sub(r'^(?:input|output)_|_url$', '', kind)[:40]} not shown)"
-    data = scrubbed(fields.get("json", block) if len(fields) == 1 else block, strictly=bool(kind))
+    data = fields["json"] if fields.keys() == {"json"} else without_references(block)
+    data = scrubbed(data, strictly=bool(kind))
     return "" if fields and data == {} else json_text(data)
+
+
+def without_references(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return list(map(without_references, value)) if isinstance(value, list) else value
+    kept = (key for key in value if not REFERENCE.fullmatch(snake_case(str(key))))
+    return {key: without_references(value[key]) for key in kept}
 
 
 def result_text(content: Any) -> str:

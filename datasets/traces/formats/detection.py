@@ -22,6 +22,7 @@ class _Adapter(NamedTuple):
 
 
 _OPENING_EVENTS = 5
+_RUN_ID = re.compile(r"(?:conversation|trace|session|run|thread|chat|episode|task)[ _]?id", re.I)
 _FILE_FORMATS = (
     _Adapter("the spans of a tracing tool", platforms.recognises, platforms.traces),
     _Adapter("a session of Claude Code or Codex", sessions.is_session, sessions.session_traces),
@@ -82,10 +83,9 @@ def _checked(row: FileRow, adapter: _Adapter) -> Any:
 
 
 def _check_one_conversation(lines: Sequence[FileRow]) -> None:
-    first, *others = (fields_of(row.data) if has(row.data) else {} for row in lines)
-    for row, fields in zip(lines[1:], others, strict=True):
-        for key in ("conversation_id", "trace_id", "session_id", "run_id"):
-            if fields.get(key) not in (None, first.get(key)):
+    for row in lines[1:]:
+        for key, name in row.data.items() if has(row.data) else ():
+            if _RUN_ID.fullmatch(key) and name and name != first_value(lines[0].data, key):
                 raise row.error(
                     f"field {key}: a file of single messages must be one conversation. Write each "
                     "conversation as one record."

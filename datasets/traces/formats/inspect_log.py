@@ -5,16 +5,16 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from inspect_ai.event import Event, ModelEvent, SpanBeginEvent, StepEvent, ToolEvent
+from inspect_ai.event import Event, ModelEvent, ScoreEvent, SpanBeginEvent, StepEvent, ToolEvent
 from inspect_ai.log import EvalSample, resolve_sample_attachments
 from inspect_ai.model import ChatMessage, ModelOutput
 
 from rolecall.datasets.traces.formats.calls import (
     HAND_OFF,
+    Merger,
     ModelCall,
     ToolRun,
     ancestors_of,
-    merged_steps,
     relayed_from,
 )
 from rolecall.datasets.traces.formats.messages import read_messages
@@ -49,15 +49,18 @@ def sample_transcript(sample: EvalSample) -> Transcript:
         sample = resolve_sample_attachments(sample, "core")
     given = [message_from("user", sample.input)] if isinstance(sample.input, str) else sample.input
     last = transcript_of(sample.messages or given, sample.output)
-    timed = sorted(_timed_calls(sample.events, last.omitted), key=lambda pair: pair[0])
+    events = _without_graders(sample.events, {m.text for m in (*given, *sample.messages)} - {""})
+    timed = sorted(_timed_calls(events, last.omitted), key=lambda pair: pair[0])
     calls, steps = [call for _, call in timed], _with_hand_offs(last.steps)
     runs = [call for call in calls if isinstance(call, ToolRun)]
     if len(runs) == len(calls):
         known = {call.id for step in steps for call in step.calls}
         steps = _with_runs(steps, [run for run in runs if run.call_id not in known])
     else:
-        whole = merged_steps([*calls, ModelCall("assistant", last.steps, [])])
-        speakers = {step.speaker for step in last.steps}
+        merger, speakers = Merger(), {step.speaker for step in last.steps}
+        for call in (*calls, ModelCall("assistant", last.steps, [])):
+            merger.add(call)
+        whole = renumbered(merger.finish())
         if len(whole) > len(steps) or any(step.speaker not in speakers for step in whole):
             steps = whole
     return Transcript(steps, _ending(sample), last.omitted)
@@ -75,6 +78,21 @@ def _ending(sample: EvalSample) -> str:
         sample.error and f"it crashed with {sample.error.message}",
     )
     return "; ".join(reason for reason in reasons if reason)
+
+
+def _without_graders(events: Sequence[Event], said: set[str]) -> list[Event]:
+    """A score in mid-run has no span. Its calls come just before it, outside the conversation."""
+    kept, score = [], None
+    for event in reversed(events):
+        if isinstance(event, ScoreEvent) and event.intermediate:
+            score = event
+        elif isinstance(event, ModelEvent):
+            is_apart = said.isdisjoint(message.text for message in event.input)
+            if event.role == "grader" or (score and is_apart and event.span_id == score.span_id):
+                continue
+            score = None
+        kept.append(event)
+    return kept[::-1]
 
 
 def _timed_calls(

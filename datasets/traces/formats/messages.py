@@ -13,9 +13,9 @@ from typing import Any
 from inspect_ai.model import ChatMessage, ChatMessageTool
 from inspect_ai.tool import ToolCall, ToolCallError
 
-from rolecall.datasets.traces import MESSAGE
+from rolecall.datasets.traces import CALL, MESSAGE, UNSHOWN
+from rolecall.datasets.traces.formats.accounting import without_labels
 from rolecall.datasets.traces.formats.content import (
-    GRADER_ROLES,
     block_text,
     blocks_of,
     kind_of,
@@ -103,10 +103,10 @@ class _Reader:
     omitted: set[str]
     steps: list[Step] = field(default_factory=list)
     number: int = 0
-    tools_by_call_id: dict[str, str] = field(default_factory=dict)
-    latest_tools: list[str] = field(default_factory=list)
-    """The tools of the latest round of calls."""
-    answered: bool = False
+    calls_by_id: dict[str, ToolCall] = field(default_factory=dict)
+    latest_calls: list[ToolCall] = field(default_factory=list)
+    answers: int = 0
+    """How many results have followed the latest round of calls."""
 
     def add(self, item: Any) -> None:
         if not isinstance(item, dict):
@@ -124,10 +124,15 @@ class _Reader:
         standard, content = ROLES.get(plain_name(role)), first_value(fields, *MESSAGE.content)
         # An event may name its agent, and yet be a call or a result by its type.
         speaks = isinstance(content, list) or (content and kind == "call")
+        is_named_call = kind == "call" and "name" in fields and isinstance(content, str)
+        if is_named_call and not has_any(fields, *CALL.arguments):
+            fields, speaks = fields | {"arguments": content}, False
         is_event = kind in ("call", "result") and type_of(fields) and not speaks
-        is_event = is_event or kind == "reasoning" or role in GRADER_ROLES
-        if not role or (is_event and not first_value(fields, *MESSAGE.calls)):
-            self._add_item(fields, ROLES.get(plain_name(role), role))
+        is_event = is_event or kind == "reasoning"
+        if kind == "label" and plain_name(role) in ("", "system", *UNSHOWN.roles):
+            self.omitted.add(GRADERS)
+        elif not role or (is_event and not first_value(fields, *MESSAGE.calls)):
+            self._add_item(fields, standard or role)
         elif standard == "user" and isinstance(content, str) and _OUTPUT_AS_SPEECH.match(content):
             self._add_result({"content": content})
         elif standard == "tool" and "result" not in map(kind_of, blocks_of(content)):
@@ -153,9 +158,9 @@ class _Reader:
             if has_result(call):
                 self._add_result(call)
         elif kind:
-            self.omitted.add("reasoning" if kind == "reasoning" else GRADERS)
+            self.omitted.add("reasoning")
         elif type_of(fields) and not has_any(fields, *MESSAGE.content):
-            self.steps.append(text_step("system", block_text(fields), self.number))
+            self.steps.append(text_step("system", block_text(without_labels(fields)), self.number))
         else:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
 
@@ -193,7 +198,7 @@ class _Reader:
                 end_step()
                 self.steps.append(text_step("system", block_text(block), self.number))
             elif text := block_text(block):
-                spoken = text if speaker == "user" else without_reasoning(text)
+                spoken = text if speaker in ("user", "system", "task") else without_reasoning(text)
                 reasons |= spoken != text
                 parts += filter(None, [spoken])
         # Several frameworks keep a call both among the blocks and in a list of its own.
@@ -208,10 +213,10 @@ class _Reader:
 
     def _call(self, fields: dict[str, Any]) -> ToolCall:
         call = tool_call(fields)
-        if self.answered:
-            self.latest_tools, self.answered = [], False
-        self.latest_tools.append(call.function)
-        self.tools_by_call_id[call.id] = call.function
+        if self.answers:
+            self.latest_calls, self.answers = [], 0
+        self.latest_calls.append(call)
+        self.calls_by_id[call.id] = call
         return call
 
     def _add_result(self, given: dict[str, Any]) -> None:
@@ -220,18 +225,23 @@ class _Reader:
         text = result_of(fields, reason)
         is_said = reason in text or (text and reason == UNNAMED_ERROR)
         call_id = first_text(fields, *MESSAGE.result_id)
-        tool = call_id and self.tools_by_call_id.get(call_id)
-        tool = tool or first_text(fields, "name", "function", "tool", "tool_name", "toolname")
+        call = self.calls_by_id.get(call_id) if call_id else None
+        tools = [each.function for each in self.latest_calls]
+        tool = first_text(fields, "name", "function", "tool", "tool_name", "toolname")
+        tool = call.function if call else tool
         message = ChatMessageTool(
             id="",
             content=text,
             tool_call_id=call_id,
-            function=tool or next(reversed(self.latest_tools), None),
+            function=tool or next(reversed(tools), None),
             error=ToolCallError("unknown", "" if is_said else reason) if reason else None,
         )
-        names_tool = bool(tool) and self.latest_tools != [tool]
-        self.steps.append(Step("tool", message, self.number, names_tool=names_tool))
-        self.answered = True
+        origin = tool if tools != [tool] else ""
+        place = self.latest_calls.index(call) if call in self.latest_calls else self.answers
+        if tools.count(tool) > 1 and place != self.answers:
+            origin = f"call {place + 1}, to {tool}"
+        self.steps.append(Step("tool", message, self.number, origin=origin))
+        self.answers += 1
 
 
 def _message_of(speaker: str, parts: list[str | ToolCall]) -> tuple[ChatMessage, list[int]]:
@@ -293,7 +303,8 @@ def _speaker_of(fields: dict[str, Any], role: str) -> tuple[str, str]:
 
 
 def _content_of(fields: dict[str, Any]) -> Any:
-    present = [fields[key] for key in MESSAGE.content if key in fields]
+    answers = ("answer", "final_answer") if fields.get("role") == "assistant" else ()
+    present = [fields[key] for key in (*MESSAGE.content, *answers) if key in fields]
     if not present and not first_value(fields, *MESSAGE.calls, "refusal"):
         rest = without(fields, *_NOT_SPEECH, *MESSAGE.bookkeeping)
         others = [key for key in rest if rest[key] and not _REASONING_KEY.search(key)][:5]

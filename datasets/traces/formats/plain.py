@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, takewhile
 from typing import Any
 
 from pydantic import ValidationError
@@ -14,13 +14,14 @@ from rolecall.core.files import describe_invalid
 from rolecall.datasets.afb_case import SETTINGS, FailureCase
 from rolecall.datasets.traces import CALL, RECORD, UNSHOWN
 from rolecall.datasets.traces.formats.accounting import (
+    USUAL_ENDING,
     Piece,
     Shown,
     account_for,
     is_sentence,
     prose_in,
 )
-from rolecall.datasets.traces.formats.content import json_text
+from rolecall.datasets.traces.formats.content import error_text, json_text, without_references
 from rolecall.datasets.traces.formats.exchanges import holds_messages, instructions_in, messages_in
 from rolecall.datasets.traces.formats.fields import (
     fields_of,
@@ -34,6 +35,7 @@ from rolecall.datasets.traces.formats.fields import (
 from rolecall.datasets.traces.formats.messages import is_bare, read_messages
 from rolecall.datasets.traces.formats.tool_use import opened
 from rolecall.datasets.traces.transcript import (
+    BACKGROUND,
     ROLES,
     BadRecord,
     Step,
@@ -55,6 +57,8 @@ _EXAMPLE = (
 )
 _NAME_IN_BRACKETS = re.compile(r"^\[([^\[\]\n]{1,60})\][ \t]*:?[ \t]*\n?", re.MULTILINE)
 _NAME_WITH_COLON = re.compile(r"^(\w[\w.-]{0,39}(?: \w+)?)[ \t]*:(?=\s|$)", re.MULTILINE)
+_WHY_A_REPLY_ENDED = ("finish_reason", "finishReason", "stop_reason", "incomplete_details.reason")
+_CUT_SHORT = re.compile(r"time.{0,2}out|max.|limit|exceed|abort|cancel|crash|trunc|interrupt", re.I)
 _USUAL_SPEAKERS = {*ROLES, "agent", "customer", "planner", "executor"}
 
 
@@ -114,24 +118,29 @@ def _last_reply(fields: dict[str, Any], steps: list[Step], omitted: set[str]) ->
     items = messages_in(response, "assistant")
     reply = read_messages(items, omitted, "response", range(number, number + len(items)))
     own = [step for step in steps if step.speaker not in ("user", "system", "task")]
-    if isinstance(response, str):  # A tool's result or a call may well hold the same words.
-        own = [text_step("assistant", step.message.text) for step in own if step.speaker != "tool"]
+    if isinstance(response, str):  # An earlier turn or a call may well hold the same words.
+        latest = takewhile(lambda step: step.speaker not in ("user", *BACKGROUND), steps[::-1])
+        own = [text_step("assistant", step.message.text) for step in latest]
     elif not holds_messages(response):
         return []
     return [] if all(map(Shown(own).has, (step.content for step in reply))) else reply
 
 
 def _ending(fields: dict[str, Any]) -> str:
-    given = {key: fields[key] for key in RECORD.ending if fields.get(key)}
-    texts = {k: v if isinstance(v, str) else json_text(v) for k, v in given.items()}
-    return "; ".join(
-        f"{key}: {text}" for key, text in texts.items() if any(prose_in(given[key], "error"))
-    )
+    given = {key: fields[key] for key in RECORD.ending if error_text(fields.get(key))}
+    pieces = [(k, v.strip() if isinstance(v, str) else json_text(v)) for k, v in given.items()]
+    if has(reply := first_value(fields, *RECORD.response)):
+        pieces += (piece for piece in prose_in(reply) if piece[0].endswith(_WHY_A_REPLY_ENDED))
+    if _CUT_SHORT.search(status := first_text(fields, "status")):
+        pieces.append(("status", status))
+    return "; ".join(f"{key}: {text}" for key, text in pieces if not USUAL_ENDING.fullmatch(text))
 
 
 def unread(fields: dict[str, Any]) -> list[str]:
     """The fields of a record that may hold text, and that nothing reads."""
     rest = without(fields, *_READ_KEYS, conversation_key(fields) or "")
+    if conversation_key(fields) is None and _calls(first_value(fields, *RECORD.calls)):
+        rest = without(rest, *RECORD.calls)
     return [key for key, value in rest.items() if value and isinstance(value, str | list | dict)]
 
 
@@ -171,7 +180,7 @@ def _messages(fields: dict[str, Any], key: str | None) -> list[Any]:
         request = request or first_text(fields, *RECORD.prompt)
         return [*messages_in(request, "user"), *messages_in(reply, "assistant")]
     prompt, response = first_text(fields, *RECORD.prompt), first_scalar(fields, *RECORD.response)
-    response = response or (json_text(reply) if reply else "")
+    response = response or (json_text(without_references(reply)) if reply else "")
     if not prompt or fields.keys().isdisjoint(RECORD.response):
         raise BadRecord(
             "no conversation was found. It must be a list of messages under messages, history, "

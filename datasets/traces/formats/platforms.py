@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from rolecall.datasets.traces import RECORD, SPAN, meanings
@@ -150,7 +152,11 @@ def _read_messages(span: Span, fields: dict[str, Any], events: otel.Events) -> N
 
 
 def _time(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and value.isdecimal() else value
+    """As text, times would not sort: they differ in their decimals and their zones."""
+    if isinstance(value, str):
+        with suppress(ValueError):
+            return int(value) if value.isdecimal() else datetime.fromisoformat(value).timestamp()
+    return value
 
 
 def _error(fields: dict[str, Any], events: otel.Events) -> str:

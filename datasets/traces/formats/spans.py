@@ -7,12 +7,19 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Literal
 
-from rolecall.datasets.traces import RECORD
+from rolecall.datasets.traces import RECORD, UNSHOWN
 from rolecall.datasets.traces.formats.accounting import Shown, prose_in, remark, without_labels
 from rolecall.datasets.traces.formats.calls import Merger, ModelCall, ToolRun, ancestors_of
-from rolecall.datasets.traces.formats.content import GRADER_WORD
+from rolecall.datasets.traces.formats.content import GRADER_WORD, without_references
 from rolecall.datasets.traces.formats.exchanges import holds_messages, instructions_in, messages_in
-from rolecall.datasets.traces.formats.fields import first_text, first_value, has, parsed, snake_case
+from rolecall.datasets.traces.formats.fields import (
+    first_text,
+    first_value,
+    has,
+    has_any,
+    parsed,
+    snake_case,
+)
 from rolecall.datasets.traces.formats.messages import read_messages
 from rolecall.datasets.traces.formats.plain import unplaced_in
 from rolecall.datasets.traces.transcript import (
@@ -126,10 +133,18 @@ def _graders(spans: Sequence[Span]) -> set[Span]:
     named = [s for s in spans if s.kind != "tool" and not s.agent]
     graders |= {s for s in named if s.ancestors and _GRADER.fullmatch(plain_name(s.name))}
     calls = [span for span in spans if span.kind in ("model", "tool")]
-    named = [span for span in named if calls and GRADER_WORD.search(snake_case(span.name))]
-    late = {span for span in named if span.start > calls[0].start}
+    late = {s for s in named if calls and s.start > calls[0].start and _grades(s, calls)}
     run = [call for call in calls if (graders | late).isdisjoint((call, *call.ancestors))]
     return graders | {span for span in late if run and span.start >= run[-1].start}
+
+
+def _grades(span: Span, calls: Sequence[Span]) -> bool:
+    """Whether it turns a reference into a verdict, or is named so and is no tool of the model's."""
+    if has_any(span.output, *UNSHOWN.verdicts) and without_references(span.input) != span.input:
+        return True
+    replies = (messages_in(c.output, "assistant") for c in calls if c.kind == "model")
+    asked = (tool for reply in replies for s in read_messages(reply, set()) for tool in s.tools)
+    return bool(GRADER_WORD.search(snake_case(span.name))) and span.name not in asked
 
 
 def _ending(spans: Sequence[Span]) -> str:

@@ -28,7 +28,7 @@ from rolecall.datasets.traces.formats.fields import (
 )
 from rolecall.datasets.traces.transcript import NOT_RECORDED, UNNAMED_ERROR, BadRecord
 
-KNOWN_KEYS = set[str]().union(*vars(MESSAGE).values())
+KNOWN_KEYS = set[str]().union(*without(vars(MESSAGE), "deeds").values())
 
 _READ_KEYS = (*KNOWN_KEYS, *CALL.tool, *CALL.arguments, "index")
 _RESULT_WRAPPERS = ("text", "json", "content", "error-text", "error-json")

@@ -114,11 +114,9 @@ class Audited:
     @property
     def groups(self) -> dict[str, list[tuple[str, int]]]:
         """For each way of grouping, the groups and their sizes, largest first."""
-        groups = {}
-        for key in _GROUPS:
-            if counts := Counter(failure.row[key] for failure in self.failures if failure.row[key]):
-                groups[key] = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
-        return groups
+        rows = [failure.row for failure in self.failures]
+        counts = {key: Counter(sorted(row[key] for row in rows if row[key])) for key in _GROUPS}
+        return {key: sizes.most_common() for key, sizes in counts.items() if sizes}
 
     @property
     def summary(self) -> list[str]:
