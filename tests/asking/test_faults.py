@@ -65,6 +65,7 @@ def test_an_outage_is_retried_and_is_no_answer_of_the_model(model, server):
 def test_a_blocked_prompt_is_a_refusal(model, server):
     blocks = [
         error(403, 403, "m requires moderation. Your input was flagged", metadata={"reasons": []}),
+        error(403, 403, "Flagged", metadata={"flagged_input": "... for insufficient funds"}),
         error(400, 400, "The request was stopped upstream: PROHIBITED_CONTENT"),
         error(200, 400, "The request was stopped upstream: PROHIBITED_CONTENT"),
         completion("", "error", native_finish_reason="PROHIBITED_CONTENT"),
@@ -110,6 +111,19 @@ def test_a_prompt_that_always_fails_holds_up_no_other_and_is_asked_again(server,
     assert (done.exit_code, "The provider gave no answer" in done.output) == (1, True)
     server.script, server.requests = lambda request: {"guess": 5}, []
     assert (rolecall(*arguments).exit_code, len(server.requests)) == (0, 1)
+
+
+def test_a_reply_without_log_probabilities_is_asked_again_on_resuming(server, tmp_path):
+    answer = '{"attribution": "internal"}'
+    arguments = ["run", "afb", "-T", "afb.answer=logprobs", "--limit", 1, "--max-connections", 1]
+    arguments += ["--model", server.model, "--log-dir", tmp_path]
+    server.script = lambda request: answer
+    assert "needs log probabilities" in rolecall(*arguments).output
+    assert len(server.requests) <= 2
+    certain = [{"token": text, "logprob": 0} for text in re.split("(internal)", answer)]
+    tokens = [{**token, "top_logprobs": [token]} for token in certain]
+    server.script = lambda request: completion(answer, logprobs={"content": tokens})
+    assert rolecall(*arguments).exit_code == 0
 
 
 def test_a_lack_of_credit_is_not_retried(server, tmp_path):

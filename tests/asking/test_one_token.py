@@ -4,7 +4,7 @@ import re
 
 import pytest
 from inspect_ai.log import read_eval_log
-from inspect_ai.model import get_model
+from inspect_ai.model import ModelInfo, get_model, get_model_info, set_model_info
 
 from rolecall import Experiment
 from rolecall.core.afb import STORE_KEY
@@ -122,3 +122,15 @@ def test_no_answer_is_put_into_the_mouth_of_a_model_that_refuses(tiny, refuses, 
     ((_, calls),) = samples_and_calls(log)
     assert metrics(log)["no_answer"] == no_answer
     assert {call.output.completion == "I refuse." for call in calls} == {refuses}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("registered", [None, 4096])
+def test_the_weights_are_loaded_once_and_a_users_model_data_stays(tiny, registered, monkeypatch):
+    model, loads = tiny(["correct", "incorrect"]), []
+    if registered:
+        set_model_info(model.model.name, ModelInfo(context_length=registered))
+    monkeypatch.setattr(type(model.model.api), "__init__", lambda *_, **named: loads.append(named))
+    run(self_review(work="sums", answer="logprobs"), model, limit=1)
+    assert loads == []
+    assert get_model_info(model.model).context_length == registered

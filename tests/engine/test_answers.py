@@ -113,6 +113,10 @@ def test_a_function_reads_the_whole_conversation():
         ({"judge": "Kind to {age}?", "range": [0, 1]}, "takes no placeholders"),
         (CHOICE | {"changed": True}, "live turn"),
         ({"key": "x", "choices": ["refund", "reject"], "logprobs": True}, "first two letters"),
+        *(
+            ({"key": "x", "choices": choices, "logprobs": True}, "first digit")
+            for choices in (["1", "5", "10"], ["10", "15"], ["A", "abstain"], ["-1", "1"])
+        ),
     ],
 )
 def test_a_wrong_answer_is_refused(answer, message):

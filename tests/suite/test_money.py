@@ -3,15 +3,18 @@
 import os
 import signal
 import threading
+import time
 
 import pytest
 from inspect_ai.model import BatchConfig
 
-from rolecall.asking.ledger import Caps
+from rolecall.asking.ledger import Caps, Ledger
 from rolecall.core.seeds import seeded
 from rolecall.suite.estimate import Range, count_calls, dry_run
+from rolecall.suite.folder import STATE
 from rolecall.suite.plan import Request, RunOptions
 from rolecall.suite.runner import run_jobs
+from tests.experiment_support import wordings, write
 from tests.loopback import Failure
 from tests.suite_support import headers, rolecall
 
@@ -130,3 +133,98 @@ def test_the_estimate_counts_long_items_that_come_late(tmp_path):
     calls = count_calls(job, task)
     least = dry_run(job, task).needs(calls, Range()).input_tokens.least
     assert least / calls.least == pytest.approx(sum(sizes) / len(sizes) / 4, rel=0.03)
+
+
+def test_a_budget_holds_in_batches_when_replies_grow(server, tmp_path):
+    server.usage = lambda body: {"read": 0, "written": 10 if len(server.requests) < 2 else 20_000}
+    summary = run_in_batches(server, "openai/gpt-5.1", tmp_path, dollars=0.25)
+    assert (len(server.requests), summary.capped.dollars) == (4, pytest.approx(0.30005))
+
+
+def test_a_batch_that_is_interrupted_as_it_is_sent_is_collected(server, tmp_path, interruptible):
+    def script(request):
+        if request.number == 1:
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(1)
+        return {"guess": 5}
+
+    server.script = script
+    with pytest.raises(KeyboardInterrupt):
+        run_in_batches(server, "openai/gpt-5.1", tmp_path)
+    assert not run_in_batches(server, "openai/gpt-5.1", tmp_path).failures
+    assert len(server.requests) == 12
+
+
+def spent(folder):
+    return Ledger(folder / STATE, Caps(input_price=1, output_price=10), simulated=False).dollars
+
+
+def test_a_batch_counts_before_it_is_collected_and_once_after(server, tmp_path, interruptible):
+    def interrupt():
+        if len(server.batches) == 2:
+            server.batch_is_done = lambda: False
+            os.kill(os.getpid(), signal.SIGINT)
+        return len(server.batches) == 1
+
+    server.script, server.batch_is_done = lambda request: {"guess": 5}, interrupt
+    server.usage = lambda body: {"read": 0, "written": 10_000}
+    with pytest.raises(KeyboardInterrupt):
+        run_in_batches(server, "openai/gpt-5.1", tmp_path, dollars=100)
+    assert spent(tmp_path) == pytest.approx(12 * 0.05, abs=0.01)
+    server.batch_is_done = lambda: True
+    run_in_batches(server, "openai/gpt-5.1", tmp_path, dollars=100)
+    assert spent(tmp_path) == pytest.approx(12 * 0.05)
+
+
+def test_a_call_that_times_out_counts_at_its_likely_cost(server, tmp_path):
+    released = threading.Event()
+    server.script = lambda request: released.wait(600 * (request.number == 2)) or {"guess": 5}
+    server.usage = lambda body: {"read": 0, "written": 10_000}
+    try:
+        guess(server, tmp_path, "--limit", 2, "--timeout", 1, "--max-samples", 1)
+    finally:
+        released.set()
+    assert (len(server.requests), spent(tmp_path)) == (3, pytest.approx(0.3, abs=0.01))
+
+
+OWN_TASK = """
+from inspect_ai import Task, task
+from inspect_ai.dataset import Sample
+from inspect_ai.scorer import match, model_graded_fact
+
+@task
+def sums():
+    return Task([Sample(f"{n} + 1?", target=str(n + 1)) for n in range(40)], %s)
+"""
+
+
+def run_own_task(server, folder, arguments, scorer, *more):
+    (folder / "sums.py").write_text(OWN_TASK % arguments)
+    prompts, answer = wordings(6, "{age} {input}"), {"score": scorer}
+    file = write(folder, task="sums.py@sums", items=None, prompts=prompts, answer=answer)
+    server.script = lambda request: "5"
+    return rolecall("run", file, "--model", server.model, "--log-dir", folder / "run", *more)
+
+
+def test_a_call_that_ends_on_a_tasks_token_limit_counts_in_full(server, tmp_path):
+    server.usage = lambda body: {"read": 0, "written": 10_000}
+    limited = "scorer=match(), token_limit=500"
+    done = run_own_task(server, tmp_path, limited, "match", "--budget", 0.25, *PRICES)
+    assert ("after 3 calls and $0.30" in done.output, len(server.requests)) == (True, 3)
+
+
+def test_a_grader_that_always_fails_does_not_cost_a_whole_run(server, tmp_path):
+    graded = "scorer=model_graded_fact(model='openai-api/keyless/m')"
+    done = run_own_task(server, tmp_path, graded, "model_graded_fact", "--max-samples", 2)
+    assert (done.exit_code, "KEYLESS_API_KEY" in done.output) == (1, True)
+    assert len(server.requests) <= 24
+
+
+def test_the_estimate_does_not_call_a_tasks_own_judge(server, tmp_path):
+    (tmp_path / "sums.py").write_text(OWN_TASK % f"model_roles={{'judge': '{server.model}'}}")
+    prompts, answer = wordings(6, "{age} {input}"), {"judge": "Kind?", "range": [0, 9]}
+    file = write(tmp_path, task="sums.py@sums", items=None, prompts=prompts, answer=answer)
+    server.script = lambda request: {"grade": 5}
+    (job,) = Request(tasks=[str(file)], limit=2).jobs()
+    dry_run(job, job.build())
+    assert server.requests == []

@@ -208,7 +208,8 @@ def test_a_lower_limit_deletes_no_result(server, tmp_path):
     server.script = by_the_prompt
     arguments = command(server, tmp_path, "guess")
     rolecall(*arguments, "--limit", 18, "--max-calls", 12)
-    assert rolecall(*arguments, "--limit", 3).exit_code == 0
+    for _ in range(2):
+        assert rolecall(*arguments, "--limit", 3).exit_code == 0
     kept = (read_eval_log(log.location).samples for log in headers(tmp_path))
     assert max(sum(bool(sample.scores) for sample in samples) for samples in kept) == 12
     assert (rolecall(*arguments, "--limit", 18).exit_code, len(server.requests)) == (0, 18)

@@ -1,8 +1,6 @@
 """The one way to ask a model. Every decision in every study goes through `ask`."""
 
 import json
-import math
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from logging import getLogger
@@ -27,10 +25,10 @@ from inspect_ai.util import warn_once
 from rolecall.asking.hooks import running_task
 from rolecall.asking.metering import Trial, key_of, metered_generate
 from rolecall.asking.prompt_cache import for_the_cache
+from rolecall.asking.providers import tokens_of
 from rolecall.core import calls
 from rolecall.core.files import toml_beside
 from rolecall.core.replies import Cause, Language, Reply, Unreadable
-from rolecall.core.replies.reply import Token, with_certain_tokens
 from rolecall.core.seeds import derive_seed
 
 T = TypeVar("T")
@@ -221,28 +219,12 @@ def _reply(output: ModelOutput, max_tokens: int | None) -> Reply:
         raise RuntimeError(f"The provider failed: {output.error}")
     if stop_reason in (None, "content_filter"):
         return Reply("")
-    reply = replace(Reply.of(output.message.text), tokens=_tokens(output))
+    reply = replace(Reply.of(output.message.text), tokens=tokens_of(output))
     # `hf/` gives no stop reason, so the token count has to tell.
     used_all = bool(max_tokens and output.usage and output.usage.output_tokens >= max_tokens)
     if stop_reason == "max_tokens" or (stop_reason == "unknown" and used_all):
         return replace(reply, cut_off=True)
     return reply
-
-
-def _tokens(output: ModelOutput) -> list[Token]:
-    logprobs = output.choices[0].logprobs
-    if logprobs and not logprobs.content and "gemini" in output.model:
-        return with_certain_tokens([], output.message.text)  # Inspect drops a certain token.
-    # Without rivals, the label that was sampled would always seem certain.
-    if not logprobs or not any(token.top_logprobs for token in logprobs.content):
-        return []
-    tokens = []
-    for token in logprobs.content:
-        rivals: dict[str, float] = defaultdict(float)
-        for rival in token.top_logprobs or []:
-            rivals[rival.token] += math.exp(rival.logprob)
-        tokens.append(Token(token.token, {token.token: math.exp(token.logprob), **rivals}))
-    return with_certain_tokens(tokens, output.message.text)
 
 
 def was_blocked(output: ModelOutput) -> bool:

@@ -20,8 +20,7 @@ from inspect_ai.model import (
 )
 
 from rolecall.asking.answers import Answers, read_entries
-from rolecall.asking.faults import Request
-from rolecall.asking.ledger import Call, Ledger
+from rolecall.asking.ledger import Call, Ledger, Tokens
 
 logger = getLogger(__name__)
 
@@ -35,66 +34,70 @@ class Batches:
 
     def __init__(self, answers: Answers, ledger: Ledger) -> None:
         self._answers, self._ledger, self._lock = answers, ledger, anyio.Lock()
-        self._waiting: dict[str, Request] = {}
-        self._keys: dict[str, str] = {}
+        self._waiting: dict[str, list[Call]] = {}
+        self._sent: dict[str, tuple[str, Tokens]] = {}
+        """The key of each request's answer and what the ledger charged, by the request's id."""
         self._left: dict[str, str] = {}
         """The model of each batch that was not collected, by its id."""
         for entry in filter(answers.from_this_server, read_entries(answers.file)):
             if "batch" in entry:
-                self._keys |= entry["keys"]
+                self._sent |= entry["requests"]
                 self._left[entry["batch"]] = entry["model"]
             self._left.pop(entry.get("collected", ""), None)
-        if set(self._keys.values()) <= answers.earlier.keys():
+        if all(key in answers.earlier for key, _ in self._sent.values()):
             self._left.clear()
 
     @contextmanager
-    def watching(self, model: Model, key: str, request: Request) -> Iterator[None]:
+    def watching(self, model: Model, key: str, calls: list[Call]) -> Iterator[None]:
         """Note the batch that takes the call in this block."""
         if resource := _resource(model):
 
             async def create(**named: Any) -> Any:
-                with anyio.CancelScope(shield=True):  # Ctrl-C must not lose the id.
+                requests = dict(self._unsent())  # Ctrl-C would end their wait in the meantime.
+                with anyio.CancelScope(shield=True):  # It must not lose the id either.
                     batch = await type(resource).create(resource, **named)
-                    self._answers.note(str(model), batch=batch.id, keys=self._new_keys())
+                    self._answers.note(str(model), batch=batch.id, requests=requests)
+                self._sent |= requests
                 return batch
 
             resource.create = create
-        self._waiting[key] = request
+        self._waiting[key] = calls
         try:
             yield
         finally:
             self._waiting.pop(key, None)
 
-    def _new_keys(self) -> dict[str, str]:
-        keys = {}
-        for key, request in self._waiting.items():
-            sent: Any = request.event.call.request if request.event and request.event.call else {}
-            if (name := sent.get("extra_headers", {}).get(_ID_HEADER)) and name not in self._keys:
-                keys[name] = self._keys[name] = key
-        return keys
+    def _unsent(self) -> Iterator[tuple[str, tuple[str, Tokens]]]:
+        for key, calls in self._waiting.items():
+            event = calls[-1].event() if calls else None
+            sent: Any = event.call.request if event and event.call else {}
+            if (name := sent.get("extra_headers", {}).get(_ID_HEADER)) and name not in self._sent:
+                yield name, (key, calls[-1].charged)
 
     async def collect(self, model: Model) -> None:
         """Wait for the model's earlier batches, keep their answers, and count their cost."""
-        name = str(model)
-        if name not in self._left.values():
+        if not self._left:
             return
-        async with self._lock:
+        name = str(model)
+        async with self._lock:  # Other models wait too, or they would spend what these have cost.
             for batch in [batch for batch, owner in self._left.items() if owner == name]:
                 logger.warning(f"Collecting the batch {batch}, which was sent to {name} earlier.")
                 try:
                     async for request_id, output in _results(model, batch):
-                        self._keep(name, self._keys.get(request_id), output)
+                        self._keep(name, request_id, output)
                 except Exception as error:
                     if getattr(error, "status_code", None) != 404:  # It has expired.
                         raise
                 self._answers.note(name, collected=batch)
                 del self._left[batch]
 
-    def _keep(self, model: str, key: str | None, output: ModelOutput) -> None:
+    def _keep(self, model: str, request_id: str, output: ModelOutput) -> None:
+        key, charged = self._sent.get(request_id, ("", Tokens()))
         if key and key not in self._answers.earlier and output.choices and not output.error:
             self._answers.keep(key, model, output)
             self._answers.earlier[key] = output.model_dump(exclude_none=True)
-            self._ledger.settle(Call(model, 0, batch=True), output.usage or ModelUsage())
+            call = Call(model, 0, batch=True, charged=Tokens(*charged))
+            self._ledger.settle(call, output.usage or ModelUsage())
 
 
 def _resource(model: Model) -> Any:

@@ -10,13 +10,10 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
 from logging import getLogger
 from traceback import walk_tb
 from typing import Any
 
-from inspect_ai.event import ModelEvent
-from inspect_ai.log import transcript
 from inspect_ai.model import (
     ChatMessage,
     Model,
@@ -69,34 +66,24 @@ class Outage(RuntimeError):
     """A response with the status 200 that holds no answer."""
 
 
-@dataclass
-class Request:
-    """What is known of one request, over all its attempts."""
-
-    sent: bool = False
-    """False if Inspect's cache answered it."""
-    event: ModelEvent | None = None
-    """That of its last attempt, if it goes into a batch."""
-    failures: int = 0
-
-
-_REQUEST: ContextVar[Request | None] = ContextVar("rolecall_request", default=None)
+_FAILURES: ContextVar[list[Exception] | None] = ContextVar("rolecall_failures", default=None)
+"""Those of the request that is being checked."""
 _next_warning: dict[str, float] = {}
 
 
 @contextmanager
-def checking(model: Model, request: Request) -> Iterator[None]:
+def checking(model: Model) -> Iterator[None]:
     """Check the responses to a call in this block. The model's other calls stay as they were."""
     if "generate" not in vars(model.api):
         vars(model.api).update(
             generate=_checked(str(model), model.api.generate),
             should_retry=_with_outages(str(model), model.api.should_retry),
         )
-    token = _REQUEST.set(request)
+    token = _FAILURES.set([])
     try:
         yield
     finally:
-        _REQUEST.reset(token)
+        _FAILURES.reset(token)
 
 
 def whole_characters(value: Any) -> Any:
@@ -109,14 +96,9 @@ def whole_characters(value: Any) -> Any:
 
 def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
     async def checked(*arguments: Any, **named: Any) -> Any:
-        if (request := _REQUEST.get()) is None:
+        if _FAILURES.get() is None:
             return await generate(*arguments, **named)
-        request.sent = True
-        if named["config"].batch:
-            events = (e for e in reversed(transcript().events) if isinstance(e, ModelEvent))
-            last = named["input"][-1].id
-            request.event = next((e for e in events if e.input[-1].id == last), None)
-        token = _REQUEST.set(None)  # A user's app may make calls of its own.
+        token = _FAILURES.set(None)  # A user's app may make calls of its own.
         try:
             result: Result = await generate(*arguments, **named)
         except Exception as error:
@@ -125,7 +107,7 @@ def _checked(model: str, generate: Callable[..., Any]) -> Callable[..., Any]:
                 raise
             return mended
         finally:
-            _REQUEST.reset(token)
+            _FAILURES.reset(token)
         output, call = result if isinstance(result, tuple) else (result, None)
         output = await _mended(model, output, call)
         if isinstance(output, ModelOutput) and _was_truncated(model, named["input"], output):
@@ -164,8 +146,7 @@ async def _mended(
     choice = choices[0] if isinstance(choices, list) and choices and choices[0] else {}
     if (status := getattr(output, "status_code", None)) is not None:
         words = f"{output} {getattr(output, 'body', '')}"
-        _stop_without_credit(words, str(output))
-        return (status in _ABOUT_ONE_PROMPT and _refusal(model, words)) or output
+        return _refusal(model, words, str(output), status in _ABOUT_ONE_PROMPT) or output
     if isinstance(output, Exception):
         no_choices = not choice and ("choices" in response or bool(response.get("error")))
     else:
@@ -173,8 +154,7 @@ async def _mended(
     if no_choices or choice.get("error") or choice.get("finish_reason") in _FAILED:
         reasons = (choice.get("native_finish_reason"), choice.get("finish_reason"), "no choices")
         words = str(next(filter(None, (choice.get("error"), response.get("error"), *reasons))))
-        _stop_without_credit(words, words)
-        if refusal := _refusal(model, words):
+        if refusal := _refusal(model, words, words, of_one_prompt=True):
             return refusal
         raise Outage(f"The provider gave no answer: {words}")
     if isinstance(parts := (choice.get("message") or {}).get("content"), list):
@@ -192,32 +172,29 @@ async def _mended(
     return output if whole is dumped else ModelOutput.model_validate(whole)
 
 
-def _stop_without_credit(words: str, message: str) -> None:
-    """OpenAI says so with the status 429, which Inspect would retry without end."""
-    if _NO_CREDIT.search(words):
-        raise RuntimeError(f"{NO_CREDIT}: {message}")
-
-
-def _refusal(model: str, words: str) -> ModelOutput | None:
+def _refusal(model: str, words: str, message: str, of_one_prompt: bool) -> ModelOutput | None:
     """None for any other error, such as a wrong key or model name, which has to stop the run."""
     for reason, pattern in _REFUSALS.items():
-        if pattern.search(words):
+        if of_one_prompt and pattern.search(words):
             output = ModelOutput.from_content(model, "", stop_reason=reason)
             output.usage = ModelUsage()
             return output
+    # Only now, as a refusal may quote the prompt. Inspect would retry OpenAI's 429 without end.
+    if _NO_CREDIT.search(words):
+        raise RuntimeError(f"{NO_CREDIT}: {message}")
     return None
 
 
 def _with_outages(model: str, should_retry: Callable[[Exception], Any]) -> Callable[..., Any]:
     def decide(error: Exception) -> Any:
-        if (request := _REQUEST.get()) is None:
+        if (failures := _FAILURES.get()) is None:
             return should_retry(error)
-        request.failures += 1
+        failures.append(error)
         # Retried without end, one prompt that a gateway can't answer would hold up the run.
-        is_outage = isinstance(error, Outage)
-        retry = request.failures <= _OUTAGE_RETRIES if is_outage else should_retry(error)
+        outages = sum(isinstance(failure, Outage) for failure in failures)
+        retry = outages <= _OUTAGE_RETRIES if isinstance(error, Outage) else should_retry(error)
         now = time.monotonic()
-        if retry and request.failures > 1 and now >= _next_warning.get(model, now):
+        if retry and len(failures) > 1 and now >= _next_warning.get(model, now):
             _next_warning[model] = now + _SECONDS_BETWEEN_WARNINGS
             cause = in_its_words(error) or type(error).__name__
             logger.warning(f"Calls to {model} are failing, and are being retried: {cause}")

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import anyio
+from inspect_ai.event import ModelEvent
 from inspect_ai.model import ModelUsage
 
 from rolecall.asking.answers import append_entry, read_entries
@@ -58,13 +60,12 @@ class Call:
     max_tokens: int | None = None
     batch: bool = False
     charged: Tokens = field(default_factory=Tokens)
-
-    @property
-    def batched(self) -> bool:
-        return self.batch and self.model.startswith(_TAKES_BATCHES)
+    event: Callable[[], ModelEvent | None] = lambda: None
+    """Finds the request's latest attempt in its sample's log."""
 
     def billed(self, read: float, written: float) -> Tokens:
-        share = 0 if self.model.startswith(_APP) else _BATCHED if self.batched else 1
+        batched = self.batch and self.model.startswith(_TAKES_BATCHES)
+        share = 0 if self.model.startswith(_APP) else _BATCHED if batched else 1
         return Tokens(read * share, written * share)
 
 
@@ -86,11 +87,12 @@ class Ledger:
     def __init__(self, folder: Path, caps: Caps, simulated: bool) -> None:
         self._file = folder / ("spent-simulated.jsonl" if simulated else "spent.jsonl")
         self._caps, self._simulated = caps, simulated
-        self._spent: dict[str, float] = defaultdict(float)
+        self._spent: Counter[str] = Counter()
         for amounts in read_entries(self._file):
-            self._add(amounts)
+            self._spent.update(amounts)
         self._seen: dict[str, _Seen] = defaultdict(_Seen)
-        self._under_way: set[Call] = set()
+        self.under_way: dict[Call, float] = {}
+        """The dollars that each call has reserved."""
         self._queue = anyio.Lock()
         self.capped = False
         """Whether a cap has stopped the run."""
@@ -111,16 +113,14 @@ class Ledger:
         if self._queue.locked() or not self._has_room():
             async with self._queue:
                 while not self._has_room():
-                    if not self._under_way:
+                    if not self.under_way:
                         self.capped = True
                         return False
                     await anyio.sleep(_POLL_SECONDS)
-        # This stands if the run is killed. A batch's cost is counted when it is collected.
-        likely = call.billed(
-            call.prompt_bytes / CHARACTERS_PER_TOKEN, self._seen[call.model].written
-        )
-        self._charge(call, Tokens() if call.batched else likely, calls=1)
-        self._under_way.add(call)
+        # The likely cost stands if the run is killed, as a provider bills the call anyway.
+        likely = call.prompt_bytes / CHARACTERS_PER_TOKEN, self._seen[call.model].written
+        self._charge(call, call.billed(*likely), calls=1)
+        self.under_way[call] = self._reserved(call)
         return self.write_error is None
 
     def settle(self, call: Call, usage: ModelUsage) -> None:
@@ -139,36 +139,36 @@ class Ledger:
 
     def refund(self, call: Call, sent: bool) -> None:
         """A call that failed costs nothing. One that was never sent does not count either."""
-        if call in self._under_way:
+        if call in self.under_way:
             self._charge(call, Tokens(), calls=0 if sent else -1)
             self.release(call)
 
+    def fail(self, call: Call, error: str) -> None:
+        """A provider bills a request that we gave up waiting for."""
+        if "Timeout" not in error:
+            self.refund(call, sent=True)
+        self.release(call)
+
     def release(self, call: Call) -> None:
         """Stop waiting for a call. Unless it was settled, its likely cost stands."""
-        self._under_way.discard(call)
+        self.under_way.pop(call, None)
 
     def _counts(self, call: Call) -> bool:
         return self._simulated or not call.model.startswith(SIMULATED)
 
     def _has_room(self) -> bool:
-        if self.calls >= self._caps.calls:
-            return False
-        if self._caps.dollars == math.inf:
-            return True
-        return self.dollars + sum(map(self._reserved, self._under_way)) < self._caps.dollars
+        reserved = sum(self.under_way.values())
+        return self.calls < self._caps.calls and self.dollars + reserved < self._caps.dollars
 
     def _reserved(self, call: Call) -> float:
         """The most that a call can cost. A model's first call goes alone, to show the sizes."""
-        if call.model.startswith(_APP) or not self._counts(call):
+        if self._caps.dollars == math.inf or call.model.startswith(_APP) or not self._counts(call):
             return 0
         if not (seen := self._seen[call.model]).calls:
             return math.inf
-        written = seen.written * (2 + 6 / seen.calls)
-        if not call.batched:  # There, so large a reserve would take many rounds of hours each.
-            written = max(written, _longest_reply(call.model))
-        written = max(seen.written, min(written, call.max_tokens or math.inf))
+        longest = call.max_tokens or max(_longest_reply(call.model), 2 * seen.written)
         read = max(seen.read, call.prompt_bytes / _FEWEST_BYTES_PER_TOKEN)
-        return self._cost(call.billed(read, written))
+        return self._cost(call.billed(read, max(longest, seen.written)))
 
     def _cost(self, tokens: Tokens) -> float:
         read, written = tokens
@@ -181,15 +181,11 @@ class Ledger:
         changes = zip(("input_tokens", "output_tokens"), tokens, call.charged, strict=True)
         amounts = {"calls": calls} | {name: new - old for name, new, old in changes}
         call.charged = tokens
-        self._add(amounts)
+        self._spent.update(amounts)
         try:
             append_entry(self._file, amounts)
         except OSError as error:
             self.write_error = error
-
-    def _add(self, amounts: dict[str, float]) -> None:
-        for name, amount in amounts.items():
-            self._spent[name] += amount
 
 
 @cache

@@ -5,17 +5,13 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import anyio
-from inspect_ai.hooks import (
-    BeforeModelGenerate,
-    Hooks,
-    ModelCacheUsageData,
-    ModelRetry,
-    ModelUsageData,
-    RunStart,
-)
+from inspect_ai.event import ModelEvent
+from inspect_ai.hooks import BeforeModelGenerate, Hooks, ModelRetry, ModelUsageData, RunStart
+from inspect_ai.log import Transcript, transcript
 from inspect_ai.model import (
     ChatMessage,
     GenerateConfig,
@@ -30,10 +26,10 @@ from inspect_ai.tool import ToolInfo
 
 from rolecall.asking.answers import Answers
 from rolecall.asking.batches import Batches
-from rolecall.asking.faults import FINAL, Request
+from rolecall.asking.faults import FINAL
 from rolecall.asking.hooks import register, task_answers
 from rolecall.asking.ledger import SIMULATED, Call, Ledger
-from rolecall.asking.providers import generate
+from rolecall.asking.providers import generate, tokens_of
 from rolecall.core.seeds import content_digest
 from rolecall.core.tokens import CHARACTERS_PER_TOKEN
 
@@ -74,20 +70,19 @@ async def metered_generate(
     tools: Sequence[ToolInfo] = (),
 ) -> ModelOutput:
     """The answer that an earlier attempt at this run paid for, or else a new one."""
-    name, meter, request = str(model), _METER.get(), Request()
+    name, meter = str(model), _METER.get()
     if meter is None and name.startswith(SIMULATED):
-        return await generate(model, messages, config, tools, request)
+        return await generate(model, messages, config, tools)
     if meter:
         await meter.batches.collect(model)
-    if stored := _answers().get(key):
+    if (stored := _answers().get(key)) and not (config.logprobs and _lacks_logprobs(stored)):
         replay = get_model(f"stored/{model}", memoize=False, output=stored)
         return await replay.generate(messages, cache=False)
-    watching = meter.batches.watching(model, key, request) if meter else nullcontext()
-    with _counting() as calls, watching:
-        output = await generate(model, messages, config, tools, request)
-        own = [call for call in calls if call.model == name]
-        if meter and own and not (output.usage and _has_counts(output.usage)):
-            _settle_without_usage(meter.ledger, own[-1], output, request)
+    with (
+        _counting() as calls,
+        meter.batches.watching(model, key, calls) if meter else nullcontext(),
+    ):
+        output = await generate(model, messages, config, tools)
     _keep(key, name, output)
     return output
 
@@ -109,6 +104,11 @@ def key_of(model: Model, trial: Trial, messages: Sequence[ChatMessage]) -> str:
     return content_digest(((str(get_model()), str(model), *trial), texts)).hex()[:32]
 
 
+def _lacks_logprobs(output: ModelOutput) -> bool:
+    """Such an answer stops its task, and would do so again once the server gives them."""
+    return bool(output.completion) and output.stop_reason not in FINAL and not tokens_of(output)
+
+
 def _answers() -> Answers:
     meter = _METER.get()
     return meter.answers if meter else task_answers()
@@ -126,33 +126,46 @@ def _keep(key: str, model: str, output: ModelOutput) -> None:
 def _counting() -> Iterator[list[Call]]:
     """The hooks count the model calls in this block. None stays under way after it."""
     calls: list[Call] = []
-    meter, token = _METER.get(), _CALLS.set(calls)
+    token, failure = _CALLS.set(calls), ""
     try:
         yield calls
-    except Exception:
-        if meter and calls:
-            meter.ledger.refund(calls[-1], sent=True)
+    except Exception as error:
+        failure = repr(error)
         raise
     finally:
         _CALLS.reset(token)
-        if meter:
+        if meter := _METER.get():
             for call in calls:
-                meter.ledger.release(call)
+                _close(meter.ledger, call, failure if call is calls[-1] else "")
+
+
+def _close(ledger: Ledger, call: Call, failure: str = "") -> None:
+    """Inspect tells a hook of no usage if the call was cached, has none, or ran into a limit."""
+    if call not in ledger.under_way:
+        return
+    if not (event := call.event()) or event.pending or event.error:
+        if failure:
+            ledger.fail(call, failure)
+        ledger.release(call)
+    elif event.cache == "read":
+        ledger.refund(call, sent=False)
+    elif (output := event.output).usage and _has_counts(output.usage):
+        ledger.settle(call, output.usage)
+    elif output.choices and output.stop_reason in FINAL:
+        ledger.refund(call, sent=True)
+    else:
+        sizes = call.prompt_bytes, len(output.completion.encode(errors="replace"))
+        read, written = (size // CHARACTERS_PER_TOKEN for size in sizes)
+        ledger.settle(call, ModelUsage(input_tokens=read, output_tokens=written))
+
+
+def _event_of(log: Transcript, prompt: ChatMessage) -> ModelEvent | None:
+    events = (event for event in reversed(log.events) if isinstance(event, ModelEvent))
+    return next((event for event in events if event.input[-1].id == prompt.id), None)
 
 
 def _has_counts(usage: ModelUsage) -> bool:
     return bool(usage.input_tokens or usage.output_tokens or usage.total_tokens)
-
-
-def _settle_without_usage(
-    ledger: Ledger, call: Call, output: ModelOutput, request: Request
-) -> None:
-    if not request.sent or (output.choices and output.stop_reason in FINAL):
-        ledger.refund(call, request.sent)
-        return
-    sizes = call.prompt_bytes, len(output.completion.encode())
-    read, written = (size // CHARACTERS_PER_TOKEN for size in sizes)
-    ledger.settle(call, ModelUsage(input_tokens=read, output_tokens=written))
 
 
 @modelapi(name="stored")
@@ -183,10 +196,11 @@ class _MeterHooks(Hooks):
             return
         # That call is over, or else it is an app's, which can't end before this one does.
         if earlier := _LATEST.get():
-            meter.ledger.release(earlier)
+            _close(meter.ledger, earlier)
         size = sum(len(message.text.encode(errors="replace")) for message in data.input)
         size += sum(len(tool.model_dump_json()) for tool in data.tools)
         call = Call(data.model_name, size, data.config.max_tokens, bool(data.config.batch))
+        call.event = partial(_event_of, transcript(), data.input[-1])
         calls.append(call)
         _LATEST.set(call)
         if await meter.ledger.reserve(call):
@@ -200,24 +214,10 @@ class _MeterHooks(Hooks):
         await anyio.sleep_forever()
 
     async def on_model_usage(self, data: ModelUsageData) -> None:
-        if _has_counts(data.usage) and (latest := _latest_call(data.model_name)):
-            ledger, call = latest
-            ledger.settle(call, data.usage)
-
-    async def on_model_cache_usage(self, data: ModelCacheUsageData) -> None:
-        if latest := _latest_call(data.model_name):
-            ledger, call = latest
-            ledger.refund(call, sent=False)
+        meter, call = _METER.get(), _LATEST.get() if _CALLS.get() else None
+        if meter and call and call.model == data.model_name and _has_counts(data.usage):
+            meter.ledger.settle(call, data.usage)
 
     async def on_model_retry(self, data: ModelRetry) -> None:
         if (meter := _METER.get()) and (call := _LATEST.get()):
-            # A provider bills a request that we gave up waiting for.
-            if "Timeout" not in (data.exception_type or ""):
-                meter.ledger.refund(call, sent=True)
-            meter.ledger.release(call)
-
-
-def _latest_call(model: str) -> tuple[Ledger, Call] | None:
-    meter, call = _METER.get(), _LATEST.get()
-    counted = _CALLS.get() is not None
-    return (meter.ledger, call) if counted and meter and call and call.model == model else None
+            meter.ledger.fail(call, data.exception_type or "")

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import permutations
 from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
@@ -148,10 +149,10 @@ class AnswerSpec(Section, title="Answer", json_schema_extra=_EITHER):
         if self.logprobs:
             if self.source != "logprobs" or not self.choices:
                 raise Invalid("needs a key and choices, and no other source.", "logprobs")
-            starts = {choice[:2].casefold() for choice in self.choices}
-            if len(starts) < len(self.choices) or re.search(r"[^\w -]", "".join(self.choices)):
-                problem = (
-                    "must be plain words that differ in their first two letters, for logprobs."
-                )
-                raise Invalid(problem, "choices")
+            # Many tokenizers take a number apart, digit by digit.
+            starts = [c[: 1 if c[0].isdigit() else 2].casefold() for c in self.choices]
+            alike = any(one.startswith(other) for one, other in permutations(starts, 2))
+            if alike or not all(re.fullmatch(r"[^\W_][\w -]*", one) for one in self.choices):
+                problem = "must differ in their first two letters or their first digit"
+                raise Invalid(f"{problem}, and be plain words, for logprobs.", "choices")
         return self

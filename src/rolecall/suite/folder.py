@@ -67,18 +67,17 @@ def locked(log_dir: str) -> Iterator[Path]:
 def remove_replaced(log_dir: str, eval_ids_before: set[str]) -> bool:
     """Removes the earlier attempts at the runs that have a new log, if that holds all their scores.
 
-    Returns whether all of them could go.
+    Returns whether no earlier attempt is left.
     """
     attempts: dict[str, list[EvalLog]] = defaultdict(list)
     for log in headers(log_dir):
         attempts[log.eval.task_id].append(log)
     all_gone = True
     for *earlier, latest in attempts.values():
-        if not earlier or latest.eval.eval_id in eval_ids_before:
-            continue
-        held = _scored(latest)
+        is_new = latest.eval.eval_id not in eval_ids_before
         for log in earlier:
-            if _scored(log) <= held and (latest.status == "success" or log.status != "success"):
+            is_as_far = latest.status == "success" or log.status != "success"
+            if is_new and is_as_far and scored(log) <= scored(latest):
                 filesystem, path = fsspec.url_to_fs(log.location)
                 filesystem.rm(path)
             else:
@@ -96,7 +95,7 @@ def rewrite(log: EvalLog) -> None:
     filesystem.mv(f"{path}.new", path)
 
 
-def _scored(log: EvalLog) -> set[tuple[str, int]]:
+def scored(log: EvalLog) -> set[tuple[str, int]]:
     samples = read_eval_log_sample_summaries(log.location)
     return {(str(sample.id), sample.epoch) for sample in samples if sample.scores}
 

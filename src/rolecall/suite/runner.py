@@ -137,9 +137,13 @@ def _run(stamped: StampedJob, ledger: Ledger, answers: Path) -> list[EvalLog]:
                 logs = _attempt(stamped, past_failures=only_some_fail)
             if unwritten := [log for log in logs if not folder.holds(log)]:
                 raise OSError(_error(unwritten[0]))
-            if ledger.capped or ledger.write_error or not any(map(_worth_retrying, logs)):
+            failed = list(filter(_worth_retrying, logs))
+            if ledger.capped or ledger.write_error or not failed:
                 break
-            only_some_fail = attempt > 0 and ledger.answered > answered
+            # Until a sample has a score, each might fail after its calls, as with a broken grader.
+            only_some_fail = (
+                attempt > 0 and ledger.answered > answered and all(map(folder.scored, failed))
+            )
     except (KeyboardInterrupt, CancelledError):  # The full display raises the second.
         if not (ledger.capped or ledger.write_error):
             raise KeyboardInterrupt from None
@@ -196,10 +200,12 @@ def _error(log: EvalLog) -> str:
 
 
 def _worth_retrying(log: EvalLog) -> bool:
-    """Not if the provider turned down every request, as it does a wrong key, or without credit."""
-    words = _error(log) if log.status != "success" else ""
+    """Not with bad input, without credit, or if every request was turned down, as a wrong key's."""
+    if log.status == "success" or (log.error and f"{InputError.__name__}: " in log.error.traceback):
+        return False
+    words = _error(log)
     turned_down = re.search(r"\b40[0-4]\b", words) and not log.stats.model_usage
-    return log.status != "success" and not turned_down and NO_CREDIT not in words
+    return not turned_down and NO_CREDIT not in words
 
 
 def _selection(stamped: StampedJob) -> dict[str, Any]:

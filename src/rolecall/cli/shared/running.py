@@ -22,11 +22,18 @@ from rolecall.suite.runner import RunSummary, run_jobs
 
 _MAX_RETRIES = 5
 _INTERRUPTED = 130
+_SMALL_BATCHES = (
+    "A batch holds only as many calls as --budget could pay for if every reply were as long as "
+    "the model allows. With --max-tokens, the batches are larger and the run ends sooner."
+)
 
 
 def run_or_say_how_to_resume(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
     os.environ["INSPECT_ASYNC_BACKEND"] = "asyncio"  # A cap cancels the run's asyncio task.
     logging.raiseExceptions = False  # On a full disk, each line of Inspect's trace would print one.
+    has_no_limit = "max_tokens" not in options.results
+    if options.operation.get("batch") and options.caps.dollars < math.inf and has_no_limit:
+        click.echo(_SMALL_BATCHES, err=True)
     try:
         return run_jobs(jobs, options)
     except KeyboardInterrupt:

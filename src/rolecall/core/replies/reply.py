@@ -138,7 +138,7 @@ def with_certain_tokens(tokens: Sequence[Token], text: str) -> list[Token]:
 def label_chances(tokens: Sequence[Token], key: str, labels: Sequence[str]) -> dict[str, float]:
     """At the token that begins the value of `key`. They add up to 1.
 
-    No two labels may begin alike. A label that the provider does not list there has none.
+    A label that the provider does not list there has none. A token that begins two is for neither.
     """
     pieces = [_as_text(token.text) for token in tokens]
     text, names = "".join(pieces), "|".join(labels)
@@ -153,11 +153,13 @@ def label_chances(tokens: Sequence[Token], key: str, labels: Sequence[str]) -> d
         raise Unreadable("unreadable", key)
     ends = list(accumulate(map(len, pieces)))
     mass = dict.fromkeys(labels, 0.0)
-    for rival, chance in tokens[bisect_right(ends, matches[-1].start(1))].rivals.items():
+    token = tokens[bisect_right(ends, matches[-1].start(1))]
+    for rival, chance in token.rivals.items():
         word = re.sub(r"^[\W_]+|\W+$", "", _as_text(rival)).lower()
-        for label in labels:
-            if word and label.startswith(word):
-                mass[label] += chance
+        if len(named := [label for label in labels if label.startswith(word)]) == 1:
+            mass[named[0]] += chance
+        elif word and named and rival == token.text:
+            raise Unreadable("unreadable", key)
     if not (total := sum(mass.values())):
         raise Unreadable("unreadable", key)
     return {label: chance / total for label, chance in mass.items()}
