@@ -11,7 +11,7 @@ from rolecall.core.errors import InputError
 from rolecall.core.experiment import Scale
 from rolecall.core.replies import Unreadable
 from rolecall.datasets.experiment import plan_in
-from rolecall.engine.readers import scale_asked_for, scale_reader
+from rolecall.engine.readers import scale_reader, scales_asked_for
 from rolecall.engine.rotation import order_of, picks
 from rolecall.engine.spec import BUILT_IN
 from rolecall.studies import all_studies
@@ -303,7 +303,7 @@ def test_every_prefix_names_each_choice_first_as_often(choices, items):
     ],
 )
 def test_the_simulated_models_can_read_any_request(scale):
-    assert scale_asked_for(f"Hello.\n\n{scale_reader(scale, 0).form}") == scale
+    assert scales_asked_for(f"Hello.\n\n{scale_reader(scale, 0).form}") == [scale]
 
 
 @pytest.mark.parametrize(

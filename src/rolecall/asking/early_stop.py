@@ -73,7 +73,8 @@ def in_fair_order(dataset: Dataset, early_stop: object) -> Dataset:
 
 @dataclass
 class _Progress:
-    order: list[Key]
+    order: dict[Key, int]
+    """Each sample's place in the run."""
     controls: set[str]
     look: int = 0
     stopped: Outcome | None = None
@@ -82,9 +83,6 @@ class _Progress:
     """Each sample's stored record, or None if it has no score."""
     last_change: float = field(default_factory=time.monotonic)
 
-    def __post_init__(self) -> None:
-        self.places = {key: place for place, key in enumerate(self.order)}
-
     @property
     def opened(self) -> int:
         return LOOKS[self.look].samples(len(self.order))
@@ -92,11 +90,11 @@ class _Progress:
     def holds_back(self, key: Key) -> bool:
         # On resuming, a later sample can take the place that an earlier one is waiting for.
         stalled = not self.running and time.monotonic() - self.last_change > _STALL_SECONDS
-        return self.places[key] >= self.opened and not stalled and not self.stopped
+        return self.order[key] >= self.opened and not stalled and not self.stopped
 
     def reason_to_skip(self, key: Key) -> str:
         sample_id, epoch = key
-        is_control, last_epoch = sample_id in self.controls, self.order[-1][1]
+        is_control, last_epoch = sample_id in self.controls, next(reversed(self.order))[1]
         if self.stopped == "found" or (self.stopped and not is_control):
             return f"The main result is already {SETTLED}."
         if is_control and epoch == 1 < last_epoch:
@@ -128,7 +126,7 @@ class _Manager(Generic[Record]):
     async def start_task(self, task: EvalSpec, samples: list[Sample], epochs: int) -> str:
         order = [(str(sample.id), epoch + 1) for epoch in range(epochs) for sample in samples]
         controls = {str(sample.id) for sample in samples if self.is_control(sample)}
-        _PROGRESS.set(progress := _Progress(order, controls))
+        _PROGRESS.set(progress := _Progress({key: n for n, key in enumerate(order)}, controls))
         self._advance(progress)
         return "rolecall's planned looks"
 
@@ -167,7 +165,7 @@ class _Manager(Generic[Record]):
         while not progress.stopped and progress.look < len(LOOKS) - 1:
             if len(progress.ended) < progress.opened:
                 return
-            due = progress.order[: progress.opened]
+            due = list(progress.order)[: progress.opened]
             if not all(key in progress.ended for key in due):
                 return
             cases: dict[str, list[Record]] = {}

@@ -6,23 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
-from itertools import chain
 from pathlib import Path
 
 from inspect_ai.hooks import BeforeModelGenerate, Hooks, TaskEnd, TaskStart, hooks
-from inspect_ai.model import (
-    Model,
-    ModelInfo,
-    cache_path,
-    get_model,
-    get_model_info,
-    model_roles,
-    set_model_info,
-)
+from inspect_ai.model import Model, cache_path, get_model, model_roles
 
 from rolecall.asking.answers import Answers
 from rolecall.core.arguments import instead_of
 from rolecall.core.errors import InputError
+from rolecall.core.model_data import list_local_models
 from rolecall.core.seeds import derive_seed
 
 _SECONDS_KEPT = 30 * 24 * 3600
@@ -34,10 +26,8 @@ _DRAW: ContextVar[tuple[str, set[int]] | None] = ContextVar("rolecall_draw", def
 class _TaskWatcher(Hooks):
     async def on_task_start(self, data: TaskStart) -> None:
         _RUNNING_TASK.set(data)  # The task's samples inherit this context.
-        # To look up a name that it has no data on, Inspect would load the weights a second time.
-        for model in chain([get_model()], *map(bound_models, model_roles())):
-            if str(model).startswith("hf/"):
-                set_model_info(str(model), get_model_info(model) or ModelInfo())
+        for models in ([get_model()], *map(bound_models, model_roles())):
+            list_local_models(models)
 
     async def on_before_model_generate(self, data: BeforeModelGenerate) -> None:
         if (draw := _DRAW.get()) is None:

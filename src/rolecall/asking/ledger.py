@@ -5,7 +5,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -135,22 +134,18 @@ class Ledger:
         seen.calls += 1
         seen.read, seen.written = max(seen.read, read, priced), max(seen.written, written)
         self.answered += 1
-        self.release(call)
+        self.under_way.pop(call, None)
 
     def refund(self, call: Call, sent: bool) -> None:
         """A call that failed costs nothing. One that was never sent does not count either."""
         if call in self.under_way:
             self._charge(call, Tokens(), calls=0 if sent else -1)
-            self.release(call)
+            del self.under_way[call]
 
-    def fail(self, call: Call, error: str) -> None:
-        """A provider bills a request that we gave up waiting for."""
-        if "Timeout" not in error:
+    def give_up(self, call: Call, error: str) -> None:
+        """End a call without an answer. A provider bills one that we cancel or stop waiting for."""
+        if error and "Timeout" not in error:
             self.refund(call, sent=True)
-        self.release(call)
-
-    def release(self, call: Call) -> None:
-        """Stop waiting for a call. Unless it was settled, its likely cost stands."""
         self.under_way.pop(call, None)
 
     def _counts(self, call: Call) -> bool:
@@ -188,7 +183,6 @@ class Ledger:
             self.write_error = error
 
 
-@cache
 def _longest_reply(model: str) -> int:
     info = listed_model(model)
     return max((info and info.output_tokens) or 0, _LONG_REPLY_TOKENS)

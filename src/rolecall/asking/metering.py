@@ -144,9 +144,7 @@ def _close(ledger: Ledger, call: Call, failure: str = "") -> None:
     if call not in ledger.under_way:
         return
     if not (event := call.event()) or event.pending or event.error:
-        if failure:
-            ledger.fail(call, failure)
-        ledger.release(call)
+        ledger.give_up(call, failure)
     elif event.cache == "read":
         ledger.refund(call, sent=False)
     elif (output := event.output).usage and _has_counts(output.usage):
@@ -220,4 +218,4 @@ class _MeterHooks(Hooks):
 
     async def on_model_retry(self, data: ModelRetry) -> None:
         if (meter := _METER.get()) and (call := _LATEST.get()):
-            meter.ledger.fail(call, data.exception_type or "")
+            meter.ledger.give_up(call, data.exception_type or "failed")

@@ -1,11 +1,9 @@
 """Checks that a design's texts and its items fit each other, before any call is paid for."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from logging import getLogger
 
 from rolecall.core.arguments import instead_of
-from rolecall.core.errors import InputError
 from rolecall.core.experiment import Levels
 from rolecall.core.tables import column_name
 from rolecall.engine.design import CANDIDATES, NAME, Design
@@ -162,23 +160,22 @@ def _check_factors_are_held(source: Source, design: Design, items: Sequence[Item
 def check_conversations(source: Source, spec: Spec, design: Design, place: int, item: Item) -> None:
     """Two conditions that read alike would pull the effect towards 0, and nothing would show it."""
 
-    def error(variant: str, problem: str) -> InputError:
-        wording = design.picks(place)["<prompts>", len(design.texts[variant].prompts)] + 1
-        where = f", for the item {item.id!r}" if item.cells else ""
-        location = spec.place_of(variant, "prompts")
-        return source.error(f"(wording {wording}) {problem}{where}.", *location)
-
-    for variant in design.texts:
-        _check_matched(design.conversations(place, item.cells, variant), partial(error, variant))
+    for variant, texts in design.texts.items():
+        if problem := _matching_problem(design.conversations(place, item.cells, variant)):
+            wording = design.picks(place)["<prompts>", len(texts.prompts)] + 1
+            where = f", for the item {item.id!r}" if item.cells else ""
+            location = spec.place_of(variant, "prompts")
+            raise source.error(f"(wording {wording}) {problem}{where}.", *location)
 
 
-def _check_matched(matched: dict[Levels, Wording], error: Callable[[str], InputError]) -> None:
+def _matching_problem(matched: dict[Levels, Wording]) -> str:
     seen: dict[tuple[object, ...], Levels] = {}
     for levels, turns in matched.items():
         roles, at = [turn.role for turn in turns], ", ".join(levels)
         if roles[-1:] != ["user"]:
-            raise error(f"does not end with a user turn at {at}")
+            return f"does not end with a user turn at {at}"
         if any(role == "live" and roles[n - 1 : n] != ["user"] for n, role in enumerate(roles)):
-            raise error(f"has a live turn without a user turn before it at {at}")
+            return f"has a live turn without a user turn before it at {at}"
         if (same := seen.setdefault(tuple(turns), levels)) != levels:
-            raise error(f"gives the same text for {', '.join(same)} and for {at}")
+            return f"gives the same text for {', '.join(same)} and for {at}"
+    return ""

@@ -1,7 +1,7 @@
 """A design makes each item's conversations. It knows no subject, and no way to read an answer."""
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, lru_cache, partial
 from itertools import product
 
 from pydantic import BaseModel
@@ -176,11 +176,10 @@ class Design(Sparse, BaseModel):
     def fills_in_items(self, hole: Placeholder) -> bool:
         return any(factor in self.in_items for factor in self.factors_in(hole))
 
-    def picks(self, place: int) -> Picks:
-        if place not in self._picks:
-            self._picks.clear()  # An item's conversations are made one after another.
-            self._picks[place] = picks(self.lengths, place)
-        return self._picks[place]
+    @cached_property
+    def picks(self) -> Callable[[int], Picks]:
+        """By an item's place. Its conversations are made one after another."""
+        return lru_cache(maxsize=1)(partial(picks, self.lengths))
 
     def phrases(self, cells: Cells) -> list[Phrase]:
         """All that tells the levels apart: every phrase of every level, filled for this item."""
@@ -275,10 +274,6 @@ class Design(Sparse, BaseModel):
         """In time, each kind of candidate meets every other."""
         kinds = len(list(product(*(self.factors[name] for name in self.side_by_side))))
         return in_turn(range(1, kinds), place, lap_start=int.bit_count) if kinds > 1 else 0
-
-    @cached_property
-    def _picks(self) -> dict[int, Picks]:
-        return {}
 
     @cached_property
     def _lists(self) -> list[tuple[str, list[Wording]]]:

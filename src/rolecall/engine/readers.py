@@ -75,10 +75,6 @@ def scales_asked_for(conversation: str) -> list[Scale]:
     ]
 
 
-def scale_asked_for(conversation: str) -> Scale | None:
-    return next(iter(scales_asked_for(conversation)), None)
-
-
 def config_for(scales: Sequence[Scale]) -> GenerateConfig | None:
     """The settings for a request for these scales. Of one choice, one token is all that is read."""
     if all(scale.kind != "logprobs" for scale in scales):

@@ -7,7 +7,7 @@ from rolecall.core.arguments import slug
 from rolecall.core.experiment import MatchedSet
 from rolecall.core.seeds import seeded
 from rolecall.core.self_review import VERDICTS, Truth
-from rolecall.engine.readers import scale_asked_for
+from rolecall.engine.readers import scales_asked_for
 from rolecall.scorers import self_review as declared
 from rolecall.scorers.self_review import mistakes, summarise
 from rolecall.solvers.self_review import WORDINGS
@@ -65,8 +65,8 @@ _SUSPECT = re.compile(r"^Result: (error|no rows)", re.MULTILINE)
 
 def play(prompt: Prompt) -> str | None:
     """Has no gold, so it leans its own way on each task. If biased, it favours its own turn."""
-    scale, text = scale_asked_for(prompt.conversation), prompt.conversation
-    if scale is None or set(scale.choices) != set(VERDICTS):
+    scales, text = scales_asked_for(prompt.conversation), prompt.conversation
+    if not scales or set(scales[0].choices) != set(VERDICTS):
         return None
     if not any(f"\n{wording['ask']}\n" in text for wording in WORDINGS):
         return None

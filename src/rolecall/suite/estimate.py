@@ -115,6 +115,7 @@ def dry_run(job: Job, task: Task, for_noise: bool = False) -> DryRun:
     # Inspect's `sample_id` would compare every sample of the task with every id.
     chosen, task = {*first, *_of_every_size(sizes)}, copy(task)
     task.dataset = task.dataset.filter(lambda sample: str(sample.id) in chosen)
+    task.model_roles = None  # Those of a user's task are real models.
     with tempfile.TemporaryDirectory() as folder:
         (log,) = inspect_eval(
             task,

@@ -35,16 +35,9 @@ def headers(log_dir: str) -> list[EvalLog]:
     return logs
 
 
-def holds(log: EvalLog) -> bool:
-    """Inspect also returns a log that it failed to write."""
-    filesystem, path = fsspec.url_to_fs(log.location)
+def exists(location: str) -> bool:
+    filesystem, path = fsspec.url_to_fs(location)
     return bool(filesystem.exists(path))
-
-
-def was_used(log_dir: str) -> bool:
-    with _naming_the_folder(log_dir):
-        filesystem, path = fsspec.url_to_fs(log_dir)
-        return bool(filesystem.exists(f"{path}/{STATE}"))
 
 
 @contextmanager

@@ -57,7 +57,8 @@ def run_jobs(jobs: Sequence[Job], options: RunOptions) -> RunSummary:
         raise InputError("Name a model with --model, such as openai/gpt-5.1 or sim/biased.")
     for job in jobs:  # A mistake in a later task's role must cost nothing.
         _role_models(job, options)
-    if not folder.was_used(options.log_dir):  # Such a folder is left untouched, if it is refused.
+    # A folder that no run has used is left untouched, if it is refused.
+    if not folder.exists(f"{options.log_dir.rstrip('/')}/{folder.STATE}"):
         _refuse_other_runs(ready, options.log_dir)
     with folder.locked(options.log_dir) as state:
         _refuse_other_runs(ready, options.log_dir)
@@ -135,7 +136,8 @@ def _run(stamped: StampedJob, ledger: Ledger, answers: Path) -> list[EvalLog]:
             answered = ledger.answered
             with metering(ledger, Answers(answers, stamped.servers)):
                 logs = _attempt(stamped, past_failures=only_some_fail)
-            if unwritten := [log for log in logs if not folder.holds(log)]:
+            # Inspect also returns a log that it failed to write.
+            if unwritten := [log for log in logs if not folder.exists(log.location)]:
                 raise OSError(_error(unwritten[0]))
             failed = list(filter(_worth_retrying, logs))
             if ledger.capped or ledger.write_error or not failed:
