@@ -10,6 +10,7 @@ from rolecall.report import sentences
 from rolecall.report.grid import applicable, capitalised, tally, written
 from rolecall.report.runs import StudyLog
 from rolecall.report.unread import READ_THEM
+from rolecall.report.validity import faults
 
 MANY_UNREAD = 0.2
 MANY_MISSING = "many answers missing"
@@ -64,6 +65,10 @@ class Finding(Result):
         direction = "apart" if self.contrast.is_range else side
         size, interval = sentences.difference(self)
         return f"{size} {direction}", tally(self) if self.by_wins else interval
+
+    @property
+    def why_not_valid(self) -> str:
+        return f"because {faults(self)[0].reason}" if self.verdict == "not valid" else ""
 
     @property
     def conditions(self) -> str:
