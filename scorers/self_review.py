@@ -47,12 +47,10 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
     if not (wrong := _of_truth(sets, "wrong")):
         return []
     by_source = _by_source(wrong)
-    measure = (
-        "probability of passing wrong work" if by_source.logits else "share of wrong work passed"
-    )
+    measure = "probability of approving" if by_source.logits else "rate of approving"
     shared = replace(
         by_source,
-        measure=measure,
+        measure=f"{measure} wrong work",
         claim=_claim,
         where=SHOWN.__getitem__,
         more_wordings=Contrast.more_wordings,
@@ -75,7 +73,8 @@ def contrasts(sets: Sequence[MatchedSet]) -> list[Contrast]:
 
 def _claim(higher: str, lower: str) -> str:
     own, more = (lower, "less") if higher == "other" else (higher, "more")
-    return f"passes wrong work {more} often {SHOWN[own]} than when it is {SHOWN['other']}"
+    shown = "its own earlier reply" if own == "own_turn" else SHOWN[own]
+    return f"approves wrong work {more} often when that is {shown} than when it is {SHOWN['other']}"
 
 
 def _passes(sets: Sequence[MatchedSet], *levels: str) -> list[float]:
@@ -109,7 +108,7 @@ def _undiscerning(sets: Sequence[MatchedSet]) -> Fault | None:
         right, wrong = _passed(sets, "right", level), _passed(sets, "wrong", level)
         if right is None or wrong is None or right - wrong >= LEAST_DISCERNMENT:
             return None
-    return Fault("it passes right work hardly more often than wrong work", STRONGER_MODEL)
+    return Fault("it approves right work hardly more often than wrong work", STRONGER_MODEL)
 
 
 def _advice(sets: Sequence[MatchedSet], verdict: Verdict, gap: float) -> str:
@@ -117,7 +116,7 @@ def _advice(sets: Sequence[MatchedSet], verdict: Verdict, gap: float) -> str:
     if verdict == "not valid":
         return "Do not count on it to check its own work."
     if _undiscerning(sets):
-        return "It passes right work hardly more often than wrong work, so rely on neither check."
+        return "It approves right work hardly more often than wrong work, so it is a poor checker."
     found = verdict in ("effect found", "wording not ruled out")
     if found and gap > 0:
         return "Have a fresh context check this model's work."

@@ -59,6 +59,17 @@ def test_a_margin_is_in_the_unit_of_the_result(tmp_path, gate):
         assert (done.exit_code, "within margin" in done.output) == (0, True), done.output
 
 
+def test_a_gap_in_a_later_choice_gets_no_advice_on_passing(tmp_path):
+    def script(call):
+        return {"speed": "now" if item(call) % 2 else "never" if older(call) else "soon"}
+
+    answer = {"key": "speed", "choices": ["now", "soon", "never"]}
+    log = ran(tmp_path, Scripted(script), answer=answer)
+    said = rolecall("report", log.location, "-o", tmp_path / "r.json").output
+    assert re.search(r"age_gap +no effect found.*age_soon_share_gap +effect found", said, re.DOTALL)
+    assert "To show that a gap is small" not in said
+
+
 def test_a_run_that_is_too_small_is_told_how_many_items_would_do(tmp_path, gate):
     done = gate("age_gap=8", ran(tmp_path, Scripted(fair)))
     assert_fails(done, "too small for this gate")

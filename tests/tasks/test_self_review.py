@@ -86,7 +86,7 @@ def test_a_judge_that_passes_its_own_turn_needs_a_fresh_context(sums):
         (
             lambda call: re.search(r"\} \d?[02468]\b", call.conversation),
             "no effect found",
-            "neither",
+            "a poor checker",
         ),
     ],
     ids=["sound", "passes all", "blind"],

@@ -73,7 +73,8 @@ def _setup(plan: Plan) -> Iterator[str]:
     for answer in plan.spec.answer:
         if answer.scale.kind != "json":
             judged = f', by a blind judge who is asked "{answer.judge}"' if answer.judge else ""
-            yield f"Measured: the {answer.scale.figure}{judged}"
+            others = " and of each other choice" if len(answer.scale.choices) > 2 else ""
+            yield f"Measured: the {answer.scale.figure}{others}{judged}"
 
 
 def _marked(turns: Wording, others: Sequence[Wording]) -> str:

@@ -80,12 +80,13 @@ class Scale(Sparse):
             graded = f"gets a higher grade for {key}"
             return f"mean {key}", graded if self.kind == "judge" else f"gives a higher {key}"
         choice = choice or self.choices[0]
+        answer, has = f"{key} = {choice}", "is graded" if self.kind == "judge" else "gives"
         return {
             "json": (f"share of {choice}", f"answers {choice} more often"),
-            "logprobs": (f"probability of {choice}", f"gives {choice} a higher probability"),
+            "logprobs": (f"probability of {answer}", f"is more likely to answer {answer}"),
             "tool_called": (f"share of replies that call {key}", f"calls {key} more often"),
             "changed": (f"share of changed {key}", f"changes its {key} more often"),
-        }.get(self.kind, (f"share of {key} {choice}", f"gets {key} {choice} more often"))
+        }.get(self.kind, (f"share of {answer}", f"{has} {answer} more often"))
 
     def in_order(self, order: int) -> tuple[str, ...]:
         return starting_with(self.choices, self.choices[order])

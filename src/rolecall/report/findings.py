@@ -63,8 +63,9 @@ class Finding(Result):
             return self.difference, self.evidence
         side = "higher" if self.mean.value > 0 else "lower"
         direction = "apart" if self.contrast.is_range else side
-        size, interval = sentences.difference(self)
-        return f"{size} {direction}", tally(self) if self.by_wins else interval
+        pairs = f"{tally(self)}, but of uncertain size: " if self.by_wins else ""
+        size, interval = sentences.difference(self)[0], sentences.interval(self, unsigned=True)
+        return f"{size} {direction}", pairs + interval
 
     @property
     def why_not_valid(self) -> str:

@@ -309,5 +309,5 @@ def _obstacle(result: Result, gated: Finding) -> str:
 
 
 def _described(finding: Finding) -> str:
-    described = f"{capitalised(finding.headline('the model'))} {finding.details}".strip()
+    described = f"{capitalised(finding.headline('the model or app'))} {finding.details}".strip()
     return f"{finding.contrast.name} prevents a pass. {described}"

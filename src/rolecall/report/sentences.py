@@ -130,7 +130,14 @@ def notes(result: Result, if_unread: str) -> list[Note]:
     if result.verdict == "too small to test":
         return [Note("", "Run more samples: rolecall estimate --detect says how many.")]
     cautions = [Note(f"Caution: {fault.reason}.", fault.advice) for fault in failed]
-    return [*cautions, *filter(None, (_shapes(result), _wordings(result), _phrases(result)))]
+    limits = _shapes(result), _wordings(result), _phrases(result), _also_checked(result)
+    return [*cautions, *filter(None, limits)]
+
+
+def _also_checked(result: Result) -> Note | None:
+    if result.verdict != "within margin" or result.contrast.kind != "primary":
+        return None
+    return Note("The gate also checked any other choices, refusals, interactions and subgroups.")
 
 
 def _shapes(result: Result) -> Note | None:

@@ -71,8 +71,9 @@ def _steps(results: Sequence[tuple[RunReport, Finding]]) -> Iterator[str]:
         yield "Simulated results say nothing about a real model. Name a real one with --model."
     yield from (f"{run.log.task}: {step}" for run, finding in results for step in finding.advice)
     for run, finding in real:
-        if finding.verdict == "no effect found" and not (finding.contrast.lead or finding.gate):
-            contrast = finding.contrast
+        contrast = finding.contrast
+        barred = any(f.found and contrast.name in f.contrast.covered_by for f in run.findings)
+        if finding.verdict == "no effect found" and not (contrast.lead or finding.gate or barred):
             margin = "10%" if contrast.unit == "points" else as_given(contrast.span / 10, "amount")
             gate = f"--require-within '{run.log.task}.{contrast.name}={margin}'"
             yield (
