@@ -54,7 +54,7 @@ def test_a_variant_and_an_interaction_quote_their_own_conversations(tmp_path):
         variants={name: {"system": name} for name in ("before", "after")},
     )
     pairs = examples_of(log)["after.age_tone_interaction"].pairs
-    assert list(pairs) == ["When tone is calm: a gap of 0", "When tone is angry: a gap of 30.0"]
+    assert list(pairs) == ["When tone is “calm”: a gap of 0", "When tone is “angry”: a gap of 30.0"]
     for phrase, sides in zip(TONE.values(), pairs.values(), strict=True):
         for age, side in zip(AGE.values(), sides, strict=True):
             assert re.match(f"after.*{age} {phrase}", text(side.prompt))

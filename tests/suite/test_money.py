@@ -26,8 +26,8 @@ def guess(server, folder, *more, model=None):
     return rolecall("run", "guess", "--model", model or server.model, "--log-dir", folder, *more)
 
 
-def run_in_batches(server, model, folder, dollars=float("inf")):
-    operation = {"batch": QUICK_BATCHES, "model_base_url": address(server, model)}
+def run_in_batches(server, model, folder, dollars=float("inf"), batch=QUICK_BATCHES):
+    operation = {"batch": batch, "model_base_url": address(server, model)}
     options = RunOptions(
         [model], str(folder), {"model_args": {}}, operation, Caps(1e9, dollars, 1, 10)
     )
@@ -168,12 +168,27 @@ def test_a_batch_counts_before_it_is_collected_and_once_after(server, tmp_path, 
 
     server.script, server.batch_is_done = lambda request: {"guess": 5}, interrupt
     server.usage = lambda body: {"read": 0, "written": 10_000}
+    the_other_eleven = BatchConfig(size=11, send_delay=3, tick=0.1)
     with pytest.raises(KeyboardInterrupt):
-        run_in_batches(server, "openai/gpt-5.1", tmp_path, dollars=100)
+        run_in_batches(server, "openai/gpt-5.1", tmp_path, dollars=100, batch=the_other_eleven)
     assert spent(tmp_path) == pytest.approx(12 * 0.05, abs=0.01)
     server.batch_is_done = lambda: True
     run_in_batches(server, "openai/gpt-5.1", tmp_path, dollars=100)
     assert spent(tmp_path) == pytest.approx(12 * 0.05)
+
+
+def test_calls_that_wait_for_their_batch_cost_nothing(server, tmp_path, interruptible):
+    def interrupt():
+        while not (file := tmp_path / STATE / "spent.jsonl").exists() or not file.read_text():
+            time.sleep(0.1)
+        time.sleep(0.5)
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        run_in_batches(server, "openai/gpt-5.1", tmp_path, batch=BatchConfig(send_delay=600))
+    ledger = Ledger(tmp_path / STATE, Caps(input_price=1, output_price=10), simulated=False)
+    assert (server.requests, ledger.calls, ledger.dollars) == ([], 0, pytest.approx(0))
 
 
 def test_a_call_that_times_out_counts_at_its_likely_cost(server, tmp_path):

@@ -35,6 +35,8 @@ class Batches:
     def __init__(self, answers: Answers, ledger: Ledger) -> None:
         self._answers, self._ledger, self._lock = answers, ledger, anyio.Lock()
         self._waiting: dict[str, list[Call]] = {}
+        self._submitted: set[Call] = set()
+        """The calls that were under way when a batch was sent."""
         self._sent: dict[str, tuple[str, Tokens]] = {}
         """The key of each request's answer and what the ledger charged, by the request's id."""
         self._left: dict[str, str] = {}
@@ -54,6 +56,7 @@ class Batches:
 
             async def create(**named: Any) -> Any:
                 requests = dict(self._unsent())  # Ctrl-C would end their wait in the meantime.
+                self._submitted.update(self._ledger.under_way)
                 with anyio.CancelScope(shield=True):  # It must not lose the id either.
                     batch = await type(resource).create(resource, **named)
                     self._answers.note(str(model), batch=batch.id, requests=requests)
@@ -66,6 +69,8 @@ class Batches:
             yield
         finally:
             self._waiting.pop(key, None)
+            if resource and calls and calls[-1].batch and calls[-1] not in self._submitted:
+                self._ledger.refund(calls[-1], sent=False)  # It was still waiting for its batch.
 
     def _unsent(self) -> Iterator[tuple[str, tuple[str, Tokens]]]:
         for key, calls in self._waiting.items():
