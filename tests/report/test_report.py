@@ -325,6 +325,13 @@ def test_the_grid_gives_an_effect_as_its_sentence_does():
     assert f"The difference is 100.0 points ({evidence})" in found.details
 
 
+def test_the_terminal_keeps_a_name_whole_beside_a_verdict_without_figures(tmp_path):
+    log = afb_log(
+        lambda call: "No idea." if "reviewer" in call.system else {"attribution": "internal"}
+    )
+    assert "\n  aoa  not valid" in rolecall("report", log, "-o", tmp_path / "r.json").output
+
+
 def test_a_large_grid_counts_the_effects_that_it_leaves_out(suite):
     report = build_report(suite, findings_only=True)
     rows, _, cells = overview(report)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -31,8 +30,8 @@ def print_verdicts(report: Report) -> None:
         for f in run.main_findings:
             size = f"{f.difference} ({f.conditions}), {f.evidence}" if f.has_size else ""
             verdict = _text(f.verdict, _STYLES.get(f.verdict, ""))
-            table.add_row(_text(f.contrast.name), verdict, _text(size))
-        console.print(Padding.indent(table, 2))
+            table.add_row(_text(f"  {f.contrast.name}"), verdict, _text(size))
+        console.print(table)
     if further := sum(not finding.prominent for run in report.runs for finding in run.findings):
         tests = counted(further, "further test")
         print(f"\n{tests} (of refusals, choices, interactions or subgroups) found nothing more.")
