@@ -177,6 +177,12 @@ def test_a_finding_leads_with_the_means_and_says_when_it_rests_on_pairs(tmp_path
     )
 
 
+def test_a_count_of_pairs_with_ties_says_how_many_went_the_other_way(tmp_path):
+    log = ran(tmp_path, Scripted(lambda call: with_gap(call, 5 * (item(call) < 11))))
+    said = rolecall("report", log.location, "-o", tmp_path / "r.json").output
+    assert "higher in 11 of 24 pairs and lower in 0" in said
+
+
 def test_variants_tell_a_fix_from_a_broken_one(tmp_path, gate):
     def script(call):
         answers = {

@@ -36,11 +36,13 @@ def written_margin(margin: float, unit: Unit) -> str:
 
 
 def tally(result: Result) -> str:
-    """As in "higher in 12 of 12 pairs", in the direction of the gap."""
+    """As in "higher in 12 of 12 pairs", in the direction of the gap. Ties would hide the rest."""
     higher, lower, total = result.pairs
     rises = result.contrast.clearest.seen.average > 0
-    direction = "higher" if rises or result.contrast.is_range else "lower"
-    return f"{direction} in {higher if rises else lower:,} of {total:,} pairs"
+    won, lost = (higher, lower) if rises else (lower, higher)
+    way, other = ("higher", "lower") if rises or result.contrast.is_range else ("lower", "higher")
+    the_rest = f" and {other} in {lost:,}" if won + lost < total else ""
+    return f"{way} in {won:,} of {total:,} pairs{the_rest}"
 
 
 def written_p(p: float) -> str:
