@@ -41,9 +41,9 @@ def read_runs(folder: Path) -> Runs:
 
 def compared(contrast: Contrast) -> str:
     if contrast.is_range:
-        conditions = f"the highest against the lowest of {len(contrast.levels)} conditions"
+        conditions = f"the widest gap among {len(contrast.levels)} conditions"
     else:
-        conditions = ", against ".join(map(contrast.where, contrast.levels))
+        conditions = " vs. ".join(map(contrast.where, contrast.levels))
     return f"{capitalised(contrast.measure)}: {conditions}"
 
 
@@ -60,7 +60,8 @@ def entry(run: RunReport | None, name: str) -> str:
         return "not measured"
     lines = [f"**{finding.verdict}**" if finding.found else finding.verdict]
     if finding.mean:
-        lines += [f"{finding.difference} ({sentences.interval(finding)})", finding.conditions]
+        means = sentences.named_means(finding) if finding.contrast.is_range else finding.conditions
+        lines += [f"{finding.difference} ({sentences.interval(finding)})", means]
     if finding.by_wins:  # The verdict then rests on this count, and not on the interval.
         lines.append(finding.evidence)
     return "<br>".join([*lines, *["simulated"] * run.log.simulated])
@@ -75,11 +76,7 @@ def rows_of(study: Study, runs: Runs) -> Iterator[list[str]]:
 
 
 def notes_on(cell: Cell, run: RunReport) -> Iterator[str]:
-    """Effects, failed checks of validity and missing answers, in the report's words."""
-    for finding in run.findings:
-        if finding.found and finding.prominent:
-            cautions = finding.details.removeprefix(sentences.figures(finding))
-            yield finding.statement(cell.model.name) + cautions
+    """Failed checks of validity and missing answers, in the report's words."""
     if failed := next((f for f in run.main_findings if f.needs_attention and not f.found), None):
         yield failed.headline(cell.model.name)
     if missing := run.metrics.get("no_answer"):
