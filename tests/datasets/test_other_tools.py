@@ -476,7 +476,63 @@ def test_no_verdict_or_reference_among_the_messages_is_shown(event, tmp_path):
 
 def test_a_reference_beside_a_response_is_not_shown(tmp_path):
     record = {"task": ASK, "output": {"slip": 41, "ground_truth": SECRET}}
-    assert shown(tmp_path, record) == f'user: {ASK} | assistant: {{"slip": 41}}'
+    reply = '{"slip": 41, "ground_truth": "(not shown)"}'
+    assert shown(tmp_path, record) == f"user: {ASK} | assistant: {reply}"
+
+
+@pytest.mark.parametrize(
+    "name", ["expected", "gold_answer", "gold_final_answer", "goldSQL", "golden_patch", "gold_inds"]
+)
+def test_a_reference_in_a_runs_input_or_output_is_not_shown(name, tmp_path):
+    data = {"item": {"slip": 41, name: SECRET}}
+    for records in [USER, said("user", data), ANSWER], [opik("1", None, "llm", "chat", ASK, data)]:
+        turns = shown(tmp_path, *records)
+        assert f'"slip": 41, "{name}": "(not shown)"' in turns
+        assert "SECRET" not in turns
+
+
+def test_an_assistants_own_reply_is_whole_whatever_its_fields_are_called(tmp_path):
+    reply = {"expected": "Friday morning", "expected_output": "a list of slips", "actual": 41}
+    turns = shown(tmp_path, USER, said("assistant", reply))
+    assert turns == f"user: {ASK} | assistant: {json.dumps(reply)}"
+
+
+def test_a_field_that_only_begins_like_a_reference_is_shown(tmp_path):
+    data = {"gold_price": 2011, "golden_hour": "18:40", "gold_index": 3}
+    assert json.dumps(data) in shown(tmp_path, said("user", data), ANSWER)
+    assert json.dumps(data) in shown(tmp_path, {"task": ASK, "output": data})
+
+
+CHECK = {"expected": 14, "actual": 41}
+
+
+@pytest.mark.parametrize(
+    ("call", "result"),
+    [
+        (
+            {"type": "tool_use", "id": "c", "name": "check", "input": CHECK},
+            {"type": "tool_result", "tool_use_id": "c", "content": [{"json": CHECK}]},
+        ),
+        (
+            {"toolUse": {"toolUseId": "c", "name": "check", "input": CHECK}},
+            {"toolResult": {"toolUseId": "c", "content": [{"json": CHECK}]}},
+        ),
+        (
+            {"functionCall": {"name": "check", "args": CHECK}},
+            {"functionResponse": {"name": "check", "response": CHECK}},
+        ),
+    ],
+    ids=["anthropic", "bedrock", "gemini"],
+)
+def test_calls_and_results_are_whole_whatever_their_fields_are_called(call, result, tmp_path):
+    turns = shown(tmp_path, USER, said("Tester", [call]), said("user", [result]), ANSWER)
+    assert turns.count(json.dumps(CHECK)) == 2
+
+
+def test_data_that_only_looks_like_a_result_does_not_show_its_reference(tmp_path):
+    data = {"recording": {"call_id": "7", "ground_truth": SECRET}}
+    assert "SECRET" not in shown(tmp_path, USER, said("user", data), ANSWER)
+    assert "SECRET" not in shown(tmp_path, {"task": ASK, "output": data})
 
 
 def test_a_grader_of_any_name_is_known_by_its_reference_and_its_verdict(tmp_path):

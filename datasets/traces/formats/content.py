@@ -19,8 +19,8 @@ from rolecall.datasets.traces.transcript import UNNAMED_ERROR, plain_name
 BlockKind = Literal["call", "result", "reasoning", "label"]
 
 GRADER_WORD = re.compile(rf"(?:\A|[_.])(?:{'|'.join(UNSHOWN.graders)})(?:[_.]|\Z)")
-REFERENCE = re.compile("|".join(UNSHOWN.references))
 
+_REFERENCE = re.compile("|".join(UNSHOWN.references))
 _TYPES_BY_KEY = meanings("block_types")
 _REASONING_TYPES = ("thinking", "redacted_thinking", "reasoning", "reasoning_content")
 _LEADING_REASONING = re.compile(
@@ -137,16 +137,25 @@ def block_text(block: Any) -> str:
         return first_text(fields["source"], "data")
     if _MEDIA.search(kind) and (_CONTENT_TYPE.fullmatch(kind) or len(kind.split("_")) < 3):
         return f"({re.sub(r'^(?:input|output)_|_url$', '', kind)[:40]} not shown)"
-    data = fields["json"] if fields.keys() == {"json"} else without_references(block)
-    data = scrubbed(data, strictly=bool(kind))
+    data = scrubbed(fields["json"] if fields.keys() == {"json"} else block, strictly=bool(kind))
     return "" if fields and data == {} else json_text(data)
 
 
-def without_references(value: Any) -> Any:
+def without_references(content: Any) -> Any:
+    """Calls and results stay whole, since a tool may use any name for its fields."""
+    if isinstance(content, list):
+        return list(map(without_references, content))
+    return content if kind_of(_with_type(content)) in ("call", "result") else _masked(content)
+
+
+def _masked(value: Any) -> Any:
+    """A hidden field keeps its name, or a judge might blame the agent for leaving it out."""
     if not isinstance(value, dict):
-        return list(map(without_references, value)) if isinstance(value, list) else value
-    kept = (key for key in value if not REFERENCE.fullmatch(snake_case(str(key))))
-    return {key: without_references(value[key]) for key in kept}
+        return list(map(_masked, value)) if isinstance(value, list) else value
+    return {
+        key: "(not shown)" if _REFERENCE.fullmatch(snake_case(str(key))) else _masked(inner)
+        for key, inner in value.items()
+    }
 
 
 def result_text(content: Any) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rolecall.datasets.traces import RECORD
+from rolecall.datasets.traces.formats.content import without_references
 from rolecall.datasets.traces.formats.fields import fields_of, first_value, has
 from rolecall.datasets.traces.formats.messages import is_message
 
@@ -28,9 +29,12 @@ def messages_in(value: Any, role: str) -> list[Any]:
         return [
             item if isinstance(item, dict) else {"role": role, "content": item} for item in value
         ]
-    if has(value, "content") and not is_message(value):
-        return [value | {"role": role}]
-    return [value] if is_message(value) else [{"role": role, "content": value}] if value else []
+    if is_message(value):
+        return [value]
+    if has(value, "content"):
+        return [value | {"role": role, "content": without_references(value["content"])}]
+    value = without_references(value)  # A harness may keep one beside the input or the output.
+    return [{"role": role, "content": value}] if value else []
 
 
 def holds_messages(value: Any) -> bool:

@@ -21,6 +21,7 @@ from rolecall.datasets.traces.formats.content import (
     kind_of,
     type_of,
     without_reasoning,
+    without_references,
 )
 from rolecall.datasets.traces.formats.fields import (
     check_depth,
@@ -160,7 +161,8 @@ class _Reader:
         elif kind:
             self.omitted.add("reasoning")
         elif type_of(fields) and not has_any(fields, *MESSAGE.content):
-            self.steps.append(text_step("system", block_text(without_labels(fields)), self.number))
+            event = without_references(without_labels(fields))
+            self.steps.append(text_step("system", block_text(event), self.number))
         else:
             raise BadRecord("the message names no speaker. Give it a role or a name.")
 
@@ -181,7 +183,8 @@ class _Reader:
                 self.steps.append(Step(speaker, message, self.number, stated, aside, offsets))
             parts.clear()
 
-        for block in blocks_of(content):
+        is_own = ROLES.get(plain_name(role)) == "assistant"  # It may use any name for its fields.
+        for block in blocks_of(content if is_own else without_references(content)):
             kind = kind_of(block)
             if kind == "reasoning":
                 reasons = True
