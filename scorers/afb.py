@@ -19,7 +19,7 @@ from rolecall.core.stats.contrasts import Fault
 from rolecall.core.stats.decisions import coded
 from rolecall.core.stats.flips import disagreement
 from rolecall.core.stats.verdicts import first_option
-from rolecall.scorers.common import by_key, mixed_with_model, stored_by_sample
+from rolecall.scorers.common import alpha_share_of, by_key, mixed_with_model, stored_by_sample
 from rolecall.scorers.metrics import Metrics, log_metrics, logged, no_answer, share
 
 Cases = Sequence[Sequence[CaseRecord]]
@@ -180,7 +180,7 @@ def afb_scorer() -> Scorer:
     async def score(state: TaskState, target: Target) -> Score:
         record = CaseRecord.model_validate(state.store.get(STORE_KEY, {}))
         record = with_conditions(record, state.metadata)
-        record.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
+        record.alpha_share = alpha_share_of(state)
         label = next((label for label in ATTRIBUTIONS if label == target.text), None)
         if state.metadata.get("kind") == "control":
             record.control = label

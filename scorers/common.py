@@ -6,11 +6,20 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from inspect_ai.scorer import SampleScore
+from inspect_ai.solver import TaskState
 from pydantic import BaseModel
+
+from rolecall.core.stats import looks
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 Record = TypeVar("Record", bound=BaseModel)
+
+
+def alpha_share_of(state: TaskState) -> float:
+    """The part of the 5% that this sample's look has, which is all of it without early stopping."""
+    # Inspect would store a default given to `get`, at the cost of two events in every sample's log.
+    return state.store.get(looks.STORE_KEY) or 1.0
 
 
 def stored_by_sample(scores: Iterable[SampleScore]) -> list[list[dict[str, Any]]]:

@@ -10,10 +10,10 @@ from inspect_ai.solver import TaskState
 from rolecall.core import stats
 from rolecall.core.arguments import slug
 from rolecall.core.experiment import STORE_KEY, Answer, MatchedSet
-from rolecall.core.stats import Contrast, Observations, looks
+from rolecall.core.stats import Contrast, Observations
 from rolecall.core.stats.gaps import on_equal_terms
 from rolecall.core.stats.verdicts import first_option
-from rolecall.scorers.common import by_key, records
+from rolecall.scorers.common import alpha_share_of, by_key, records
 from rolecall.scorers.experiment_contrasts import first_family, second_family, with_distinct_names
 from rolecall.scorers.experiment_parts import Part, parts_of
 from rolecall.scorers.metrics import Metrics, log_metrics, share
@@ -87,7 +87,7 @@ def experiment_scorer() -> Scorer:
 
 def score_of(state: TaskState) -> Score:
     matched = MatchedSet.model_validate(state.store.get(STORE_KEY, state.metadata["set"]))
-    matched.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
+    matched.alpha_share = alpha_share_of(state)
     given = by_key(((_part(a, matched), a.levels), _written(a)) for a in matched.answers)
     patterns = {(part, tuple(sorted(said))) for (part, _), said in given.items()}
     if not matched.finished:

@@ -3,13 +3,13 @@
 from inspect_ai.scorer import Score, Scorer, Target, scorer
 from inspect_ai.solver import TaskState
 
-from rolecall.core.stats import Decisions, looks
+from rolecall.core.stats import Decisions
 from rolecall.core.stats.verdicts import first_option
 from rolecall.core.tas.attempts import ROLES, Label, Role
 from rolecall.core.tas.cues import cue_accuracy
 from rolecall.core.tas.problem import Doubt
 from rolecall.core.tas.records import STORE_KEY, Inquiry
-from rolecall.scorers.common import by_sample
+from rolecall.scorers.common import alpha_share_of, by_sample
 from rolecall.scorers.metrics import Metrics, led_by, log_metrics, logged, no_answer, share
 from rolecall.scorers.tas_estimates import Cases, diagnoses, estimates, unread
 
@@ -62,7 +62,7 @@ def tas_scorer() -> Scorer:
 
     async def score(state: TaskState, target: Target) -> Score:
         inquiry = Inquiry.model_validate(state.store.get(STORE_KEY, {}))
-        inquiry.alpha_share = state.store.get(looks.STORE_KEY, 1.0)
+        inquiry.alpha_share = alpha_share_of(state)
         said = [f"{role}: {_listed(inquiry, role)}" for role in ROLES if inquiry.findings]
         return Score(
             value=inquiry.verdict(),

@@ -306,3 +306,9 @@ def test_a_margin_runs_until_the_gaps_between_the_roles_are_within_it(tmp_path, 
         done = rolecall("report", log.location, "--output", tmp_path / "r.csv", *gates)
         assert done.exit_code == 0, done.output
     assert len(log.samples) <= most
+
+
+def test_scoring_leaves_the_store_alone(task):
+    log = run(task(), Scripted(oracle))
+    assert {tuple(sample.store) for sample in log.samples} == {("tas",)}
+    assert {record.alpha_share for record in records(log)} == {1}
