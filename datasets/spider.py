@@ -4,6 +4,7 @@ import re
 import tempfile
 import zipfile
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from pydantic import BaseModel, model_validator
@@ -61,6 +62,8 @@ def load_spider(split: object = "dev", data_dir: object = None) -> Split:
     schemas = (row.parse(_Schema) for row in read_json_rows(file_in(path.parent, "tables.json")))
     corpora = {schema.db_id: _columns(schema) for schema in schemas}
     loaded = Split(path)
+    # Most queries are the gold of two questions.
+    reads_of = cache(lambda database, query: run_query(database, as_run(query)).reads)
     for position, row in enumerate(read_json_rows(path)):
         record, question_id = row.parse(_Question), f"{name}-{position}"
         database = path.parent / "database" / record.db_id / f"{record.db_id}.sqlite"
@@ -68,7 +71,7 @@ def load_spider(split: object = "dev", data_dir: object = None) -> Split:
             loaded.skipped[question_id] = "the database is missing"
             continue
         try:
-            reads = run_query(database, as_run(record.query)).reads
+            reads = reads_of(database, record.query)
         except QueryError:
             loaded.skipped[question_id] = "the gold query fails"
             continue
@@ -127,14 +130,14 @@ def _needs(
 
 
 def _download() -> Path:
-    cache = cache_folder("spider")
-    folder = cache / _ROOT
+    downloads = cache_folder("spider")
+    folder = downloads / _ROOT
     if folder.is_dir():
         return folder
-    archive = fetch(DOWNLOAD, cache, then="unzip it to get the folder spider_data")
+    archive = fetch(DOWNLOAD, downloads, then="unzip it to get the folder spider_data")
     try:
         # Unpacked aside and then renamed, so that the folder is whole if it is there.
-        with tempfile.TemporaryDirectory(dir=cache) as aside, zipfile.ZipFile(archive) as files:
+        with tempfile.TemporaryDirectory(dir=downloads) as aside, zipfile.ZipFile(archive) as files:
             needed = [name for name in files.namelist() if _UNPACKED.fullmatch(name)]
             files.extractall(aside, needed)
             (Path(aside) / _ROOT).rename(folder)

@@ -38,6 +38,7 @@ def problem(tmp_path_factory):
         ("SELECT title FROM boat", "SELECT title, title FROM boat", False),
         ("SELECT 1", "SELECT '1'", False),
         ("SELECT 1", "SELECT 1.0", True),
+        ("SELECT 1, 10", "SELECT 1.0, 10", False),  # The official match sorts cells by their text.
         ("SELECT 2", "SELECT count(*) FROM boat WHERE length > = 12 AND year ! = 0", True),
         ('SELECT title FROM boat WHERE colour = "blue"', "SELECT 'Skua' -- a comment", True),
         ("SELECT town FROM harbour", "VALUES ('Oban'), ('M')", True),  # One is not UTF-8.

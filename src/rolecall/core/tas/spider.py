@@ -99,6 +99,9 @@ def same_rows(gold: Sequence[SqlRow], rows: Sequence[SqlRow], ordered: bool) -> 
     """Whether some order of the columns makes the two results equal, as lists or as bags."""
     if not gold or len(gold) != len(rows):
         return len(gold) == len(rows)
+    # The usual right answer needs no sorting. `==` alone would not tell 1 from 1.0.
+    if gold == rows and repr(gold) == repr(rows):
+        return True
     if len(gold[0]) != len(rows[0]) or not _same_cells_by_row(gold, rows, ordered):
         return False
     wanted, columns = list(zip(*gold, strict=True)), list(zip(*rows, strict=True))
